@@ -1,0 +1,177 @@
+"""Check the arrays that a graph is made of, and bring them to one form."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from graphfill.errors import InputError
+
+Matrix = np.ndarray | sparse.csr_array
+
+AMBIGUOUS_ZERO_ROWS = 0.05
+
+
+class Structure(NamedTuple):
+    """A symmetric adjacency without self-loops, and what was changed to get it."""
+
+    adjacency: sparse.csr_array
+    directed: bool
+    self_loops: int
+
+
+class Values(NamedTuple):
+    """Attributes with zeros in their gaps. Cell (i, j) is known if `known[i, groups[j]]`."""
+
+    attributes: Matrix
+    known: np.ndarray
+    groups: np.ndarray
+
+
+def undirected(adjacency: Any) -> Structure:
+    """Validate a square matrix of weights; a pair's two directions take the larger one."""
+    given = _numeric(adjacency, "adjacency")
+    if given.ndim != 2 or given.shape[0] != given.shape[1]:
+        raise InputError(f"The adjacency must be a square matrix, but its shape is {given.shape}.")
+    if given.shape[0] == 0:
+        raise InputError("The graph is empty: it has no nodes.")
+    matrix = sparse.csr_array(given, copy=True)
+    if not np.isfinite(matrix.data).all():
+        raise InputError("The adjacency has infinite or NaN weights. Every weight must be a finite number.")
+    if (matrix.data < 0).any():
+        raise InputError(f"The adjacency has negative weights (the lowest is {matrix.data.min():g}).")
+    unweighted = bool((matrix.data <= 1).all() and (matrix.data == matrix.data.astype(bool)).all())
+    if sparse.issparse(given) and given.format == "coo":
+        unweighted = bool(np.isin(given.data, (0, 1)).all())
+    if matrix.nnz and matrix.data.max() > np.finfo(np.float32).max:
+        raise InputError("The adjacency has weights too large for single precision. Scale them down.")
+    matrix = _compact(matrix.astype(np.float32, copy=False))
+    matrix.sum_duplicates()
+    if unweighted:
+        np.minimum(matrix.data, 1, out=matrix.data)
+    loops = matrix.diagonal()
+    if loops.any():
+        matrix = matrix - sparse.diags_array(loops, format="csr")
+    matrix.eliminate_zeros()
+    mirror = matrix.T.tocsr()
+    directed = not all(
+        np.array_equal(getattr(matrix, part), getattr(mirror, part)) for part in ("indptr", "indices", "data")
+    )
+    return Structure(
+        _compact(matrix.maximum(mirror)) if directed else matrix, directed, int((loops > 0).sum())
+    )
+
+
+def masked_values(attributes: Any, observed: Any, n_nodes: int) -> Values:
+    """Validate attributes and their mask, and erase whatever lies under the mask."""
+    if attributes is None:
+        if observed is not None:
+            raise InputError("`observed` was given without attributes.")
+        return Values(np.zeros((n_nodes, 0), np.float32), np.zeros((n_nodes, 1), bool), np.zeros(0, np.intp))
+    given = _numeric(attributes, "attributes")
+    if given.ndim == 1:
+        given = given.reshape(-1, 1)
+    if given.ndim != 2 or given.shape[0] != n_nodes:
+        raise InputError(
+            f"The attributes need one row for each of the {n_nodes} nodes, but their shape is {given.shape}."
+        )
+    known = np.ones((n_nodes, 1), bool) if observed is None else _mask(observed, given.shape)
+    dtype = np.result_type(given.dtype, np.float32)
+    if sparse.issparse(given):
+        values = _sparse_values(_compact(sparse.csr_array(given, dtype=dtype, copy=True)), known)
+    else:
+        values = _dense_values(np.array(given, dtype=dtype, order="C"), known)
+    if observed is None and values.known.all():
+        _refuse_zero_rows(values.attributes)
+    return values
+
+
+def _numeric(matrix: Any, name: str) -> Any:
+    if sparse.issparse(matrix):
+        array = matrix
+    else:
+        try:
+            array = np.asarray(matrix)
+            array = array.astype(float) if array.dtype == object else array
+        except (TypeError, ValueError) as error:
+            raise InputError(f"The {name} must be a matrix of numbers: {error}") from None
+    if array.dtype.kind not in "biuf":
+        raise InputError(
+            f"The {name} must be real numbers, not {array.dtype}. For a table, use Graph.from_frames."
+        )
+    return array.astype(np.float32) if array.dtype == np.float16 else array
+
+
+def _compact(matrix: sparse.csr_array) -> sparse.csr_array:
+    """Use 32-bit indices wherever they are wide enough."""
+    if max(matrix.nnz, *matrix.shape) < 2**31:
+        matrix.indices = matrix.indices.astype(np.int32, copy=False)
+        matrix.indptr = matrix.indptr.astype(np.int32, copy=False)
+    return matrix
+
+
+def _mask(observed: Any, shape: tuple[int, int]) -> np.ndarray:
+    mask = observed.toarray() if sparse.issparse(observed) else np.asarray(observed)
+    if mask.shape not in (shape[:1], (shape[0], 1), shape):
+        raise InputError(
+            f"`observed` must have the shape {shape[:1]} (per node) or {shape} (per cell), not {mask.shape}."
+        )
+    if mask.dtype != bool and not np.isin(mask, (0, 1)).all():
+        raise InputError("`observed` must hold only true and false (true where a value is known).")
+    return mask.astype(bool).reshape(shape[0], -1)
+
+
+def _dense_values(attributes: np.ndarray, known: np.ndarray) -> Values:
+    known = known & ~np.isnan(attributes)
+    np.copyto(attributes, 0, where=~known)
+    _refuse_infinite(*np.nonzero(np.isinf(attributes)))
+    return Values(attributes, *_fewest_groups(known, np.arange(attributes.shape[1])))
+
+
+def _sparse_values(attributes: sparse.csr_array, known: np.ndarray) -> Values:
+    attributes.sum_duplicates()
+    n_nodes, n_columns = attributes.shape
+    rows = np.repeat(np.arange(n_nodes, dtype=attributes.indices.dtype), np.diff(attributes.indptr))
+    columns = attributes.indices
+    groups = np.arange(n_columns) if known.shape[1] > 1 else np.zeros(n_columns, np.intp)
+    gaps = np.isnan(attributes.data)
+    if known.shape[1] == 1:
+        # Only a column with a gap in a partly known row needs a mask of its own.
+        known = known & (np.bincount(rows[gaps], minlength=n_nodes) < n_columns)[:, None]
+        partial = np.unique(columns[gaps & known[rows, 0]])
+        groups[partial] = 1 + np.arange(len(partial))
+        known = np.repeat(known, 1 + len(partial), axis=1)
+    known[rows[gaps], groups[columns[gaps]]] = False
+    attributes.data[~known[rows, groups[columns]]] = 0
+    infinite = np.isinf(attributes.data)
+    _refuse_infinite(rows[infinite], columns[infinite])
+    attributes.eliminate_zeros()
+    used, groups = np.unique(groups, return_inverse=True)
+    return Values(attributes, *_fewest_groups(known[:, used], groups))
+
+
+def _fewest_groups(known: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Keep one mask for all columns if only whole rows are missing."""
+    rows = known.any(axis=1, keepdims=True)
+    if (known == rows).all():
+        return rows, np.zeros_like(groups)
+    return known, groups
+
+
+def _refuse_infinite(rows: np.ndarray, columns: np.ndarray) -> None:
+    if len(rows):
+        raise InputError(
+            f"The attributes have {len(rows)} infinite values, the first in row {rows[0]}, "
+            f"column {columns[0]}. Replace them with NaN, or mark them false in `observed`."
+        )
+
+
+def _refuse_zero_rows(attributes: Matrix) -> None:
+    filled = attributes.any(axis=1) if isinstance(attributes, np.ndarray) else np.diff(attributes.indptr) > 0
+    share = 1 - filled.mean()
+    if attributes.shape[1] and share > AMBIGUOUS_ZERO_ROWS:
+        raise InputError(
+            f"{share:.0%} of the attribute rows are all zero, which may mean missing or may be real values. "
+            "Pass `observed`, true where a row is known (on the command line, --zero-rows missing or "
+            "--zero-rows known)."
+        )
