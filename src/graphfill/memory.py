@@ -15,5 +15,6 @@ def require_memory(needed: float, job: str, remedy: str) -> None:
     available = available_memory()
     if needed > available:
         raise InputError(
-            f"{job} needs about {needed / 1e9:.1f} GB of memory and {available / 1e9:.1f} GB is free. {remedy}"
+            f"{job} needs about {needed / 1e9:.1f} GB of memory "
+            f"and {available / 1e9:.1f} GB is free. {remedy}"
         )
