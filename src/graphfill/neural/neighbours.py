@@ -1,0 +1,111 @@
+"""Nearest-neighbour searches that never hold all pairs. In their results, -1 pads a short row."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+from torch.nn import functional
+
+from graphfill.neural.operators import Operator
+
+EXACT_NODES = 4096
+"""Up to this size a whole graph is searched exactly."""
+
+CELL_NODES = 1024
+"""Above this size a group is split into cells, which are searched on their own."""
+
+TREES = 3
+WALKS = 32
+CHUNK_ROWS = 256
+
+
+def nearest_in_groups(
+    z: Tensor, groups: np.ndarray, seeking: np.ndarray, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """For each node that `seeking` marks, the `count` other nodes of its group at the least distance."""
+    found = np.full((len(z), count), -1)
+    for group in np.unique(groups):
+        for cell in _cells(z, np.flatnonzero(groups == group), rng):
+            rows, asking = _rows(z, cell), np.flatnonzero(seeking[cell])
+            closeness = torch.addmm(-0.5 * rows.square().sum(dim=1), _rows(rows, asking), rows.T)
+            closeness[np.arange(len(asking)), asking] = -torch.inf
+            found[cell[asking]] = _best(closeness, cell, count)
+    return found
+
+
+def most_similar(
+    z: Tensor, adjacency: Operator, hops: int, count: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each node's `count` other nodes of the highest cosine: among all, and among those within `hops`."""
+    unit, n_nodes = functional.normalize(z), len(z)
+    chunks = np.array_split(np.arange(n_nodes), 1 + n_nodes // CHUNK_ROWS)
+    if n_nodes <= EXACT_NODES:
+        parts = [_search_all(unit, adjacency, hops, nodes, count) for nodes in chunks]
+        return np.vstack([anywhere for anywhere, _ in parts]), np.vstack([nearby for _, nearby in parts])
+    nearby = np.vstack(
+        [_search_among(unit, nodes, _walks(adjacency.matrix, nodes, hops, rng), count) for nodes in chunks]
+    )
+    everyone = np.ones(n_nodes, bool)
+    pool = np.hstack(
+        [nearby, *(nearest_in_groups(unit, everyone, everyone, count, rng) for _ in range(TREES))]
+    )
+    return np.vstack([_search_among(unit, nodes, pool[nodes], count) for nodes in chunks]), nearby
+
+
+def _search_all(
+    unit: Tensor, adjacency: Operator, hops: int, nodes: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    places, everyone = np.arange(len(nodes)), np.arange(len(unit))
+    cosines = _rows(unit, nodes) @ unit.T
+    cosines[places, nodes] = -torch.inf
+    anywhere = _best(cosines, everyone, count)
+    reached, links = unit.new_zeros(len(unit), len(nodes)), torch.ones_like(adjacency.values)
+    reached[nodes, places] = 1
+    for _ in range(hops):
+        reached = adjacency(reached, links)
+    return anywhere, _best(cosines.masked_fill_((reached == 0).T, -torch.inf), everyone, count)
+
+
+def _search_among(unit: Tensor, nodes: np.ndarray, candidates: np.ndarray, count: int) -> np.ndarray:
+    candidates = np.sort(candidates, axis=1)
+    skipped = (np.diff(candidates, axis=1, prepend=-1) == 0) | (candidates == nodes[:, None])
+    rows = _rows(unit, candidates.clip(0).ravel()).view(*candidates.shape, unit.shape[1])
+    cosines = (_rows(unit, nodes)[:, None] @ rows.transpose(1, 2))[:, 0]
+    cosines.masked_fill_(torch.as_tensor(skipped, device=unit.device), -torch.inf)
+    return _best(cosines, candidates, count)
+
+
+def _walks(adjacency: sparse.csr_array, nodes: np.ndarray, hops: int, rng: np.random.Generator) -> np.ndarray:
+    """A row per node: the stops of random walks from it. Every node of `adjacency` has a self-loop."""
+    stops = [np.repeat(nodes[:, None], WALKS, axis=1)]
+    for _ in range(hops):
+        stops.append(
+            adjacency.indices[rng.integers(adjacency.indptr[stops[-1]], adjacency.indptr[stops[-1] + 1])]
+        )
+    return np.hstack(stops[1:])
+
+
+def _cells(z: Tensor, members: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """The leaves of a random projection tree: halve along the line through two members until small."""
+    if len(members) <= CELL_NODES:
+        yield members
+        return
+    first, second = _rows(z, rng.choice(members, 2, replace=False))
+    position = (_rows(z, members) @ (first - second)).numpy(force=True)
+    for half in np.array_split(members[np.argpartition(position, len(members) // 2)], 2):
+        yield from _cells(z, np.sort(half), rng)
+
+
+def _best(scores: Tensor, candidates: np.ndarray, count: int) -> np.ndarray:
+    """The candidates with each row's highest finite scores, best first."""
+    values, places = (x.numpy(force=True) for x in scores.topk(min(count, scores.shape[1]), dim=1))
+    chosen = np.take_along_axis(np.broadcast_to(candidates, tuple(scores.shape)), places, axis=1)
+    found = np.full((len(scores), count), -1)
+    found[:, : places.shape[1]] = np.where(np.isfinite(values), chosen, -1)
+    return found
+
+
+def _rows(z: Tensor, nodes: np.ndarray) -> Tensor:
+    return z.index_select(0, torch.as_tensor(nodes, device=z.device))
