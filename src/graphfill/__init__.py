@@ -5,13 +5,25 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from graphfill.clustering import Clusterer as Clusterer
     from graphfill.errors import InputError as InputError
     from graphfill.graph import Graph as Graph
+    from graphfill.imputation import Imputer as Imputer
+    from graphfill.io import read as read
+    from graphfill.io import write as write
+    from graphfill.neural import AMGC as AMGC
+    from graphfill.neural import SAGA as SAGA
 
 __version__ = version("graphfill")
 
 # Names load on first use, so that `graphfill --help` does not wait for scikit-learn.
 _HOMES = {
+    "AMGC": "neural",
+    "Clusterer": "clustering",
+    "Imputer": "imputation",
+    "SAGA": "neural",
+    "read": "io",
+    "write": "io",
     "Graph": "graph",
     "InputError": "errors",
 }

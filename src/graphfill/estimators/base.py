@@ -38,6 +38,8 @@ class GraphEstimator(BaseEstimator):
         """`graph` with the columns that the model was fitted to."""
         check_is_fitted(self, "n_features_in_")
         _require_graph(graph)
+        if self.encoding_ is not None:
+            return graph.with_encoding(self.encoding_)
         if graph.n_columns != self.n_features_in_:
             raise InputError(
                 f"The model was fitted to {self.n_features_in_} attribute columns, "
