@@ -1,0 +1,119 @@
+"""The back end for a CUDA device, through PyTorch. Tall arrays stay on the card until they are asked for."""
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import torch
+
+from graphfill.compute import edges
+from graphfill.compute.local import spans, stream_rows
+from graphfill.compute.tensors import SparseTensor, stacked, taken, to_device, to_host
+from graphfill.compute.threads import Spread
+from graphfill.compute.workspace import Block, Placeable, Tall, Term, Workspace
+from graphfill.errors import InputError
+
+BLOCK_CELLS = 2**25
+"""Large enough to fill a card, small enough that a function's temporaries do not."""
+
+
+def open_device(name: str) -> tuple[torch.device, int]:
+    """The card that `name` ("cuda" or "cuda:N") stands for, and its free memory in bytes."""
+    count = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    if not count:
+        cause = (
+            "PyTorch finds no CUDA device" if torch.version.cuda else "this PyTorch was built without CUDA"
+        )
+        raise InputError(f"Cannot use the device {name!r}: {cause}. Use --device cpu.")
+    number = int(name.partition(":")[2] or torch.cuda.current_device())
+    if number >= count:
+        raise InputError(f"There is no device {name!r}: the cards are numbered from 0 to {count - 1}.")
+    # Memory that PyTorch has reserved from an earlier fit is free to this one.
+    idle = torch.cuda.memory_reserved(number) - torch.cuda.memory_allocated(number)
+    return torch.device("cuda", number), torch.cuda.mem_get_info(number)[0] + idle
+
+
+class DeviceWorkspace(Workspace):
+    """Arrays are tensors on one device."""
+
+    def __init__(self, graph: Placeable, spread: Spread, device: torch.device) -> None:
+        self._spread, self._device = spread, device
+        self._edges = edges.reweighted(graph.adjacency, edges.mean_weight(graph.adjacency))
+        indptr, indices, weights = to_device(
+            (self._edges.indptr, self._edges.indices, self._edges.data), device
+        )
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
+            self._adjacency = torch.sparse_csr_tensor(
+                indptr, indices, weights, self._edges.shape, device=device, check_invariants=False
+            )
+        self.n_nodes, self.n_columns = graph.attributes.shape
+        self.n_edges = self._edges.nnz // 2
+        self.attributes, self.known = to_device((graph.attributes, graph.known), device)
+        self.degree = to_device(edges.degrees(self._edges), device)
+        self.index = torch.arange(self.n_nodes, device=device)
+
+    def each(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+        return list(self._spread(function, items))
+
+    def map(self, function: Callable[..., Block], *arrays: Tall, **small: Any) -> Tall:
+        parts = self._blocks(function, arrays, small, _block_rows(arrays))
+        first = next(parts)
+        if first.shape[0] == self.n_nodes:
+            return first
+        if isinstance(first, SparseTensor):
+            return stacked([first, *parts])
+        out, start = first.new_empty((self.n_nodes, *first.shape[1:])), 0
+        for part in chain([first], parts):
+            out[start : start + len(part)] = part
+            start += len(part)
+        return out
+
+    def total(self, function: Callable[..., Block], *arrays: Tall, **small: Any) -> np.ndarray:
+        parts = self._blocks(function, arrays, small, _block_rows(arrays))
+        doubles = (torch.asarray(part, dtype=torch.float64, device=self._device) for part in parts)
+        return to_host(reduce(torch.add, doubles))
+
+    def product(self, x: Tall, scale: Tall | None = None, plus: Sequence[Term] = ()) -> Tall:
+        x = x.float().contiguous()
+        out = self._adjacency @ x if self.n_edges and x.numel() else torch.zeros_like(x)
+        if scale is not None:
+            out *= scale
+        for factor, array in plus:
+            if isinstance(factor, torch.Tensor):
+                out.addcmul_(factor, array)
+            else:
+                out.add_(array, alpha=float(factor))
+        return out
+
+    def take(self, x: Tall, rows: np.ndarray) -> Any:
+        numbers = to_device(np.asarray(rows, np.int64), self._device)
+        return to_host(taken(x, numbers) if isinstance(x, SparseTensor) else x[numbers])
+
+    def put(self, rows: np.ndarray, values: np.ndarray) -> Tall:
+        numbers, given = to_device((np.asarray(rows, np.int64), values), self._device)
+        out = given.new_zeros((self.n_nodes, *values.shape[1:]))
+        out[numbers] = given
+        return out
+
+    def sample_edges(self, count: int, seed: int) -> edges.Edges:
+        return edges.sampled(self._edges, count, seed)
+
+    def stream(self, function: Callable[..., Block], *arrays: Tall, **small: Any) -> Iterator[np.ndarray]:
+        return map(to_host, self._blocks(function, arrays, small, stream_rows(self.n_columns, arrays)))
+
+    def result(self, x: Tall) -> np.ndarray:
+        return to_host(x)
+
+    def _blocks(
+        self, function: Callable[..., Block], arrays: Sequence[Tall], small: dict[str, Any], rows: int
+    ) -> Iterator[Block]:
+        small = to_device(small, self._device)
+        return (function(*(x[span] for x in arrays), **small) for span in spans(self.n_nodes, rows))
+
+
+def _block_rows(arrays: Sequence[Tall]) -> int:
+    return max(1024, BLOCK_CELLS // max(64, *(int(np.prod(x.shape[1:])) for x in arrays)))

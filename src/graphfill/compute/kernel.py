@@ -1,0 +1,142 @@
+"""The compiled sparse product. Importing this module imports Numba, so only large graphs do.
+
+The product waits on memory, not on arithmetic. So each neighbour's row is prefetched some edges ahead, and a
+row's sum stays in vector registers. Sums run in the order of the edges, as SciPy's do.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+PANEL = 64
+"""Columns summed at once: eight registers of 256 bits."""
+AHEAD = 32
+"""Edges between a row's prefetch and its use."""
+CACHE_LINE = 16
+"""In floats."""
+
+_FLOAT, _INT = ir.FloatType(), ir.IntType(32)
+
+
+def _compiled(function: Callable[..., None]) -> Callable[..., None]:
+    try:
+        return njit(nogil=True, cache=True)(function)
+    except RuntimeError:  # Numba found no folder that it may write to.
+        return njit(nogil=True)(function)
+
+
+@_compiled
+def multiply_rows(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    weights: np.ndarray | None,
+    x: np.ndarray,
+    scale: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Set `out` to ``scale * (A @ x)`` for the rows of A in `indptr`. No weights means ones."""
+    width = x.shape[1]
+    for row in range(len(out)):
+        first, last, factor = np.intp(indptr[row]), np.intp(indptr[row + 1]), scale[row, 0]
+        for column in range(0, width, PANEL):
+            count = min(PANEL, width - column)
+            _sum_panel(indices, weights, x, out, row, first, last, column, count, factor)  # type: ignore[call-arg]
+
+
+@_compiled
+def add_rows(factor: np.ndarray, array: np.ndarray, out: np.ndarray) -> None:
+    """Add ``factor * array`` to `out`; `factor` has one column."""
+    for row in range(len(out)):
+        value = factor[row, 0]
+        for column in range(out.shape[1]):
+            out[row, column] += value * array[row, column]
+
+
+@intrinsic
+def _sum_panel(
+    typing: Any,
+    indices: Any,
+    weights: Any,
+    x: Any,
+    out: Any,
+    row: Any,
+    first: Any,
+    last: Any,
+    column: Any,
+    count: Any,
+    factor: Any,
+) -> Any:
+    """Sum `count` columns of `x`, from `column` on, over edges `first` to `last`, into `out[row]`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        arrays = [
+            None if kind == types.none else context.make_array(kind)(context, builder, value)
+            for kind, value in zip(signature.args[:4], arguments, strict=False)
+        ]
+        size = arguments[-2]
+        for lanes in (1, 2, 4, 8, 16, PANEL // 2):
+            longer = builder.icmp_signed(">", size, size.type(lanes if lanes > 1 else 0))
+            covered = builder.icmp_signed("<=", size, size.type(2 * lanes))
+            with builder.if_then(builder.and_(longer, covered)):
+                _emit_sum(builder, lanes, arrays, *arguments[4:])
+
+    return types.none(indices, weights, x, out, row, first, last, column, count, factor), generate
+
+
+def _emit_sum(
+    builder: Any,
+    lanes: int,
+    arrays: list[Any],
+    row: Any,
+    first: Any,
+    last: Any,
+    column: Any,
+    count: Any,
+    factor: Any,
+) -> None:
+    """Two vectors cover the columns, one from each end. They may overlap, so no width leaves a remainder."""
+    indices, weights, x, out = arrays
+    vector, number = ir.VectorType(_FLOAT, lanes), count.type
+    width = builder.extract_value(x.shape, 1)
+    offsets = (number(0), builder.sub(count, number(lanes)))
+    final_edge = builder.sub(indices.nitems, number(1))
+
+    def cell(array: Any, row: Any, offset: Any, kind: Any) -> Any:
+        position = builder.add(builder.add(builder.mul(row, width), column), offset)
+        return builder.bitcast(builder.gep(array.data, [position]), kind.as_pointer())
+
+    def neighbour(edge: Any) -> Any:
+        return builder.sext(builder.load(builder.gep(indices.data, [edge])), number)
+
+    def repeated(value: Any) -> Any:
+        single = builder.insert_element(vector(None), value, _INT(0))
+        return builder.shuffle_vector(single, single, ir.VectorType(_INT, lanes)(None))
+
+    sums = [cgutils.alloca_once_value(builder, vector(None)) for _ in offsets]
+    with cgutils.for_range(builder, last, start=first) as loop:
+        ahead = builder.add(loop.index, number(AHEAD))
+        coming = neighbour(builder.select(builder.icmp_signed("<", ahead, final_edge), ahead, final_edge))
+        for offset in (*map(number, range(0, 2 * lanes, CACHE_LINE)), builder.sub(count, number(1))):
+            inside = builder.select(builder.icmp_signed("<", offset, count), offset, number(0))
+            _emit_prefetch(builder, cell(x, coming, inside, ir.IntType(8)))
+        current = neighbour(loop.index)
+        for offset, total in zip(offsets, sums, strict=True):
+            term = builder.load(cell(x, current, offset, vector), align=4)
+            if weights is not None:
+                term = builder.fmul(term, repeated(builder.load(builder.gep(weights.data, [loop.index]))))
+            builder.store(builder.fadd(builder.load(total), term), total)
+    for offset, total in zip(offsets, sums, strict=True):
+        builder.store(
+            builder.fmul(builder.load(total), repeated(factor)), cell(out, row, offset, vector), align=4
+        )
+
+
+def _emit_prefetch(builder: Any, address: Any) -> None:
+    kind = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
+    prefetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(prefetch, [address, _INT(0), _INT(3), _INT(1)])  # To read, into every level, as data.

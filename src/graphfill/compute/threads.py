@@ -1,0 +1,51 @@
+"""Share work among threads so that the result does not depend on how many there are."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import copy_context
+from numbers import Integral
+from typing import Any
+
+from threadpoolctl import ThreadpoolController
+
+from graphfill.errors import InputError
+
+Spread = Callable[[Callable[[Any], Any], Sequence[Any]], Iterator[Any]]
+"""Like the built-in `map`: results come in the order of the items."""
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """All processors for None; negative numbers count back from that, as in scikit-learn."""
+    processors = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if n_jobs is None:
+        return processors
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise InputError(f"n_jobs (--jobs) must be a whole number other than zero, not {n_jobs!r}.")
+    return max(1, n_jobs if n_jobs > 0 else processors + 1 + n_jobs)
+
+
+@contextmanager
+def threads(count: int) -> Iterator[Spread]:
+    """Give a `map` that runs on `count` threads. On an error or Ctrl-C, work not yet begun is dropped."""
+    libraries, local = ThreadpoolController(), threading.local()
+
+    def enter_thread() -> None:
+        local.in_pool = True
+        libraries.select(user_api="openmp").limit(limits=1)  # OpenMP's limit is per thread.
+
+    def spread(function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
+        if count == 1 or len(items) < 2 or hasattr(local, "in_pool"):
+            return map(function, items)
+        context = copy_context()  # It holds np.errstate.
+        return pool.map(lambda item: context.copy().run(function, item), items)
+
+    pool = ThreadPoolExecutor(count, initializer=enter_thread)
+    # BLAS gets one thread, because its rounding depends on how many it has.
+    with libraries.limit(limits=1):
+        try:
+            yield spread
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)

@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+
+
+@pytest.fixture(scope="package")
+def client():
+    pytest.importorskip("distributed")
+    from graphfill.compute.workers import local_client
+
+    with local_client(2) as client:
+        yield client
+
+
+@pytest.fixture
+def simulated_card(monkeypatch):
+    """Make device="cuda" mean PyTorch on the CPU, but as strict as a card.
+
+    A tensor made without naming its device lands on another one, and none turns into a NumPy array by itself.
+    """
+    torch = pytest.importorskip("torch")
+    from graphfill.compute import device
+
+    def refuse(*arguments, **keywords):
+        raise TypeError("A tensor on a card cannot be mixed with NumPy.")
+
+    class NoArrays(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, function, types, arguments=(), keywords=None):
+            if any(isinstance(argument, np.ndarray) for argument in arguments):
+                refuse()
+            return function(*arguments, **(keywords or {}))
+
+    monkeypatch.setattr(device, "open_device", lambda name: (torch.device("cpu"), 10**10))
+    monkeypatch.setattr(torch.Tensor, "__array__", refuse)
+    with torch.device("meta"), NoArrays():
+        yield
+
+
+@pytest.fixture(
+    params=[
+        "torch",
+        pytest.param("cuda", marks=pytest.mark.cuda),
+        pytest.param("dask", marks=pytest.mark.distributed),
+    ]
+)
+def elsewhere(request):
+    """The arguments that choose each back end but the native one."""
+    return _arguments(request)
+
+
+@pytest.fixture(
+    params=[
+        "scipy",
+        "numba",
+        "torch",
+        pytest.param("cuda", marks=pytest.mark.cuda),
+        pytest.param("dask", marks=pytest.mark.distributed),
+    ]
+)
+def anywhere(request, monkeypatch):
+    """The arguments that choose each back end, with blocks so small that a test's graph has several."""
+    monkeypatch.setattr("graphfill.compute.local.MOST_ROWS", 50)
+    monkeypatch.setattr("graphfill.compute.local.SPARSE_ROWS", 40)
+    if request.param == "numba":
+        monkeypatch.setattr("graphfill.compute.local.COMPILED_ENTRIES", 0)
+    arguments = _arguments(request)
+    if "device" in arguments:
+        monkeypatch.setattr("graphfill.compute.device._block_rows", lambda arrays: 70)
+    return arguments
+
+
+def _arguments(request):
+    if request.param == "dask":
+        return {"client": request.getfixturevalue("client")}
+    if request.param == "torch":
+        request.getfixturevalue("simulated_card")
+    elif request.param != "cuda":
+        return {}
+    elif not pytest.importorskip("torch").cuda.is_available():
+        pytest.skip("no CUDA device")
+    return {"device": "cuda"}

@@ -1,0 +1,144 @@
+import os
+import subprocess
+import sys
+import threading
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+
+from graphfill import InputError
+from graphfill.compute import blocks, local, place
+from graphfill.compute.buffers import Buffers
+from graphfill.compute.edges import drawn_entries
+from graphfill.compute.threads import threads
+from graphfill.datasets import planted_graph
+
+
+@pytest.fixture(scope="module")
+def graph():
+    return planted_graph(20_000, degree=16, n_columns=20).graph
+
+
+@pytest.mark.parametrize("index_type", [np.int32, np.int64])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_compiled_product_at_every_width(monkeypatch, weighted, index_type):
+    monkeypatch.setattr(local, "COMPILED_ENTRIES", 0)
+    rng = np.random.default_rng(0)
+    dense = (rng.random((30, 41)) < 0.2) * (rng.random((30, 41)) if weighted else 1)
+    dense[[0, 29]] = 0
+    adjacency = sparse.csr_array(dense.astype(np.float32))
+    adjacency.indices, adjacency.indptr = (
+        x.astype(index_type) for x in (adjacency.indices, adjacency.indptr)
+    )
+    for width in range(140):
+        x = rng.standard_normal((41, width), np.float32)
+        assert_allclose(local.Local(map).product(adjacency, weighted, x, None, []), dense @ x, atol=1e-5)
+
+
+def test_product_refuses_too_few_rows(graph):
+    with place(graph) as space, pytest.raises(ValueError, match="shapes"):
+        space.product(graph.attributes[:-1])
+
+
+def test_results_do_not_depend_on_threads(graph):
+    def run(n_jobs):
+        with place(graph, n_jobs=n_jobs) as space:
+            x = space.map(blocks.unit_rows, space.product(space.attributes, space.degree))
+            return x, space.total(blocks.cross, x, x)
+
+    for one, three in zip(run(1), run(3), strict=True):
+        assert_array_equal(one, three)
+
+
+def test_n_jobs_is_the_number_of_threads(graph):
+    def seen(n_jobs):
+        together = threading.Barrier(n_jobs, timeout=60)
+        with place(graph, n_jobs=n_jobs) as space:
+            return len(set(space.each(lambda _: (together.wait(), threading.get_ident())[1], range(12))))
+
+    assert (seen(1), seen(3)) == (1, 3)
+
+
+def test_jobs_may_use_the_workspace(graph):
+    with place(graph, n_jobs=2) as space:
+        totals = space.each(lambda _: space.total(np.sum, space.degree), range(4))
+    assert totals == [2 * graph.n_edges] * 4
+
+
+def test_an_interrupt_drops_the_work_not_yet_begun():
+    begun, release = [], threading.Event()
+
+    def job(number):
+        begun.append(number)
+        if number == 0:
+            raise KeyboardInterrupt
+        release.wait(60)
+
+    with pytest.raises(KeyboardInterrupt), threads(2) as spread:
+        list(spread(job, range(100)))
+    release.set()
+    assert len(begun) <= 3
+
+
+def test_sparse_blocks_share_memory():
+    matrix = sparse.random_array((100, 9), density=0.3, format="csr", rng=0)
+    block = local.rows_of(matrix, slice(20, 30))
+    assert np.shares_memory(block.data, matrix.data)
+    assert_array_equal(block.toarray(), matrix.toarray()[20:30])
+
+
+def test_memory_is_reused_only_when_no_view_of_it_is_left():
+    buffers, shape = Buffers(), (2**17, 16)
+    first = buffers.empty(shape, np.float32)
+    address, view = first.ctypes.data, first[5:, 3]
+    del first
+    second = buffers.empty(shape, np.float32)
+    assert address % 64 == 0
+    assert not np.shares_memory(view, second)
+    del view
+    assert buffers.empty(shape, np.float32).ctypes.data == address
+
+
+def test_a_small_share_of_entries_is_drawn_evenly():
+    entries = drawn_entries(10**6, 50_000, seed=0)
+    assert (np.diff(entries) > 0).all()
+    assert_allclose(np.bincount(entries // 10**5), 10_000, rtol=0.04)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"device": "gpu"}, "cpu, cuda or cuda:N"),
+        ({"n_jobs": 0}, "other than zero"),
+        ({"columns": 10**10}, r"20,000 nodes needs about 800000\.0 GB"),
+        ({"device": "cuda", "client": object()}, "either"),
+    ],
+)
+def test_refusals(graph, arguments, message):
+    with pytest.raises(InputError, match=message), place(graph, **arguments):
+        pass
+
+
+def run_product(n_nodes, check, **environment):
+    script = f"""
+import sys
+from graphfill.compute import place
+from graphfill.datasets import planted_graph
+graph = planted_graph({n_nodes}, n_columns=2).graph
+with place(graph) as space:
+    assert abs(space.product(space.attributes) - graph.adjacency @ graph.attributes).max() < 1e-4
+assert {check}
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, env=os.environ | environment)
+
+
+def test_a_small_graph_imports_nothing_heavy():
+    run_product(2000, "not {'numba', 'torch', 'dask'} & set(sys.modules)")
+
+
+def test_the_compiled_product_needs_no_folder_to_write_to():
+    # This leaves Numba only a place for notebook cells, as if the install and the home folder were read-only.
+    check = "not hasattr(sys.modules['graphfill.compute.kernel'].multiply_rows._cache, '_cache_file')"
+    run_product(20_000, check, NUMBA_CACHE_LOCATOR_CLASSES="IPythonCacheLocator")
