@@ -125,7 +125,7 @@ class SAGA(GraphImputer):
             if self.converged_
             else "Not converged (try more epochs): the error on known rows may still have been falling."
         )
-        return f"SAGA ran {self.n_epochs_:,} epochs and kept the weights of epoch {self.best_epoch_:,}.\n{verdict}"
+        return f"SAGA ran {self.n_epochs_:,} epochs and kept epoch {self.best_epoch_:,}.\n{verdict}"
 
     @property
     def n_epochs_(self) -> int:
