@@ -1,5 +1,6 @@
 """Check the arrays that a graph is made of, and bring them to one form."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -75,7 +76,7 @@ def masked_values(attributes: Any, observed: Any, n_nodes: int) -> Values:
         raise InputError(
             f"The attributes need one row for each of the {n_nodes} nodes, but their shape is {given.shape}."
         )
-    known = np.ones((n_nodes, 1), bool) if observed is None else _mask(observed, given.shape)
+    known = np.ones((n_nodes, 1), bool) if observed is None else checked_mask(observed, given.shape)
     dtype = np.result_type(given.dtype, np.float32)
     if sparse.issparse(given):
         values = _sparse_values(_compact(sparse.csr_array(given, dtype=dtype, copy=True)), known)
@@ -110,7 +111,8 @@ def _compact(matrix: sparse.csr_array) -> sparse.csr_array:
     return matrix
 
 
-def _mask(observed: Any, shape: tuple[int, int]) -> np.ndarray:
+def checked_mask(observed: Any, shape: tuple[int, ...]) -> np.ndarray:
+    """A mask per node or per cell as booleans, with one column or all."""
     mask = observed.toarray() if sparse.issparse(observed) else np.asarray(observed)
     if mask.shape not in (shape[:1], (shape[0], 1), shape):
         raise InputError(
@@ -155,6 +157,16 @@ def _fewest_groups(known: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, n
     rows = known.any(axis=1, keepdims=True)
     if (known == rows).all():
         return rows, np.zeros_like(groups)
+    return known, groups
+
+
+def shared_masks(packed: Sequence[np.ndarray], n_nodes: int) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct ones among bit-packed masks, as columns, and the group that each mask falls in."""
+    distinct: dict[bytes, int] = {}
+    groups = np.array([distinct.setdefault(mask.tobytes(), len(distinct)) for mask in packed], np.intp)
+    known = np.zeros((n_nodes, max(1, len(distinct))), bool)
+    for mask, group in distinct.items():
+        known[:, group] = np.unpackbits(np.frombuffer(mask, np.uint8), count=n_nodes)
     return known, groups
 
 

@@ -1,0 +1,125 @@
+"""A table column as its distinct values, so that each is parsed once, and the marks that mean "missing"."""
+
+from collections.abc import Collection
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+# Lower case. The second set is missing among numbers and dates, but is an answer among categories.
+MARKERS = frozenset(
+    {"", "na", "n/a", "n.a.", "nan", "nat", "null", "(null)", "<na>", "\\n", "?", "-", "--", "."}
+    | {"\N{EN DASH}", "\N{EM DASH}", "#n/a", "#na", "#null!", "#div/0!", "#value!", "#ref!", "#num!"}
+)
+NUMERIC_MARKERS = MARKERS | {"none", "nil", "unknown", "missing", "undefined", "(na)", "..", "...", "*"}
+
+FEW = 32
+
+
+class Cells:
+    """Row i holds `values[codes[i]]`, or nothing if its code is -1."""
+
+    def __init__(self, values: pa.Array, codes: np.ndarray) -> None:
+        self.values, self.codes = values, codes
+
+    @classmethod
+    def of(cls, column: pa.Array | pa.ChunkedArray) -> "Cells":
+        if pa.types.is_dictionary(column.type):
+            column = column.cast(column.type.value_type)
+        if pa.types.is_null(column.type):
+            column = column.cast(pa.string())
+        if pa.types.is_float16(column.type):
+            column = column.cast(pa.float32())
+        if pa.types.is_nested(column.type):
+            rows = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+            present = flags(rows.is_valid())
+            return cls(rows.drop_null(), np.where(present, np.cumsum(present) - 1, -1))
+        encoded = column.dictionary_encode()
+        if isinstance(encoded, pa.ChunkedArray):
+            encoded = encoded.combine_chunks()
+        codes = encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices
+        return cls(encoded.dictionary, codes.to_numpy())
+
+    @cached_property
+    def texts(self) -> pa.Array:
+        """The values as text without padding."""
+        return as_text(self.values)
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """How many rows hold each value."""
+        return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
+
+    @property
+    def present(self) -> np.ndarray:
+        return self.codes >= 0
+
+    def spread(self, per_value: np.ndarray, blank: Any) -> np.ndarray:
+        """Turn an entry per value into an entry per row."""
+        return np.append(per_value, np.array([blank], per_value.dtype))[self.codes]
+
+    def without(self, markers: Collection[str]) -> "Cells":
+        """These cells, with each value that is one of the lower-case `markers` made blank."""
+        if pa.types.is_nested(self.values.type):
+            return self
+        if len(self.values) <= FEW:
+            missing = np.array([text.lower() in markers for text in self.texts.to_pylist()], bool)
+        elif is_text(self.values.type):
+            missing = flags(pc.is_in(pc.utf8_lower(self.texts), pa.array(list(markers), pa.string())))
+        else:
+            numbers = [
+                float(marker) for marker in markers if marker.lstrip("-").replace(".", "", 1).isdigit()
+            ]
+            values = self.values.to_numpy(zero_copy_only=False)
+            numeric = values.dtype.kind in "iuf"
+            missing = np.isin(values, numbers) | np.isnan(values) if numeric else np.zeros(len(values), bool)
+        if not missing.any():
+            return self
+        renumbered = np.where(missing, -1, np.cumsum(~missing) - 1).astype(np.int32)
+        return Cells(self.values.filter(~missing), self.spread(renumbered, -1))
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
+
+
+def is_list(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind))
+
+
+def is_numeric(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind))
+
+
+def as_text(values: pa.Array) -> pa.Array:
+    """Any values as unpadded text. Whole floats lose their `.0`."""
+    if is_text(values.type):
+        return pc.utf8_trim_whitespace(values)
+    if is_numeric(values.type) or pa.types.is_boolean(values.type):
+        return values.cast(pa.string())
+    return pa.array([None if value is None else str(value) for value in values.to_pylist()], pa.string())
+
+
+def flags(booleans: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    """Arrow booleans for NumPy; null is false."""
+    return np.asarray(booleans.fill_null(False) if booleans.null_count else booleans, bool)
+
+
+def matches(texts: pa.Array, pattern: str) -> np.ndarray:
+    return flags(pc.match_substring_regex(texts, pattern))
+
+
+def markers_that_are_values(cells: Cells) -> list[str]:
+    """The markers that look like this column's other values, as `NA` does among country codes."""
+    others = cells.without(MARKERS).texts[:1000].to_pylist()
+    if "+" in others:
+        return ["-"]
+    codes = [text for text in others if text.isalpha() and text.isupper() and len(text) <= 5]
+    if len(codes) < 0.8 * len(others) or {"YES", "TRUE"} & set(codes):
+        codes = []
+    lengths = {len(code) for code in codes}
+    if len(others) > 2 and all(len(text) == 2 and text.isalpha() for text in others):
+        lengths.add(2)
+    return [marker for marker in ("na", "nan", "nat") if len(marker) in lengths]

@@ -1,0 +1,225 @@
+"""Decide what each column of a table is."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graphfill.columns import tokens
+from graphfill.columns.cells import (
+    MARKERS,
+    NUMERIC_MARKERS,
+    Cells,
+    is_list,
+    is_numeric,
+    is_text,
+    markers_that_are_values,
+    matches,
+)
+from graphfill.columns.dates import date_formats, is_temporal, parse_dates
+from graphfill.columns.fields import BITS, Binary, Category, Date, Field, List, Number, Text
+from graphfill.columns.numbers import NumberStyle, decimal_mark, parse_numbers
+from graphfill.errors import InputError
+
+KINDS = ("number", "category", "list", "text", "date", "identifier")
+WIDE_BITS = 20
+WIDE_COUNTS = 100
+SAMPLE = 5_000
+
+_KEYS = {"id", "uid", "uuid", "guid", "key", "code", "zip", "zipcode", "postcode", "fips", "isbn", "phone"}
+_NAMES = {"name", "label", "username", "email", "url"}
+_CLASSES = {"class", "category", "type", "group", "cluster", "community", "label"}
+_PROSE = {"text", "description", "bio", "abstract", "comment", "comments", "notes", "summary", "title"}
+_COUNTERS = {"", "0", "index", "row", "column1"}
+_TIMES = {"date", "day", "dob", "birthdate"}
+_ADDRESS = r"(?i)^([a-z]+://|www\.|\.{1,2}/)\S+$|^\S+\.(jpe?g|png|gif|svg|html?|pdf)$"
+
+
+@dataclass
+class Hints:
+    """What the user says about the columns. `kinds` overrides the guess, column by column."""
+
+    kinds: Mapping[str, str] = field(default_factory=dict)
+    missing: Sequence[str] = ()
+    decimal: str | None = None
+    date_order: str | None = None
+
+
+def infer_fields(columns: Mapping[str, Cells], hints: Hints) -> tuple[list[Field], dict[str, str]]:
+    """The unfitted field of each modelled column, and for each other column why it is only carried along."""
+    missing = [marker.strip().lower() for marker in hints.missing]
+    bare = {name: cells.without(NUMERIC_MARKERS.union(missing)) for name, cells in columns.items()}
+    free = {name: cells for name, cells in bare.items() if name not in hints.kinds}
+    bits = {name for name, cells in free.items() if _is_bits(cells)}
+    others = [cells for name, cells in bare.items() if name not in bits]
+    hints = replace(hints, missing=missing)
+    usual_decimal = _usual_decimal(others[:200])
+    counts = _count_columns(free, bits, hints.decimal or usual_decimal)
+    fields: list[Field] = []
+    carried = {}
+    for name, cells in columns.items():
+        guess: Field | str
+        if name in counts:
+            guess = Number(name, wide=True, style=NumberStyle(hints.decimal or usual_decimal))
+        elif name in bits and len(bits) >= WIDE_BITS:
+            guess = Binary(name)
+        else:
+            guess = _Column(name, cells, bare[name], hints, usual_decimal).guess()
+        if isinstance(guess, str):
+            carried[name] = guess
+        else:
+            guess.also_missing = missing
+            fields.append(guess)
+    return fields, carried
+
+
+def _is_bits(cells: Cells) -> bool:
+    return 0 < len(cells.values) <= len(BITS) and all(
+        text.lower() in BITS for text in cells.texts.to_pylist()
+    )
+
+
+def _usual_decimal(columns: list[Cells]) -> str:
+    """The mark for columns such as `1,234` that fit both: the one that the table's other columns use."""
+    votes = Counter(
+        mark
+        for cells in columns
+        if (mark := decimal_mark(cells.values)) and np.isfinite(parse_numbers(cells.values[:99], mark)).all()
+    )
+    return "," if votes[","] > votes["."] else "."
+
+
+def _count_columns(columns: Mapping[str, Cells], bits: set[str], decimal: str) -> set[str]:
+    """The columns of a bag of words with counts or weights: many, never negative and mostly zero."""
+    if len(columns) < WIDE_COUNTS:
+        return set()
+    found = set()
+    for name, cells in columns.items():
+        if name not in bits and len(cells.values) and not pa.types.is_nested(cells.values.type):
+            numbers = parse_numbers(cells.values, decimal)
+            if (numbers >= 0).all() and cells.counts[numbers == 0].sum() > 0.5 * cells.counts.sum():
+                found.add(name)
+    return found | bits if len(found) >= WIDE_COUNTS else set()
+
+
+class _Column:
+    """The evidence on one column. `bare` lacks every marker; `cells` keeps those that may be categories."""
+
+    def __init__(self, name: str, cells: Cells, bare: Cells, hints: Hints, usual_decimal: str) -> None:
+        self.name, self.raw, self.bare, self.hints = name, cells, bare, hints
+        self.decimal = hints.decimal or decimal_mark(bare.values) or usual_decimal
+        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name.split(":")[0] or name).lower()
+        self.last_word = ["", *re.findall(r"[^\W_]+", spaced)][-1]
+
+    def guess(self) -> Field | str:
+        kind = self.hints.kinds.get(self.name)
+        stored = self.bare.values.type
+        if kind == "identifier":
+            return "as asked"
+        if kind == "number":
+            return self._number() or self._refuse("numbers")
+        if kind == "date":
+            return self._date() or self._refuse("dates")
+        if kind is None and is_list(stored):
+            return List(self.name) if len(self.bare.values) else "empty"
+        if kind is None and len(self.bare.values):
+            if not (is_text(stored) or is_numeric(stored) or is_temporal(stored) or stored == pa.bool_()):
+                return f"holds {stored}"
+            if _is_bits(self.bare):
+                return Category(self.name) if len(self.bare.values) > 1 else "constant"
+            if quantity := self._guess_quantity():
+                return quantity
+        return self._guess_words(kind)
+
+    def _refuse(self, what: str) -> Field:
+        example = f": it has {self.bare.texts[0].as_py()!r}" if len(self.bare.values) else ": it is empty"
+        raise InputError(f"Column {self.name!r} cannot be read as {what}{example}. Change its --kind.")
+
+    def _share_read(self, parsed: np.ndarray) -> float:
+        return float(
+            self.bare.counts[: len(parsed)][~np.isnan(parsed)].sum()
+            / max(1, self.bare.counts[: len(parsed)].sum())
+        )
+
+    def _number(self, share: float = 1e-9) -> Number | None:
+        if self._share_read(parse_numbers(self.bare.values[:SAMPLE], self.decimal)) < share:
+            return None
+        return Number(self.name, style=NumberStyle.of(self.bare.values, self.decimal))
+
+    def _date(self) -> Date | None:
+        if is_temporal(self.bare.values.type):
+            return Date(self.name)
+        texts = self.bare.texts
+        formats = date_formats(texts)
+        by_order = {
+            order: [form for form in formats if form.startswith(f"%{order[0]}")] for order in ("dmy", "mdy")
+        }
+        if by_order["dmy"] and by_order["mdy"]:
+            order = self.hints.date_order or ("dmy" if "%d.%m" in by_order["dmy"][0] else None)
+            day_first, month_first = (parse_dates(texts, forms[0]) for forms in by_order.values())
+            if order is None and (differs := np.abs(day_first - month_first) > 0).any():
+                raise InputError(
+                    f"Column {self.name!r} has dates such as {texts[int(differs.argmax())].as_py()!r}, in which "
+                    "the day may be first or second. Pass --date-order dmy or --date-order mdy."
+                )
+            formats = by_order[order or "dmy"]
+        return Date(self.name, spelling=formats[0]) if formats else None
+
+    def _guess_quantity(self) -> Field | str | None:
+        number = None if is_temporal(self.bare.values.type) else self._number(0.9)
+        quantity = self._date() if number is None or self.last_word in _TIMES else None
+        if (quantity or number) and len(self.bare.values) == 1:
+            return "constant"
+        if quantity or number is None:
+            return quantity
+        numbers = parse_numbers(self.bare.values, self.decimal)
+        numbers = numbers[np.isfinite(numbers)]
+        if not len(numbers) or (numbers % 1).any() or numbers.min() < 0:
+            return number
+        distinct = len(self.bare.values) >= 0.9 * self.bare.counts.sum()
+        padded = is_text(self.bare.values.type) and matches(self.bare.texts, r"^0\d\d+$").any()
+        if padded or self.last_word in _KEYS:
+            return "a number that identifies" if distinct else Category(self.name)
+        unique = len(numbers) == self.bare.counts.sum() >= 20
+        if unique and numbers[0] <= 1 and (np.diff(numbers) == 1).all() and self.last_word in _COUNTERS:
+            return "a row number"
+        return Category(self.name) if self.last_word in _CLASSES and not distinct else number
+
+    def _guess_words(self, kind: str | None) -> Field | str:
+        spared = markers_that_are_values(self.raw)
+        cells = self.raw.without(MARKERS.difference(spared).union(self.hints.missing))
+        if not len(cells.values):
+            return "empty"
+        sample = cells.texts[:: max(1, len(cells.values) // SAMPLE)]
+        separator = tokens.likeliest_separator(sample)
+        if kind is None:
+            n_distinct = pc.count_distinct(cells.texts).as_py()
+            if n_distinct == 1:
+                return "constant"
+            if matches(sample, _ADDRESS).mean() > 0.8:
+                return "addresses"
+            listed = tokens.looks_like_list(sample, separator)
+            kind = "list" if listed else self._kind_of_words(sample, n_distinct, int(cells.counts.sum()))
+        if kind == "identifier":
+            return "nearly every value is different"
+        if kind == "list":
+            return List(self.name, separator=separator, never_missing=spared)
+        return (Text if kind == "text" else Category)(self.name, never_missing=spared)
+
+    def _kind_of_words(self, sample: pa.Array, n_distinct: int, n_known: int) -> str:
+        lengths = np.asarray(pc.count_substring_regex(sample, r"\S+"))
+        capitals = np.asarray(pc.count_substring_regex(sample, r"(^|\s)[^\s\p{Ll}]")).sum() / lengths.sum()
+        varied = n_distinct > 0.5 * n_known
+        names = self.last_word in _NAMES | _KEYS
+        if lengths.mean() >= 8 and (varied or n_distinct > 20):
+            return "text"
+        prose = self.last_word in _PROSE or (capitals < 0.6 and not names)
+        if prose and lengths.mean() >= 2.5 and (varied or n_distinct > 100):
+            return "text"
+        if n_distinct >= 0.8 * n_known and (names or n_known >= 10):
+            return "identifier"
+        return "category"

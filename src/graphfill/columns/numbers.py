@@ -1,0 +1,112 @@
+"""Numbers as people write them: `50,502`, `$58,343`, `12%`, `1.234,5`, `(20)`."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graphfill.columns.cells import as_text, is_numeric, is_text, matches
+
+_SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
+_GROUPERS = _SPACES + "'\N{RIGHT SINGLE QUOTATION MARK}"
+_CURRENCY = "(?:[A-Z]{0,2}[$]|[€£¥₹₩₽₺]|USD|EUR|GBP|CHF|JPY|CAD|AUD|kr)"
+_PREFIX = f"(?:{_CURRENCY}[{_SPACES}]*)"
+_SUFFIX = f"(?:[{_SPACES}]*(?:%|{_CURRENCY}))"
+_SIGN = "[-+\N{MINUS SIGN}(]"
+_SAMPLE = 200
+
+
+def _pattern(decimal: str) -> str:
+    group = f"[{',' if decimal == '.' else '.'}{_GROUPERS}]"
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{group}\d{{3}})+|[1-9]\d?(?:{group}\d\d)+{group}\d{{3}})"
+    body = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?"
+    return rf"^{_SIGN}?{_PREFIX}?{_SIGN}?{body}\)?{_SUFFIX}?\)?$"
+
+
+_PATTERNS = {decimal: _pattern(decimal) for decimal in ".,"}
+
+
+def _plain(texts: pa.Array) -> np.ndarray | None:
+    try:
+        return np.asarray(texts.cast(pa.float64()))
+    except pa.ArrowInvalid:
+        return None
+
+
+def parse_numbers(values: pa.Array, decimal: str = ".") -> np.ndarray:
+    """Each value as a float, or NaN if it is no number."""
+    if is_numeric(values.type) or pa.types.is_boolean(values.type):
+        return np.asarray(values.cast(pa.float64(), safe=False))
+    texts = as_text(values)
+    if decimal == "." and (plain := _plain(texts)) is not None:
+        return plain
+    valid = matches(texts, _PATTERNS[decimal])
+    digits = pc.replace_substring_regex(texts.filter(valid), f"{_CURRENCY}", "")
+    negative = matches(digits, "^[-\N{MINUS SIGN}(]")
+    digits = pc.replace_substring_regex(digits, rf"^[^\d{decimal}]+|[^\d{decimal}eE+-]", "")
+    numbers = np.where(matches(texts, "(?i)^[-+]?inf(inity)?$"), np.inf, np.nan)
+    numbers[valid] = np.where(negative, -1, 1) * np.asarray(
+        pc.replace_substring(digits, ",", ".").cast(pa.float64())
+    )
+    return numbers
+
+
+def decimal_mark(values: pa.Array) -> str | None:
+    """The decimal mark under which more of the values are numbers, or None if both do equally well."""
+    if not is_text(values.type):
+        return None
+    texts = as_text(values[:10_000])
+    point, comma = (int(matches(texts, _PATTERNS[decimal]).sum()) for decimal in ".,")
+    return None if point == comma else "." if point > comma else ","
+
+
+def decimal_places(numbers: np.ndarray) -> int | None:
+    """The fewest decimals that spell every number, or None if there are more than six."""
+    for places in range(7):
+        if all(
+            np.allclose(part.round(places), part, rtol=2e-7 * bool(places), atol=0)
+            for part in (numbers[:99], numbers)
+        ):
+            return places
+    return None
+
+
+@dataclass
+class NumberStyle:
+    """How a column spells its numbers, so that fills look like their neighbours."""
+
+    decimal: str = "."
+    grouping: str = ""
+    prefix: str = ""
+    suffix: str = ""
+    places: int = 0
+
+    @classmethod
+    def of(cls, values: pa.Array, decimal: str) -> "NumberStyle":
+        if not is_text(values.type):
+            return cls(decimal)
+        sample = as_text(values[:: max(1, len(values) // _SAMPLE)]).to_pylist()
+        texts = [text for text in sample if re.match(_PATTERNS[decimal], text)]
+
+        def found(pattern: str) -> list[str]:
+            return [match[1] if (match := re.search(pattern, text)) else "" for text in texts] or [""]
+
+        def usual(options: list[str]) -> str:
+            return Counter(options).most_common(1)[0][0] if options else ""
+
+        return cls(
+            decimal,
+            grouping=usual([mark for mark in found(rf"\d([^\d{decimal}eE])\d{{3}}") if mark]),
+            prefix=usual(found(rf"^{_SIGN}?({_PREFIX})")),
+            suffix=usual(found(rf"({_SUFFIX})\)?$")),
+            places=min(map(len, found(rf"[{decimal}](\d+)"))),
+        )
+
+    def spell(self, number: float) -> str:
+        whole, _, fraction = np.format_float_positional(abs(number), trim="-").partition(".")
+        fraction = fraction.ljust(self.places, "0")
+        digits = f"{int(whole):,}".replace(",", self.grouping) + (self.decimal + fraction if fraction else "")
+        return f"{'-' if number < 0 else ''}{self.prefix}{digits}{self.suffix}"
