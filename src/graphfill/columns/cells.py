@@ -37,10 +37,11 @@ class Cells:
             present = flags(rows.is_valid())
             return cls(rows.drop_null(), np.where(present, np.cumsum(present) - 1, -1))
         encoded = column.dictionary_encode()
-        if isinstance(encoded, pa.ChunkedArray):
-            encoded = encoded.combine_chunks()
-        codes = encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices
-        return cls(encoded.dictionary, codes.to_numpy())
+        chunks = encoded.chunks if isinstance(encoded, pa.ChunkedArray) else [encoded]
+        if not chunks:
+            return cls(pa.array([], column.type), np.zeros(0, np.int32))
+        codes = [chunk.indices.fill_null(-1) if chunk.null_count else chunk.indices for chunk in chunks]
+        return cls(chunks[-1].dictionary, np.concatenate([part.to_numpy() for part in codes]))
 
     @cached_property
     def texts(self) -> pa.Array:

@@ -1,0 +1,171 @@
+"""CSV, TSV and whitespace-separated lists, read as exact text."""
+
+import csv
+import io
+import re
+from collections import Counter
+from itertools import islice
+from pathlib import Path
+
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from graphfill.errors import InputError
+from graphfill.io.files import MOST_LINE_BYTES, read_utf8, refusing
+from graphfill.io.headers import Grid, names_columns
+
+MOST_COLUMNS = 100_000
+_HEAD_ROWS = 100
+_SAMPLE_CHARACTERS = 8_000
+_COMMENT = r"[ \t]*(?:[#%](?:[ \t#%]|\r?$)|// )"
+
+
+def read_delimited(path: Path, delimiter: str | None, encoding: str | None) -> Grid:
+    data = read_utf8(path, encoding)
+    if b"\n" not in data:
+        data = data.replace(b"\r", b"\n") + b"\n"
+    if data.find(b"\n") > MOST_LINE_BYTES:
+        raise InputError(f"{path} has a line of more than {MOST_LINE_BYTES >> 20} MB, so it is not a table.")
+    delimiter = _given(delimiter) if delimiter else _detected(_head(data))
+    data = _tidied(data, delimiter)
+    with refusing(path, "a table", csv.Error, pa.ArrowInvalid):
+        width, skipped_lines, preamble = _layout(path, data, delimiter)
+        start = sum(map(len, islice(io.BytesIO(data), skipped_lines)))
+        cells = _parse(path, data, start, delimiter, width)
+    return Grid(str(path), cells, preamble)
+
+
+def _head(data: bytes) -> list[str]:
+    return [line.decode() for line in islice(io.BytesIO(data), 10 * _HEAD_ROWS)]
+
+
+def _given(delimiter: str) -> str:
+    delimiter = {"tab": "\t", "\\t": "\t", "space": " "}.get(delimiter, delimiter)
+    if len(delimiter.encode()) != 1 or delimiter in '\r\n"':
+        raise InputError(f"--delimiter must be one ASCII character, 'tab' or 'space', not {delimiter!r}.")
+    return delimiter
+
+
+def _detected(head: list[str]) -> str:
+    from clevercsv import Detector
+
+    sample: list[str] = []
+    for line in head:
+        if line.strip() and not re.match(_COMMENT, line):
+            sample.append(
+                re.sub(r"( \{.*\}| # .*)\s*$", "\n", line[:_SAMPLE_CHARACTERS]).strip(" \r\n") + "\n"
+            )
+        if len(sample) >= _HEAD_ROWS or (len(sample) > 5 and sum(map(len, sample)) > _SAMPLE_CHARACTERS):
+            break
+    dialect = Detector().detect("".join(sample), delimiters=list(",;\t| ")) if sample else None
+    return str(dialect.delimiter) if dialect is not None and dialect.delimiter else ","
+
+
+def _tidied(data: bytes, delimiter: str) -> bytes:
+    """Remove comments and padding between cells. Lines keep their numbers, and a clean file is not copied."""
+    spaced = delimiter in " \t"
+    if b"#" in data or b"%" in data or data.startswith(b"//"):
+        # Without a space, `#` starts a comment only in a whitespace list whose ids are not hashtags.
+        bare = spaced and not re.search(rb"(?m)^[^#%\s]*\S[ \t]#[^\s#]", data[: 2**16])
+        lines = rb"[#%]|" * bare + _COMMENT.encode()
+        if spaced and b'"' not in data:
+            data = re.sub(rb"\n(?:" + lines + rb")[^\n]*", b"\n", b"\n" + data, flags=re.MULTILINE)[1:]
+    if delimiter == " ":
+        if b" {" in data:
+            # NetworkX's edge lists end each line with a dict.
+            weighted = b"'weight': " in data
+            data = re.sub(rb" \{(?:.*'weight': (?:np\.\w+\()?([^,)}]+))?.*\}", rb" \1" * weighted, data)
+            data = b"source target weight\n" * weighted + re.sub(rb"(?m) (?=\r?$)", b" 1" * weighted, data)
+        if (
+            data[:1] == b" "
+            or data[-1:] == b" "
+            or any(mark in data for mark in (b"  ", b"\t", b" \n", b" \r", b"\n ", b" # "))
+        ):
+            tidy = rb'(?m)("[^"\n]*")|^[ \t]+|[ \t]+(?:# .*)?(?=\r?$)|([ \t])[ \t]*'
+            data = re.sub(tidy, lambda match: match[1] or b" " * bool(match[2]), data)
+    elif (mark := delimiter.encode()) + b' "' in data or mark + b"  " in data and b' "' in data:
+        ends = re.escape(mark) + rb"\r\n"
+        data = re.sub(rb"(?<![^" + ends + rb']) *("(?:[^"]|"")*+") *(?![^' + ends + rb"])", rb"\1", data)
+    return data
+
+
+def _layout(path: Path, data: bytes, delimiter: str) -> tuple[int, int, list[list[str]]]:
+    """The table's width, the number of lines above it, and the rows among those that are not comments."""
+    lines = _head(data)
+    reader = csv.reader((line.replace("\r", "") for line in lines), delimiter=delimiter)
+    csv.field_size_limit(max(csv.field_size_limit(), MOST_LINE_BYTES))
+    rows, line = [], 0
+    for row in reader:
+        if any(cell.strip() for cell in row) and not re.match(_COMMENT, lines[line]):
+            rows.append((line, row))
+        line = reader.line_num
+        if len(rows) == _HEAD_ROWS:
+            break
+    if not rows:
+        raise InputError(f"{path} is empty: it has only blank lines and comments.")
+    widths = Counter(len(row) for _, row in rows)
+    usual = max(widths, key=lambda width: (widths[width], width))
+    width = next(
+        (len(row) for _, row in rows[:20] if len(row) > 1 and names_columns(row, delimiter == " ")), usual
+    )
+    if width > MOST_COLUMNS:
+        raise InputError(
+            f"{path} has {width:,} columns, and the limit is {MOST_COLUMNS:,}. Use an .npz file."
+        )
+    first = next(number for number, (_, row) in enumerate(rows) if len(row) == width)
+    above = [row for _, row in rows[:first] if not row[0].startswith(("#", "%"))]
+    return width, rows[first][0], [[" ".join(row)] if delimiter == " " else row for row in above]
+
+
+def _parse(path: Path, data: bytes, start: int, delimiter: str, width: int) -> pa.Table:
+    ragged = []
+
+    def on_ragged(row: arrow_csv.InvalidRow) -> str:
+        if (
+            not row.text.strip(delimiter + " \t\r")
+            or row.text.lstrip().startswith("#")
+            or _is_footnote(data, row.text)
+        ):
+            return "skip"
+        ragged.append(row)
+        return "error"
+
+    names = [str(number) for number in range(width)]
+    try:
+        cells = arrow_csv.read_csv(
+            pa.BufferReader(pa.py_buffer(data)[start:]),
+            arrow_csv.ReadOptions(column_names=names, block_size=MOST_LINE_BYTES),
+            arrow_csv.ParseOptions(
+                delimiter=delimiter, newlines_in_values=b'"' in data, invalid_row_handler=on_ragged
+            ),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
+            ),
+        )
+    except pa.ArrowInvalid:
+        if not ragged:
+            raise
+        row = ragged[0]
+        found = re.search(
+            b"(?m)^" + re.escape(row.text.encode()[:999]) + rb"\r?$" * (len(row.text) < 200), data
+        )
+        line = data.count(b"\n", 0, found.start() if found else len(data)) + 1
+        raise InputError(
+            f"{path}, line {line}: {row.actual_columns} cells where the table has {width}: {row.text[:80]!r}. "
+            f"The file is ragged or cut short, or its cells are not separated by {delimiter!r} (--delimiter)."
+        ) from None
+    last = cells[names[-1]][-1].as_py() or ""
+    if last and data.endswith(f'{delimiter}"'.encode() + last.replace('"', '""').encode()):
+        raise InputError(f"{path} is cut short, or the quote before {last[:40]!r} is never closed.")
+    return cells
+
+
+def _is_footnote(data: bytes, text: str) -> bool:
+    """Whether a line is in a last paragraph of words, set off from the table by a blank line."""
+    *table, footer = re.split(rb"\n[ \t\r]*\n", data[-2000:].rstrip())
+    return (
+        bool(table)
+        and text.encode() in footer
+        and footer.count(b"\n") < 5
+        and bool(re.search(r"[^\W\d] \w", text))
+    )

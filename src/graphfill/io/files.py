@@ -1,0 +1,103 @@
+"""Open a file within the size limits, and turn its bytes into UTF-8."""
+
+import bz2
+import gzip
+import lzma
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from charset_normalizer import from_bytes
+
+from graphfill.errors import InputError
+from graphfill.memory import require_memory
+
+MOST_BYTES = 16 * 10**9
+MOST_DOCUMENT_BYTES = 2 * 10**9
+MOST_LINE_BYTES = 2**24
+COMPRESSORS: dict[str, Any] = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
+
+def format_of(path: Path) -> str:
+    """The suffix that tells the format: `.csv` for `Edges.CSV.gz`."""
+    name = Path(path.name.lower())
+    return (name.with_suffix("") if name.suffix in COMPRESSORS else name).suffix
+
+
+@contextmanager
+def refusing(path: Path, what: str, *errors: type[BaseException]) -> Iterator[None]:
+    """Turn a parser's `errors` into a message that names the file."""
+    try:
+        yield
+    except InputError:
+        raise
+    except PermissionError:
+        raise InputError(f"{path} cannot be read: permission denied.") from None
+    except (
+        OSError,
+        EOFError,
+        zlib.error,
+        lzma.LZMAError,
+        zipfile.BadZipFile,
+        RecursionError,
+        *errors,
+    ) as error:
+        detail = " ".join(str(error).split())[:200] or type(error).__name__
+        raise InputError(f"{path} is damaged, cut short or not {what}: {detail}") from None
+
+
+def check_size(path: Path, size: int, limit: int) -> None:
+    if size > limit:
+        raise InputError(f"{path} holds more than {limit / 1e9:g} GB, the limit for its format. Use Parquet.")
+    if size > 2**27:
+        require_memory(2 * size, f"Reading {path}", "Use a machine with more memory.")
+
+
+def check_archive(path: Path, limit: int) -> None:
+    """Refuse a zip file, such as a workbook, that would unpack to more than `limit` bytes."""
+    with zipfile.ZipFile(path) as archive:
+        check_size(path, sum(member.file_size for member in archive.infolist()), limit)
+
+
+def read_bytes(path: Path, limit: int = MOST_BYTES) -> bytes:
+    """A file's content, decompressed."""
+    check_size(path, path.stat().st_size, limit)
+    with refusing(path, "what its name says"):
+        if (compressor := COMPRESSORS.get(path.suffix.lower())) is None:
+            data = path.read_bytes()
+        else:
+            parts: list[bytes] = []
+            with compressor.open(path) as file:
+                while part := file.read(MOST_LINE_BYTES):
+                    parts.append(part)
+                    check_size(path, len(parts) * MOST_LINE_BYTES, limit)
+                    if len(part) == MOST_LINE_BYTES and not part.strip(part[:1]):
+                        raise InputError(f"{path} unpacks to one byte repeated, not to data.")
+            data = b"".join(parts)
+    if not data or data.isspace():
+        raise InputError(f"{path} is empty.")
+    return data
+
+
+def read_utf8(path: Path, encoding: str | None, limit: int = MOST_BYTES) -> bytes:
+    """A text file's content in UTF-8, without a byte order mark."""
+    data = read_bytes(path, limit)
+    if encoding is None:
+        found = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1e9, preemptive_behaviour=False)
+        encoding = min((match.encoding for match in found), key=_ENCODINGS.index, default="utf_8")
+    try:
+        data = data.decode(encoding).removeprefix("\N{BYTE ORDER MARK}").encode()
+    except LookupError:
+        raise InputError(f"--encoding {encoding} is not an encoding that Python knows.") from None
+    except UnicodeError:
+        data = b"\0"
+    if b"\0" in data:
+        raise InputError(
+            f"{path} is a binary file, or text in an unusual encoding. "
+            "Give it the suffix of its format, or pass --encoding."
+        )
+    return data
