@@ -54,6 +54,14 @@ def with_values(block: Block, function: Callable[[Block], Block]) -> Block:
 
 
 @singledispatch
+def scale_columns(block: Block, factors: Block) -> Block:
+    """Multiply each column by its factor, in single precision, keeping a sparse block sparse."""
+    if sparse.issparse(block):
+        return with_values(block, lambda values: floats(values * factors[block.indices]))
+    return floats(block * factors)
+
+
+@singledispatch
 def top_k(block: Block, k: int) -> Block:
     """The column numbers of each dense row's `k` largest values, best first."""
     best = np.sort(np.argpartition(-block, k - 1, axis=1)[:, :k], axis=1)
