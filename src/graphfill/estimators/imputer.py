@@ -1,13 +1,29 @@
 """What every imputation method offers."""
 
 from collections.abc import Iterator
+from numbers import Integral
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from graphfill.compute import blocks
+from graphfill.errors import InputError
 from graphfill.estimators.base import GraphEstimator
 from graphfill.graph import Graph
+from graphfill.memory import require_memory
+
+TOP_K_REMEDY = (
+    "Ask for each node's best columns with top_k(graph, k) (--top-k on the command line), "
+    "or take the rows in turn from iter_rows(graph)."
+)
+
+
+class TopK(NamedTuple):
+    """Each node's highest filled values, best first. Both arrays have the shape (n_nodes, k)."""
+
+    columns: np.ndarray
+    scores: np.ndarray
 
 
 class GraphImputer(GraphEstimator):
@@ -15,20 +31,71 @@ class GraphImputer(GraphEstimator):
 
     def fit_transform(self, graph: Graph, y: None = None) -> np.ndarray | pd.DataFrame:
         """Fit, and return the attributes with their gaps filled."""
+        if isinstance(graph, Graph):
+            require_dense_result(graph)
         return self.fit(graph).transform(graph)
 
     def transform(self, graph: Graph) -> np.ndarray | pd.DataFrame:
-        """The attributes with their gaps filled and known values unchanged."""
+        """The attributes with their gaps filled and known values unchanged.
+
+        The graph may have grown since the fit. A matrix gives an array of shape (n_nodes, n_columns),
+        and a table gives a DataFrame. A result too large for memory is refused before any work.
+        """
         graph = self._conform(graph)
-        filled = np.empty(graph.attributes.shape, graph.attributes.dtype)
-        start = 0
-        for estimate in self._estimates(graph):
-            rows = slice(start, start + len(estimate))
-            known = graph.known[rows][:, graph.groups]
-            filled[rows] = np.where(known, blocks.dense(graph.attributes[rows]), estimate)
-            start = rows.stop
-        return filled
+        if isinstance(graph, Graph):
+            require_dense_result(graph)
+        return self._matrix(graph) if graph.encoding is None else graph.filled_table(self._estimates(graph))
+
+    def iter_rows(self, graph: Graph) -> Iterator[np.ndarray]:
+        """The filled `graph.attributes` as dense blocks of rows, in node order, never all in memory."""
+        return self._rows(self._conform(graph))
+
+    def top_k(self, graph: Graph, k: int = 10) -> TopK:
+        """The `k` highest values in each filled row, without holding the whole result.
+
+        Known values take part, so a known binary row lists its own attributes first.
+        The column numbers index `graph.column_names`.
+        """
+        if isinstance(k, bool) or not isinstance(k, Integral) or k < 1:
+            raise InputError(f"k (--top-k) must be a positive whole number, not {k!r}.")
+        graph = self._conform(graph)
+        if graph.n_columns == 0:
+            raise InputError("The graph has no attributes to rank.")
+        if graph.encoding is not None and not graph.encoding.is_wide:
+            raise InputError("Top-K (--top-k) ranks columns of one kind, but this table's columns are mixed.")
+        return self._top_k(graph, min(int(k), graph.n_columns))
 
     def _estimates(self, graph: Graph) -> Iterator[np.ndarray]:
         """An estimate of every cell of `graph.attributes`, as dense blocks of rows in node order."""
         raise NotImplementedError
+
+    def _rows(self, graph: Graph) -> Iterator[np.ndarray]:
+        start = 0
+        for estimate in self._estimates(graph):
+            rows = slice(start, start + len(estimate))
+            known = graph.known[rows][:, graph.groups]
+            yield np.where(known, blocks.dense(graph.attributes[rows]), estimate)
+            start = rows.stop
+
+    def _matrix(self, graph: Graph) -> Any:
+        filled = np.empty(graph.attributes.shape, graph.attributes.dtype)
+        start = 0
+        for rows in self._rows(graph):
+            filled[start : start + len(rows)] = rows
+            start += len(rows)
+        return filled
+
+    def _top_k(self, graph: Graph, k: int) -> TopK:
+        columns, scores = [], []
+        for rows in self._rows(graph):
+            columns.append(blocks.top_k(rows, k))
+            scores.append(np.take_along_axis(rows, columns[-1], axis=1))
+        return TopK(np.concatenate(columns), np.concatenate(scores))
+
+
+def require_dense_result(graph: Graph) -> None:
+    """Refuse at once if the filled attributes cannot fit in memory."""
+    width = graph.n_columns if graph.encoding is None else len(graph.encoding.fields)
+    cell = graph.attributes.dtype.itemsize if graph.encoding is None else 16
+    job = f"A dense result of {graph.n_nodes:,} rows and {width:,} columns"
+    require_memory(float(graph.n_nodes) * width * cell, job, TOP_K_REMEDY)

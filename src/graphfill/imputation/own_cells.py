@@ -1,0 +1,91 @@
+"""Predict a node's gaps from its other cells.
+
+A known cell's *surprise* is how far it lies from what the node's surroundings suggest. Surprises are
+modelled as jointly Gaussian, so those of the known cells give the expected surprise of each gap.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.utils.extmath import randomized_svd
+
+from graphfill.compute import Block, blocks
+from graphfill.imputation.columns import strip_mask
+from graphfill.imputation.layout import Part, standardised
+
+MOST_FACTORS = 64
+SOLVER_STEPS = 12
+FIT_WORK = 6_000_000
+"""Cells to draw over all rounds of the fit."""
+
+
+class Factors(NamedTuple):
+    """Surprises are ``factors @ loadings`` plus independent noise, whose inverse variance is `precision`."""
+
+    loadings: np.ndarray
+    precision: np.ndarray
+
+
+def infer(surprises: Block, mask: Block, model: Factors) -> Block:
+    """Each row's expected factors given its known cells, by conjugate gradients on all rows at once."""
+    xp = blocks.namespace(surprises)
+    weights, transposed = blocks.floats(mask) * model.precision, xp.matrix_transpose(model.loadings)
+    diagonal = 1 + blocks.times(model.precision[None, :], transposed**2)
+    residual = blocks.times(surprises * weights, transposed)
+    factors, direction = xp.zeros_like(residual), residual / diagonal
+    size = _dot(residual, direction)
+    for _ in range(min(SOLVER_STEPS, surprises.shape[1] + 1)):
+        image = direction + blocks.times(blocks.times(direction, model.loadings) * weights, transposed)
+        length = size / (_dot(direction, image) + 1e-20)
+        factors, residual = factors + length * direction, residual - length * image
+        previous, size = size, _dot(residual, residual / diagonal)
+        direction = residual / diagonal + size / (previous + 1e-20) * direction
+    return factors
+
+
+def node_factors(
+    attributes: Block, known: Block, code: Block, *, whole: Part, decoder: Block, model: Factors
+) -> Block:
+    """`infer` for a block of nodes, from their attributes and the code of their surroundings."""
+    surprises = standardised(attributes, known, part=whole) - blocks.times(code, decoder)
+    return infer(surprises, strip_mask(known, whole.strip), model)
+
+
+def completed(surprises: np.ndarray, mask: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The surprises with each gap drawn from the fitted Gaussian: stochastic expectation-maximisation."""
+    rows = np.where(mask, surprises, 0)
+    for _ in range(0 if mask.all() else int(np.clip(FIT_WORK // rows.size, 2, 20))):
+        model = fit_factors(rows)
+        drawn = rng.standard_normal((len(rows), len(model.loadings)), np.float32) @ model.loadings
+        drawn += rng.standard_normal(rows.shape, np.float32) / np.sqrt(model.precision)
+        rows = np.where(mask, surprises, drawn + infer(surprises - drawn, mask, model) @ model.loadings)
+    return rows
+
+
+def fit_factors(rows: np.ndarray) -> Factors:
+    """The main components of complete rows, with more noise the fewer rows there are for each factor."""
+    n_rows, n_columns = rows.shape
+    rank = min(n_rows, n_columns, MOST_FACTORS)
+    if n_columns <= 4 * MOST_FACTORS:
+        sizes, directions = np.linalg.eigh((rows.T @ rows).astype(float))
+        loadings = (directions * np.sqrt(np.maximum(sizes, 0) / n_rows)).T[-rank:]
+    else:
+        _, sizes, directions = randomized_svd(rows, rank, n_iter=2, random_state=0)
+        loadings = directions * sizes[:, None].astype(float) / np.sqrt(n_rows)
+    variance = np.mean(rows**2, axis=0, dtype=float)
+    doubt = min(0.5, 1e-3 + rank / n_rows)
+    loadings *= np.sqrt(1 - doubt)
+    noise = np.maximum(variance - (loadings**2).sum(axis=0), 0) + doubt * variance.mean() / 4 + 1e-8
+    # Rotated thus, a complete row's equations are diagonal, which is what `infer` preconditions by.
+    rotation = np.linalg.eigh((loadings / noise) @ loadings.T)[1]
+    return Factors((rotation.T @ loadings).astype(np.float32), (1 / noise).astype(np.float32))
+
+
+def held_out_models(rows: np.ndarray, parts: np.ndarray) -> Sequence[tuple[np.ndarray, Factors]]:
+    """For each part, its rows and a model of the others."""
+    return [(parts == part, fit_factors(rows[parts != part])) for part in np.unique(parts)]
+
+
+def _dot(left: Block, right: Block) -> Block:
+    return blocks.namespace(left).sum(left * right, axis=1, keepdims=True)

@@ -1,0 +1,125 @@
+"""Turn estimates that arrive as strips of columns into a matrix, into rows, or into each node's top K."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from tempfile import SpooledTemporaryFile
+from typing import Any
+
+import numpy as np
+
+from graphfill.compute import Block, Tall, Workspace, blocks, place
+from graphfill.estimators.imputer import GraphImputer, TopK
+from graphfill.graph import Graph
+from graphfill.imputation.columns import Moments, Strip, strip_mask, strip_values, strip_width
+
+ARRAYS_AT_ONCE = 8
+SPOOL_BYTES = 2**28
+ROW_BLOCK_CELLS = 2**22
+
+
+class StripwiseImputer(GraphImputer):
+    """An imputer that works on a `Workspace`, a strip of columns at a time, so n x d is never needed."""
+
+    _moments: Moments
+
+    def __init__(
+        self, *, random_state: Any = 0, n_jobs: int | None = None, device: str = "cpu", client: Any = None
+    ) -> None:
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.device = device
+        self.client = client
+
+    def _strips(self, space: Workspace, graph: Graph) -> Iterator[tuple[Strip, Tall]]:
+        """An estimate of every cell, for consecutive strips."""
+        raise NotImplementedError
+
+    def _place(self, graph: Graph) -> AbstractContextManager[Workspace]:
+        columns = ARRAYS_AT_ONCE * min(graph.n_columns, strip_width(graph.n_nodes))
+        return place(graph, device=self.device, n_jobs=self.n_jobs, client=self.client, columns=columns)
+
+    def _filled(self, space: Workspace, graph: Graph) -> Iterator[tuple[Strip, Tall]]:
+        for strip, estimate in self._strips(space, graph):
+            low, high = (bound[strip.start : strip.stop].astype(np.float32) for bound in self._moments[2:])
+            estimate = space.map(
+                _fill, estimate, space.attributes, space.known, strip=strip, low=low, high=high
+            )
+            yield strip, estimate
+            del estimate
+
+    def _matrix(self, graph: Graph) -> Any:
+        with self._place(graph) as space:
+            if not isinstance(graph, Graph):
+                parts = [part for _, part in self._filled(space, graph)]
+                return space.result(space.map(blocks.side_by_side, *parts))
+            filled = np.empty(graph.attributes.shape, graph.attributes.dtype)
+            for strip, part in self._filled(space, graph):
+                filled[:, strip.start : strip.stop] = space.result(part)
+                del part
+            return filled
+
+    def _top_k(self, graph: Graph, k: int) -> TopK:
+        with self._place(graph) as space:
+            best: list[Tall] = []
+            for strip, part in self._filled(space, graph):
+                best = [space.map(_keep_best, part, *best, start=strip.start, k=k)]
+            columns = space.map(
+                lambda x: blocks.namespace(x).astype(x[:, k:], blocks.namespace(x).int64), *best
+            )
+            return TopK(space.result(columns), space.result(space.map(lambda x: x[:, :k], *best)))
+
+    def _rows(self, graph: Graph) -> Iterator[np.ndarray]:
+        return self._estimates(graph)
+
+    def _estimates(self, graph: Graph) -> Iterator[np.ndarray]:
+        with self._place(graph) as space:
+            rows = as_rows(space, (part for _, part in self._filled(space, graph)))
+        return rows
+
+
+def as_rows(space: Workspace, parts: Iterator[Tall]) -> Iterator[np.ndarray]:
+    """Compute the strips now, and give them back as blocks of rows. Large results wait in a temporary file."""
+    spool = SpooledTemporaryFile(SPOOL_BYTES)  # noqa: SIM115 (the reader below closes it)
+    layout, n_rows = [], space.n_nodes
+    for part in parts:
+        offset = spool.tell()
+        for block in space.stream(lambda x: x, part):
+            spool.write(block.tobytes())
+        layout.append((offset, block.shape[1], block.dtype))
+    step = max(1, ROW_BLOCK_CELLS // max(1, sum(width for _, width, _ in layout)))
+
+    def read() -> Iterator[np.ndarray]:
+        with spool:
+            for start in range(0, n_rows, step):
+                count = min(step, n_rows - start)
+                pieces = [np.empty((count, 0), np.float32)]
+                for offset, width, dtype in layout:
+                    spool.seek(offset + start * width * dtype.itemsize)
+                    data = spool.read(count * width * dtype.itemsize)
+                    pieces.append(np.frombuffer(data, dtype).reshape(count, width))
+                yield np.hstack(pieces)
+
+    return read()
+
+
+def _fill(
+    estimate: Block, attributes: Block, known: Block, *, strip: Strip, low: Block, high: Block
+) -> Block:
+    xp = blocks.namespace(estimate)
+    values = strip_values(attributes, strip)
+    bounded = xp.astype(xp.minimum(xp.maximum(estimate, low), high), values.dtype, copy=False)
+    return xp.where(strip_mask(known, strip), values, bounded)
+
+
+def _keep_best(part: Block, best: Block | None = None, *, start: int, k: int) -> Block:
+    """The best scores so far, beside their column numbers."""
+    xp = blocks.namespace(part)
+    order = blocks.top_k(part, min(k, part.shape[1]))
+    scores, columns = xp.take_along_axis(part, order, axis=1), xp.astype(order + start, part.dtype)
+    if best is not None:
+        held = best.shape[1] // 2
+        scores = blocks.side_by_side(best[:, :held], scores)
+        columns = blocks.side_by_side(best[:, held:], columns)
+        order = blocks.top_k(scores, min(k, scores.shape[1]))
+        scores, columns = (xp.take_along_axis(x, order, axis=1) for x in (scores, columns))
+    return blocks.side_by_side(scores, columns)
