@@ -1,0 +1,165 @@
+"""Turn attributes of any kind and unit into a few well-scaled coordinates."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from graphfill.compute import Block, blocks
+
+RANK = 128
+ROWS_PER_COORDINATE = 4
+
+
+class Scaling(NamedTuple):
+    """How each column is brought to a common scale.
+
+    `kind` is "bag" for mostly zero matrices (words, counts), "measurements" for other matrices, and
+    "table" for columns that their encoding has already weighed.
+    """
+
+    kind: str
+    groups: np.ndarray
+    centre: np.ndarray
+    unit: np.ndarray
+    weight: np.ndarray
+    group_share: np.ndarray
+
+
+class AttributeMap(NamedTuple):
+    """Scaling, then centring on the known values, then projection on the principal axes."""
+
+    scaling: Scaling
+    axes: np.ndarray
+    group_offset: np.ndarray
+    lift: float
+
+
+def coordinates(attributes: Block, known: Block, *, mapping: AttributeMap) -> Block:
+    """A unit row per node with attributes, and a zero row per other node.
+
+    The first coordinate is a constant before the row is scaled. It keeps the row's length readable,
+    without which one or two columns could tell no more than a sign or an angle.
+    """
+    xp = blocks.namespace(known)
+    present = blocks.floats(known)
+    projected = _scaled_times(attributes, present, mapping.scaling, mapping.axes)
+    lift = mapping.lift * xp.max(present, axis=1, keepdims=True)
+    return blocks.unit_rows(blocks.side_by_side(lift, projected - present @ mapping.group_offset))
+
+
+def fit_attribute_map(
+    attributes: Any, known: np.ndarray, graph: Any, rng: np.random.Generator
+) -> AttributeMap | None:
+    """Learn the map from rows that have attributes. There is none if these rows are all alike."""
+    groups = np.asarray(graph.groups, dtype=np.int64)
+    counts = np.maximum(known.sum(axis=0), 1)[groups]
+    scaling = _fit_scaling(attributes, known, groups, counts, graph)
+    present = known.astype(np.float32)
+    scaled = _scaled(attributes, present, scaling)
+    if scaling.kind == "bag":
+        scaled = sparse.diags_array(_row_factor(scaled, present, scaling)[:, 0]) @ sparse.csr_array(scaled)
+    mean = (scaled.sum(axis=0, dtype=np.float64) / counts).astype(np.float32)
+    offset = sparse.csr_array((mean, (groups, np.arange(len(groups)))), shape=(known.shape[1], len(groups)))
+    rank = min(RANK, len(groups), max(len(known) // ROWS_PER_COORDINATE, min(len(known) - 1, 4)))
+    axes, variances = _principal_axes(scaled, present, offset, rank, rng)
+    useful = variances > max(1e-6 * variances.max(initial=0), 1e-9 * float(mean @ mean))
+    if not useful.any():
+        return None
+    axes = axes[:, useful]
+    lift = 0.0 if scaling.kind == "bag" else float(np.sqrt(variances.sum()))
+    return AttributeMap(scaling, axes, offset @ axes, lift)
+
+
+def _fit_scaling(
+    attributes: Any, known: np.ndarray, groups: np.ndarray, counts: np.ndarray, graph: Any
+) -> Scaling:
+    zeros, ones = np.zeros(len(groups)), np.ones(len(groups))
+    uses = (attributes != 0).sum(axis=0)
+    if graph.encoding is not None and not graph.encoding.is_wide:
+        return Scaling("table", groups, zeros, ones, graph.column_weights.astype(np.float32), zeros)
+    if uses.sum() < counts.sum() / 2:
+        unit = np.where(uses > 0, abs(attributes).sum(axis=0, dtype=np.float64) / np.maximum(uses, 1), 1)
+        rarity = (1 + np.log((1 + counts) / (1 + uses))) * (uses > 0)
+        energy = np.bincount(groups, rarity**2 * uses / counts, minlength=known.shape[1])
+        share = (energy / max(energy.sum(), 1e-30)).astype(np.float32)
+        return Scaling("bag", groups, zeros, unit, rarity.astype(np.float32), share)
+    centre, unit, weight = zeros.copy(), ones.copy(), np.zeros(len(groups), np.float32)
+    for column, values in enumerate(np.ascontiguousarray(blocks.dense(attributes).T)):
+        values = values[known[:, groups[column]]]
+        if len(values) and values.min() < values.max():
+            centre[column] = np.median(values)
+            deviations = values - centre[column]
+            unit[column] = 4 * np.median(np.abs(deviations[deviations != 0]))
+            weight[column] = 1 / _squash(deviations / unit[column]).std()
+    return Scaling("measurements", groups, centre, unit, weight, zeros)
+
+
+def _squash(values: Block) -> Block:
+    """Nearly the identity up to one, and bounded, so that no outlier outweighs its column."""
+    return values / blocks.namespace(values).sqrt(1 + values * values / 4)
+
+
+def _signed_root(values: Block) -> Block:
+    xp = blocks.namespace(values)
+    return xp.sign(values) * xp.sqrt(xp.abs(values))
+
+
+def _scaled(attributes: Block, present: Block, scaling: Scaling) -> Block:
+    """The columns on their common scale, zero in the gaps and sparse if a sparse matrix allows it."""
+    if scaling.kind == "table":
+        return blocks.scale_columns(attributes, scaling.weight)
+    if scaling.kind == "bag":
+        roots = blocks.with_values(attributes, _signed_root)
+        return blocks.scale_columns(roots, scaling.weight / scaling.unit**0.5)
+    values = blocks.dense(attributes)
+    xp = blocks.namespace(values)
+    deviations = (values - xp.astype(scaling.centre, values.dtype)) / xp.astype(scaling.unit, values.dtype)
+    mask = present if present.shape[1] == 1 else present[:, scaling.groups]
+    return _squash(blocks.floats(xp.clip(deviations, -1e6, 1e6))) * scaling.weight * mask
+
+
+def _row_factor(scaled: Block, present: Block, scaling: Scaling) -> Block:
+    """What gives a bag the length one, or less in so far as some of its cells are unknown."""
+    xp = blocks.namespace(present)
+    squares = blocks.times(blocks.with_values(scaled, lambda v: v * v), xp.ones_like(scaling.weight)[:, None])
+    return xp.sqrt(present @ scaling.group_share[:, None] / xp.where(squares > 0, squares, 1.0))
+
+
+def _scaled_times(attributes: Block, present: Block, scaling: Scaling, axes: Block) -> Block:
+    scaled = _scaled(attributes, present, scaling)
+    projected = blocks.times(scaled, axes)
+    return projected * _row_factor(scaled, present, scaling) if scaling.kind == "bag" else projected
+
+
+def _principal_axes(
+    scaled: Any, present: np.ndarray, offset: sparse.csr_array, rank: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Axes and variances of ``scaled - present @ offset``, by subspace iteration that never forms it."""
+
+    def rows(axes: np.ndarray) -> np.ndarray:
+        return scaled @ axes - present @ (offset @ axes)
+
+    n_columns = scaled.shape[1]
+    if n_columns <= 2 * rank:
+        axes = np.eye(n_columns, dtype=np.float32)
+    else:
+        image = rng.standard_normal((len(present), rank), dtype=np.float32)
+        for step in range(4):
+            axes = _orthonormal(scaled.T @ image - offset.T @ (present.T @ image))
+            image = rows(axes) if step < 3 else image
+    image = rows(axes).astype(np.float64)
+    variances, rotation = np.linalg.eigh(image.T @ image / len(image))
+    return axes @ rotation[:, ::-1][:, :rank].astype(np.float32), variances[::-1][:rank]
+
+
+def _orthonormal(vectors: np.ndarray) -> np.ndarray:
+    wide = vectors.astype(np.float64)
+    return vectors @ whitening(wide.T @ wide).astype(np.float32)
+
+
+def whitening(gram: np.ndarray) -> np.ndarray:
+    """The matrix that makes columns with this Gram matrix orthonormal, less the dependent ones."""
+    values, vectors = np.linalg.eigh(gram)
+    kept = values > max(1e-9 * values.max(initial=0), 1e-30)
+    return vectors[:, kept] / np.sqrt(values[kept])

@@ -1,0 +1,115 @@
+"""Partitions of a sample of points: k-means, merging, and a Gaussian mixture with one covariance."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from graphfill.clustering.diffusion import carriers
+from graphfill.compute import Block, blocks
+
+LLOYD_STEPS = 30
+MIXTURE_STEPS = 5
+
+
+class Mixture(NamedTuple):
+    """Gaussians that share a covariance, so that their log-likelihoods are linear in the point."""
+
+    slopes: np.ndarray
+    intercepts: np.ndarray
+    prior: np.ndarray
+
+
+def log_likelihoods(points: Block, *, mixture: Mixture) -> Block:
+    """A column per cluster, up to a constant per row. A zero row stands for no point, and gets zeros."""
+    return (points @ mixture.slopes + mixture.intercepts) * carriers(points)
+
+
+def most_likely(points: np.ndarray, mixture: Mixture) -> np.ndarray:
+    return (log_likelihoods(points, mixture=mixture) + np.log(mixture.prior)).argmax(axis=1)
+
+
+def fit_gaussians(points: np.ndarray, memberships: np.ndarray, *, spherical: bool = False) -> Mixture:
+    """The mixture for given soft memberships.
+
+    The covariance is shrunk to a sphere by as many points as it has dimensions, for small samples' sake.
+    """
+    n_points, width = points.shape
+    sizes = memberships.sum(axis=0, dtype=np.float64)
+    mean = points.mean(axis=0)
+    deviations = points - mean
+    centres = (memberships.T @ deviations) / (sizes[:, None] + 1e-6)
+    scatter = deviations.T @ deviations - (centres.T * sizes) @ centres
+    variance = max(np.trace(scatter), 0) / (n_points * width) + 1e-5
+    shrinkage = 1.0 if spherical else width / (width + n_points)
+    covariance = (1 - shrinkage) * scatter / n_points + (shrinkage * variance + 1e-5) * np.eye(width)
+    centres += mean
+    slopes = np.linalg.solve(covariance, centres.T)
+    intercepts = -0.5 * np.sum(centres.T * slopes, axis=0)
+    prior = (sizes + 1e-6) / (sizes + 1e-6).sum()
+    return Mixture(*(part.astype(np.float32) for part in (slopes, intercepts, prior)))
+
+
+def refine(points: np.ndarray, labels: np.ndarray, n_clusters: int) -> Mixture:
+    """A few steps of expectation-maximisation from `labels`, or none if they would lose a cluster."""
+    start = blocks.one_hot(labels, n_clusters)
+    mixture = fit_gaussians(points, start)
+    for _ in range(MIXTURE_STEPS - 1):
+        posterior = blocks.softmax(points @ mixture.slopes + (mixture.intercepts + np.log(mixture.prior)))
+        mixture = fit_gaussians(points, posterior)
+    if len(np.unique(most_likely(points, mixture))) < n_clusters:
+        return fit_gaussians(points, start, spherical=True)
+    return mixture
+
+
+def k_means(points: np.ndarray, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
+    """Lloyd's algorithm from a greedy k-means++ start, on one thread so that it always rounds alike."""
+    centres, labels = _spread_centres(points, n_clusters, rng), np.full(len(points), -1)
+    for _ in range(LLOYD_STEPS):
+        previous, labels = labels, (points @ centres.T - 0.5 * (centres**2).sum(axis=1)).argmax(axis=1)
+        if np.mean(labels != previous) < 1e-3:
+            break
+        sums, sizes = cluster_sums(points, labels, n_clusters)
+        centres = np.where(sizes > 0, sums / np.maximum(sizes, 1), centres)
+    return labels
+
+
+def merge_nearest(points: np.ndarray, labels: np.ndarray, n_clusters: int) -> np.ndarray:
+    """Join the two clusters whose centres point most alike, until `n_clusters` are left.
+
+    k-means favours clusters of one size. Too many clusters, merged in this way, need not be.
+    """
+    labels = np.unique(labels, return_inverse=True)[1]
+    sums = cluster_sums(points, labels, labels.max() + 1)[0]
+    target = np.arange(len(sums))
+    while len(sums) > n_clusters:
+        directions = blocks.unit_rows(sums)
+        cosines = directions @ directions.T - 3 * np.eye(len(sums))
+        first, second = sorted(divmod(int(cosines.argmax()), len(sums)))
+        sums[first] += sums[second]
+        sums = np.delete(sums, second, axis=0)
+        target = np.where(target == second, first, target - (target > second))
+    return target[labels]
+
+
+def cluster_sums(points: np.ndarray, labels: np.ndarray, n_clusters: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each cluster's sum of points, and a column of sizes."""
+    n_points = len(points)
+    members = sparse.csc_array(
+        (np.ones(n_points, points.dtype), labels, np.arange(n_points + 1)), shape=(n_clusters, n_points)
+    )
+    return members @ points, np.bincount(labels, minlength=n_clusters).astype(points.dtype)[:, None]
+
+
+def _spread_centres(points: np.ndarray, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
+    squares = np.einsum("ij,ij->i", points, points)
+    chosen, nearest = [], np.full(len(points), np.inf, points.dtype)
+    options = rng.integers(len(points), size=1)
+    for _ in range(n_clusters):
+        distances = np.clip(squares - 2 * points[options] @ points.T + squares[options, None], 0, nearest)
+        best = distances.sum(axis=1).argmin()
+        chosen.append(options[best])
+        nearest = distances[best]
+        mass = np.cumsum(nearest, dtype=np.float64)
+        options = np.searchsorted(mass, mass[-1] * rng.random(2 + int(np.log(n_clusters))))
+    return points[chosen]

@@ -1,0 +1,89 @@
+"""The nodes and edges on which partitions are searched for and judged."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from graphfill.clustering.attributes import AttributeMap, coordinates, fit_attribute_map, whitening
+from graphfill.compute import Block, Workspace, blocks
+
+NODES = 6_000
+NODES_PER_CLUSTER = 100
+EDGES = 30_000
+OBSERVED = 15_000
+OBSERVED_CELLS = 30_000_000
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Node numbers `rows`, and three kinds of position in them.
+
+    Attributes
+    ----------
+    nodes : positions of nodes drawn uniformly, in random order, from those with edges or attributes
+    observed : positions of nodes with attributes; `coordinates` and `basis` have a row for each
+    sources, targets : positions of the ends of edges, whose `weights` follow
+    basis : orthonormal columns that span the centred coordinates
+    to_basis : the matrix that takes centred coordinates to `basis`
+    """
+
+    rows: np.ndarray
+    nodes: np.ndarray
+    observed: np.ndarray
+    sources: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray
+    mapping: AttributeMap | None
+    coordinates: np.ndarray
+    basis: np.ndarray
+    to_basis: np.ndarray
+
+    def held_out_fit(self, targets: np.ndarray) -> np.ndarray:
+        """Each observed node's `targets`, as a regression on the other nodes' attributes predicts them."""
+        mean = targets.mean(axis=0)
+        leverage = np.minimum(np.einsum("ij,ij->i", self.basis, self.basis), 0.99)[:, None]
+        deviations = targets - mean
+        return mean + (self.basis @ (self.basis.T @ deviations) - leverage * deviations) / (1 - leverage)
+
+
+def draw_sample(space: Workspace, graph: Any, n_clusters: int, rng: np.random.Generator) -> Sample:
+    """Draw the sample, and learn the attributes' coordinates from it. Small graphs are taken whole."""
+    nodes = _draw(space, _informed, max(NODES, NODES_PER_CLUSTER * n_clusters), rng)
+    most = np.clip(OBSERVED_CELLS // max(space.n_columns if _is_cellwise(graph) else 1, 1), 1000, OBSERVED)
+    observed = np.sort(_draw(space, _has_attributes, int(most), rng))
+    sources, targets, weights = space.sample_edges(EDGES, int(rng.integers(2**31)))
+    rows, positions = np.unique(np.concatenate([nodes, observed, sources, targets]), return_inverse=True)
+    parts = np.split(positions, np.cumsum([len(nodes), len(observed), len(sources)]))
+
+    mapping, points = None, np.zeros((len(observed), 0), np.float32)
+    if len(observed) > 1:
+        attributes, known = space.take(space.attributes, observed), space.take(space.known, observed)
+        mapping = fit_attribute_map(attributes, known, graph, rng)
+        if mapping is not None:
+            points = coordinates(attributes, known, mapping=mapping)
+    centred = (points - points.sum(axis=0) / max(len(points), 1)).astype(np.float64)
+    to_basis = whitening(centred.T @ centred)
+    basis = (centred @ to_basis).astype(np.float32)
+    return Sample(rows, parts[0], parts[1], parts[2], parts[3], weights, mapping, points, basis, to_basis)
+
+
+def _is_cellwise(graph: Any) -> bool:
+    return len(graph.groups) > 0 and graph.groups.max() > len(graph.groups) / 2
+
+
+def _draw(space: Workspace, condition: Any, count: int, rng: np.random.Generator) -> np.ndarray:
+    """About `count` of the nodes that meet `condition`, in random order."""
+    meets = space.map(condition, space.known, space.degree)
+    n_meeting = space.total(lambda flags: blocks.cross(flags, flags), meets).item()
+    tries = min(space.n_nodes, round(count * space.n_nodes / max(n_meeting, 1)))
+    rows = rng.choice(space.n_nodes, tries, replace=False)
+    return rows[space.take(meets, rows)[:, 0] > 0]
+
+
+def _has_attributes(known: Block, degree: Block) -> Block:
+    return blocks.floats(blocks.namespace(known).any(known, axis=1, keepdims=True))
+
+
+def _informed(known: Block, degree: Block) -> Block:
+    return blocks.floats(_has_attributes(known, degree) + degree > 0)

@@ -1,0 +1,73 @@
+"""What the edges alone say: coordinates for the nodes, and how many communities can be detected."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from graphfill.clustering.attributes import whitening
+from graphfill.compute import Block, Tall, Workspace, blocks
+
+ROUNDS = 3
+STEPS = 6
+# A random graph of finite size has eigenvalues up to about this far beyond the theoretical edge.
+MARGIN = 1.02
+# Rows this much shorter than the usual one lie in pieces of the graph that no vector describes.
+FAINT = 1e-2
+
+
+class Spectrum(NamedTuple):
+    """Unit rows of the leading eigenvectors, and how many of those stand out from chance."""
+
+    signal: Tall
+    n_communities: int
+
+
+def leading_spectrum(space: Workspace, weights: np.ndarray, width: int, seed: int) -> Spectrum:
+    """The leading eigenvectors of ``(D + r**2 - 1)^-1 A``, by Chebyshev-filtered subspace iteration.
+
+    r**2 is the mean number of further edges at the end of an edge. An eigenvalue above 1 / r is a
+    negative one of the Bethe Hessian, and these count the communities (Saade, Krzakala and Zdeborova,
+    2014). `weights`, a sample of the edge weights, tells how many plain edges a unit of weight is worth.
+    """
+    unit = float(np.mean(weights.astype(np.float64) ** 2) / np.mean(weights, dtype=np.float64))
+    moments = space.total(
+        lambda degree: blocks.cross(degree, blocks.side_by_side(degree**0, degree)), space.degree
+    )
+    branching = max(moments[0, 1] / moments[0, 0] / unit - 1, 1.1)
+    mass = space.map(lambda degree, extra: degree + extra, space.degree, extra=float(unit * (branching - 1)))
+    vectors = space.map(_random_start, space.index, space.degree, width=width, seed=seed)
+    cut = 0.0
+    for _ in range(ROUNDS):
+        # The filter damps the eigenvalues between -1 and `cut`.
+        centre, radius = (cut - 1) / 2, (cut + 1) / 2
+        once, twice = (space.map(lambda m, factor: factor / m, mass, factor=n / radius) for n in (1, 2))
+        vectors, older = space.product(vectors, once, [(-centre / radius, vectors)]), vectors
+        for _ in range(STEPS - 1):
+            terms = [(-2 * centre / radius, vectors), (-1.0, older)]
+            vectors, older = space.product(vectors, twice, terms), vectors
+        del older, terms
+        basis = whitening(space.total(_weighted_gram, vectors, mass))
+        reduced = basis.T @ space.total(blocks.cross, vectors, space.product(vectors)) @ basis
+        values, rotation = (part[..., ::-1] for part in np.linalg.eigh((reduced + reduced.T) / 2))
+        vectors = space.map(blocks.times, vectors, matrix=(basis @ rotation).astype(np.float32))
+        cut = max(float(values[-1]), 0.0)
+    emphasis = (np.maximum(values, 0) ** 2).astype(np.float32)
+    shortest = FAINT * float(np.sqrt(emphasis @ emphasis / moments[0, 0]))
+    signal = space.map(_directions, vectors, emphasis=emphasis, shortest=shortest)
+    return Spectrum(signal, int(np.sum(values * np.sqrt(branching) > MARGIN)))
+
+
+def _random_start(index: Block, degree: Block, *, width: int, seed: int) -> Block:
+    return (blocks.uniform(index, width, seed) - 0.5) * blocks.floats(degree > 0)
+
+
+def _weighted_gram(vectors: Block, mass: Block) -> Block:
+    xp = blocks.namespace(vectors)
+    precise = xp.astype(vectors * mass**0.5, xp.float64)
+    return blocks.cross(precise, precise)
+
+
+def _directions(vectors: Block, *, emphasis: Block, shortest: float) -> Block:
+    rows = vectors * emphasis
+    squares = blocks.namespace(rows).einsum("ij,ij->i", rows, rows)[:, None]
+    return blocks.unit_rows(rows) * blocks.floats(squares > shortest**2)

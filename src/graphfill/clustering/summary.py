@@ -1,0 +1,42 @@
+"""A fitted Clusterer in words."""
+
+from typing import Any
+
+MOST_LINES = 30
+SOURCES = {
+    "both": "The clusters rest on the edges and the attributes together.",
+    "edges": "The edges alone gave the clearest clusters.",
+    "attributes": "The edges show no communities, so the clusters rest on the attributes.",
+}
+
+
+def verdict(model: Any) -> str:
+    """One or two sentences on what the clusters rest on."""
+    if not model.has_structure_:
+        forced = " These clusters are arbitrary." if model.n_clusters_ > 1 else ""
+        return f"No cluster structure was found: the edges and attributes show none beyond chance.{forced}"
+    if model.source_ == "edges" and model.n_features_in_ and not model.reliability_:
+        return "The known attributes do not follow the edges, so the clusters rest on the edges alone."
+    return SOURCES[model.source_]
+
+
+def summarise(model: Any) -> str:
+    """The count, the verdict, and a line per cluster."""
+    filled = [profile for profile in model.profiles_ if profile["size"]]
+    count = f"{model.n_clusters_} cluster{'s' * (model.n_clusters_ != 1)}"
+    chosen = f", the best of {min(model.scores_)} to {max(model.scores_)}" if model.scores_ else ""
+    lines = [f"{count}{chosen if model.has_structure_ else ''}. {verdict(model)}"]
+    if len(filled) < model.n_clusters_:
+        lines.append(f"Only {len(filled)} have members: the nodes cannot be told apart any further.")
+    if model.has_structure_ and model.n_clusters_ == model.max_clusters and model.scores_:
+        lines.append("That is the most that were tried. There may be more: name a larger number (-k).")
+    lines.append("cluster     nodes  with attributes  stability  set apart by")
+    for profile in filled[:MOST_LINES]:
+        marks = [f"{'+' if mark['effect'] > 0 else '-'}{mark['name']}" for mark in profile["attributes"][:3]]
+        lines.append(
+            f"{profile['cluster']:7} {profile['size']:9,} {profile['observed_share']:16.0%} "
+            f"{profile['stability']:10.2f}  {', '.join(marks)}".rstrip()
+        )
+    if len(filled) > MOST_LINES:
+        lines.append(f"and {len(filled) - MOST_LINES} smaller ones")
+    return "\n".join(lines)
