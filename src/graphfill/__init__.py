@@ -8,9 +8,16 @@ if TYPE_CHECKING:
     from graphfill.clustering import Clusterer as Clusterer
     from graphfill.errors import InputError as InputError
     from graphfill.graph import Graph as Graph
+    from graphfill.imputation import ARB as ARB
+    from graphfill.imputation import PCFI as PCFI
+    from graphfill.imputation import ColumnMean as ColumnMean
+    from graphfill.imputation import Diffusion as Diffusion
+    from graphfill.imputation import FeaturePropagation as FeaturePropagation
     from graphfill.imputation import Imputer as Imputer
+    from graphfill.imputation import NeighbourMean as NeighbourMean
     from graphfill.io import read as read
     from graphfill.io import write as write
+    from graphfill.loading import load as load
     from graphfill.neural import AMGC as AMGC
     from graphfill.neural import SAGA as SAGA
 
@@ -24,10 +31,17 @@ _HOMES = {
     "SAGA": "neural",
     "read": "io",
     "write": "io",
+    "ColumnMean": "imputation",
+    "NeighbourMean": "imputation",
+    "FeaturePropagation": "imputation",
+    "PCFI": "imputation",
+    "ARB": "imputation",
+    "Diffusion": "imputation",
+    "load": "loading",
     "Graph": "graph",
     "InputError": "errors",
 }
-_MODULES = ("datasets", "masks", "metrics")
+_MODULES = ("datasets", "evaluation", "masks", "metrics", "report")
 __all__ = sorted(_HOMES)
 
 
