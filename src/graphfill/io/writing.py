@@ -25,11 +25,13 @@ from graphfill.io import arrays, workbooks
 from graphfill.io.files import format_of
 from graphfill.io.graph_writers import gexf_lines, graphml_lines
 from graphfill.tables.names import distinct_names
+from graphfill.tables.node_table import regrouped
 from graphfill.tables.objects import frame_sheet, to_arrow
 
 DELIMITERS = {".csv": ",", ".tsv": "\t", ".txt": "\t", "": ","}
 TABLES = (*DELIMITERS, ".parquet", ".xlsx")
 GRAPHS = (".graphml", ".gexf")
+ARRAYS = (".npy", ".npz")
 _CELLS_AT_ONCE = 2**20
 
 
@@ -59,12 +61,12 @@ def write(
         elif graph.node_table is not None:
             write_table(target, [graph.node_table.cells], graph, number_types(graph, filled=False))
         else:
-            write_table(target, matrix_tables(graph, filled_matrix(graph, None), graph.column_names), graph)
+            write_table(target, matrix_tables(graph, _with_gaps(graph), graph.column_names), graph)
 
     suffix = format_of(Path(path))
     if suffix == ".npz":
         with replacing(path) as scratch:
-            arrays.write_npz(scratch, graph, graph.attributes, graph.observed)
+            arrays.write_npz(scratch, graph, None, graph.column_names)
     elif suffix in GRAPHS:
         write_nodes(Path(path))
     else:
@@ -110,30 +112,46 @@ def node_results(graph: Graph, results: pd.DataFrame, with_table: bool = False) 
     return pa.table([*own.values(), *cells.columns], names=[*names, *cells.column_names])
 
 
-def filled_matrix(graph: Graph, estimates: Iterable[np.ndarray] | None) -> Iterator[np.ndarray]:
-    """Dense blocks of the attributes, with the gaps taken from `estimates`, or NaN."""
-    if estimates is None:
-        step = max(1, _CELLS_AT_ONCE // max(1, graph.n_columns))
-        estimates = (
-            np.full((min(step, graph.n_nodes - start), 1), np.nan) for start in range(0, graph.n_nodes, step)
-        )
-    start = 0
-    for block in estimates:
-        rows = slice(start, start + len(block))
-        values = graph.attributes[rows]
-        values = values.toarray() if sparse.issparse(values) else values
-        yield np.where(graph.known[rows][:, graph.groups], values, block.astype(values.dtype))
-        start = rows.stop
+def _with_gaps(graph: Graph) -> Iterator[np.ndarray]:
+    """Dense blocks of the attributes, with NaN in the gaps."""
+    step = max(1, _CELLS_AT_ONCE // max(1, graph.n_columns))
+    for start in range(0, graph.n_nodes, step):
+        values = graph.attributes[start : start + step]
+        known = graph.known[start : start + step][:, graph.groups]
+        yield np.where(known, values.toarray() if sparse.issparse(values) else values, np.nan)
+
+
+def write_matrix(path: Path, blocks: Iterable[np.ndarray], graph: Graph, names: list[Any]) -> None:
+    """Blocks of a matrix with a row per node: alone in an .npy file, or as the graph's attributes in an .npz."""
+    with replacing(path) as scratch:
+        if format_of(path) == ".npz":
+            arrays.write_npz(scratch, graph, blocks, names)
+        else:
+            with scratch.open("wb") as file:
+                arrays.write_rows(file, blocks, graph.n_nodes)
 
 
 def matrix_tables(graph: Graph, blocks: Iterable[np.ndarray], names: Iterable[Any]) -> Iterator[pa.Table]:
     """Blocks of a matrix with a row per node, as tables that start with the ids."""
     ids, start = id_cells(graph), 0
     header = distinct_names([id_name(graph), *map(str, names)])
-    for block in blocks:
+    for block in regrouped(blocks):
         columns = [pa.array(column, from_pandas=True) for column in np.ascontiguousarray(block.T)]
         yield pa.table([ids[start : start + len(block)], *columns], names=header)
         start += len(block)
+
+
+def ranking_table(graph: Graph, columns: np.ndarray, scores: np.ndarray) -> pa.Table:
+    """A row for each of each node's ranked columns: id, `rank` from 1, `attribute`, `score` and `filled`."""
+    nodes, ranks = np.divmod(np.arange(columns.size), columns.shape[1])
+    results = {
+        "rank": ranks + 1,
+        "attribute": to_arrow(graph.column_names.to_series())[0].take(columns.ravel()),
+        "score": scores.ravel(),
+        "filled": ~graph.known[nodes, graph.groups[columns.ravel()]],
+    }
+    name = distinct_names([*results, id_name(graph)])[-1]
+    return pa.table({name: id_cells(graph).take(nodes), **results})
 
 
 def _edge_table(graph: Graph) -> pa.Table:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from graphfill.columns import Encoding
+from graphfill.columns.cells import MARKERS
 from graphfill.columns.fields import Binary, Date, Number
 from graphfill.tables.node_table import IGNORED, NodeTable
 
@@ -21,7 +22,7 @@ def column_details(
     for name in table.cells.column_names:
         if (field := fields.get(name)) is None:
             reason = encoding.carried.get(name, "not in the model")
-            present = table.columns([name])[name].without([""]).present
+            present = table.columns([name])[name].without(MARKERS - {"na", "nan", "nat"}).present
             detail = {
                 "kind": "identifier",
                 "missing": 1 - present.mean(),

@@ -98,7 +98,7 @@ class NodeTable:
         """The table in runs of rows, with the gaps filled from blocks of estimates in encoded space."""
         fields = {field.name: field for field in encoding.fields}
         start = 0
-        for estimates in _regrouped(blocks):
+        for estimates in regrouped(blocks):
             part = self.cells.slice(start, len(estimates))
             columns = [
                 fill_column(fields[name], column, estimates[:, fields[name].columns])
@@ -131,7 +131,7 @@ class NodeTable:
         return frame
 
 
-def _regrouped(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+def regrouped(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
     """Join small blocks, because each costs a fixed time per column."""
     waiting: list[np.ndarray] = []
     for block in blocks:

@@ -1,0 +1,34 @@
+"""`graphfill cluster`."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from graphfill.cli.methods import fit, make_clusterer
+from graphfill.cli.options import ClusterCount, Output, Running, Source
+from graphfill.cli.output import Destination
+
+if TYPE_CHECKING:
+    from graphfill.graph import Graph
+
+
+def cluster(
+    source: Source,
+    running: Running,
+    clusters: ClusterCount = "auto",
+    method: Annotated[str, typer.Option(metavar="auto|amgc", help="The clustering method.")] = "auto",
+    output: Output = None,
+) -> None:
+    """Group the nodes. Writes each node's id, cluster, confidence and evidence."""
+    destination = Destination(output, source.paths)
+    model = make_clusterer(method, clusters, running)
+    graph = source.read()
+    destination.check_size(graph.n_nodes, 4)
+    fit(model, graph)
+    write_clusters(destination, graph, model.probabilities_)
+
+
+def write_clusters(destination: Destination, graph: "Graph", probabilities: Any) -> None:
+    from graphfill.estimators.clusterer import assignments
+
+    destination.write_frame(graph, assignments(graph, probabilities))
