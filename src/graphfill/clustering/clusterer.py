@@ -5,12 +5,13 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from graphfill.clustering.fitting import STAGES, embedding_width, fit_clusters
-from graphfill.clustering.model import extended_probabilities, link_information, probabilities
+from graphfill.clustering.model import extended_probabilities, probabilities
 from graphfill.clustering.profiles import describe
 from graphfill.clustering.search import contingency, explained_entropy
-from graphfill.clustering.stored import model_from_dict, model_to_dict
+from graphfill.clustering.stored import from_plain, to_plain
 from graphfill.clustering.summary import summarise
 from graphfill.clustering.views import FIRST_WIDTH, follow_recipe
 from graphfill.compute import Block, Workspace, blocks, place
@@ -136,19 +137,25 @@ class Clusterer(GraphClusterer):
             earlier = self._ids.astype(str).get_indexer(graph.ids.astype(str))
             rows = np.flatnonzero(earlier >= 0)
             rows = rows[self._evidence[earlier[rows]] > 0]
-            edges = graph.adjacency[rows][:, rows].tocoo()
-            labels = self.labels_[earlier[rows]]
-            links = contingency(labels[edges.row], labels[edges.col], self.n_clusters_, edges.data)
-            # Ids that name other nodes than they did leave the clusters at odds with the edges.
-            expected = link_information(self._model.links)
-            if (explained_entropy(links) if edges.nnz else 0) >= expected / 2 - 1e-6:
+            if self._follow_edges(graph.adjacency[rows][:, rows].tocoo(), self.labels_[earlier[rows]]):
                 return rows, self.probabilities_[earlier[rows]]
-        if self._model.own is None:
+        if self._model.mapping is None:
             raise InputError(
                 "These clusters rest on the edges alone, so new nodes are placed by their links to the fitted "
                 "ones, and those are not in this graph under the same ids. Keep them, and their ids, in it."
             )
         return np.zeros(0, int), np.zeros((0, self.n_clusters_), np.float32)
+
+    def _follow_edges(self, edges: sparse.coo_array, labels: np.ndarray) -> bool:
+        """Whether `labels` suit the edges as in the fit; ids that now name other nodes would not."""
+        if not self._model.rounds:
+            return True
+        affinity, ends = self._model.rounds[-1].links
+        counts = contingency(labels[edges.row], labels[edges.col], self.n_clusters_, edges.data)
+        return (
+            edges.nnz > 0
+            and explained_entropy(counts) >= explained_entropy(affinity * np.outer(ends, ends)) / 2
+        )
 
     def _place(self, graph: Graph, n_clusters: int) -> AbstractContextManager[Workspace]:
         columns = ARRAYS_AT_ONCE * max(embedding_width(n_clusters) + 2, FIRST_WIDTH)
@@ -156,7 +163,7 @@ class Clusterer(GraphClusterer):
 
     def _state(self) -> dict[str, Any]:
         return {
-            "model": model_to_dict(self._model),
+            "model": to_plain(self._model),
             "ids": None if self._ids is None else self._ids.astype(str).tolist(),
             "probabilities": np.asarray(self.probabilities_),
             "embedding": np.asarray(self.embedding_),
@@ -169,7 +176,7 @@ class Clusterer(GraphClusterer):
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self._model = model_from_dict(state["model"])
+        self._model = from_plain(state["model"])
         self._ids = None if state["ids"] is None else pd.Index(state["ids"])
         self.probabilities_, self.embedding_ = state["probabilities"], state["embedding"]
         self.labels_, self.n_clusters_ = _most_probable(self.probabilities_), self.probabilities_.shape[1]

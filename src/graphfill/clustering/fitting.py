@@ -89,7 +89,7 @@ def fit_clusters(
         del candidates, views
     else:
         best, stable = _undivided(space, sample, n_clusters), np.zeros(n_clusters)
-    model, probabilities = fit_model(space, sample, best, use_attributes=trust > 0)
+    model, probabilities = fit_model(space, sample, best, use_attributes=trust > 0 or not use_edges)
     advance()
     view = best.view
     return Fit(

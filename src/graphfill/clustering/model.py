@@ -4,88 +4,104 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphfill.clustering.attributes import AttributeMap
+from graphfill.clustering.attributes import AttributeMap, coordinates
 from graphfill.clustering.mixture import Mixture, fit_gaussians, log_likelihoods
 from graphfill.clustering.sample import Sample
-from graphfill.clustering.search import Candidate, explained_entropy
+from graphfill.clustering.search import Candidate
 from graphfill.clustering.views import FIRST_WIDTH, Recipe
-from graphfill.clustering.votes import Links, fit_links, own_likelihoods, vote
+from graphfill.clustering.votes import Beliefs, Links, Round, fit_dispersion, fit_links, vote
 from graphfill.compute import Block, Tall, Workspace, blocks
 
-# Where no diffusion has carried the evidence along the edges, the votes must.
-CARRYING_ROUNDS = 6
+MOST_ROUNDS = 10
+# The votes stop once a round moves less than this share of the probability.
+SETTLED = 0.005
 
 
 class Model(NamedTuple):
     """Everything needed to place the nodes of a graph.
 
-    `recipe` is absent if the clusters came from the edges alone, and `own` if attributes have no say.
-    `order` lists the mixture's clusters from the largest to the smallest.
+    `recipe` is absent if the clusters came from the edges alone. The fit took the first `n_votes` of
+    `rounds`. `order` lists the mixture's clusters from the largest to the smallest.
     """
 
     mapping: AttributeMap | None
     recipe: Recipe | None
     mixture: Mixture
-    own: Mixture | None
-    links: Links
-    rounds: int
+    rounds: list[Round]
+    n_votes: int
     order: np.ndarray
 
 
 def fit_model(space: Workspace, sample: Sample, best: Candidate, use_attributes: bool) -> tuple[Model, Tall]:
-    """Complete the best candidate with a model of the votes. Returns it and the probabilities."""
-    view, mixture = best.view, best.mixture
-    likelihoods = log_likelihoods(view.points, mixture=mixture)
-    own = None
-    if use_attributes and view.source != "attributes":
-        beliefs = blocks.softmax(likelihoods[sample.observed] + np.log(mixture.prior))
-        own = fit_gaussians(sample.coordinates[:, : max(FIRST_WIDTH, len(mixture.prior))], beliefs)
-    links = fit_links(sample, likelihoods, mixture.prior)
-    rounds = CARRYING_ROUNDS if view.source == "attributes" else 1
-    model = Model(sample.mapping, view.recipe, mixture, own, links, rounds, np.arange(len(mixture.prior)))
-    result = probabilities(space, model, view.embedding)
-    sizes = space.total(_sizes, result)
-    if np.count_nonzero(sizes) < len(np.unique(best.labels)):
-        # The votes would take away a cluster that was asked for.
-        model = model._replace(rounds=0)
-        result = probabilities(space, model, view.embedding)
-        sizes = space.total(_sizes, result)
+    """Complete the best candidate with rounds of votes. Returns the model and the probabilities."""
+    prior = best.mixture.prior
+    mapping = sample.mapping if use_attributes else None
+    start = space.map(log_likelihoods, best.view.embedding, mixture=best.mixture)
+    points = _points(space, mapping, len(prior))
+    own_points = sample.coordinates[:, : _width(len(prior))]
+
+    beliefs, rounds, n_votes = Beliefs(start), [], 0
+    posterior = space.map(_posterior, start, prior=prior)
+    sizes, sampled = space.total(_sizes, posterior), space.take(posterior, sample.rows)
+    links = Links(np.ones((len(prior), len(prior)), np.float32), prior)
+    while len(sample.weights) and len(prior) > 1 and n_votes < MOST_ROUNDS:
+        links = fit_links(space, sample, beliefs, links, steps=2 if rounds else 10)
+        own = None if mapping is None else fit_gaussians(own_points, sampled[sample.observed])
+        rounds.append(Round(own, links, fit_dispersion(space, posterior)))
+        del posterior
+        earlier, beliefs = beliefs.likelihoods, vote(space, beliefs, start, points, rounds[-1])
+        posterior = space.map(_posterior, beliefs.likelihoods, prior=prior)
+        new_sizes, new_sampled = space.total(_sizes, posterior), space.take(posterior, sample.rows)
+        if np.count_nonzero(new_sizes) < np.count_nonzero(sizes):
+            # This vote would take away a cluster that was asked for.
+            posterior = space.map(_posterior, earlier, prior=prior)
+            break
+        del earlier
+        moved = np.abs(new_sampled - sampled)[sample.nodes].sum(axis=1).mean() / 2
+        sizes, sampled, n_votes = new_sizes, new_sampled, n_votes + 1
+        if moved < SETTLED:
+            break
     order = np.argsort(-sizes, kind="stable")
-    return model._replace(order=order), space.map(_columns, result, order=order)
+    model = Model(mapping, best.view.recipe, best.mixture, rounds, n_votes, order)
+    return model, space.map(_columns, posterior, order=order)
 
 
 def probabilities(space: Workspace, model: Model, embedding: Tall) -> Tall:
-    """Read the mixture at each node's place in the embedding, then let the neighbours vote."""
-    likelihoods = space.map(log_likelihoods, embedding, mixture=model.mixture)
-    own = likelihoods if model.recipe is not None and not model.recipe.depth else _own(space, model)
-    for _ in range(model.rounds):
-        likelihoods = vote(space, likelihoods, own, model.links)
-    return space.map(
-        _columns, space.map(_posterior, likelihoods, prior=model.mixture.prior), order=model.order
-    )
+    """Read the mixture at each node's place in the embedding, then repeat the fit's votes."""
+    start = space.map(log_likelihoods, embedding, mixture=model.mixture)
+    beliefs, points = Beliefs(start), _points(space, model.mapping, len(model.order))
+    for parameters in model.rounds[: model.n_votes]:
+        beliefs = vote(space, beliefs, start, points, parameters)
+    posterior = space.map(_posterior, beliefs.likelihoods, prior=model.mixture.prior)
+    return space.map(_columns, posterior, order=model.order)
 
 
 def extended_probabilities(space: Workspace, model: Model, rows: np.ndarray, fixed: np.ndarray) -> Tall:
     """Keep the `fixed` probabilities of the nodes in `rows`, and let votes carry them to all others."""
-    kept = space.put(rows, fixed[:, np.argsort(model.order)])
-    own = _own(space, model)
-    likelihoods = space.map(lambda block: block * 0, kept) if own is None else own
-    for _ in range(CARRYING_ROUNDS):
-        likelihoods = space.map(_keep_likelihoods, likelihoods, kept, prior=model.mixture.prior)
-        likelihoods = vote(space, likelihoods, own, model.links)
-    posterior = space.map(_posterior, likelihoods, prior=model.mixture.prior)
-    return space.map(_columns, space.map(_keep, posterior, kept), order=model.order)
+    prior = model.mixture.prior
+    fixed = fixed[:, np.argsort(model.order)]
+    kept, start = space.put(rows, fixed), space.put(rows, np.log((fixed + 1e-12) / prior))
+    beliefs, points = Beliefs(start), _points(space, model.mapping, len(prior))
+    for parameters in model.rounds[-1:] * MOST_ROUNDS:
+        beliefs = vote(space, beliefs, start, points, parameters)
+        beliefs = beliefs._replace(likelihoods=space.map(_where_kept, kept, start, beliefs.likelihoods))
+    posterior = space.map(_posterior, beliefs.likelihoods, prior=prior)
+    return space.map(_columns, space.map(_where_kept, kept, kept, posterior), order=model.order)
 
 
-def link_information(links: Links) -> float:
-    """The share of a node's cluster that one neighbour gives away, under the model."""
-    return explained_entropy(links.affinity * np.outer(links.ends, links.ends))
+def _width(n_clusters: int) -> int:
+    return max(FIRST_WIDTH, n_clusters)
 
 
-def _own(space: Workspace, model: Model) -> Tall | None:
-    if model.own is None or model.mapping is None:
-        return None
-    return own_likelihoods(space, model.mapping, model.own)
+def _points(space: Workspace, mapping: AttributeMap | None, n_clusters: int) -> Tall:
+    """The coordinates that a node's own vote is read from; any array will do where there is no such vote."""
+    if mapping is None:
+        return space.degree
+    return space.map(_leading, space.attributes, space.known, mapping=mapping, width=_width(n_clusters))
+
+
+def _leading(attributes: Block, known: Block, *, mapping: AttributeMap, width: int) -> Block:
+    return coordinates(attributes, known, mapping=mapping)[:, :width]
 
 
 def _posterior(likelihoods: Block, *, prior: Block) -> Block:
@@ -101,11 +117,5 @@ def _sizes(block: Block) -> Block:
     return xp.sum(blocks.one_hot(xp.argmax(block, axis=1), block.shape[1]), axis=0)
 
 
-def _keep(block: Block, kept: Block) -> Block:
-    xp = blocks.namespace(block)
-    return xp.where(xp.sum(kept, axis=1, keepdims=True) > 0, kept, block)
-
-
-def _keep_likelihoods(likelihoods: Block, kept: Block, *, prior: Block) -> Block:
-    xp = blocks.namespace(kept)
-    return xp.where(xp.sum(kept, axis=1, keepdims=True) > 0, xp.log((kept + 1e-12) / prior), likelihoods)
+def _where_kept(kept: Block, first: Block, second: Block) -> Block:
+    return blocks.namespace(kept).where(blocks.row_sums(kept) > 0, first, second)

@@ -6,29 +6,30 @@ from graphfill.clustering.attributes import AttributeMap, Scaling
 from graphfill.clustering.mixture import Mixture
 from graphfill.clustering.model import Model
 from graphfill.clustering.views import Recipe
-from graphfill.clustering.votes import Links
+from graphfill.clustering.votes import Links, Round
 
 PARTS = {
     "mapping": AttributeMap,
     "scaling": Scaling,
     "recipe": Recipe,
     "mixture": Mixture,
+    "rounds": Round,
     "own": Mixture,
     "links": Links,
 }
 
 
-def model_to_dict(model: Any) -> dict[str, Any]:
-    return {
-        name: model_to_dict(value) if name in PARTS and value is not None else value
-        for name, value in model._asdict().items()
-    }
+def to_plain(value: Any) -> Any:
+    if isinstance(value, list):
+        return [to_plain(item) for item in value]
+    if isinstance(value, tuple):
+        return {name: to_plain(field) for name, field in value._asdict().items()}  # type: ignore[attr-defined]
+    return value
 
 
-def model_from_dict(fields: dict[str, Any], kind: Any = Model) -> Any:
-    return kind(
-        **{
-            name: model_from_dict(value, PARTS[name]) if name in PARTS and value is not None else value
-            for name, value in fields.items()
-        }
-    )
+def from_plain(value: Any, kind: Any = Model) -> Any:
+    if isinstance(value, list):
+        return [from_plain(item, kind) for item in value]
+    if isinstance(value, dict):
+        return kind(**{name: from_plain(field, PARTS.get(name)) for name, field in value.items()})
+    return value

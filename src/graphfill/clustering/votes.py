@@ -1,15 +1,16 @@
-"""The last word on each node: its own attributes and its neighbours' votes, under a block model."""
+"""Belief propagation under a block model: each node hears its own attributes and its neighbours' votes.
+
+Messages are kept per node, not per edge. What a neighbour merely echoes of a node's own last message is
+taken off to first order (the Onsager term), which keeps the probabilities from growing overconfident.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from graphfill.clustering.attributes import AttributeMap, coordinates
 from graphfill.clustering.mixture import Mixture, log_likelihoods
 from graphfill.clustering.sample import Sample
 from graphfill.compute import Block, Tall, Workspace, blocks
-
-LINK_STEPS = 10
 
 
 class Links(NamedTuple):
@@ -23,48 +24,114 @@ class Links(NamedTuple):
     ends: np.ndarray
 
 
-def fit_links(sample: Sample, likelihoods: np.ndarray, prior: np.ndarray) -> Links:
-    """Fit the model by expectation-maximisation to the sampled edges whose ends both have evidence."""
-    informed = likelihoods.any(axis=1)
-    used = informed[sample.sources] & informed[sample.targets]
-    beliefs = blocks.softmax(likelihoods + np.log(prior))
-    first, second, weights = (
-        beliefs[sample.sources[used]],
-        beliefs[sample.targets[used]],
-        sample.weights[used],
-    )
-    # As many imagined edges as there are pairs of clusters, at random, temper a small sample.
-    imagined = np.outer(prior, prior) * len(prior) ** 2
-    affinity = np.ones_like(imagined)
-    ends = prior
-    for _ in range(LINK_STEPS):
+class Round(NamedTuple):
+    """The parameters of one vote. `own` is absent if attributes have no say.
+
+    `dispersion` is the correlation between two neighbours' clusters that the block model leaves
+    unexplained. In so far as it is above zero, d neighbours are fewer than d witnesses, and the
+    likelihoods that the vote started from keep a share of the say.
+    """
+
+    own: Mixture | None
+    links: Links
+    dispersion: float
+
+
+class Beliefs(NamedTuple):
+    """Log-likelihoods, and the messages and dispersion of the vote that gave them, if one did."""
+
+    likelihoods: Tall
+    messages: Tall | None = None
+    dispersion: float = 0.0
+
+
+def vote(space: Workspace, beliefs: Beliefs, start: Tall, points: Tall, parameters: Round) -> Beliefs:
+    """One round. `points` are the nodes' coordinates, and `start` the likelihoods before any vote."""
+    messages = space.map(_messages, beliefs.likelihoods, links=parameters.links)
+    votes = space.product(messages)
+    if beliefs.messages is not None:
+        pliancy = space.map(
+            _pliancy, beliefs.likelihoods, space.degree, links=parameters.links, dispersion=beliefs.dispersion
+        )
+        pliancy = space.product(pliancy)
+        votes = space.map(_less_echo, votes, pliancy, beliefs.messages)
+        del pliancy
+    likelihoods = space.map(_weighed, start, votes, points, space.degree, parameters=parameters)
+    return Beliefs(likelihoods, messages, parameters.dispersion)
+
+
+def fit_links(space: Workspace, sample: Sample, beliefs: Beliefs, links: Links, steps: int) -> Links:
+    """Improve `links` by expectation-maximisation on the sampled edges."""
+    likelihoods = space.take(beliefs.likelihoods, sample.rows)
+    first, second = likelihoods[sample.sources], likelihoods[sample.targets]
+    if beliefs.messages is not None:
+        # Judge each edge by what its ends believe without it.
+        messages = space.take(beliefs.messages, sample.rows)
+        say = _say(space.take(space.degree, sample.rows), beliefs.dispersion)
+        first -= say[sample.sources] * sample.weights[:, None] * messages[sample.targets]
+        second -= say[sample.targets] * sample.weights[:, None] * messages[sample.sources]
+    affinity, ends = links
+    first, second = (blocks.softmax(end + np.log(ends)) for end in (first, second))
+    for _ in range(steps):
         fit = np.einsum("ij,ij->i", first @ affinity, second)
-        counts = affinity * ((first * (weights / fit)[:, None]).T @ second)
-        counts = counts + counts.T + imagined
-        ends = counts.sum(axis=1) / counts.sum()
-        affinity = counts / counts.sum() / np.outer(ends, ends)
+        counts = affinity * ((first * (sample.weights / fit)[:, None]).T @ second)
+        # Half an imagined edge between each pair of clusters tempers a small sample.
+        joint = (counts + counts.T + 1) / (2 * counts.sum() + counts.size)
+        ends = joint.sum(axis=1)
+        affinity = joint / np.outer(ends, ends)
     return Links(affinity.astype(np.float32), ends.astype(np.float32))
 
 
-def own_likelihoods(space: Workspace, mapping: AttributeMap, mixture: Mixture) -> Tall:
-    """What each node's own attributes say of its cluster."""
-    return space.map(_own, space.attributes, space.known, mapping=mapping, mixture=mixture)
+def fit_dispersion(space: Workspace, posterior: Tall) -> float:
+    """How much more often two neighbours of a node share a cluster than its own cluster accounts for."""
+    around = space.product(posterior)
+    repeats = space.product(space.map(_squares, posterior))
+    mixing = space.total(blocks.cross, posterior, around)
+    alike = ((mixing / np.maximum(mixing.sum(axis=1, keepdims=True), 1e-9)) ** 2).sum(axis=1)
+    found, expected, pairs = space.total(
+        _pair_shares, posterior, around, repeats, space.degree, alike=alike.astype(np.float32)
+    )
+    return float(np.clip((found - expected) / max(pairs - expected, 1e-9), 0, 1))
 
 
-def vote(space: Workspace, likelihoods: Tall, own: Tall | None, links: Links) -> Tall:
-    """The mean of the log-likelihoods so far and of those from a node's attributes and neighbours.
-
-    The two rest on the same evidence, so their sum would count it twice.
-    """
-    messages = space.map(_half_message, likelihoods, links=links)
-    return space.product(messages, None, [(0.5, term) for term in (likelihoods, own) if term is not None])
+def _say(degree: Block, dispersion: float) -> Block:
+    """The weight of one vote: the vote's share, over the design effect of a correlated sample."""
+    return (1 - dispersion) / (1 + blocks.namespace(degree).clip(degree - 1, 0, None) * dispersion)
 
 
-def _own(attributes: Block, known: Block, *, mapping: AttributeMap, mixture: Mixture) -> Block:
-    points = coordinates(attributes, known, mapping=mapping)
-    return log_likelihoods(points[:, : len(mixture.slopes)], mixture=mixture)
-
-
-def _half_message(likelihoods: Block, *, links: Links) -> Block:
+def _messages(likelihoods: Block, *, links: Links) -> Block:
     xp = blocks.namespace(likelihoods)
-    return 0.5 * xp.log(blocks.softmax(likelihoods + xp.log(links.ends)) @ links.affinity)
+    logs = xp.log(blocks.softmax(likelihoods + xp.log(links.ends)) @ links.affinity)
+    return logs - blocks.row_sums(logs) / logs.shape[1]
+
+
+def _pliancy(likelihoods: Block, degree: Block, *, links: Links, dispersion: float) -> Block:
+    """How far a node's message moves with a message that it got: the diagonal of the Jacobian."""
+    xp = blocks.namespace(likelihoods)
+    n_clusters = likelihoods.shape[1]
+    belief = blocks.softmax(likelihoods + xp.log(links.ends))
+    contrast = (xp.linalg.diagonal(links.affinity) - 1) / (1 - links.ends) * n_clusters / (n_clusters - 1)
+    return belief * (1 - belief) * contrast / (belief @ links.affinity) * _say(degree, dispersion)
+
+
+def _less_echo(votes: Block, pliancy: Block, sent: Block) -> Block:
+    return votes - pliancy * sent
+
+
+def _weighed(start: Block, votes: Block, points: Block, degree: Block, *, parameters: Round) -> Block:
+    own, _, dispersion = parameters
+    likelihoods = dispersion * start + _say(degree, dispersion) * votes
+    if own is None:
+        return likelihoods
+    return likelihoods + (1 - dispersion) * log_likelihoods(points, mixture=own)
+
+
+def _squares(block: Block) -> Block:
+    return blocks.namespace(block).einsum("ij,ij->i", block, block)[:, None]
+
+
+def _pair_shares(posterior: Block, around: Block, repeats: Block, degree: Block, *, alike: Block) -> Block:
+    xp = blocks.namespace(degree)
+    counted = blocks.floats(degree > 1.5)
+    found = (_squares(around) - repeats) / xp.clip(degree * (degree - 1), 0.75, None)
+    return xp.sum(blocks.side_by_side(found, posterior @ alike[:, None], counted) * counted, axis=0)

@@ -81,6 +81,11 @@ def unit_rows(block: Block) -> Block:
     return block / xp.where(length > 0, length, 1.0)
 
 
+def row_sums(block: Block) -> Block:
+    """Each dense row's sum, as a column. NumPy's own sum is slow along short rows."""
+    return namespace(block).einsum("ij->i", block)[:, None]
+
+
 def softmax(block: Block) -> Block:
     """Turn each row of log-weights into probabilities."""
     xp = namespace(block)
