@@ -9,11 +9,10 @@ from typing import Any
 import dask.array
 import numpy as np
 from distributed import Future, get_worker
-from scipy import sparse
 
 from graphfill.compute import edges
 from graphfill.compute.local import Local, added, placed, rows_of, spans, stream_rows
-from graphfill.compute.partitions import Links, Partitions
+from graphfill.compute.partitions import Links, Partitions, by_partition
 from graphfill.compute.threads import Spread
 from graphfill.compute.workspace import Block, Tall, Term, Workspace
 from graphfill.matrices import Matrix
@@ -98,18 +97,15 @@ class ClusterWorkspace(Workspace):
         return out
 
     def take(self, x: Tall, rows: np.ndarray) -> Any:
-        places, local = self._by_partition(rows, self._parts.bounds)
-        parts = self._workers.gather(lambda shard, numbers: shard[numbers], x.futures, local)
-        joined = sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.concatenate(parts)
-        return joined[np.argsort(np.concatenate(places))]
+        return self._parts.take(x.futures, rows)
 
     def put(self, rows: np.ndarray, values: np.ndarray) -> Tall:
-        places, local = self._by_partition(rows, self._parts.bounds)
+        places, local = by_partition(rows, self._parts.bounds)
         return self._shards(placed, np.diff(self._parts.bounds), local, [values[place] for place in places])
 
     def sample_edges(self, count: int, seed: int) -> edges.Edges:
         entries = edges.drawn_entries(int(self._parts.entries[-1]), count, seed)
-        _, local = self._by_partition(entries, self._parts.entries)
+        _, local = by_partition(entries, self._parts.entries)
         parts = self._workers.gather(_edges_at, self._parts.links, local, self._parts.spans)
         sources, targets, weights = map(np.concatenate, zip(*parts, strict=True))
         return sources, targets, weights
@@ -129,14 +125,6 @@ class ClusterWorkspace(Workspace):
 
     def _shards(self, function: Callable[..., Any], *columns: Any) -> Shards:
         return Shards(self._workers.map(function, *columns), self._parts)
-
-    @staticmethod
-    def _by_partition(numbers: np.ndarray, bounds: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray]]:
-        """For each partition, the places in `numbers` that it owns, and their offsets from its start."""
-        numbers = np.asarray(numbers, np.int64)
-        owners = np.searchsorted(bounds, numbers, side="right") - 1
-        places = [np.flatnonzero(owners == part) for part in range(len(bounds) - 1)]
-        return places, [numbers[place] - start for place, start in zip(places, bounds, strict=False)]
 
 
 def _shard(value: Any, part: int) -> Any:

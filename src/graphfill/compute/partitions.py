@@ -1,11 +1,12 @@
 """A graph cut into ranges of nodes, each held by a worker together with the edges at its nodes."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from typing import NamedTuple, Self
+from operator import getitem
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from distributed import Future
@@ -44,6 +45,20 @@ class Partitions:
     @property
     def spans(self) -> list[slice]:
         return spans_between(self.bounds)
+
+    def take(
+        self, shards: list[Future], rows: np.ndarray, pick: Callable[[Any, np.ndarray], Any] = getitem
+    ) -> Any:
+        """Fetch some rows, in the given order. `pick` takes them from a partition's shard."""
+        places, local = by_partition(rows, self.bounds)
+        parts = self.workers.gather(pick, shards, local)
+        joined = sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.concatenate(parts)
+        return joined[np.argsort(np.concatenate(places))]
+
+    def shards(self, array: Any) -> list[Future]:
+        """A Dask array with a row per node, as a future per partition."""
+        chunks = array.rechunk((tuple(np.diff(self.bounds).tolist()), -1)).to_delayed()
+        return self.workers.client.compute(list(chunks.ravel()))
 
     @classmethod
     def join(
@@ -89,6 +104,14 @@ def equal_bounds(n_rows: int, count: int) -> np.ndarray:
 
 def spans_between(bounds: np.ndarray) -> list[slice]:
     return [slice(*pair) for pair in pairwise(bounds.tolist())]
+
+
+def by_partition(numbers: np.ndarray, bounds: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """For each partition, the places in `numbers` that it owns, and their offsets from its start."""
+    numbers = np.asarray(numbers, np.int64)
+    owners = np.searchsorted(bounds, numbers, side="right") - 1
+    places = [np.flatnonzero(owners == part) for part in range(len(bounds) - 1)]
+    return places, [numbers[place] - start for place, start in zip(places, bounds, strict=False)]
 
 
 def _receive(x: np.ndarray | sparse.csr_array) -> np.ndarray | sparse.csr_array:

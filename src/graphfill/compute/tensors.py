@@ -128,6 +128,11 @@ def _(block: SparseTensor, function: Callable[[torch.Tensor], torch.Tensor]) -> 
     return replace(block, values=function(block.values))
 
 
+@blocks.scale_columns.register
+def _(block: SparseTensor, factors: torch.Tensor) -> SparseTensor:
+    return replace(block, values=(block.values * factors[block.columns]).float())
+
+
 @blocks.top_k.register
 def _(block: torch.Tensor, k: int) -> torch.Tensor:
     best = torch.topk(block, k, dim=1).indices.sort(dim=1).values

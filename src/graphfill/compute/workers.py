@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from operator import getitem
+from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
@@ -45,6 +46,14 @@ class Workers:
     def partition_count(self, n_bytes: float) -> int:
         """As few as memory allows, with the same number on each worker, since every cut adds traffic."""
         return self.count * max(1, math.ceil(n_bytes * PARTITIONS_PER_MEMORY / (self.count * self.memory)))
+
+    def require_shared(self, path: Path) -> None:
+        """Refuse a path that some worker does not see."""
+        for address, seen in self.client.run(Path.exists, path).items():
+            if not seen:
+                raise InputError(
+                    f"The worker {address} does not see {path}. Use a file system that all share."
+                )
 
     def submit(self, part: int, function: Callable[..., Any], *arguments: Any) -> Future:
         """Start a task at the home of partition number `part`, or anywhere if that worker is gone."""

@@ -1,27 +1,90 @@
 """The contract of an estimator that is fitted to a graph."""
 
+import os
+from html import escape
 from typing import Any, Self
 
+import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from graphfill.archive import write_archive
+from graphfill.columns import Encoding
 from graphfill.errors import InputError
 from graphfill.graph import Graph
+from graphfill.partitioned import PartitionedGraph
 
 
 class GraphEstimator(BaseEstimator):
     """A scikit-learn estimator whose input is a `Graph`.
 
     A subclass implements `_fit`, and to be saved, `_state` and `_restore`.
+
+    Attributes
+    ----------
+    encoding_ : Encoding or None
+        How the columns of a node table became attributes.
+    n_features_in_ : int
+    read_options_ : dict
+        The command line's reading flags at the fit, which `graphfill predict` repeats. Empty otherwise.
     """
 
     def fit(self, graph: Graph, y: None = None) -> Self:
         """Learn from `graph`. `y` is ignored: no method here sees labels."""
-        _require_graph(graph)
+        self._require_graph(graph)
         self._fit(graph)
         self.encoding_ = graph.encoding
+        self.read_options_: dict[str, Any] = {}
+        self._column_names = _given_names(graph) if graph.encoding is None else None
         self.n_features_in_ = graph.n_columns
         return self
+
+    def summary(self) -> str:
+        """What the fitted model is, in words."""
+        check_is_fitted(self, "n_features_in_")
+        return f"{self!r}, fitted to {self.n_features_in_:,} attribute columns. It does not check its results."
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model to one file, whole or not at all. `graphfill.load` opens it.
+
+        The file holds column names, category levels and statistics of the data: see docs/saved-models.md.
+        """
+        check_is_fitted(self, "n_features_in_")
+        kind = type(self)
+        if not kind.__module__.startswith("graphfill."):
+            raise InputError(f"Only graphfill's own estimators can be saved and loaded, not {kind.__name__}.")
+        content = {
+            "estimator": kind.__name__,
+            "parameters": _portable(self.get_params()),
+            "n_columns": self.n_features_in_,
+            "column_names": self._column_names,
+            "encoding": None if self.encoding_ is None else self.encoding_.to_dict(),
+            "read_options": self.read_options_,
+            "state": self._state(),
+        }
+        write_archive(path, content)
+
+    def _load(self, saved: dict[str, Any]) -> Self:
+        """The inverse of `save`, but for the parameters."""
+        self._restore(saved["state"])
+        self.encoding_ = None if saved["encoding"] is None else Encoding.from_dict(saved["encoding"])
+        self.read_options_, self._column_names = dict(saved["read_options"]), saved["column_names"]
+        self.n_features_in_ = int(saved["n_columns"])
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "n_features_in_")
+
+    def __str__(self) -> str:
+        return self.summary() if self.__sklearn_is_fitted__() else repr(self)
+
+    def _repr_html_(self) -> str:
+        summary = f"\n{escape(self.summary())}" if self.__sklearn_is_fitted__() else ""
+        return f"<pre><b>{escape(repr(self))}</b>{summary}</pre>"
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        return {"text/plain": str(self), "text/html": self._repr_html_()}
 
     def _fit(self, graph: Graph) -> None:
         raise NotImplementedError
@@ -34,20 +97,46 @@ class GraphEstimator(BaseEstimator):
         """The inverse of `_state`."""
         raise NotImplementedError
 
+    def _require_graph(self, graph: object) -> None:
+        if not isinstance(graph, Graph | PartitionedGraph):
+            raise TypeError(f"Expected a graphfill.Graph, not {type(graph).__name__}.")
+        if isinstance(graph, PartitionedGraph) and "client" not in self.get_params():
+            raise InputError(f"{type(self).__name__} runs on one machine, and this graph is on a Dask cluster.")
+
     def _conform(self, graph: Graph) -> Graph:
         """`graph` with the columns that the model was fitted to."""
         check_is_fitted(self, "n_features_in_")
-        _require_graph(graph)
+        self._require_graph(graph)
         if self.encoding_ is not None:
+            if graph.encoding is None:
+                raise InputError("The model was fitted to a node table, and this graph has none (--nodes).")
             return graph.with_encoding(self.encoding_)
         if graph.n_columns != self.n_features_in_:
             raise InputError(
                 f"The model was fitted to {self.n_features_in_} attribute columns, "
                 f"but this graph has {graph.n_columns}."
             )
+        if graph.n_columns and graph.encoding is not None and not graph.encoding.is_wide:
+            raise InputError("The model was fitted to a matrix, and this graph has a table of mixed columns.")
+        for fitted, given in zip(self._column_names or (), _given_names(graph) or (), strict=False):
+            if fitted != given:
+                raise InputError(
+                    f"This graph has the column {given!r} where the model had {fitted!r}. "
+                    "Give the same columns in the same order."
+                )
         return graph
 
 
-def _require_graph(graph: object) -> None:
-    if not isinstance(graph, Graph):
-        raise TypeError(f"Expected a graphfill.Graph, not {type(graph).__name__}.")
+def _given_names(graph: Graph) -> list[str] | None:
+    names = graph.column_names
+    return None if isinstance(names, pd.RangeIndex) else [str(name) for name in names]
+
+
+def _portable(parameters: dict[str, Any]) -> dict[str, Any]:
+    """The parameters as JSON, without those that describe this machine or are live objects."""
+    kept = {
+        name: value.item() if isinstance(value, np.generic) else value
+        for name, value in parameters.items()
+        if name not in ("client", "n_jobs") and (name != "device" or value == "cpu")
+    }
+    return {name: value if isinstance(value, str | int | float) else None for name, value in kept.items()}

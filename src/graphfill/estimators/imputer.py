@@ -42,8 +42,9 @@ class GraphImputer(GraphEstimator):
         and a table gives a DataFrame. A result too large for memory is refused before any work.
         """
         graph = self._conform(graph)
-        if isinstance(graph, Graph):
-            require_dense_result(graph)
+        if not isinstance(graph, Graph):
+            return graph.filled_table(self._matrix(graph) if graph.n_columns else None)
+        require_dense_result(graph)
         return self._matrix(graph) if graph.encoding is None else graph.filled_table(self._estimates(graph))
 
     def iter_rows(self, graph: Graph) -> Iterator[np.ndarray]:

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from distributed import Future
 
 from graphfill.columns import Encoding
@@ -26,7 +25,7 @@ FEWEST_SAMPLED, MOST_SAMPLED = 2_000, 100_000
 
 @dataclass(frozen=True)
 class Nodes:
-    """Where each node's row comes from: a chunk of the table or, after those, the new ids of an edge chunk."""
+    """Where each node's row comes from: a chunk of the table or, after those, an edge chunk's new ids."""
 
     workers: Workers
     id_column: str

@@ -5,7 +5,6 @@ from collections import Counter
 from functools import partial
 from typing import Unpack
 
-import numpy as np
 import pyarrow as pa
 from distributed import Client, Future
 

@@ -1,0 +1,188 @@
+"""A graph, and a table of results, that live in parts on a Dask cluster and are never gathered."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from scipy import sparse
+
+from graphfill.columns import Encoding
+from graphfill.compute.local import spans
+from graphfill.errors import InputError
+from graphfill.evidence import node_evidence
+from graphfill.matrices import Matrix, Values
+from graphfill.tables.names import distinct_names
+from graphfill.tables.node_table import NodeTable
+
+if TYPE_CHECKING:
+    from distributed import Future
+
+    from graphfill.compute.partitions import Partitions
+    from graphfill.compute.workers import Workers
+
+CELLS_AT_ONCE = 2**22
+
+
+@dataclass(frozen=True)
+class PartitionedTable:
+    """A table with a row per node, held by a cluster's workers as one Arrow table per partition.
+
+    Write it with `graphfill.write_partitioned`, or iterate to fetch one partition at a time.
+    """
+
+    workers: "Workers"
+    parts: "list[Future]"
+
+    def __iter__(self) -> Iterator[pa.Table]:
+        return (self.workers.fetch([part])[0] for part in self.parts)
+
+    def to_dask(self) -> Any:
+        """The table as a Dask DataFrame."""
+        import dask.dataframe
+
+        convert = partial(pa.Table.to_pandas, types_mapper=pd.ArrowDtype, ignore_metadata=True)
+        return dask.dataframe.from_delayed(self.workers.map(lambda part: convert(part), self.parts))
+
+
+@dataclass(frozen=True)
+class NodeIds:
+    """The ids of a partitioned graph. Indexing with an array of row numbers fetches just those."""
+
+    partitions: "Partitions"
+    parts: "list[Future]"
+
+    def __getitem__(self, rows: np.ndarray) -> np.ndarray:
+        return self.partitions.take(self.parts, rows, lambda ids, own: np.asarray(ids.take(own)))
+
+
+@dataclass(frozen=True, repr=False)
+class PartitionedGraph:
+    """A graph that `graphfill.read_partitioned` has spread over a cluster.
+
+    `Clusterer` and `Imputer` take it in place of a `Graph`. Their arrays with a row per node are then Dask
+    arrays, and the filled table is a `PartitionedTable`.
+
+    Attributes
+    ----------
+    n_nodes, n_edges, n_columns, groups, encoding, column_names, column_weights : as for `Graph`
+    ids : NodeIds
+    notes : list of str
+        What the reader left out or assumed.
+    """
+
+    partitions: "Partitions"
+    ids: NodeIds
+    id_column: str
+    encoding: Encoding
+    groups: np.ndarray
+    read_table: "Callable[[], list[Future]]"
+    notes: list[str]
+
+    @property
+    def n_nodes(self) -> int:
+        return int(self.partitions.bounds[-1])
+
+    @property
+    def n_edges(self) -> int:
+        return int(self.partitions.entries[-1]) // 2
+
+    @property
+    def n_columns(self) -> int:
+        return self.encoding.n_columns
+
+    @property
+    def column_names(self) -> pd.Index:
+        return pd.Index(self.encoding.column_names)
+
+    @property
+    def column_weights(self) -> np.ndarray:
+        return self.encoding.column_weights
+
+    def with_encoding(self, encoding: Encoding) -> Self:
+        """This graph with its table encoded as another's was."""
+        if encoding == self.encoding:
+            return self
+        names = {field.name for field in self.encoding.fields} | set(self.encoding.carried)
+        if encoding.fields and names.isdisjoint(field.name for field in encoding.fields):
+            raise InputError("The node table has none of the columns that the model was fitted to.")
+        attributes, known, groups = encode_tables(self.partitions.workers, self.read_table(), encoding)
+        partitions = replace(self.partitions, attributes=attributes, known=known)
+        return replace(self, partitions=partitions, encoding=encoding, groups=groups)
+
+    def assignments(self, probabilities: Any) -> PartitionedTable:
+        """Each node's id, `cluster`, `confidence` and `evidence`, from a clusterer's probabilities."""
+        parts = self.partitions
+        columns = self.ids.parts, parts.shards(probabilities), parts.known, parts.links
+        return PartitionedTable(parts.workers, parts.workers.map(partial(_assign, self.id_column), *columns))
+
+    def filled_table(self, estimates: Any) -> PartitionedTable:
+        """The user's table with its gaps filled from a Dask array shaped like the attributes."""
+        if not self.n_columns:
+            return PartitionedTable(self.partitions.workers, self.read_table())
+        workers, fill = self.partitions.workers, partial(_fill, self.encoding, self.id_column)
+        return PartitionedTable(
+            workers, workers.map(fill, self.read_table(), self.partitions.shards(estimates))
+        )
+
+    def summary(self) -> str:
+        """What the graph holds and how it was loaded, in words."""
+        lacking = sum(self.partitions.workers.gather(lambda x: (~x.any(axis=1)).sum(), self.partitions.known))
+        kinds = pd.Series([field.kind for field in self.encoding.fields]).value_counts()
+        carried = [f"{name} ({reason})" for name, reason in self.encoding.carried.items()]
+        lines = [
+            f"Graph: {self.n_nodes:,} nodes and {self.n_edges:,} edges, in {len(self.ids.parts)} partitions",
+            f"Without attributes: {lacking:,} nodes ({lacking / self.n_nodes:.1%})",
+            f"Columns: {', '.join(f'{count:,} {kind}' for kind, count in kinds.items()) or 'none'}",
+            f"Carried along: {', '.join(carried[:10])}" + ", ..." * (len(carried) > 10),
+        ]
+        return "\n".join(lines + [f"Note: {note}" for note in self.notes])
+
+    def __repr__(self) -> str:
+        return f"PartitionedGraph({self.n_nodes:,} nodes, {self.n_edges:,} edges, {self.n_columns:,} columns)"
+
+
+def encode_tables(
+    workers: "Workers", tables: "list[Future]", encoding: Encoding
+) -> "tuple[list[Future], list[Future], np.ndarray]":
+    """Each partition's attributes and mask. Columns share a mask only if they do in every partition."""
+    encoded = workers.map(partial(_encode, encoding), tables)
+    local = np.concatenate(workers.gather(lambda runs: [run.groups for run in runs], encoded))
+    groups = pd.Index(list(map(bytes, local.T.copy()))).factorize()[0]
+    leaders = np.unique(groups, return_index=True)[1]
+    attributes, known = workers.map(_attributes, encoded), workers.map(partial(_known, leaders), encoded)
+    workers.finish([*attributes, *known])
+    return attributes, known, groups
+
+
+def _encode(encoding: Encoding, table: pa.Table) -> list[Values]:
+    names = [field.name for field in encoding.fields]
+    runs = (table[span] for span in spans(len(table), max(2**14, CELLS_AT_ONCE // max(1, len(names)))))
+    return [encoding.encode(NodeTable(run, "").columns(names), len(run)) for run in runs]
+
+
+def _attributes(runs: list[Values]) -> Matrix:
+    parts = [run.attributes for run in runs]
+    return sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.concatenate(parts)
+
+
+def _known(leaders: np.ndarray, runs: list[Values]) -> np.ndarray:
+    return np.concatenate([run.known[:, run.groups[leaders]] if len(leaders) else run.known for run in runs])
+
+
+def _assign(
+    name: str, ids: pa.ChunkedArray, probabilities: np.ndarray, known: np.ndarray, links: Any
+) -> pa.Table:
+    results = {
+        "cluster": probabilities.argmax(axis=1),
+        "confidence": probabilities.max(axis=1),
+        "evidence": node_evidence(known.any(axis=1), np.diff(links.adjacency.indptr) > 0),
+    }
+    return pa.table({distinct_names([*results, name])[-1]: ids, **results})
+
+
+def _fill(encoding: Encoding, id_column: str, table: pa.Table, estimates: np.ndarray) -> pa.Table:
+    return pa.concat_tables(NodeTable(table, id_column).filled(encoding, [estimates]))
