@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from graphfill.cli.distributed import Scheduler, connected, run_partitioned, stays_partitioned
 from graphfill.cli.methods import fit, make_clusterer
 from graphfill.cli.options import ClusterCount, Output, Running, Source
 from graphfill.cli.output import Destination
@@ -18,13 +19,17 @@ def cluster(
     clusters: ClusterCount = "auto",
     method: Annotated[str, typer.Option(metavar="auto|amgc", help="The clustering method.")] = "auto",
     output: Output = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Group the nodes. Writes each node's id, cluster, confidence and evidence."""
-    destination = Destination(output, source.paths)
     model = make_clusterer(method, clusters, running)
+    if stays_partitioned(source, scheduler):
+        return run_partitioned(source, model, scheduler, output, {})
+    destination = Destination(output, source.paths)
     graph = source.read()
     destination.check_size(graph.n_nodes, 4)
-    fit(model, graph)
+    with connected(model, scheduler):
+        fit(model, graph)
     write_clusters(destination, graph, model.probabilities_)
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from graphfill.cli.distributed import Scheduler, connected, run_partitioned, stays_partitioned
 from graphfill.cli.methods import fit, make_imputer
 from graphfill.cli.options import Output, Running, Source
 from graphfill.cli.output import Destination
@@ -44,16 +45,20 @@ def impute(
     output: Output = None,
     top_k: TopK = None,
     trust: TrustFile = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Fill the gaps. Writes the node table with its known cells unchanged; for a matrix OUT may be .npy or .npz."""
+    model = make_imputer(method, running)
+    if stays_partitioned(source, scheduler):
+        return run_partitioned(source, model, scheduler, output, {"--top-k": top_k, "--trust": trust})
     destination = Destination(output, source.paths, extra=(".npy", ".npz"))
     figures = None if trust is None else Destination(trust, [*source.paths, output])
-    model = make_imputer(method, running)
     graph = source.read()
     check_fill(destination, graph, top_k)
-    fit(model, graph)
-    cells = None if figures is None else trust_figures(model, graph)
-    write_filled(destination, model, graph, top_k)
+    with connected(model, scheduler):
+        fit(model, graph)
+        cells = None if figures is None else trust_figures(model, graph)
+        write_filled(destination, model, graph, top_k)
     if figures is not None and cells is not None:
         figures.write_frame(graph, cells)
 

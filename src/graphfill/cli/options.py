@@ -99,15 +99,20 @@ class Source:
         """The inputs, which no output may replace."""
         return [self.graph] if self.nodes is None else [self.graph, self.nodes]
 
+    @property
+    def options(self) -> dict[str, Any]:
+        """The flags as keywords of `graphfill.read`."""
+        options = {name: value for name, value in asdict(self).items() if name not in ("graph", "nodes")}
+        pairs = [choice.rpartition("=") for choice in options.pop("kind") or []]
+        if not all(column for column, _, _ in pairs):
+            raise InputError("--kind takes COLUMN=KIND, as in --kind zip=category.")
+        return options | {"kinds": {column: kind for column, _, kind in pairs}}
+
     def read(self, quiet: bool = False) -> "Graph":
         """Read the graph, and print the short account of the load."""
         from graphfill.io import read
 
-        options = asdict(self)
-        pairs = [choice.rpartition("=") for choice in options.pop("kind") or []]
-        if not all(column for column, _, _ in pairs):
-            raise InputError("--kind takes COLUMN=KIND, as in --kind zip=category.")
-        graph = read(options.pop("graph"), kinds={column: kind for column, _, kind in pairs}, **options)
+        graph = read(self.graph, self.nodes, **self.options)
         if not quiet:
             say(graph.summary())
         return graph

@@ -1,0 +1,112 @@
+"""`--scheduler`: run `cluster` and `impute` on Dask."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from graphfill.cli.methods import fit
+from graphfill.cli.options import Source
+from graphfill.cli.output import Destination, say
+from graphfill.errors import InputError, require_extra
+
+if TYPE_CHECKING:
+    from graphfill.partitioned import PartitionedTable
+
+Scheduler = Annotated[
+    str | None,
+    typer.Option(
+        metavar="ADDRESS|local",
+        help="Run on a Dask cluster. Parquet input then stays on the workers, and a Parquet OUT is a folder.",
+        rich_help_panel="Running",
+    ),
+]
+LOCAL_WORKERS = 2
+
+
+@contextmanager
+def connected(model: Any, scheduler: str | None) -> Iterator[None]:
+    """Give `model` a client of the scheduler, if there is one."""
+    if scheduler is None:
+        yield
+        return
+    if "client" not in model.get_params():
+        raise InputError(
+            f"{type(model).__name__} runs on one machine. Drop --scheduler, or use --method auto."
+        )
+    require_extra("distributed", "distributed", "--scheduler")
+    from graphfill.compute.threads import thread_count
+    from graphfill.compute.workers import local_client, remote_client
+
+    threads = max(1, thread_count(model.n_jobs) // LOCAL_WORKERS)
+    with local_client(LOCAL_WORKERS, threads) if scheduler == "local" else remote_client(scheduler) as client:
+        model.set_params(client=client)
+        try:
+            yield
+        finally:
+            model.set_params(client=None)
+
+
+def stays_partitioned(source: Source, scheduler: str | None) -> bool:
+    """Workers read Parquet themselves. Other formats are read here and sent to them."""
+    return scheduler is not None and all(map(_is_parquet, source.paths))
+
+
+def run_partitioned(
+    source: Source, model: Any, scheduler: str | None, output: Path | None, other_flags: Mapping[str, Any]
+) -> None:
+    """Read, fit and write without gathering the graph. None of `other_flags` can be served that way."""
+    for flag, value in other_flags.items():
+        if value is not None:
+            raise InputError(f"{flag} needs the graph on one machine. Drop it, or drop --scheduler.")
+    write = _writer(output, source.paths)
+    with connected(model, scheduler):
+        from graphfill.io.partitioned import read_partitioned
+        from graphfill.tables.options import TableOptions
+
+        options: Any = {
+            name: value for name, value in source.options.items() if name in TableOptions.__annotations__
+        }
+        graph = read_partitioned(source.graph, source.nodes, client=model.client, **options)
+        say(graph.summary())
+        fills = hasattr(model, "transform")
+        if fills and not graph.n_columns:
+            raise InputError("There is nothing to learn from: no node has a known attribute. Pass --nodes.")
+        fit(model, graph)
+        write(model.transform(graph) if fills else graph.assignments(model.probabilities_))
+
+
+def _writer(output: Path | None, inputs: list[Path]) -> "Callable[[PartitionedTable], None]":
+    """Workers write Parquet. Delimited text passes through this process, a partition at a time."""
+    require_extra("distributed", "distributed", "--scheduler")
+    from graphfill.io.partitioned.writing import check_folder, write_partitioned
+
+    if (
+        output is None
+        or str(output) in ("-", "/dev/stdout")
+        or not (output.suffix in ("", ".parquet") or output.is_dir())
+    ):
+        destination = Destination(output, inputs)
+        if not destination.is_delimited:
+            raise InputError(
+                f"A partitioned graph's result is written as Parquet, CSV or TSV, not as {output}."
+            )
+        return lambda table: destination.write(None, table)  # type: ignore[arg-type]
+    check_folder(output, inputs)
+
+    def write(table: "PartitionedTable") -> None:
+        write_partitioned(table, output)
+        say(f"Wrote {len(table.parts)} Parquet files in {output}")
+
+    return write
+
+
+def _is_parquet(path: Path) -> bool:
+    from graphfill.io.reading import PARQUET
+
+    found = path.expanduser()
+    return any(
+        file.suffix.lower() in PARQUET for file in ([found, *found.rglob("*")] if found.is_dir() else [found])
+    )
