@@ -43,7 +43,9 @@ class GraphEstimator(BaseEstimator):
     def summary(self) -> str:
         """What the fitted model is, in words."""
         check_is_fitted(self, "n_features_in_")
-        return f"{self!r}, fitted to {self.n_features_in_:,} attribute columns. It does not check its results."
+        return (
+            f"{self!r}, fitted to {self.n_features_in_:,} attribute columns. It does not check its results."
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to one file, whole or not at all. `graphfill.load` opens it.
@@ -101,7 +103,9 @@ class GraphEstimator(BaseEstimator):
         if not isinstance(graph, Graph | PartitionedGraph):
             raise TypeError(f"Expected a graphfill.Graph, not {type(graph).__name__}.")
         if isinstance(graph, PartitionedGraph) and "client" not in self.get_params():
-            raise InputError(f"{type(self).__name__} runs on one machine, and this graph is on a Dask cluster.")
+            raise InputError(
+                f"{type(self).__name__} runs on one machine, and this graph is on a Dask cluster."
+            )
 
     def _conform(self, graph: Graph) -> Graph:
         """`graph` with the columns that the model was fitted to."""
