@@ -1,0 +1,169 @@
+"""Score fills and clusters against values that were hidden from the method."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from graphfill.columns import Field
+from graphfill.columns.fields import level_key
+from graphfill.compute import blocks
+from graphfill.graph import Graph
+from graphfill.metrics import ranking_scores
+
+MOST_ROWS = 20_000
+MOST_CELLS = 2**24
+BLOCK_FROM = 16
+"""A matrix with this many columns is scored as one block."""
+
+
+class Column(NamedTuple):
+    """The hidden cells of a table column, or of a wide block, beside their fills. Both are in the user's units.
+
+    `kind` is number, date, category, list, or for a block, binary or numbers. A block has a row per node,
+    and NaN in the cells that were not hidden.
+    """
+
+    name: str
+    kind: str
+    actual: np.ndarray
+    predicted: np.ndarray
+
+
+def hidden_rows(graph: Graph, hidden: Graph) -> np.ndarray:
+    """The nodes that lost a value, in order; a fixed sample of them if there are many."""
+    lost = np.zeros(graph.n_nodes, bool)
+    for before, after in np.unique(
+        [graph.groups[first_columns(graph)], hidden.groups[first_columns(hidden)]], axis=1
+    ).T:
+        lost |= graph.known[:, before] & ~hidden.known[:, after]
+    rows = np.flatnonzero(lost)
+    count = min(len(rows), MOST_ROWS, max(100, MOST_CELLS // max(1, graph.n_columns)))
+    return np.sort(np.random.default_rng(0).choice(rows, count, replace=False))
+
+
+def pick_rows(row_blocks: Iterable[np.ndarray], rows: np.ndarray) -> np.ndarray:
+    """The given `rows`, which are in order, of a matrix that arrives in blocks."""
+    picked, start = [], 0
+    for block in row_blocks:
+        first, last = np.searchsorted(rows, [start, start + len(block)])
+        picked.append(block[rows[first:last] - start])
+        start += len(block)
+    return np.concatenate(picked)
+
+
+def filled_rows(imputer: Any, graph: Graph, rows: np.ndarray) -> np.ndarray:
+    """Fit `imputer`, and return these rows of the filled `graph.attributes`."""
+    if hasattr(imputer, "iter_rows"):
+        return pick_rows(imputer.fit(graph).iter_rows(graph), rows)
+    return np.asarray(imputer.fit_transform(as_matrix(graph)))[rows]
+
+
+def as_matrix(graph: Graph, weighted: bool = False) -> Graph:
+    """`graph` with its encoded attributes in place of its table, for a method that knows only matrices."""
+    if graph.encoding is None:
+        return graph
+    values = graph.attributes
+    values = blocks.scale_columns(values, graph.column_weights) if weighted else values
+    return Graph(graph.adjacency, values, graph.observed)
+
+
+def compare(graph: Graph, hidden: Graph, rows: np.ndarray, filled: np.ndarray) -> Iterator[Column]:
+    """Each column's hidden values beside their fills. `filled` is these `rows` in the encoding of `hidden`."""
+    truth = blocks.dense(graph.attributes[rows])
+    starts, hidden_starts = first_columns(graph), first_columns(hidden)
+    lost = graph.known[rows][:, graph.groups[starts]] & ~hidden.known[rows][:, hidden.groups[hidden_starts]]
+    if graph.encoding is None or hidden.encoding is None:
+        pooled = np.full(graph.n_columns, graph.n_columns >= BLOCK_FROM)
+        for place in np.flatnonzero(~pooled & lost.any(axis=0)):
+            name, cells = str(graph.column_names[place]), lost[:, place]
+            yield Column(name, "number", truth[cells, place], filled[cells, place])
+    else:
+        pooled = np.array([field.wide for field in graph.encoding.fields], bool)
+        for field, refitted, cells in zip(graph.encoding.fields, hidden.encoding.fields, lost.T, strict=True):
+            if refitted.filled and not field.wide and cells.any():
+                values = _decoded(field, truth[cells]), _decoded(refitted, filled[cells])
+                yield Column(field.name, field.kind, *values)
+    if (some := lost[:, pooled].any(axis=1)).any():
+        cells, actual = lost[some][:, pooled], truth[some][:, starts[pooled]]
+        kind = "binary" if ((actual == 0) | (actual == 1)).all() else "numbers"
+        name = f"{pooled.sum():,} {'binary' if kind == 'binary' else 'numeric'} columns"
+        pair = (np.where(cells, part, np.nan) for part in (actual, filled[some][:, hidden_starts[pooled]]))
+        yield Column(name, kind, *pair)
+
+
+def fill_scores(column: Column) -> dict[str, float]:
+    """The measures that suit the column's kind. The first is 1 for perfect fills."""
+    actual, predicted = column.actual, column.predicted
+    if column.kind == "category":
+        hits = [level_key(one) == level_key(other) for one, other in zip(actual, predicted, strict=True)]
+        return {"accuracy": float(np.mean(hits))}
+    if column.kind == "list":
+        pairs = [(set(one), set(other)) for one, other in zip(actual, predicted, strict=True)]
+        return {"overlap": float(np.mean([len(a & b) / len(a | b) if a | b else 1 for a, b in pairs]))}
+    if column.kind == "binary":
+        if not (actual == 1).any():
+            return {}
+        ranked = ranking_scores(actual == 1, np.nan_to_num(predicted, nan=-np.inf), (10, 50))
+        return {name: ranked[name] for name in ("NDCG@50", "Recall@10")}
+    hidden = np.ma.masked_invalid(actual.astype(float))
+    error, variance = np.mean((hidden - predicted.astype(float)) ** 2), np.mean(hidden.anom(axis=0) ** 2)
+    scores = {"R²": float(1 - error / variance)} if variance > 0 else {}
+    return scores | ({"RMSE": float(np.sqrt(error))} if column.kind == "numbers" else {})
+
+
+def cluster_links(graph: Graph, labels: np.ndarray, n_clusters: int) -> sparse.csr_array:
+    """The weight of the edges between each two clusters. An edge inside a cluster counts at both ends."""
+    members = _members(labels, n_clusters)
+    return sparse.csr_array(members.T @ (graph.adjacency @ members))
+
+
+def inside_shares(links: sparse.csr_array) -> tuple[float, float]:
+    """The share of the edges that lie inside a cluster, and what chance would give with the same degrees."""
+    ends = links.sum(axis=1)
+    return float(links.trace() / ends.sum()), float(np.sum((ends / ends.sum()) ** 2))
+
+
+def unlabelled_scores(graph: Graph, hidden: Graph, rows: np.ndarray, labels: np.ndarray) -> dict[str, float]:
+    """Measures of a clustering of `hidden` that need no labels."""
+    labels = np.unique(labels, return_inverse=True)[1]
+    n_clusters = int(labels.max()) + 1
+    scores = {"clusters": float(n_clusters)}
+    if graph.n_edges:
+        inside, chance = inside_shares(cluster_links(graph, labels, n_clusters))
+        scores |= {"edges inside": inside, "modularity": inside - chance}
+    if len(rows):
+        scores |= _hidden_variance_explained(graph, hidden, rows, _members(labels, n_clusters))
+    return scores
+
+
+def _hidden_variance_explained(
+    graph: Graph, hidden: Graph, rows: np.ndarray, members: sparse.csr_array
+) -> dict[str, float]:
+    """R² of giving each hidden value the mean of those that its cluster still knows."""
+    seen = hidden if graph.encoding is None else hidden.with_encoding(graph.encoding)
+    sums, counts = blocks.dense(members.T @ seen.attributes), (members.T @ seen.known)[:, seen.groups]
+    overall = sums.sum(axis=0) / np.maximum(counts.sum(axis=0), 1)
+    means = np.where(counts > 0, sums / np.maximum(counts, 1), overall)
+    lost = graph.known[rows][:, graph.groups] & ~seen.known[rows][:, seen.groups]
+    weights = lost if graph.column_weights is None else lost * graph.column_weights
+    truth = blocks.dense(graph.attributes[rows])
+    error, total = (np.sum((weights * (truth - guess)) ** 2) for guess in (members[rows] @ means, overall))
+    return {"hidden R²": float(1 - error / total)} if total > 0 else {}
+
+
+def _members(labels: np.ndarray, n_clusters: int) -> sparse.csr_array:
+    count = len(labels)
+    return sparse.csr_array((np.ones(count), labels, np.arange(count + 1)), shape=(count, n_clusters))
+
+
+def first_columns(graph: Graph) -> np.ndarray:
+    """The first encoded column of each of the user's columns."""
+    if graph.encoding is None:
+        return np.arange(graph.n_columns)
+    return np.array([field.start for field in graph.encoding.fields], int)
+
+
+def _decoded(field: Field, rows: np.ndarray) -> np.ndarray:
+    return field.decode(rows[:, field.columns])
