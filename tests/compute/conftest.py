@@ -1,4 +1,8 @@
+import os
+from itertools import count
+
 import numpy as np
+import psutil
 import pytest
 
 
@@ -9,6 +13,29 @@ def client():
 
     with local_client(2) as client:
         yield client
+
+
+@pytest.fixture
+def kill_a_worker(client, monkeypatch):
+    """Give a function that has one of the cluster's processes killed during a later product."""
+    from graphfill.compute.cluster import ClusterWorkspace
+
+    victim = psutil.Process(min(client.run(os.getpid).values()))
+    product, calls = ClusterWorkspace.product, count(1)
+
+    def arrange(at_product):
+        def fatal(space, *arguments, **keywords):
+            out = product(space, *arguments, **keywords)
+            if next(calls) == at_product:
+                client.gather(out.futures)
+                victim.kill()
+            return out
+
+        monkeypatch.setattr(ClusterWorkspace, "product", fatal)
+
+    yield arrange
+    assert not victim.is_running()
+    client.wait_for_workers(2, timeout=120)
 
 
 @pytest.fixture

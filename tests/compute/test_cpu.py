@@ -142,3 +142,12 @@ def test_the_compiled_product_needs_no_folder_to_write_to():
     # This leaves Numba only a place for notebook cells, as if the install and the home folder were read-only.
     check = "not hasattr(sys.modules['graphfill.compute.kernel'].multiply_rows._cache, '_cache_file')"
     run_product(20_000, check, NUMBA_CACHE_LOCATOR_CLASSES="IPythonCacheLocator")
+
+
+def test_no_card_and_no_pytorch_are_named(graph, monkeypatch):
+    monkeypatch.setattr(pytest.importorskip("torch").cuda, "is_available", lambda: False)
+    with pytest.raises(InputError, match=r"CUDA.*--device cpu"), place(graph, device="cuda"):
+        pass
+    monkeypatch.setattr("graphfill.errors.find_spec", lambda name: None)
+    with pytest.raises(ImportError, match=r"pip install .*neural"), place(graph, device="cuda"):
+        pass

@@ -9,7 +9,9 @@ from pyarrow import parquet
 from scipy import sparse
 
 import graphfill as gf
+from graphfill.cli import main
 from graphfill.compute import blocks, place
+from graphfill.imputation import BASELINES
 
 pytest.importorskip("distributed")
 from graphfill.compute.workers import Workers
@@ -25,6 +27,12 @@ def save(folder, frame, n_files=3):
     for number, rows in enumerate(np.array_split(np.arange(len(table)), n_files)):
         parquet.write_table(table.take(rows), folder / f"part.{number}.parquet", row_group_size=17)
     return folder
+
+
+def run(*arguments):
+    with pytest.raises(SystemExit) as stop:
+        main(list(map(str, arguments)))
+    return stop.value.code
 
 
 def awkward_frames(spell, weighted):
@@ -136,9 +144,10 @@ def planted(tmp_path_factory):
     return save(folder / "edges", edges, 1), save(folder / "nodes", nodes), gf.Graph.from_frames(edges, nodes)
 
 
-def test_clusters_agree_with_one_machine(client, planted, tmp_path):
+def test_clusters_agree_with_one_machine_though_a_worker_is_killed(client, planted, tmp_path, kill_a_worker):
     *folders, whole = planted
     graph = read_partitioned(*folders, client=client)
+    kill_a_worker(at_product=10)
     model, native = (gf.Clusterer(n_clusters=4).fit(x) for x in (graph, whole))
     write_partitioned(graph.assignments(model.probabilities_), tmp_path / "out")
     written = pd.read_parquet(tmp_path / "out")
@@ -149,14 +158,48 @@ def test_clusters_agree_with_one_machine(client, planted, tmp_path):
     assert gf.metrics.clustering_scores(native.labels_, written["cluster"])["ARI"] >= 0.98
 
 
-def test_fills_agree_with_one_machine(client, planted):
-    *folders, whole = planted
-    filled = gf.Imputer().fit_transform(read_partitioned(*folders, client=client)).to_dask().compute()
-    native, known = gf.Imputer().fit_transform(whole), whole.has_attributes
-    assert filled.dtypes["e"] == "int32[pyarrow]"
-    assert_allclose(filled[list("abcd")].to_numpy(float), native[list("abcd")], atol=0.01)
+def test_the_command_fills_as_one_machine_does(planted, tmp_path):
+    edges, nodes, whole = planted
+    assert run("impute", edges, "--nodes", nodes, "--scheduler", "local", "-o", tmp_path / "out") == 0
+    filled, native = pd.read_parquet(tmp_path / "out"), gf.Imputer().fit_transform(whole)
+    assert len(list((tmp_path / "out").iterdir())) == 2
+    assert parquet.read_schema(tmp_path / "out" / "graphfill-00000.parquet").field("e").type == pa.int32()
+    assert_allclose(filled[list("abcd")], native[list("abcd")], atol=0.01)
     assert_allclose(filled["e"].to_numpy(float), native["e"].to_numpy(float), atol=1)
-    assert_array_equal(filled["a"].to_numpy(float)[known], whole.table["a"][known])
+    assert_array_equal(filled["a"][whole.has_attributes], whole.table["a"][whole.has_attributes])
+
+
+def test_the_command_takes_an_address_and_any_format(client, planted, tmp_path):
+    edges, nodes, whole = planted
+    gf.write(whole, tmp_path / "edges.csv", tmp_path / "nodes.csv")
+    flags = "--method", "neighbours", "--scheduler", client.scheduler.address, "-o", tmp_path / "out.csv"
+    expected = BASELINES["neighbours"]().fit_transform(whole)
+    for inputs in ((edges, nodes), (tmp_path / "edges.csv", tmp_path / "nodes.csv")):
+        assert run("impute", inputs[0], "--nodes", inputs[1], *flags) == 0
+        assert_allclose(pd.read_csv(tmp_path / "out.csv")["a"], expected["a"], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--top-k", "3"], "--top-k needs the graph on one machine"),
+        (["--method", "saga"], "SAGA runs on one machine"),
+        (["-o", "{edges}/inside"], "this run reads"),
+        (["-o", "{folder}/out.xlsx"], "Parquet, CSV or TSV"),
+    ],
+)
+def test_the_command_refuses_before_it_starts_a_cluster(planted, tmp_path, capsys, flags, message):
+    flags = [flag.format(edges=planted[0], folder=tmp_path) for flag in flags]
+    assert run("impute", planted[0], "--scheduler", "local", *flags) == 2
+    assert message in capsys.readouterr().err
+
+
+def test_a_result_as_a_dask_frame(client, planted):
+    edges, nodes, whole = planted
+    filled = BASELINES["mean"]().fit_transform(read_partitioned(edges, nodes, client=client))
+    frame = filled.to_dask()
+    assert frame.npartitions == 2
+    assert frame["a"].mean().compute() == pytest.approx(whole.table["a"].mean(), abs=1e-5)
 
 
 def test_an_output_replaces_only_an_earlier_output(client, planted, tmp_path):

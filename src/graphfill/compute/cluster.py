@@ -19,6 +19,7 @@ from graphfill.matrices import Matrix
 
 HALOS_PER_MEMORY = 8
 """The neighbours' rows that a worker receives at once take at most this fraction of its memory."""
+WIDEST_PANEL = 512
 
 
 @dataclass
@@ -62,7 +63,8 @@ class ClusterWorkspace(Workspace):
         self.degree = self._shards(lambda links: edges.degrees(links.adjacency), partitions.links)
         self.index = self._shards(lambda span: np.arange(span.start, span.stop), partitions.spans)
         halo = max(1, *self._workers.gather(lambda links: len(links.halo), partitions.links))
-        self._panel = max(1, int(self._workers.memory / (HALOS_PER_MEMORY * 4 * halo)))
+        self._panel = int(np.clip(self._workers.memory / (HALOS_PER_MEMORY * 4 * halo), 1, WIDEST_PANEL))
+        self._under_way = 0
 
     def each(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
         return list(self._spread(function, items))
@@ -76,24 +78,33 @@ class ClusterWorkspace(Workspace):
 
     def product(self, x: Tall, scale: Tall | None = None, plus: Sequence[Term] = ()) -> Tall:
         """Send each partition the rows of its halo, a panel of columns at a time, and multiply there."""
-        links, panels = self._parts.links, []
-        for columns in spans(x.shape[1], self._panel):
-            futures = []
-            for part in range(len(links)):
-                halo = self._workers.map(partial(_export, receiver=part, columns=columns), links, x.futures)
-                terms = [[_shard(factor, part), array.futures[part]] for factor, array in plus]
-                futures.append(
-                    self._workers.submit(
-                        part, _multiply, links[part], halo, _shard(scale, part), terms, columns
-                    )
-                )
-                del halo
-                # A round gives each worker one halo, which is dropped before the next is sent.
-                if len(futures) % self._workers.count == 0 or len(futures) == len(links):
-                    self._workers.finish(futures)
-            panels.append(futures)
+        panels = [self._multiply_panel(x, scale, plus, columns) for columns in spans(x.shape[1], self._panel)]
         out = Shards(panels[0], self._parts) if len(panels) == 1 else self._shards(_side_by_side, *panels)
         out.empty = x.empty.astype(np.float32)
+        return out
+
+    def _multiply_panel(
+        self, x: Shards, scale: Tall | None, plus: Sequence[Term], columns: slice
+    ) -> list[Future]:
+        """Go round by round, one halo to a worker, and wait before the halos under way outgrow a panel."""
+        workers, links, width = self._workers, self._parts.links, columns.stop - columns.start
+        out: list[Future] = []
+        for part in range(len(links)):
+            halo = [
+                None
+                if sender == part
+                else workers.submit(sender, _export, links[sender], shard, part, columns)
+                for sender, shard in enumerate(x.futures)
+            ]
+            terms = [[_shard(factor, part), array.futures[part]] for factor, array in plus]
+            own = links[part], x.futures[part], _shard(scale, part), terms
+            out.append(workers.submit(part, _multiply, *own, halo, columns))
+            del halo
+            if len(out) % workers.count == 0 or len(out) == len(links):
+                self._under_way += width
+                if self._under_way + width > self._panel:
+                    workers.finish(out)
+                    self._under_way = 0
         return out
 
     def take(self, x: Tall, rows: np.ndarray) -> Any:
@@ -162,10 +173,12 @@ def _export(links: Links, x: np.ndarray, receiver: int, columns: slice) -> np.nd
 
 
 def _multiply(
-    links: Links, halo: list[np.ndarray], scale: Any, plus: list[Term], columns: slice
+    links: Links, x: np.ndarray, scale: Any, plus: list[Term], halo: list[Any], columns: slice
 ) -> np.ndarray:
+    """`halo` has the rows from each partition, and None in this one's place."""
+    rows = [_export(links, x, sender, columns) if sent is None else sent for sender, sent in enumerate(halo)]
     terms = [(factor, array[:, columns]) for factor, array in plus]
-    return _local().product(links.adjacency, links.weighted, np.concatenate(halo), scale, terms)
+    return _local().product(links.adjacency, links.weighted, np.concatenate(rows), scale, terms)
 
 
 def _side_by_side(*panels: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ from graphfill.errors import InputError
 PARTITIONS_PER_MEMORY = 6
 """A task holds a few arrays of its partition, so a partition may take this fraction of a worker's memory."""
 UNSTATED_MEMORY = 16e9
-SECONDS_FOR_A_WORKER = 60
+SECONDS_TO_CONNECT, SECONDS_FOR_A_WORKER = 15, 60
 
 
 class Workers:
@@ -76,7 +76,6 @@ class Workers:
 
     def fetch(self, futures: list[Future]) -> list[Any]:
         """Bring results to the driver."""
-        self.finish(futures)
         return self.client.gather(futures)
 
     def exchange(self, parcels: Sequence[Future], count: int) -> list[list[Future]]:
@@ -95,7 +94,7 @@ class Workers:
 
 
 @contextmanager
-def local_client(n_workers: int, memory_limit: float | str = "auto") -> Iterator[Client]:
+def local_client(n_workers: int, threads: int = 1, memory_limit: float | str = "auto") -> Iterator[Client]:
     """A cluster of worker processes on this machine, which listens on loopback only and has no dashboard."""
     # Stealing a task would drag its partition to another worker.
     with dask.config.set(
@@ -103,7 +102,7 @@ def local_client(n_workers: int, memory_limit: float | str = "auto") -> Iterator
     ):
         cluster = LocalCluster(
             n_workers=n_workers,
-            threads_per_worker=1,
+            threads_per_worker=threads,
             memory_limit=memory_limit,
             host="127.0.0.1",
             dashboard_address=None,
@@ -112,3 +111,11 @@ def local_client(n_workers: int, memory_limit: float | str = "auto") -> Iterator
         )
     with cluster, Client(cluster) as client:
         yield client
+
+
+def remote_client(address: str) -> Client:
+    """A client of the scheduler at `address`."""
+    try:
+        return Client(address, timeout=SECONDS_TO_CONNECT)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot reach a Dask scheduler at {address!r} (--scheduler): {error}") from None

@@ -1,0 +1,70 @@
+import os
+import socket
+
+import numpy as np
+import psutil
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+
+from graphfill import Graph, InputError
+from graphfill.compute import place
+from graphfill.datasets import planted_graph
+
+pytest.importorskip("distributed")
+from graphfill.compute import cluster, workers
+
+pytestmark = pytest.mark.distributed
+
+
+def test_a_local_cluster_listens_on_loopback_only(client):
+    children = [psutil.Process(number) for number in client.run(os.getpid).values()]
+    connections = [x for process in (psutil.Process(), *children) for x in process.net_connections()]
+    assert len({child.pid for child in children} - {os.getpid()}) == 2
+    assert {x.laddr.ip for x in connections if x.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
+
+
+def test_a_partition_receives_only_its_neighbours_rows(client):
+    path = sparse.eye_array(10, k=1)
+    with place(Graph(path), client=client) as space:
+        first, second = client.gather(space.degree.partitions.links)
+    assert first.halo.tolist() == [0, 1, 2, 3, 4, 5]
+    assert (first.exports[1].tolist(), second.exports[0].tolist()) == ([4], [0])
+
+
+def test_many_partitions_and_narrow_panels_give_the_same_product(client, monkeypatch):
+    monkeypatch.setattr(workers.Workers, "partition_count", lambda self, n_bytes: 5)
+    monkeypatch.setattr(cluster, "WIDEST_PANEL", 3)
+    graph = planted_graph(300, n_columns=7).graph
+    results = []
+    for arguments in ({}, {"client": client}):
+        with place(graph, **arguments) as space:
+            x = space.attributes
+            results.append(space.result(space.product(x, space.degree, [(2, x), (space.degree, x)])))
+    assert_array_equal(*results)
+
+
+def test_a_graph_from_the_driver_survives_a_killed_worker(client, kill_a_worker):
+    graph = planted_graph(300, n_columns=2).graph
+    kill_a_worker(at_product=2)
+    with place(graph, client=client) as space:
+        x, expected = space.attributes, graph.attributes.astype(float)
+        for _ in range(4):
+            x, expected = space.product(x), graph.adjacency @ expected
+        assert_allclose(space.result(x), expected, atol=1e-5 * np.abs(expected).max())
+
+
+def test_a_partition_too_large_for_a_worker_is_refused(client):
+    with (
+        pytest.raises(InputError, match="Add workers"),
+        place(Graph(np.ones((4, 4))), client=client, columns=10**13),
+    ):
+        pass
+
+
+def test_an_address_where_no_scheduler_listens(monkeypatch):
+    monkeypatch.setattr(workers, "SECONDS_TO_CONNECT", 0.2)
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        with pytest.raises(InputError, match="Cannot reach a Dask scheduler"):
+            workers.remote_client(f"tcp://127.0.0.1:{reserved.getsockname()[1]}")

@@ -1,0 +1,47 @@
+"""Both default methods give the native result on every other back end."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import sparse
+
+import graphfill as gf
+from graphfill.datasets import planted_graph
+
+
+def dense_rows():
+    return planted_graph(700, 3, n_columns=6, signal=1).graph
+
+
+def doubles_with_missing_cells():
+    graph = planted_graph(700, 3, n_columns=4, signal=1, missing=0).graph
+    weights = graph.adjacency.copy()
+    weights.data = np.random.default_rng(0).uniform(1, 3, weights.nnz)
+    return gf.Graph(weights, graph.attributes.astype(float) * 50 + 9, gf.masks.cell_mask((700, 4)))
+
+
+def sparse_words():
+    graph = planted_graph(700, 3, n_columns=150, signal=1).graph
+    return gf.Graph(graph.adjacency, sparse.csr_array(graph.attributes > 2), graph.observed)
+
+
+GRAPHS = [dense_rows, doubles_with_missing_cells, sparse_words]
+
+
+@pytest.fixture(params=GRAPHS)
+def graph(request, elsewhere):
+    if "client" in elsewhere and request.param is not sparse_words:
+        pytest.skip("workers run the native code, and the partitioned tests cover dense attributes")
+    return request.param()
+
+
+def test_clusterer(graph, elsewhere):
+    native, model = gf.Clusterer(n_clusters=3).fit(graph), gf.Clusterer(n_clusters=3, **elsewhere).fit(graph)
+    assert isinstance(model.labels_, np.ndarray)
+    assert gf.metrics.clustering_scores(native.labels_, model.labels_)["ARI"] >= 0.98
+    assert (model.predict(graph) == model.labels_).all()
+
+
+def test_imputer(graph, elsewhere):
+    native = gf.Imputer().fit_transform(graph)
+    assert_allclose(gf.Imputer(**elsewhere).fit_transform(graph), native, atol=0.01 * native.std())
