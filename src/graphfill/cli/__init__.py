@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 import graphfill
+from graphfill.cli.benchmark import benchmark
 from graphfill.cli.cluster import cluster
 from graphfill.cli.embed import embed
 from graphfill.cli.impute import impute
@@ -19,7 +20,7 @@ from graphfill.cli.options import with_flag_groups
 from graphfill.cli.output import say
 from graphfill.errors import InputError, MissingExtraError
 
-COMMANDS = (inspect, cluster, impute, embed)
+COMMANDS = (inspect, cluster, impute, embed, benchmark)
 
 app = typer.Typer(
     no_args_is_help=True,

@@ -14,6 +14,7 @@ from graphfill.neural.centres import Centres
 from graphfill.neural.scaling import Scaling, stored_count
 from graphfill.neural.settings import require_below, require_choice, require_counts
 
+SETTLING_EPOCHS = 100
 SETTLED_SHARE = 0.05
 
 
@@ -59,7 +60,7 @@ class AMGC(GraphClusterer):
     n_clusters_, n_epochs_ : int
     loss_curve_ : array of shape (n_epochs_,)
     converged_ : bool
-        Whether fewer than 5% of the nodes changed cluster over the last 100 epochs.
+        Whether at least 100 epochs ran, and under 5% of the nodes changed cluster in the last 100.
 
     References
     ----------
@@ -136,7 +137,7 @@ class AMGC(GraphClusterer):
 
     @property
     def converged_(self) -> bool:
-        return self._moved < SETTLED_SHARE
+        return self.n_epochs_ >= SETTLING_EPOCHS and self._moved < SETTLED_SHARE
 
     def _fit(self, graph: Graph) -> None:
         require_extra("neural", "torch", "AMGC")
@@ -146,7 +147,7 @@ class AMGC(GraphClusterer):
         self._check(graph, n_clusters)
         rng = np.random.default_rng(self.random_state)
         self._scaling = Scaling.of(graph)
-        self._weights, losses, self._moved = train(self, graph, self._scaling, rng)
+        self._weights, losses, self._moved = train(self, graph, self._scaling, rng, SETTLING_EPOCHS)
         self.embedding_ = self._embed(graph)
         self._centres = Centres.of(self.embedding_, n_clusters, rng).largest_first(self.embedding_)
         self.probabilities_ = self._centres.probabilities(self.embedding_)

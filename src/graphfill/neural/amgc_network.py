@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from graphfill.graph import Graph
-from graphfill.neural.layers import NO_DROPOUT, Dropout, Weights, activate, project
+from graphfill.neural.layers import NO_DROPOUT, Dropout, Weights, activate, convolve, project
 from graphfill.neural.neighbours import nearest_in_groups
 from graphfill.neural.operators import Operator, gathering, normalised, unit_weights
 from graphfill.neural.pairs import pair_loss
@@ -32,8 +32,7 @@ class Encoder:
         filled = project(self._attributes, weights["encoder1"], dropout)
         if self._steps:
             filled = self._smoothing.series(filled, self._steps)
-        hidden = activate(adjacency(filled).add_(weights["encoder_bias1"]))
-        return activate(adjacency(dropout(hidden) @ weights["encoder2"]).add_(weights["encoder_bias2"]))
+        return convolve(adjacency, activate(adjacency(filled)), weights["encoder2"], dropout)
 
     @torch.no_grad()
     def whole_graph(self, weights: Weights) -> Tensor:

@@ -1,5 +1,6 @@
 """AMGC's Algorithm 1."""
 
+from collections import deque
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,26 +12,24 @@ from torch.nn import functional
 from graphfill.graph import Graph
 from graphfill.neural import amgc_network as network
 from graphfill.neural.centres import Centres, matching
-from graphfill.neural.layers import Dropout, Weights, arrays, tensors, xavier
+from graphfill.neural.layers import Dropout, arrays, tensors, xavier
 from graphfill.neural.operators import Operator, normalised, unit_weights
 from graphfill.neural.pairs import Edges
 from graphfill.neural.scaling import Scaling
 from graphfill.neural.training import choose_device, minimise
 
-SETTLING_EPOCHS = 100
-
 
 class Trained(NamedTuple):
-    """The momentum encoder, each epoch's loss, and the share of nodes that changed cluster lately."""
+    """The momentum encoder, each epoch's loss, and the share of nodes that changed cluster `lately`."""
 
     weights: dict[str, np.ndarray]
     losses: list[float]
     moved: float
 
 
-def train(model: Any, graph: Graph, scaling: Scaling, rng: np.random.Generator) -> Trained:
+def train(model: Any, graph: Graph, scaling: Scaling, rng: np.random.Generator, lately: int) -> Trained:
     """Optionally pre-train on edges, then alternate clustering and imputation, as `model` is set to."""
-    run = Run(model, graph, scaling, rng)
+    run = Run(model, graph, scaling, rng, lately)
     optimise = partial(
         minimise, weights=run.online, learning_rate=model.learning_rate, weight_decay=model.weight_decay
     )
@@ -39,7 +38,7 @@ def train(model: Any, graph: Graph, scaling: Scaling, rng: np.random.Generator) 
         network.follow(run.target, run.online, momentum=0)
     losses = optimise(run.loss, description="AMGC", epochs=model.epochs, cosine_decay=True)
     run.cluster()
-    return Trained(arrays(run.target), losses, float(np.mean(run.labels != run.earlier_labels)))
+    return Trained(arrays(run.target), losses, float(np.mean(run.labels != run.history[0])))
 
 
 def embed(model: Any, graph: Graph, scaling: Scaling, weights: dict[str, np.ndarray]) -> np.ndarray:
@@ -52,18 +51,22 @@ class Run:
     """What one fit carries from epoch to epoch."""
 
     labels: np.ndarray
-    earlier_labels: np.ndarray
 
-    def __init__(self, model: Any, graph: Graph, scaling: Scaling, rng: np.random.Generator) -> None:
+    def __init__(
+        self, model: Any, graph: Graph, scaling: Scaling, rng: np.random.Generator, lately: int
+    ) -> None:
         self.model, self.rng = model, rng
         self.encoder = _encoder(model, graph, scaling)
         self.device = self.encoder.adjacency.device
         self.edges = Edges(unit_weights(graph.adjacency))
         self.missing = ~graph.has_attributes
-        encoder = self._layers("encoder", graph.n_columns, model.hidden_size, model.embedding_size)
-        decoder = self._layers("decoder", model.embedding_size, model.decoder_size, 1)
-        self.online, self.target = encoder | decoder, {name: x.clone() for name, x in encoder.items()}
+        encoder = xavier("encoder", (graph.n_columns, model.hidden_size, model.embedding_size), rng)
+        decoder = xavier("decoder", (model.embedding_size, model.decoder_size, 1), rng)
+        biases = {"decoder_bias1": np.zeros(model.decoder_size), "decoder_bias2": np.zeros(1)}
+        self.online = tensors(encoder | decoder | biases, self.device)
+        self.target = tensors(encoder, self.device)
         self.centres: Centres | None = None
+        self.history: deque[np.ndarray] = deque(maxlen=-(-lately // model.cluster_every))
 
     def loss(self, epoch: int) -> Tensor:
         """Lines 3 to 10 of Algorithm 1."""
@@ -71,8 +74,7 @@ class Run:
         network.follow(self.target, self.online, model.momentum)
         if epoch % model.cluster_every == 0:
             self.cluster()
-            if epoch <= max(model.epochs - SETTLING_EPOCHS, 0):
-                self.earlier_labels = self.labels
+            self.history.append(self.labels)
         z, hidden_edges = self._masked_view()
         if model.cluster_imputation:
             z = network.cluster_oriented_imputation(
@@ -122,10 +124,6 @@ class Run:
         nodes = np.arange(len(probabilities))
         weights = probabilities.max(axis=1) if self.model.posterior_weights else np.ones(len(nodes))
         return sparse.csr_array((weights, (probabilities.argmax(axis=1), nodes)), probabilities.T.shape)
-
-    def _layers(self, name: str, *sizes: int) -> Weights:
-        biases = {f"{name}_bias{layer}": np.zeros(sizes[layer]) for layer in range(1, len(sizes))}
-        return tensors(xavier(name, sizes, self.rng) | biases, self.device)
 
 
 def _encoder(model: Any, graph: Graph, scaling: Scaling) -> network.Encoder:

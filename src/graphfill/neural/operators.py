@@ -103,3 +103,11 @@ def gathering(neighbours: np.ndarray, weights: np.ndarray) -> sparse.csr_array:
     present = neighbours >= 0
     offsets = np.concatenate([[0], np.cumsum(present.sum(axis=1))])
     return sparse.csr_array((weights[present], neighbours[present], offsets), shape=(len(neighbours),) * 2)
+
+
+def without_entries(matrix: sparse.csr_array, dropped: np.ndarray) -> sparse.csr_array:
+    """A copy less the stored entries that `dropped` marks."""
+    remaining = matrix.copy()
+    remaining.data[dropped] = 0
+    remaining.eliminate_zeros()
+    return remaining

@@ -7,6 +7,8 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
+from graphfill.neural.operators import without_entries
+
 CHUNK_VALUES = 2**19
 REDRAWS = 10
 
@@ -25,10 +27,7 @@ class Edges:
 
     def without(self, hidden: np.ndarray) -> sparse.csr_array:
         """The adjacency less both directions of each edge that `hidden` marks."""
-        remaining = self._adjacency.copy()
-        remaining.data[hidden[self._edge_of_entry]] = 0
-        remaining.eliminate_zeros()
-        return remaining
+        return without_entries(self._adjacency, hidden[self._edge_of_entry])
 
     def non_edges(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """`count` uniform pairs of distinct unlinked nodes; fewer if the graph is nearly complete."""

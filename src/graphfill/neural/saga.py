@@ -145,7 +145,7 @@ class SAGA(GraphImputer):
     def _estimates(self, graph: Graph) -> Iterator[np.ndarray]:
         hidden, step = self._rebuild(graph)[1], max(1, BLOCK_CELLS // graph.n_columns)
         for start in range(0, graph.n_nodes, step):
-            output = hidden[start : start + step] @ self._weights["decoder2"] + self._weights["decoder_bias"]
+            output = hidden[start : start + step] @ self._weights["decoder2"] + self._weights["column_means"]
             yield self._scaling.invert(output)
 
     def _rebuild(self, graph: Graph) -> tuple[np.ndarray, np.ndarray]:

@@ -13,11 +13,12 @@ from torch.utils.checkpoint import checkpoint
 from graphfill.graph import Graph
 from graphfill.neural.layers import NO_DROPOUT, Dropout, Weights, activate, convolve, project
 from graphfill.neural.neighbours import most_similar
-from graphfill.neural.operators import Operator, gathering, normalised, unit_weights
+from graphfill.neural.operators import Operator, gathering, normalised, unit_weights, without_entries
 from graphfill.neural.pairs import Edges, pair_loss
-from graphfill.neural.scaling import Scaling
+from graphfill.neural.training import choose_device
 
 CHUNK_CELLS = 2**21
+EDGES_PER_NODE = 4
 
 
 class Latent(NamedTuple):
@@ -28,13 +29,19 @@ class Latent(NamedTuple):
 
 
 class Network:
-    """The encoder, DCA, HSR and the decoder on one graph, for any weights."""
+    """The encoder, DCA, HSR and the decoder on one graph, for any weights.
 
-    def __init__(self, model: Any, graph: Graph, scaling: Scaling, device: torch.device) -> None:
+    Only the rows of `values` that `observed` marks are its input.
+    """
+
+    def __init__(self, model: Any, graph: Graph, values: sparse.csr_array, observed: np.ndarray) -> None:
+        device = choose_device(model.device)
         self.model = model
         self.adjacency = Operator(normalised(unit_weights(graph.adjacency)), device, symmetric=True)
-        self.attributes = Operator(scaling.apply(graph), device)
-        self._observed = self.adjacency.values.new_tensor(graph.has_attributes[:, None])
+        self.attributes = Operator(
+            without_entries(values, np.repeat(~observed, np.diff(values.indptr))), device
+        )
+        self._observed = self.adjacency.values.new_tensor(observed[:, None])
         self._similar: tuple[Operator, ...] = ()
 
     def encode(self, weights: Weights, dropout: Dropout = NO_DROPOUT) -> Latent:
@@ -89,10 +96,14 @@ class Network:
 
 
 def similarity_matrix(z: Tensor, others: np.ndarray) -> sparse.csr_array:
-    """A softmax over each node's cosines with itself and with the `others` kept for it."""
+    """A softmax over each node's cosines with itself and with the `others` kept for it.
+
+    Only positive cosines count. A zero row, which no attribute reaches, ties with all and gathers none.
+    """
     unit = functional.normalize(z).numpy(force=True)
     kept = np.column_stack([np.arange(len(unit)), others])
     cosines = np.column_stack([np.einsum("ij,ij->i", unit, unit[nodes]) for nodes in kept.T])
+    kept[:, 1:][cosines[:, 1:] <= 0] = -1
     shares = np.exp(cosines) * (kept >= 0)
     return gathering(kept, shares / shares.sum(axis=1, keepdims=True))
 
@@ -116,19 +127,22 @@ def structure_loss(z: Tensor, pairs: np.ndarray, linked: np.ndarray, weights: np
 def structure_sample(
     edges: Edges, missing: np.ndarray, gamma: float, balanced: bool, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The edges and as many non-edges, which of them are linked, and their weights under Eqs. 9 and 10.
+    """Sampled edges and as many non-edges, which of them are linked, and their weights under Eqs. 9 and 10.
 
     Balanced, each half weighs the same. Otherwise each weighs its share of all pairs, as in Eq. 10.
     """
-    non_edges = edges.non_edges(max(len(edges), 1), rng)
-    pairs, counts = np.hstack([edges.pairs, non_edges]), [len(edges), non_edges.shape[1]]
+    linked, most = edges.pairs, EDGES_PER_NODE * edges.n_nodes
+    if len(edges) > most:
+        linked = linked[:, np.sort(rng.integers(len(edges), size=most))]
+    unlinked = edges.non_edges(max(linked.shape[1], 1), rng)
+    pairs, counts = np.hstack([linked, unlinked]), [linked.shape[1], unlinked.shape[1]]
     density = 0.5 if balanced else len(edges) / max(edges.n_nodes * (edges.n_nodes - 1) / 2, 1)
     shares = np.repeat(np.array([density, 1 - density]) / np.maximum(counts, 1), counts)
     return pairs, np.repeat([True, False], counts), shares * np.where(missing[pairs].all(axis=0), gamma, 1)
 
 
 class AttributeLoss:
-    """The mean square error of the decoder's last linear layer on the known cells of some nodes."""
+    """The decoder's square error on the known cells of some nodes, relative to that of their column means."""
 
     def __init__(
         self, graph: Graph, values: sparse.csr_array, nodes: np.ndarray, device: torch.device
@@ -136,15 +150,18 @@ class AttributeLoss:
         self._nodes = torch.as_tensor(nodes, device=device)
         self._values = Operator(values[nodes], device)
         self._known, self._groups = graph.known[nodes], graph.groups
-        self.counts = self._known.sum(axis=0)[self._groups]
+        cells = values[nodes].astype(float)
+        sums = cells.sum(axis=0)
+        self.column_means = sums / np.maximum(self._known.sum(axis=0)[self._groups], 1)
+        self._energy = float(cells.data @ cells.data)
+        self._variation = max(self._energy - float(sums @ self.column_means), 1.0)
 
     def __call__(self, hidden: Tensor, weights: Weights) -> Tensor:
         """With output P and values X, this is |P|^2 - 2 P.X + |X|^2, in which X can stay sparse."""
         rows = functional.pad(hidden.index_select(0, self._nodes), (0, 1), value=1.0)
-        layer = torch.cat([weights["decoder2"], weights["decoder_bias"][None]]).T.contiguous()
+        layer = torch.cat([weights["decoder2"], weights["column_means"].detach()[None]]).T.contiguous()
         cross = (rows * self._values(layer)).sum()
-        error = self._output_energy(rows, layer) - 2 * cross + self._values.values.square().sum()
-        return error / int(self.counts.sum())
+        return (self._output_energy(rows, layer) - 2 * cross + self._energy) / self._variation
 
     def _output_energy(self, rows: Tensor, layer: Tensor) -> Tensor:
         """|P|^2 over the known cells. For whole rows two Gram matrices give it, and P is never formed."""

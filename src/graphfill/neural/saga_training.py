@@ -47,8 +47,8 @@ def rebuild(
     model: Any, graph: Graph, scaling: Scaling, weights: dict[str, np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
     """The fused embedding, and the input of the decoder's last linear layer."""
-    device = choose_device(model.device)
-    layers, trained = network.Network(model, graph, scaling, device), tensors(weights, device)
+    layers = network.Network(model, graph, scaling.apply(graph), graph.has_attributes)
+    trained = tensors(weights, layers.adjacency.device)
     layers.find_similar(trained, np.random.default_rng(0))
     fused = layers.encode(trained).fused
     return fused.numpy(force=True), layers.decode(fused, trained).numpy(force=True)
@@ -62,17 +62,15 @@ class Run:
     def __init__(self, model: Any, graph: Graph, scaling: Scaling, rng: np.random.Generator) -> None:
         self.model, self.rng, device = model, rng, choose_device(model.device)
         held_out = _held_out(graph.has_attributes, model.validation_fraction, rng)
-        visible = graph.hide(~held_out)
-        self.layers = network.Network(model, visible, scaling, device)
-        self.edges, self.missing = Edges(graph.adjacency), ~visible.has_attributes
+        self.edges, self.missing = Edges(graph.adjacency), held_out | ~graph.has_attributes
         values = scaling.apply(graph)
+        self.layers = network.Network(model, graph, values, ~self.missing)
         self.error = network.AttributeLoss(graph, values, np.flatnonzero(~self.missing), device)
         watched = np.flatnonzero(held_out)
         self.watched_error = (
             network.AttributeLoss(graph, values, watched, device) if len(watched) else self.error
         )
-        column_means = self.layers.attributes.matrix.sum(axis=0) / np.maximum(self.error.counts, 1)
-        self.weights = tensors(_initial_weights(model, column_means, rng), device)
+        self.weights = tensors(_initial_weights(model, self.error.column_means, rng), device)
         self.best_error, self.best_epoch = np.inf, 0
 
     def loss(self, epoch: int) -> Tensor:
@@ -121,7 +119,7 @@ def _initial_weights(model: Any, column_means: np.ndarray, rng: np.random.Genera
         weights |= xavier("twin", sizes, rng)
     half = np.array(0.5)
     return weights | {
-        "decoder_bias": column_means,
+        "column_means": column_means,
         "attention_bias": np.zeros(model.orders),
         "alpha": half,
         "beta": half,

@@ -37,8 +37,8 @@ class Scaling(NamedTuple):
         mean = _column_sums(values, values.data) / np.maximum(known, 1)
         offset = np.where(~binary & (2 * filled > known), mean, 0)
 
-        factor = getattr(graph, "column_weights", None)
-        if factor is None:
+        factor = graph.column_weights
+        if factor is None or graph.encoding.is_wide:
             centred = _centred(graph, offset)
             size = np.sqrt(
                 _column_sums(centred, centred.data**2) / np.maximum(_column_sums(centred, None), 1)

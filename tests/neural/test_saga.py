@@ -1,0 +1,166 @@
+import numpy as np
+import pytest
+from scipy.sparse.csgraph import shortest_path
+from scipy.special import expit, softmax
+from sklearn.preprocessing import normalize
+
+pytest.importorskip("torch")
+
+import torch
+
+from graphfill import Graph
+from graphfill.datasets import planted_graph
+from graphfill.masks import cell_mask, protocol_split
+from graphfill.metrics import ranking_scores
+from graphfill.neural import SAGA, saga_network
+from graphfill.neural.layers import arrays
+from graphfill.neural.pairs import Edges
+from graphfill.neural.saga_training import Run
+from graphfill.neural.scaling import Scaling
+
+SMALL = {"hidden_size": 16, "embedding_size": 8, "device": "cpu"}
+
+
+def elu(x):
+    return np.where(x > 0, x, np.expm1(x))
+
+
+def start(graph, **settings):
+    run = Run(SAGA(dropout=0, **SMALL | settings), graph, Scaling.of(graph), np.random.default_rng(0))
+    run.layers.find_similar(run.weights, run.rng)
+    return run
+
+
+def dense_saga(graph, smoother, w, dca=True, hsr=True, siamese=True):
+    """Eqs. 1 to 6, 11 and 12, with n x n matrices."""
+
+    def encode(adjacency, name):
+        return elu(adjacency @ elu(adjacency @ graph.attributes @ w[f"{name}1"]) @ w[f"{name}2"])
+
+    def filtered(cosines):
+        fifth = np.sort(cosines, axis=1)[:, -5, None]
+        return softmax(
+            np.where((cosines >= fifth) & (cosines > 0) | np.eye(30, dtype=bool), cosines, -np.inf), axis=1
+        )
+
+    z = encode(smoother, "encoder")
+    if dca:
+        cosines = normalize(z) @ normalize(z).T
+        near = np.where(shortest_path(graph.adjacency, unweighted=True) <= 5, cosines, -np.inf)
+        z = w["alpha"] * filtered(cosines) @ z + (1 - w["alpha"]) * filtered(near) @ z
+    if hsr:
+        kept = ~np.outer(~graph.observed, ~graph.observed)
+        powers = [np.linalg.matrix_power(smoother, order) * kept for order in (1, 2, 3)]
+        paths = np.array([encode(power, "encoder" if siamese else "twin") for power in powers])
+        shares = softmax(
+            np.einsum("hnd,hd->hn", paths, w["attention1"]) + w["attention_bias"][:, None], axis=0
+        )
+        z = w["beta"] * z + (1 - w["beta"]) * np.einsum("hn,hnd->nd", shares, paths)
+    return z, smoother @ elu(smoother @ z @ w["decoder1"]) @ w["decoder2"] + w["column_means"]
+
+
+@pytest.mark.parametrize(
+    "switches", [{}, {"dca": False}, {"hsr": False}, {"dca": False, "hsr": False}, {"siamese": False}]
+)
+def test_the_network_equals_the_dense_formulas(small, smoother, switches):
+    model = SAGA(epochs=10, learning_rate=0.02, **SMALL | switches).fit(small)
+    weights = model._state()["weights"]
+    assert (weights["alpha"] != 0.5) == model.dca
+    assert (weights["beta"] != 0.5) == model.hsr
+    embedding, output = dense_saga(small, smoother, weights, **switches)
+    np.testing.assert_allclose(model.embedding_, embedding, atol=1e-5)
+    missing = ~small.observed
+    np.testing.assert_allclose(model.transform(small)[missing], output.clip(0, 1)[missing], atol=0.0011)
+
+
+@pytest.mark.parametrize("balanced", [False, True])
+def test_the_sampled_structure_loss_estimates_the_sum_over_all_pairs(small, monkeypatch, balanced):
+    monkeypatch.setattr(saga_network, "EDGES_PER_NODE", 1)
+    rng, missing = np.random.default_rng(0), ~small.observed
+    z = rng.normal(scale=0.6, size=(30, 4))
+    linked, others = small.adjacency.toarray() > 0, ~np.eye(30, dtype=bool)
+    losses = -np.log(np.where(linked, expit(z @ z.T), expit(-z @ z.T))) * np.where(
+        np.outer(missing, missing), 5, 1
+    )
+    expected = (
+        (losses[linked].mean() + losses[~linked & others].mean()) / 2 if balanced else losses[others].mean()
+    )
+    samples = (
+        saga_network.structure_sample(Edges(small.adjacency), missing, 5, balanced, rng) for _ in range(400)
+    )
+    estimates = [saga_network.structure_loss(torch.tensor(z).float(), *sample).item() for sample in samples]
+    assert np.mean(estimates) == pytest.approx(expected, rel=0.025)
+
+
+@pytest.mark.parametrize("per_cell", [False, True])
+def test_the_attribute_loss_and_its_gradient_use_known_cells_only(small, monkeypatch, per_cell):
+    monkeypatch.setattr(saga_network, "CHUNK_CELLS", 40)
+    graph = small.hide(cell_mask((30, 9))) if per_cell else small
+    run, known = start(graph), np.broadcast_to(graph.observed.reshape(30, -1), (30, 9))
+    hidden = torch.tensor(
+        np.random.default_rng(0).normal(size=(30, 16)), requires_grad=True, dtype=torch.float32
+    )
+    loss = run.error(hidden, run.weights)
+    loss.backward()
+    means, layer = graph.attributes.sum(axis=0) / known.sum(axis=0), arrays(run.weights)["decoder2"]
+    residuals = (hidden.detach().numpy() @ layer + means - graph.attributes) * known
+    variation = ((graph.attributes - means)[known] ** 2).sum()
+    assert loss.item() == pytest.approx((residuals**2).sum() / variation, rel=1e-4)
+    np.testing.assert_allclose(hidden.grad, 2 * residuals @ layer.T / variation, atol=1e-5)
+
+
+def test_the_total_loss_weights_the_attribute_error(small):
+    one, three = start(small, attribute_weight=1), start(small, attribute_weight=3)
+    error = one.error(one.layers.decode(one.layers.encode(one.weights).fused, one.weights), one.weights)
+    assert (three.loss(0) - one.loss(0)).item() == pytest.approx(2 * error.item(), rel=1e-4)
+
+
+def test_held_out_rows_are_neither_input_nor_target():
+    graph = planted_graph(300, 3, n_columns=4).graph
+    run = start(graph)
+    held_out = run.watched_error._nodes.numpy()
+    assert len(held_out) == 12
+    assert graph.observed[held_out].all()
+    assert run.layers.attributes.matrix[held_out].nnz == 0
+    assert not set(held_out) & set(run.error._nodes.tolist())
+
+
+def test_training_stops_on_noise_and_keeps_the_best_weights():
+    graph = planted_graph(300, 3, n_columns=16, signal=0).graph
+    model = SAGA(patience=20, learning_rate=0.02, **SMALL).fit(graph)
+    assert model.converged_
+    assert model.n_epochs_ == model.best_epoch_ + 20 < 200
+    shorter = SAGA(epochs=model.best_epoch_, learning_rate=0.02, **SMALL).fit(graph)
+    np.testing.assert_array_equal(shorter.embedding_, model.embedding_)
+    assert not shorter.converged_
+
+
+def test_without_held_out_rows_training_stops_on_a_plateau(small):
+    model = SAGA(validation_fraction=0, patience=10, learning_rate=0, **SMALL).fit(small)
+    assert (model.n_epochs_, model.converged_) == (20, True)
+
+
+@pytest.mark.parametrize("per_cell", [False, True])
+def test_fills_come_back_in_the_columns_own_units(per_cell):
+    whole = planted_graph(200, 2, n_columns=3, signal=3, inside=0.95, missing=0).graph
+    values = whole.attributes * [1e-6, 1, 1e6] + [0, -500, 1e12]
+    known = cell_mask(values.shape) if per_cell else np.repeat(protocol_split(200).observed[:, None], 3, 1)
+    filled = SAGA(epochs=60, learning_rate=0.01, **SMALL).fit_transform(Graph(whole.adjacency, values, known))
+    np.testing.assert_array_equal(filled[known], values[known])
+    assert (((filled - values) / values.std(axis=0))[~known] ** 2).mean() < 0.75
+
+
+def test_scores_stay_in_the_unit_interval_and_keep_their_order(small):
+    scores = Scaling.of(small).invert(np.tile(np.linspace(-0.5, 1.2, 500)[:, None], 9)).astype(np.float32)
+    assert 0 <= scores.min() < scores.max() <= 1
+    assert (np.diff(scores[:450], axis=0) > 0).all()
+    assert (np.diff(scores, axis=0) >= 0).all()
+
+
+def test_a_short_run_beats_the_column_means_on_cora(real_graph):
+    graph, _ = real_graph("cora")
+    split = protocol_split(graph.n_nodes)
+    filled = SAGA(epochs=60, learning_rate=0.01, hidden_size=48, device="cpu").fit_transform(
+        graph.hide(split.observed)
+    )
+    assert ranking_scores(graph.attributes[split.test], filled[split.test])["Recall@10"] > 0.15
