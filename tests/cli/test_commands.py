@@ -1,0 +1,198 @@
+import csv
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+from graphfill import read, write
+from graphfill.cli import main
+from graphfill.datasets import planted_graph
+from graphfill.graph import Graph
+
+FILES = "edges.csv --nodes nodes.csv"
+
+
+@pytest.fixture(autouse=True)
+def labels(tmp_path, monkeypatch):
+    """Two planted groups of 45, in a mixed table that lacks the last 20 nodes and some cells."""
+    monkeypatch.chdir(tmp_path)
+    graph, labels = planted_graph(90, 2, degree=8, inside=0.95)
+    ends = sparse.triu(graph.adjacency).coords
+    pd.DataFrame({"From": ends[0], "To": ends[1]}).map("{:03}".format).to_csv("edges.csv", index=False)
+    rows = [
+        {
+            "cluster": "ab"[group],
+            "id": f"{node:03}",
+            "pay": f"${30_000 * (1 + group) + 97 * node:,}" if node % 7 else "NA",
+            "score": f"{group + node / 100:.2f}",
+            "tags": ["x;y", "y;x", "z;w", "w"][2 * group + node % 2],
+            "since": f"{2010 + 9 * group}-03-{1 + node % 28:02}",
+            "about": f"likes {['cats', 'dogs'][group]} and walks of {node} miles",
+        }
+        for node, group in enumerate(labels[:70])
+    ]
+    pd.DataFrame(rows).to_csv("nodes.csv", index=False)
+    return labels
+
+
+@pytest.fixture
+def run(capsys):
+    def run(line, status=0):
+        with pytest.raises(SystemExit) as end:
+            main(line.split())
+        printed = capsys.readouterr()
+        assert end.value.code == status, printed.err
+        return printed
+
+    return run
+
+
+def rows(name):
+    with Path(name).open(newline="") as file:
+        return list(csv.reader(file))
+
+
+def method_flags(method):
+    if method in ("amgc", "saga"):
+        pytest.importorskip("torch")
+        return f"--method {method} --epochs 5"
+    return f"--method {method}"
+
+
+def test_inspect(run):
+    account = json.loads(run(f"inspect {FILES} --json --kind score=category --ignore about").out)
+    assert (account["nodes"], account["nodes_without_attributes"]) == (90, 20)
+    kinds = {
+        "cluster": "category",
+        "id": "identifier",
+        "pay": "number",
+        "score": "category",
+        "tags": "list",
+        "since": "date",
+    }
+    assert account["columns"] == kinds
+    assert "70 of the 90 in the edges are in the node table" in run(f"inspect {FILES}").out
+
+
+def test_cluster_finds_the_groups_and_repeats_itself(run, labels):
+    printed = run(f"cluster {FILES} -k 2 -o out.csv")
+    assert not printed.out and "rows read" in printed.err
+    result = pd.read_csv("out.csv")
+    assert result.columns.tolist() == ["id", "cluster", "confidence", "evidence"]
+    assert result["evidence"].tolist() == ["attributes"] * 70 + ["neighbours"] * 20
+    assert abs(np.mean(result["cluster"] == labels[result["id"]]) - 0.5) > 0.45
+    assert run(f"cluster {FILES} -k 2").out == Path("out.csv").read_text()
+
+
+@pytest.mark.parametrize("method", ["auto", "amgc"])
+def test_clusters_open_in_gephi_beside_the_users_columns(run, method):
+    run(f"cluster {FILES} -k 2 {method_flags(method)} -o out.gexf")
+    node = nx.read_gexf("out.gexf").nodes["001"]
+    assert node["cluster"] in (0, 1)
+    assert isinstance(node["score"], float)
+    assert rows("nodes.csv")[2][0] in node.values()
+
+
+@pytest.mark.parametrize("method", ["auto", "mean", "saga"])
+def test_impute_changes_only_the_gaps(run, method):
+    run(f"impute {FILES} {method_flags(method)} -o out.csv --trust trust.csv")
+    before, after = rows("nodes.csv"), rows("out.csv")
+    assert len(after) == 91
+    for old, new in zip(before, after, strict=False):
+        assert all(
+            cell == kept or (cell == "NA" and kept.startswith("$"))
+            for cell, kept in zip(old, new, strict=True)
+        )
+    assert all(all(row[:-1]) and not row[-1] for row in after[71:])
+    assert pd.read_csv("trust.csv")["pay_filled"].sum() == 30
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "xlsx", "graphml", "gexf"])
+def test_every_output_format_holds_the_same_fills(run, suffix):
+    run(f"impute {FILES} --method neighbours -o out.csv")
+    run(f"impute {FILES} --method neighbours -o out.{suffix}")
+    expected, found = read("edges.csv", "out.csv"), read("edges.csv", f"out.{suffix}")
+    assert found.ids.equals(expected.ids)
+    assert (sparse.csr_array(found.attributes) != sparse.csr_array(expected.attributes)).nnz == 0
+
+
+def test_a_matrix_is_filled_whole_or_ranked(run):
+    values = np.array([[1, 0, 1], [0, 0, 0], [1, 1, 0]])
+    write(Graph(np.ones((3, 3)), values, [True, False, True], column_names=list("uvw")), "graph.npz")
+    for name in ("out.npy", "out.npz", "out.csv"):
+        run(f"impute graph.npz --method mean -o {name}")
+    for filled in (
+        np.load("out.npy"),
+        read("out.npz").attributes,
+        pd.read_csv("out.csv", index_col=0).to_numpy(),
+    ):
+        assert filled.tolist() == [[1, 0, 1], [1, 0.5, 0.5], [1, 1, 0]]
+    run("impute graph.npz --method mean --top-k 2 -o top.csv")
+    assert rows("top.csv")[0] == ["id", "rank", "attribute", "score", "filled"]
+    assert rows("top.csv")[3] == ["1", "1", "u", "1", "true"]
+
+
+@pytest.mark.parametrize("method", ["auto", "amgc", "saga"])
+def test_embed(run, method):
+    run(f"embed {FILES} -k 2 {method_flags(method)} -o out.parquet")
+    result = pd.read_parquet("out.parquet").set_index("id")
+    assert (len(result), result.index[0], result.columns[0]) == (90, "000", "dim_0")
+    assert np.isfinite(result).all(axis=None)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("inspect nowhere.csv", "nowhere.csv does not exist"),
+        (f"inspect {FILES} --kind pay", "COLUMN=KIND"),
+        (f"inspect {FILES} --ignore wage", "no column 'wage'"),
+        (f"cluster {FILES} -k 91 -o out.csv", "91 clusters"),
+        (f"cluster {FILES} -k many -o out.csv", "-k"),
+        (f"cluster {FILES} --method amgc -o out.csv", "-k"),
+        (f"cluster {FILES} --epochs 3 -o out.csv", "--epochs"),
+        (f"cluster {FILES} -o ./nodes.csv", "already reads"),
+        ("cluster nowhere.csv -o no/out.csv", "folder no does not exist"),
+        (f"cluster {FILES} -o out.pdf", "must end in"),
+        (f"impute {FILES} --method magic -o out.csv", "auto, saga, mean"),
+        (f"impute {FILES} --top-k 3 -o out.csv", "mixed"),
+        (f"impute {FILES} -o out.csv --trust out.csv", "already reads or writes"),
+        ("impute edges.csv -o out.csv", "--nodes"),
+    ],
+)
+def test_bad_input_exits_with_2_and_writes_nothing(run, tmp_path, line, message):
+    assert message in run(line, status=2).err
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["edges.csv", "nodes.csv"]
+
+
+def test_an_interrupt_leaves_no_partial_file(run, tmp_path, monkeypatch):
+    def interrupted(file, *_):
+        file.write("half")
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("graphfill.io.writing.write_delimited", interrupted)
+    run(f"impute {FILES} --method mean -o out.csv", status=130)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["edges.csv", "nodes.csv"]
+
+
+def test_cells_cannot_drive_the_terminal(run):
+    Path("nodes.csv").write_text("id,\x1b[2Jage\n001,4\n002,5\n")
+    assert "\\x1b[2Jage" in run(f"inspect {FILES}").out
+
+
+@pytest.mark.parametrize(("line", "unneeded"), [("--help", "pandas"), (f"cluster {FILES} -k 2", "networkx")])
+def test_commands_import_only_what_they_need(line, unneeded):
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "graphfill", *line.split()],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    imported = {row.split("|")[-1].strip() for row in done.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {unneeded, "torch", "dask", "matplotlib", "openpyxl"}
