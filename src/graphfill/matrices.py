@@ -36,17 +36,11 @@ def undirected(adjacency: Any) -> Structure:
         raise InputError(f"The adjacency must be a square matrix, but its shape is {given.shape}.")
     if given.shape[0] == 0:
         raise InputError("The graph is empty: it has no nodes.")
-    matrix = sparse.csr_array(given, copy=True)
-    if not np.isfinite(matrix.data).all():
-        raise InputError("The adjacency has infinite or NaN weights. Every weight must be a finite number.")
-    if (matrix.data < 0).any():
-        raise InputError(f"The adjacency has negative weights (the lowest is {matrix.data.min():g}).")
-    unweighted = bool((matrix.data <= 1).all() and (matrix.data == matrix.data.astype(bool)).all())
-    if sparse.issparse(given) and given.format == "coo":
-        unweighted = bool(np.isin(given.data, (0, 1)).all())
-    if matrix.nnz and matrix.data.max() > np.finfo(np.float32).max:
-        raise InputError("The adjacency has weights too large for single precision. Scale them down.")
-    matrix = _compact(matrix.astype(np.float32, copy=False))
+    stored = given if sparse.issparse(given) and given.format in ("coo", "csr") else sparse.csr_array(given)
+    unweighted = _checked_weights(stored.data)
+    # The weights become floats before repeats are added, because small integers would wrap.
+    layout = (stored.coords,) if stored.format == "coo" else (stored.indices.copy(), stored.indptr.copy())
+    matrix = _compact(sparse.csr_array((stored.data.astype(np.float32), *layout), shape=stored.shape))
     matrix.sum_duplicates()
     if unweighted:
         np.minimum(matrix.data, 1, out=matrix.data)
@@ -61,6 +55,17 @@ def undirected(adjacency: Any) -> Structure:
     return Structure(
         _compact(matrix.maximum(mirror)) if directed else matrix, directed, int((loops > 0).sum())
     )
+
+
+def _checked_weights(weights: np.ndarray) -> bool:
+    """Refuse weights that cannot be used, and say whether all are 0 or 1."""
+    if not np.isfinite(weights).all():
+        raise InputError("The adjacency has infinite or NaN weights. Every weight must be a finite number.")
+    if (weights < 0).any():
+        raise InputError(f"The adjacency has negative weights (the lowest is {weights.min():g}).")
+    if len(weights) and float(weights.max()) > 1e36:
+        raise InputError("The adjacency has weights too large for single precision. Scale them down.")
+    return bool(((weights == 0) | (weights == 1)).all())
 
 
 def masked_values(attributes: Any, observed: Any, n_nodes: int) -> Values:
@@ -92,7 +97,11 @@ def _numeric(matrix: Any, name: str) -> Any:
         array = matrix
     else:
         try:
+            if isinstance(matrix, np.ma.MaskedArray):
+                matrix = matrix.astype(np.result_type(matrix.dtype, np.float32)).filled(np.nan)
             array = np.asarray(matrix)
+            if array.dtype == object and hasattr(matrix, "notna"):
+                array = np.where(matrix.notna(), array, np.nan)
             array = array.astype(float) if array.dtype == object else array
         except (TypeError, ValueError) as error:
             raise InputError(f"The {name} must be a matrix of numbers: {error}") from None

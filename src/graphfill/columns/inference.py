@@ -34,8 +34,9 @@ _KEYS = {"id", "uid", "uuid", "guid", "key", "code", "zip", "zipcode", "postcode
 _NAMES = {"name", "label", "username", "email", "url"}
 _CLASSES = {"class", "category", "type", "group", "cluster", "community", "label"}
 _PROSE = {"text", "description", "bio", "abstract", "comment", "comments", "notes", "summary", "title"}
-_COUNTERS = {"", "0", "index", "row", "column1"}
+_COUNTERS = {"", "unnamed", "index", "row", "column1"}
 _TIMES = {"date", "day", "dob", "birthdate"}
+_STAMPS = {"time", "timestamp", "ts", "at", "created", "updated", "epoch"}
 _ADDRESS = r"(?i)^([a-z]+://|www\.|\.{1,2}/)\S+$|^\S+\.(jpe?g|png|gif|svg|html?|pdf)$"
 
 
@@ -52,6 +53,7 @@ class Hints:
 def infer_fields(columns: Mapping[str, Cells], hints: Hints) -> tuple[list[Field], dict[str, str]]:
     """The unfitted field of each modelled column, and for each other column why it is only carried along."""
     missing = [marker.strip().lower() for marker in hints.missing]
+    missing += [f"{marker}.0" for marker in missing if marker.lstrip("-").isdigit()]
     bare = {name: cells.without(NUMERIC_MARKERS.union(missing)) for name, cells in columns.items()}
     free = {name: cells for name, cells in bare.items() if name not in hints.kinds}
     bits = {name for name, cells in free.items() if _is_bits(cells)}
@@ -187,6 +189,9 @@ class _Column:
         unique = len(numbers) == self.bare.counts.sum() >= 20
         if unique and numbers[0] <= 1 and (np.diff(numbers) == 1).all() and self.last_word in _COUNTERS:
             return "a row number"
+        serials = numbers.min() >= 10**7 and numbers.max() < 1.5 * numbers.min()
+        if unique and (serials or numbers.min() > 2**53) and self.last_word not in _TIMES | _STAMPS:
+            return "a number that identifies"
         return Category(self.name) if self.last_word in _CLASSES and not distinct else number
 
     def _guess_words(self, kind: str | None) -> Field | str:

@@ -17,17 +17,17 @@ from graphfill.io.headers import Grid, names_columns
 MOST_COLUMNS = 100_000
 _HEAD_ROWS = 100
 _SAMPLE_CHARACTERS = 8_000
-_COMMENT = r"[ \t]*(?:[#%](?:[ \t#%]|\r?$)|// )"
+_COMMENT = r"[ \t]*(?:[#%](?:[ #%]|\r?$)|// )"
 
 
 def read_delimited(path: Path, delimiter: str | None, encoding: str | None) -> Grid:
     data = read_utf8(path, encoding)
     if b"\n" not in data:
-        data = data.replace(b"\r", b"\n") + b"\n"
-    if data.find(b"\n") > MOST_LINE_BYTES:
+        data = data.replace(b"\r", b"\n")
+    if len(data) > MOST_LINE_BYTES and data.find(b"\n", 0, MOST_LINE_BYTES) < 0:
         raise InputError(f"{path} has a line of more than {MOST_LINE_BYTES >> 20} MB, so it is not a table.")
     delimiter = _given(delimiter) if delimiter else _detected(_head(data))
-    data = _tidied(data, delimiter)
+    data = _single_spaced(data) if delimiter == " " else _unpadded_quotes(data, delimiter.encode())
     with refusing(path, "a table", csv.Error, pa.ArrowInvalid):
         width, skipped_lines, preamble = _layout(path, data, delimiter)
         start = sum(map(len, islice(io.BytesIO(data), skipped_lines)))
@@ -61,32 +61,31 @@ def _detected(head: list[str]) -> str:
     return str(dialect.delimiter) if dialect is not None and dialect.delimiter else ","
 
 
-def _tidied(data: bytes, delimiter: str) -> bytes:
-    """Remove comments and padding between cells. Lines keep their numbers, and a clean file is not copied."""
-    spaced = delimiter in " \t"
-    if b"#" in data or b"%" in data or data.startswith(b"//"):
-        # Without a space, `#` starts a comment only in a whitespace list whose ids are not hashtags.
-        bare = spaced and not re.search(rb"(?m)^[^#%\s]*\S[ \t]#[^\s#]", data[: 2**16])
-        lines = rb"[#%]|" * bare + _COMMENT.encode()
-        if spaced and b'"' not in data:
-            data = re.sub(rb"\n(?:" + lines + rb")[^\n]*", b"\n", b"\n" + data, flags=re.MULTILINE)[1:]
-    if delimiter == " ":
-        if b" {" in data:
-            # NetworkX's edge lists end each line with a dict.
-            weighted = b"'weight': " in data
-            data = re.sub(rb" \{(?:.*'weight': (?:np\.\w+\()?([^,)}]+))?.*\}", rb" \1" * weighted, data)
-            data = b"source target weight\n" * weighted + re.sub(rb"(?m) (?=\r?$)", b" 1" * weighted, data)
-        if (
-            data[:1] == b" "
-            or data[-1:] == b" "
-            or any(mark in data for mark in (b"  ", b"\t", b" \n", b" \r", b"\n ", b" # "))
-        ):
-            tidy = rb'(?m)("[^"\n]*")|^[ \t]+|[ \t]+(?:# .*)?(?=\r?$)|([ \t])[ \t]*'
-            data = re.sub(tidy, lambda match: match[1] or b" " * bool(match[2]), data)
-    elif (mark := delimiter.encode()) + b' "' in data or mark + b"  " in data and b' "' in data:
-        ends = re.escape(mark) + rb"\r\n"
-        data = re.sub(rb"(?<![^" + ends + rb']) *("(?:[^"]|"")*+") *(?![^' + ends + rb"])", rb"\1", data)
+def _single_spaced(data: bytes) -> bytes:
+    """A whitespace list with one space between cells and no comments. A clean file is not copied."""
+    if b"#" in data or b"%" in data:
+        hashtags = re.search(rb"(?m)^\S+ #[^\s#]", data[: 2**16])
+        comment = _COMMENT.encode() if hashtags else rb"[#%]"
+        data = re.sub(rb"(?m)\n" + comment + rb"[^\n]*", b"\n", b"\n" + data)[1:]
+    if b" {" in data:
+        # NetworkX's edge lists end each line with a dict.
+        weighted = b"'weight': " in data
+        data = re.sub(rb" \{(?:.*'weight': (?:np\.\w+\()?([^,)}]+))?.*\}", rb" \1" * weighted, data)
+        data = b"source target weight\n" * weighted + re.sub(rb"(?m) (?=\r?$)", b" 1" * weighted, data)
+    if b" " in (data[:1], data[-1:]) or any(
+        mark in data for mark in (b"  ", b"\t", b" \n", b" \r", b"\n ", b" # ")
+    ):
+        padding = rb'(?m)("[^"\n]*")|^[ \t]+|[ \t]+(?:# .*)?(?=\r?$)|([ \t])[ \t]*'
+        data = re.sub(padding, lambda match: match[1] or b" " * bool(match[2]), data)
     return data
+
+
+def _unpadded_quotes(data: bytes, delimiter: bytes) -> bytes:
+    """Without the spaces around quoted cells, which would make their quotes part of the text."""
+    if b'"' not in data or not re.search(re.escape(delimiter) + b' +"', data):
+        return data
+    inside = b"[^" + re.escape(delimiter) + rb"\r\n]"
+    return re.sub(b"(?<!" + inside + rb') *("(?:[^"]|"")*+") *(?!' + inside + b")", rb"\1", data)
 
 
 def _layout(path: Path, data: bytes, delimiter: str) -> tuple[int, int, list[list[str]]]:
@@ -119,6 +118,8 @@ def _layout(path: Path, data: bytes, delimiter: str) -> tuple[int, int, list[lis
 
 def _parse(path: Path, data: bytes, start: int, delimiter: str, width: int) -> pa.Table:
     ragged = []
+    # Arrow needs a line end after a file's only row.
+    body = data[start:] + b"\n" if data.find(b"\n", start) < 0 else pa.py_buffer(data)[start:]
 
     def on_ragged(row: arrow_csv.InvalidRow) -> str:
         if (
@@ -133,7 +134,7 @@ def _parse(path: Path, data: bytes, start: int, delimiter: str, width: int) -> p
     names = [str(number) for number in range(width)]
     try:
         cells = arrow_csv.read_csv(
-            pa.BufferReader(pa.py_buffer(data)[start:]),
+            pa.BufferReader(body),
             arrow_csv.ReadOptions(column_names=names, block_size=MOST_LINE_BYTES),
             arrow_csv.ParseOptions(
                 delimiter=delimiter, newlines_in_values=b'"' in data, invalid_row_handler=on_ragged

@@ -39,7 +39,7 @@ def names_columns(row: Sequence[str], first_only: bool = False) -> bool:
 
 
 def to_sheet(grid: Grid, header: bool | None, other: pa.Table | None, is_edges: bool) -> Sheet:
-    """The table in a grid. `other` is the graph's other table, in which this one's ids should turn up."""
+    """The table in a grid. `other` is the body of the graph's other table, in which this one's ids should turn up."""
     blank = _rows_equal_to(grid.cells, [""] * grid.cells.num_columns)
     cells = grid.cells.filter(~blank) if blank.any() else grid.cells
     if not len(cells):
@@ -71,6 +71,8 @@ def to_sheet(grid: Grid, header: bool | None, other: pa.Table | None, is_edges: 
     sheet.count_dropped("blank", blank.sum())
     if header:
         sheet.drop(_rows_equal_to(sheet.cells, [names[place].strip() for place in used]), "the header again")
+    else:
+        sheet.drop(flags(pc.starts_with(sheet.cells[0], "# ")), "comment")
     if titles := len(grid.preamble) + top * header:
         sheet.notes.append(f"{grid.name}: {titles} title line{'s' * (titles > 1)} above the table skipped.")
     return sheet
@@ -138,7 +140,7 @@ def _is_header(
         cell for cell, column in columns if np.mean([bool(_NUMBER.fullmatch(text)) for text in column]) > 0.9
     ]
     words = [cell for cell in first[: 2 if is_edges else 1] if cell and not _NUMBER.fullmatch(cell)]
-    if other is not None and any(_occurs(cell, other[1:]) for cell in words):
+    if other is not None and any(_occurs(cell, other) for cell in words):
         return False
     if not all(_NUMBER.fullmatch(cell) for cell in numeric):
         return True
@@ -150,7 +152,8 @@ def _is_header(
         return True
     odd = [_shape(cell) not in set(map(_shape, column)) for cell, column in columns if cell not in numeric]
     if numeric:
-        return bool(odd) and all(odd) and not is_edges and len(rest) >= 10
+        years = len(numeric) > 1 and all(re.fullmatch(r"(19|20)\d\d", cell) for cell in numeric)
+        return not is_edges and (years or (bool(odd) and all(odd) and len(rest) >= 10))
     if not is_edges:
         return not any(cell in column for cell, column in columns)
     if odd and all(odd) and len(rest) >= 2:

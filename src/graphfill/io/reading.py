@@ -89,7 +89,7 @@ def read(
     if isinstance(own, Grid):
         own, table = None, table or own
     if isinstance(edges, Grid):
-        edges = to_sheet(edges, options.get("header"), table.cells if table else None, is_edges=True)
+        edges = to_sheet(edges, options.get("header"), table.cells[1:] if table else None, is_edges=True)
     if isinstance(table, Grid):
         table = to_sheet(table, options.get("node_header"), edges.cells, is_edges=False)
     if own is not None:

@@ -75,11 +75,7 @@ class NodeTable:
         """A plain table's x and y may be measurements, so they need another mark of Gephi beside them."""
         names = self.cells.column_names
         found = named(names, ("x", "y", "z", "size", "r", "g", "b", "color"))
-        signed = (
-            {"Id", "Label"} <= set(names)
-            or len(named(names, "rgb")) == 3
-            or {"size", "color", "label"} <= {name.lower() for name in names}
-        )
+        signed = "Label" in names or len(named(names, "rgb")) == 3
         return [
             *self.drawing,
             *(found if len(named(names, "xy")) == 2 and signed and len(names) < 100 else ()),

@@ -39,6 +39,10 @@ def id_column(nodes: Sheet, ends: pa.Array, options: TableOptions) -> str:
             f"and column {name!r} has {some(nodes.cells[name][:3].to_pylist())}. "
             "Check the files, or name the columns with --id, --source and --target."
         )
+    if (spare := nodes.last_resort_id) in hits and sum(
+        count >= 0.9 * hits[spare] for count in hits.values()
+    ) > 1:
+        del hits[spare]
     best = max(hits, key=hits.__getitem__)
     rivals = [
         name

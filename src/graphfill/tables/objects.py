@@ -90,14 +90,8 @@ def _offer_index(sheet: Sheet, look: FrameLook, options: TableOptions) -> str | 
         return None
     name = distinct_names([*sheet.names, str(index.name or "index")])[-1]
     column = to_arrow(index.to_series())[0]
-    as_text = column.cast(pa.string()) if pa.types.is_integer(column.type) else column
-    twins = (
-        other for other in sheet.cells.columns if pa.types.is_integer(other.type) or other.type == column.type
-    )
-    if options.get("id") is None and any(
-        other.cast(as_text.type).equals(pa.chunked_array([as_text])) for other in twins
-    ):
-        return None
+    if index.name is None or index.name in sheet.names:
+        sheet.last_resort_id = name
     sheet.cells = pa.table([*sheet.cells.columns, column], names=[*sheet.names, name])
     return name
 

@@ -14,12 +14,16 @@ from graphfill.tables.names import TYPES, find_column, named, some
 
 @dataclass
 class Sheet:
-    """`name` is what messages call it. `id_column` is set where the format itself says which it is."""
+    """`name` is what messages call it. `id_column` is set where the format itself says which it is.
+
+    `last_resort_id` is a column that loses any tie for that role, such as a frame's unnamed index.
+    """
 
     name: str
     cells: pa.Table
     has_header: bool = True
     id_column: str | None = None
+    last_resort_id: str | None = None
     directed: bool | None = None
     drawing: Sequence[str] = ()
     notes: list[str] = field(default_factory=list)

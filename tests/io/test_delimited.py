@@ -1,0 +1,159 @@
+import gzip
+
+import numpy as np
+import pytest
+
+from graphfill import InputError, read
+
+EDGES = "source,target\nAnn,Zoë\nZoë,Bo\nBo,Cy\nCy,Di\n"
+NODES = (
+    'id,age,city,spend\nAnn,31,Köln,"1,200.5"\nZoë,45,Köln,80.25\nBo,,"Gent, Oost",7\nCy,28,"Gent, Oost",\n'
+)
+
+
+def separated(text, mark):
+    quoted = text.split('"')
+    quoted[::2] = [part.replace(",", mark) for part in quoted[::2]]
+    return '"'.join(quoted)
+
+
+def commas(text):
+    return "," * text.split("\n")[0].count(",")
+
+
+FORMS = {
+    "semicolons": lambda text: separated(text, ";"),
+    "tabs": lambda text: separated(text, "\t"),
+    "pipes": lambda text: separated(text, "|"),
+    "padded": lambda text: separated(text, " , "),
+    "byte order mark": lambda text: text.encode("utf-8-sig"),
+    "crlf": lambda text: text.replace("\n", "\r\n"),
+    "cr": lambda text: text.replace("\n", "\r"),
+    "utf-16": lambda text: text.encode("utf-16"),
+    "windows-1252": lambda text: text.encode("cp1252"),
+    "no final newline": str.rstrip,
+    "blank rows": lambda text: "\n" + text.replace("\n", "\n\n  \n"),
+    "rows of commas": lambda text: text.replace("\n", f"\n{commas(text)}\n"),
+    "title": lambda text: "Exported from the CRM on Monday\n\n" + text,
+    "padded title": lambda text: f"Customers{commas(text)}\n{commas(text)}\n" + text,
+    "title with a comma": lambda text: "Exported,2024-05-01\n" + text,
+    "separator line": lambda text: "sep=;\n" + separated(text, ";"),
+    "comments": lambda text: "# made by hand, twice\n" + text + "# end\n",
+    "footnote": lambda text: text + "\nSource: our own records\n",
+    "trailing commas": lambda text: text.replace("\n", ",\n"),
+    "header twice": lambda text: text + text.split("\n")[0] + "\n",
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_file_as_people_save_it_reads_like_the_clean_one(load, links, form):
+    clean, graph = load(EDGES, NODES), load(FORMS[form](EDGES), FORMS[form](NODES))
+    assert graph.ids.tolist() == ["Ann", "Zoë", "Bo", "Cy", "Di"]
+    assert links(graph) == links(clean)
+    assert graph.column_names.tolist() == ["age", "city=Gent, Oost", "city=Köln", "spend"]
+    assert np.array_equal(graph.attributes, clean.attributes)
+    assert np.array_equal(graph.observed, clean.observed)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1 2\n2 3\n",
+        "# Directed graph\n# FromNodeId\tToNodeId\n1\t2\n#cut here\n2\t3\n",
+        "% sym unweighted\n% 2 3 3\n1 2\n2 3\n",
+        "  1   2 \n  2   3 # last\n",
+        "1 2 {}\n2 3 {}\n",
+        "1,2\n2,3",
+        "1 2 0.5\n2 3 0.25\n",
+        "#source,target\n1,2\n2,3\n",
+        "a,b\n1,2\n2,3\n",
+        ",From,TO\n0,1,2\n1,2,3\n",
+        "~id,~from,~to\n7,1,2\n8,2,3\n",
+        ":START_ID(User),since:int,:END_ID(User),:TYPE\n1,9,2,KNOWS\n2,9,3,KNOWS\n",
+        "Target,Source,Type,Id,Label\n1,2,Undirected,0,\n2,3,Undirected,1,\n",
+        "miles,SRC,DST\n80,1,2\n90,2,3\n",
+        "source_id,target_id,start,end\n1,2,5,6\n2,3,6,7\n",
+    ],
+)
+def test_ends_are_found(load, links, text):
+    assert links(load(text)) == {("1", "2"): 1, ("2", "3"): 1}
+
+
+def test_networkx_edge_lists_keep_their_weights(load, links):
+    assert links(load("a b {'weight': 2.5}\nb c {}\n")) == {("a", "b"): 2.5, ("b", "c"): 1}
+
+
+@pytest.mark.parametrize("mark", [",", "\t", " "])
+def test_hashtags_are_not_comments(load, mark):
+    assert load("#a,#b\n#b,#c\n".replace(",", mark)).ids.tolist() == ["#a", "#b", "#c"]
+
+
+def test_gzip(save, links):
+    assert len(links(read(save("edges.CSV.gz", gzip.compress(EDGES.encode()))))) == 4
+
+
+@pytest.mark.parametrize(
+    ("edges", "nodes", "ids"),
+    [
+        ("ann,bob\nbob,cy\n", None, ["ann", "bob", "cy"]),
+        ("ann,bob\ncy,di\n", None, ["ann", "bob", "cy", "di"]),
+        ("user,friend\nann,bob\n", None, ["ann", "bob"]),
+        ("hero_1,hero_2\nAnn,Bob\nBob,Cy\n", None, ["Ann", "Bob", "Cy"]),
+        ("n1,n2\nn3,n4\nn4,n5\n", None, ["n1", "n2", "n3", "n4", "n5"]),
+        ("ann,bob\n", "bob,red\nann,blue\n", ["bob", "ann"]),
+        ("ann,bob\n", "who,colour\nbob,red\nann,blue\n", ["bob", "ann"]),
+        ("1,2\n", "3,,\n2,5,6\n1,7,8\n", ["3", "2", "1"]),
+        ("1,2\n", "paper,0,1\n2,5,6\n1,7,8\n", ["2", "1"]),
+        ("ann,bob\n", "firm,2019,2020\nbob,5,6\nann,7,8\n", ["bob", "ann"]),
+    ],
+)
+def test_a_header_is_told_from_data(load, edges, nodes, ids):
+    assert load(edges, nodes).ids.tolist() == ids
+
+
+def test_a_first_row_that_could_be_either_stops(load):
+    text = "hunter,prey\n" + "".join(
+        f"fox,{name}\n" for name in "hen rat vole hare frog duck mole wren".split()
+    )
+    with pytest.raises(InputError, match="--header or --no-header"):
+        load(text)
+    assert (load(text, header=True).n_edges, load(text, header=False).n_edges) == (8, 9)
+
+
+def test_other_encodings_and_delimiters_can_be_named(load):
+    graph = load("source:target\nЯна:Лев\n".encode("cp1251"), encoding="cp1251", delimiter=":")
+    assert graph.ids.tolist() == ["Яна", "Лев"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "empty"),
+        (" \n\n", "empty"),
+        ("# only a comment\n", "empty"),
+        ("source,target\n", "empty"),
+        ("source,target\n1,2\n3,4,5\n6,7\n", "line 3: 3 cells"),
+        ("source,target\n1,2,3\n4,5,6\n", "line 2: 3 cells"),
+        ("source,target\n1,2\n3", "line 3.*cut short"),
+        ("7\n1,2\n3,4\n", "ragged"),
+        ('source,target\n1,2\n3,"4\n5,6\n', "never closed"),
+        ("a\nb\nc\n", "one column"),
+        (bytes(range(256)) * 9, "binary"),
+        ("a,b,c\n1,2,3\n2,3,1\n3,1,2\n", "--source and --target"),
+        ("source,target,from,to\n1,2,3,4\n", "--source and --target"),
+        ("source,target,weight\n1,2,1\n2,3,-4\n", "row 2: the weight '-4'.*negative"),
+        ("source,target,weight\n1,2,heavy\n", "not a number"),
+        ("source,target,weight\n1,2,inf\n", "infinite"),
+    ],
+)
+def test_bad_files_are_refused_with_the_cause(load, content, message):
+    with pytest.raises(InputError, match=message) as refusal:
+        load(content)
+    assert "edges.csv" in str(refusal.value)
+
+
+def test_damaged_and_endless_gzip_is_refused(save):
+    with pytest.raises(InputError, match="cut short"):
+        read(save("cut.csv.gz", gzip.compress(EDGES.encode() * 50)[:-20]))
+    with pytest.raises(InputError, match="one byte repeated"):
+        read(save("bomb.csv.gz", gzip.compress(bytes(2**25), 1)))
