@@ -37,6 +37,20 @@ def test_compiled_product_at_every_width(monkeypatch, weighted, index_type):
         assert_allclose(local.Local(map).product(adjacency, weighted, x, None, []), dense @ x, atol=1e-5)
 
 
+@pytest.mark.parametrize("width", [3, 7, 15, 20, 30, 32, 63, 64, 100])
+def test_packed_rows_are_exact_unless_rough(monkeypatch, width):
+    monkeypatch.setattr(local, "COMPILED_ENTRIES", 0)
+    monkeypatch.setattr(local, "CACHED_BYTES", 0)
+    rng = np.random.default_rng(0)
+    dense = rng.random((50, 40), np.float32)
+    x = (rng.standard_normal((40, width)) * 10.0 ** rng.integers(-20, 20, width)).astype(np.float32)
+    exact, rough = (
+        local.Local(map).product(sparse.csr_array(dense), True, x, None, [], rough) for rough in (False, True)
+    )
+    errors = [np.max(np.abs(out - dense @ x.astype(float)) / (dense @ np.abs(x))) for out in (exact, rough)]
+    assert errors[0] < 1e-6 < errors[1] < 2**-8
+
+
 def test_product_refuses_too_few_rows(graph):
     with place(graph) as space, pytest.raises(ValueError, match="shapes"):
         space.product(graph.attributes[:-1])

@@ -3,6 +3,7 @@
 import math
 import weakref
 from collections import deque
+from contextlib import suppress
 
 import numpy as np
 
@@ -34,13 +35,14 @@ class Buffers:
         return owner.reshape(shape)
 
     def _reused(self, size: int) -> np.ndarray | None:
-        """Freed memory of this size. Other sizes are let go, so that they never add to the peak."""
-        try:
+        """Freed memory of this size. If there is none, the rest is let go, so that it adds to no peak."""
+        others = []
+        with suppress(IndexError):
             while (memory := self._freed.pop()).size != size:
-                pass
-        except IndexError:
-            return None
-        return memory
+                others.append(memory)
+            self._freed.extend(others)
+            return memory
+        return None
 
 
 def _give_back(reference: "weakref.ref[deque[np.ndarray]]", memory: np.ndarray) -> None:

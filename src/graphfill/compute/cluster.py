@@ -76,7 +76,9 @@ class ClusterWorkspace(Workspace):
         task = partial(_total, partial(function, **small))
         return added(iter(self._workers.gather(task, *(x.futures for x in arrays))))
 
-    def product(self, x: Tall, scale: Tall | None = None, plus: Sequence[Term] = ()) -> Tall:
+    def product(
+        self, x: Tall, scale: Tall | None = None, plus: Sequence[Term] = (), rough: bool = False
+    ) -> Tall:
         """Send each partition the rows of its halo, a panel of columns at a time, and multiply there."""
         panels = [self._multiply_panel(x, scale, plus, columns) for columns in spans(x.shape[1], self._panel)]
         out = Shards(panels[0], self._parts) if len(panels) == 1 else self._shards(_side_by_side, *panels)

@@ -34,8 +34,10 @@ class CpuWorkspace(Workspace):
     def total(self, function: Callable[..., Block], *arrays: Tall, **small: Any) -> np.ndarray:
         return self._local.total(partial(function, **small), arrays)
 
-    def product(self, x: Tall, scale: Tall | None = None, plus: Sequence[Term] = ()) -> Tall:
-        return self._local.product(self._adjacency, self._weighted, x, scale, plus)
+    def product(
+        self, x: Tall, scale: Tall | None = None, plus: Sequence[Term] = (), rough: bool = False
+    ) -> Tall:
+        return self._local.product(self._adjacency, self._weighted, x, scale, plus, rough)
 
     def take(self, x: Tall, rows: np.ndarray) -> Any:
         return x[rows]

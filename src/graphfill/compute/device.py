@@ -77,7 +77,9 @@ class DeviceWorkspace(Workspace):
         doubles = (torch.asarray(part, dtype=torch.float64, device=self._device) for part in parts)
         return to_host(reduce(torch.add, doubles))
 
-    def product(self, x: Tall, scale: Tall | None = None, plus: Sequence[Term] = ()) -> Tall:
+    def product(
+        self, x: Tall, scale: Tall | None = None, plus: Sequence[Term] = (), rough: bool = False
+    ) -> Tall:
         x = x.float().contiguous()
         out = self._adjacency @ x if self.n_edges and x.numel() else torch.zeros_like(x)
         if scale is not None:

@@ -13,14 +13,14 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from graphfill.compute.buffers import CACHE_LINE
+
 PANEL = 64
 """Columns summed at once: eight registers of 256 bits."""
 AHEAD = 32
 """Edges between a row's prefetch and its use."""
-CACHE_LINE = 16
-"""In floats."""
 
-_FLOAT, _INT = ir.FloatType(), ir.IntType(32)
+_FLOAT, _INT, _SHORT = ir.FloatType(), ir.IntType(32), ir.IntType(16)
 
 
 def _compiled(function: Callable[..., None]) -> Callable[..., None]:
@@ -39,8 +39,11 @@ def multiply_rows(
     scale: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Set `out` to ``scale * (A @ x)`` for the rows of A in `indptr`. No weights means ones."""
-    width = x.shape[1]
+    """Set `out` to ``scale * (A @ x)`` for the rows of A in `indptr`.
+
+    No weights means ones. `x` is float32 or comes from `shorten_rows`, and may have spare columns.
+    """
+    width = out.shape[1]
     for row in range(len(out)):
         first, last, factor = np.intp(indptr[row]), np.intp(indptr[row + 1]), scale[row, 0]
         for column in range(0, width, PANEL):
@@ -55,6 +58,14 @@ def add_rows(factor: np.ndarray, array: np.ndarray, out: np.ndarray) -> None:
         value = factor[row, 0]
         for column in range(out.shape[1]):
             out[row, column] += value * array[row, column]
+
+
+@_compiled
+def shorten_rows(bits: np.ndarray, out: np.ndarray) -> None:
+    """Round float32 values, viewed as uint32, to their upper halves: the format called bfloat16."""
+    for row in range(len(bits)):
+        for column in range(bits.shape[1]):
+            out[row, column] = (bits[row, column] + np.uint32(0x8000)) >> np.uint32(16)
 
 
 @intrinsic
@@ -78,12 +89,12 @@ def _sum_panel(
             None if kind == types.none else context.make_array(kind)(context, builder, value)
             for kind, value in zip(signature.args[:4], arguments, strict=False)
         ]
-        size = arguments[-2]
+        size, short = arguments[-2], signature.args[2].dtype == types.uint16
         for lanes in (1, 2, 4, 8, 16, PANEL // 2):
             longer = builder.icmp_signed(">", size, size.type(lanes if lanes > 1 else 0))
             covered = builder.icmp_signed("<=", size, size.type(2 * lanes))
             with builder.if_then(builder.and_(longer, covered)):
-                _emit_sum(builder, lanes, arrays, *arguments[4:])
+                _emit_sum(builder, lanes, short, arrays, *arguments[4:])
 
     return types.none(indices, weights, x, out, row, first, last, column, count, factor), generate
 
@@ -91,6 +102,7 @@ def _sum_panel(
 def _emit_sum(
     builder: Any,
     lanes: int,
+    short: bool,
     arrays: list[Any],
     row: Any,
     first: Any,
@@ -102,16 +114,25 @@ def _emit_sum(
     """Two vectors cover the columns, one from each end. They may overlap, so no width leaves a remainder."""
     indices, weights, x, out = arrays
     vector, number = ir.VectorType(_FLOAT, lanes), count.type
-    width = builder.extract_value(x.shape, 1)
     offsets = (number(0), builder.sub(count, number(lanes)))
     final_edge = builder.sub(indices.nitems, number(1))
 
     def cell(array: Any, row: Any, offset: Any, kind: Any) -> Any:
+        width = builder.extract_value(array.shape, 1)
         position = builder.add(builder.add(builder.mul(row, width), column), offset)
         return builder.bitcast(builder.gep(array.data, [position]), kind.as_pointer())
 
     def neighbour(edge: Any) -> Any:
         return builder.sext(builder.load(builder.gep(indices.data, [edge])), number)
+
+    def values(row: Any, offset: Any) -> Any:
+        if not short:
+            return builder.load(cell(x, row, offset, vector), align=4)
+        whole = ir.VectorType(_INT, lanes)
+        halves = builder.zext(
+            builder.load(cell(x, row, offset, ir.VectorType(_SHORT, lanes)), align=2), whole
+        )
+        return builder.bitcast(builder.shl(halves, whole([16] * lanes)), vector)
 
     def repeated(value: Any) -> Any:
         single = builder.insert_element(vector(None), value, _INT(0))
@@ -121,12 +142,13 @@ def _emit_sum(
     with cgutils.for_range(builder, last, start=first) as loop:
         ahead = builder.add(loop.index, number(AHEAD))
         coming = neighbour(builder.select(builder.icmp_signed("<", ahead, final_edge), ahead, final_edge))
-        for offset in (*map(number, range(0, 2 * lanes, CACHE_LINE)), builder.sub(count, number(1))):
+        lines = range(0, 2 * lanes, CACHE_LINE // (2 if short else 4))
+        for offset in (*map(number, lines), builder.sub(count, number(1))):
             inside = builder.select(builder.icmp_signed("<", offset, count), offset, number(0))
             _emit_prefetch(builder, cell(x, coming, inside, ir.IntType(8)))
         current = neighbour(loop.index)
         for offset, total in zip(offsets, sums, strict=True):
-            term = builder.load(cell(x, current, offset, vector), align=4)
+            term = values(current, offset)
             if weights is not None:
                 term = builder.fmul(term, repeated(builder.load(builder.gep(weights.data, [loop.index]))))
             builder.store(builder.fadd(builder.load(total), term), total)

@@ -1,5 +1,6 @@
 """The heavy operations on arrays in this process: a whole graph's, or one partition's on a Dask worker."""
 
+import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from graphfill.compute.buffers import Buffers
+from graphfill.compute.buffers import CACHE_LINE, Buffers
 from graphfill.compute.threads import Spread
 from graphfill.compute.workspace import Block, Term
 from graphfill.matrices import Matrix
@@ -20,6 +21,8 @@ MOST_ROWS, SPARSE_ROWS, FEWEST_ROWS = 8192, 2048, 128
 MOST_TASKS = 64
 COMPILED_ENTRIES = 300_000
 """With fewer entries in the adjacency, a fit's products take SciPy less time than Numba takes to load."""
+CACHED_BYTES = 2**25
+LINES_PER_COPIED_LINE = 3
 
 
 class Local:
@@ -65,6 +68,7 @@ class Local:
         x: np.ndarray,
         scale: np.ndarray | None,
         plus: Sequence[Term],
+        rough: bool = False,
     ) -> np.ndarray:
         """``scale * (adjacency @ x) + sum(factor * array)``, finishing each block while it is cached."""
         x = np.ascontiguousarray(x, np.float32)
@@ -86,13 +90,36 @@ class Local:
                 adjacency.indptr[span.start : span.stop + 1],
                 adjacency.data if weighted else None,
             )
-            kernel.multiply_rows(indptr, adjacency.indices, weights, x, scales[span].copy(), out[span])
+            kernel.multiply_rows(indptr, adjacency.indices, weights, packed, scales[span].copy(), out[span])
             for factor, array in terms:
                 kernel.add_rows(factor[span].copy(), np.ascontiguousarray(array[span]), out[span])
 
-        multiply = with_numba if adjacency.nnz >= COMPILED_ENTRIES else with_scipy
-        self._over(multiply, spans(len(out), _block_rows([x])))
+        compiled = adjacency.nnz >= COMPILED_ENTRIES
+        packed = self._packed(x, adjacency.nnz, rough) if compiled else x
+        self._over(with_numba if compiled else with_scipy, spans(len(out), _block_rows([x])))
         return out
+
+    def _packed(self, x: np.ndarray, n_reads: int, rough: bool) -> np.ndarray:
+        """A copy whose rows take fewer whole cache lines, if reading it saves more than making it costs."""
+        from graphfill.compute import kernel
+
+        if x.nbytes < CACHED_BYTES:
+            return x
+        row_bytes, dtype = x.strides[0], np.dtype(np.uint16 if rough else np.float32)
+        lines = 1 + (row_bytes - math.gcd(row_bytes, CACHE_LINE)) / CACHE_LINE
+        fewer = math.ceil(x.shape[1] * dtype.itemsize / CACHE_LINE)
+        if n_reads * (lines - fewer) <= LINES_PER_COPIED_LINE * lines * len(x):
+            return x
+        packed = self._buffers.empty((len(x), fewer * CACHE_LINE // dtype.itemsize), dtype)
+
+        def copy(span: slice) -> None:
+            if rough:
+                kernel.shorten_rows(x[span].view(np.uint32), packed[span])
+            else:
+                packed[span, : x.shape[1]] = x[span]
+
+        self._over(copy, spans(len(x), MOST_ROWS))
+        return packed
 
     def _over(self, function: Callable[[slice], Any], blocks: list[slice]) -> list[Any]:
         runs = self.spread(lambda run: [function(span) for span in run], _runs(blocks))

@@ -60,10 +60,13 @@ class Workspace(ABC):
         """Add up ``function(*blocks, **small)`` over all blocks of rows, in double precision."""
 
     @abstractmethod
-    def product(self, x: Tall, scale: Tall | None = None, plus: Sequence[Term] = ()) -> Tall:
+    def product(
+        self, x: Tall, scale: Tall | None = None, plus: Sequence[Term] = (), rough: bool = False
+    ) -> Tall:
         """``scale * (adjacency @ x) + sum(factor * array for factor, array in plus)``, in float32.
 
         `x` and each array are dense float32; `scale` and a factor that is not a float have one column.
+        If `rough`, a large graph may round `x` to three digits as it gathers neighbours, which is faster.
         """
 
     @abstractmethod
