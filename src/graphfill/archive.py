@@ -61,7 +61,7 @@ def write_archive(path: str | os.PathLike[str], content: dict[str, Any]) -> None
 def read_archive(path: str | os.PathLike[str]) -> dict[str, Any]:
     """What `write_archive` wrote, with tuples as lists. Any other file raises an `InputError`."""
     try:
-        stream = Path(path).expanduser().open("rb")  # noqa: SIM115 (closed below)
+        stream = Path(path).expanduser().open("rb")
     except OSError as error:
         raise InputError(f"Cannot read the model {path}: {error.strerror}.") from None
     with stream:

@@ -14,13 +14,15 @@ import graphfill
 from graphfill.cli.benchmark import benchmark
 from graphfill.cli.cluster import cluster
 from graphfill.cli.embed import embed
+from graphfill.cli.evaluate import evaluate
 from graphfill.cli.impute import impute
 from graphfill.cli.inspect import inspect
 from graphfill.cli.options import with_flag_groups
 from graphfill.cli.output import say
+from graphfill.cli.predict import predict
 from graphfill.errors import InputError, MissingExtraError
 
-COMMANDS = (inspect, cluster, impute, embed, benchmark)
+COMMANDS = (inspect, cluster, impute, embed, predict, evaluate, benchmark)
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -52,7 +54,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # Exiting through an exception lets half-written files be removed.
     previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        app(arguments, prog_name="graphfill")
+        app(arguments, prog_name="graphfill", obj=sys.argv[1:] if arguments is None else arguments)
     except (InputError, MissingExtraError, OSError, MemoryError) as error:
         say(f"Error: {'Out of memory. ' * isinstance(error, MemoryError)}{error}")
         sys.exit(2)

@@ -69,7 +69,7 @@ def run_partitioned(
         options: Any = {
             name: value for name, value in source.options.items() if name in TableOptions.__annotations__
         }
-        graph = read_partitioned(source.graph, source.nodes, client=model.client, **options)
+        graph: Any = read_partitioned(source.graph, source.nodes, client=model.client, **options)
         say(graph.summary())
         fills = hasattr(model, "transform")
         if fills and not graph.n_columns:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from graphfill.cli.distributed import Scheduler, connected, run_partitioned, stays_partitioned
+from graphfill.cli.keeping import Keeping
 from graphfill.cli.methods import fit, make_imputer
 from graphfill.cli.options import Output, Running, Source
 from graphfill.cli.output import Destination
@@ -35,6 +36,7 @@ TrustFile = Annotated[
 def impute(
     source: Source,
     running: Running,
+    keeping: Keeping,
     method: Annotated[
         str,
         typer.Option(
@@ -47,20 +49,21 @@ def impute(
     trust: TrustFile = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Fill the gaps. Writes the node table with its known cells unchanged; for a matrix OUT may be .npy or .npz."""
+    """Fill the gaps. Writes the node table, known cells unchanged; for a matrix OUT may be .npy or .npz."""
     model = make_imputer(method, running)
     if stays_partitioned(source, scheduler):
-        return run_partitioned(source, model, scheduler, output, {"--top-k": top_k, "--trust": trust})
+        return run_partitioned(
+            source, model, scheduler, output, {"--top-k": top_k, "--trust": trust, **keeping.flags}
+        )
     destination = Destination(output, source.paths, extra=(".npy", ".npz"))
     figures = None if trust is None else Destination(trust, [*source.paths, output])
+    keeping.check([*source.paths, output, trust])
     graph = source.read()
     check_fill(destination, graph, top_k)
     with connected(model, scheduler):
         fit(model, graph)
-        cells = None if figures is None else trust_figures(model, graph)
-        write_filled(destination, model, graph, top_k)
-    if figures is not None and cells is not None:
-        figures.write_frame(graph, cells)
+        write_fills(destination, figures, model, graph, top_k)
+        keeping.write(model, graph, source)
 
 
 def check_fill(destination: Destination, graph: "Graph", top_k: int | None) -> None:
@@ -93,7 +96,17 @@ def check_fill(destination: Destination, graph: "Graph", top_k: int | None) -> N
         destination.check_size(graph.n_nodes * min(top_k, graph.n_columns), 5)
 
 
-def write_filled(destination: Destination, model: Any, graph: "Graph", top_k: int | None) -> None:
+def write_fills(
+    destination: Destination, figures: Destination | None, model: Any, graph: "Graph", top_k: int | None
+) -> None:
+    """The result, and with --trust the figures per cell. They come first, since they may be refused."""
+    cells = None if figures is None else _trust_figures(model, graph)
+    _write_filled(destination, model, graph, top_k)
+    if figures is not None and cells is not None:
+        figures.write_frame(graph, cells)
+
+
+def _write_filled(destination: Destination, model: Any, graph: "Graph", top_k: int | None) -> None:
     from graphfill.io.writing import ARRAYS, number_types, ranking_table
 
     if top_k is not None:
@@ -105,7 +118,7 @@ def write_filled(destination: Destination, model: Any, graph: "Graph", top_k: in
         destination.write(graph, graph.filled_blocks(model.iter_rows(graph)), numbers)
 
 
-def trust_figures(model: Any, graph: "Graph") -> "pd.DataFrame":
+def _trust_figures(model: Any, graph: "Graph") -> "pd.DataFrame":
     """The default imputer's figures per cell. Other methods have only the mask of filled cells."""
     import pandas as pd
 

@@ -1,4 +1,4 @@
-"""Flags that several commands share. A command takes a whole group by naming its class as a parameter's type."""
+"""Flags that several commands share. A command takes a group by naming its class as a parameter's type."""
 
 import inspect
 from collections.abc import Callable
@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Show Typer the fields of each dataclass parameter as flags, and hand `command` the instance."""
     own = inspect.signature(command).parameters
-    groups = {name: given.annotation for name, given in own.items() if is_dataclass(given.annotation)}
+    groups: dict[str, Any] = {
+        name: given.annotation for name, given in own.items() if is_dataclass(given.annotation)
+    }
     members = {name: inspect.signature(group).parameters for name, group in groups.items()}
 
     @wraps(command)
@@ -118,6 +120,12 @@ class Source:
         return graph
 
 
+Device = Annotated[
+    str | None, _flag(_RUN, "cpu|cuda", "Default: cpu, but AMGC and SAGA use CUDA if there is one.")
+]
+Jobs = Annotated[int | None, _flag(_RUN, "N", "Threads. Default: one per processor.")]
+
+
 @dataclass
 class Running:
     """How a method is run."""
@@ -132,10 +140,8 @@ class Running:
             rich_help_panel=_RUN,
         ),
     ] = 0
-    device: Annotated[
-        str | None, _flag(_RUN, "cpu|cuda", "Default: cpu, but AMGC and SAGA use CUDA if there is one.")
-    ] = None
-    jobs: Annotated[int | None, _flag(_RUN, "N", "Threads. Default: one per processor.")] = None
+    device: Device = None
+    jobs: Jobs = None
     epochs: Annotated[int | None, _flag(_RUN, "N", "Training epochs of AMGC or SAGA.")] = None
 
 

@@ -29,7 +29,7 @@ def say(text: str) -> None:
 class Destination:
     """An output file, or stdout if there is none. Making one checks the path, so do that before any work.
 
-    `others` are the files that the run reads or also writes, and `extra` the further suffixes that it accepts.
+    `others` are the files that the run reads or also writes, and `extra` more suffixes to accept.
     """
 
     def __init__(self, path: Path | None, others: Iterable[Path | None], extra: Sequence[str] = ()) -> None:
@@ -56,7 +56,8 @@ class Destination:
             free := shutil.disk_usage(self.path.resolve().parent).free
         ):
             raise InputError(
-                f"{self.path} would take over {4 * n_cells / 1e9:.1f} GB, and {free / 1e9:.1f} GB is free. {remedy}"
+                f"{self.path} would take over {4 * n_cells / 1e9:.1f} GB, and {free / 1e9:.1f} GB is free. "
+                f"{remedy}"
             )
 
     def write(

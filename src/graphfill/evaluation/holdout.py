@@ -1,6 +1,6 @@
 """Compare methods on the user's own graph, by hiding some of what it knows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from time import perf_counter
@@ -64,6 +64,7 @@ def evaluate(
     by: Literal["auto", "rows", "cells"] = "auto",
     repeats: int = 3,
     seed: int = 0,
+    parameters: Mapping[str, Any] | None = None,
 ) -> Evaluation:
     """Hide known values, run each method on what is left, and score it. Every method gets the same masks.
 
@@ -81,6 +82,10 @@ def evaluate(
         The share of known values to hide. With 0, only clusterings are scored.
     by : "rows", "cells" or "auto"
         Hide all of a node's values or single ones. "auto" imitates most of the graph's own gaps.
+    repeats : int, default 3
+        Each repeat has its own mask, and gives the methods its own seed, counted from `seed`.
+    parameters : dict, optional
+        Such as `epochs` or `device`, for each method that takes them.
 
     Examples
     --------
@@ -95,7 +100,10 @@ def evaluate(
     graph, classes = _classes(graph, labels)
     hide = hide if graph.has_attributes.any() else 0
     by = gap_shape(graph) if by == "auto" else by
-    entries = _entries(graph, methods, hide)
+    entries = [
+        (name, with_settings(method, dict(parameters or {})))
+        for name, method in _entries(graph, methods, hide)
+    ]
     if n_clusters is None:
         n_clusters = "auto" if classes is None else int(classes.max()) + 1
     count = None if n_clusters == "auto" else checked_cluster_count(n_clusters, graph.n_nodes)
@@ -227,7 +235,7 @@ def _entries(graph: Graph, methods: Sequence[Any] | None, hide: float) -> list[t
         methods = [*DEFAULT_METHODS, *["kmeans"] * bool(small)]
     entries: dict[tuple[bool, str], Any] = {}
     for given in dict.fromkeys([methods] if isinstance(methods, str) else methods):
-        for name, method in _named(given):
+        for name, method in named_methods(given):
             if not hide and not is_clusterer(method):
                 if asked and given != "auto":
                     raise InputError(f"{name} fills values, so it needs known attributes and --hide above 0.")
@@ -238,15 +246,14 @@ def _entries(graph: Graph, methods: Sequence[Any] | None, hide: float) -> list[t
     return [(name, method) for (_, name), method in entries.items()]
 
 
-def _named(given: Any) -> Iterator[tuple[str, Any]]:
+def named_methods(given: Any) -> list[tuple[str, Any]]:
+    """The estimators that a name or an estimator stands for, each with the name that a table gives it."""
     if not isinstance(given, str):
-        name = type(given).__name__
-        yield name.lower() if name in ("AMGC", "SAGA") else name, *estimators(given)
-    elif given == "kmeans":
-        yield given, FillThenCluster(imputer=Diffusion())
-    elif given in NAMES:
-        if given in ("amgc", "saga"):
-            require_extra("neural", "torch", given.upper())
-        yield from ((given, method) for method in estimators(given))
-    else:
+        return [(type(given).__name__, method) for method in estimators(given)]
+    if given == "kmeans":
+        return [(given, FillThenCluster(imputer=Diffusion()))]
+    if given not in NAMES:
         raise InputError(f"--method must be one of {', '.join(NAMES)}, kmeans, not {given!r}.")
+    if given in ("amgc", "saga"):
+        require_extra("neural", "torch", given.upper())
+    return [(given, method) for method in estimators(given)]

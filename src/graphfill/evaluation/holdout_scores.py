@@ -19,7 +19,7 @@ BLOCK_FROM = 16
 
 
 class Column(NamedTuple):
-    """The hidden cells of a table column, or of a wide block, beside their fills. Both are in the user's units.
+    """The hidden cells of a table column, or of a wide block, beside their fills, in the user's units.
 
     `kind` is number, date, category, list, or for a block, binary or numbers. A block has a row per node,
     and NaN in the cells that were not hidden.
@@ -70,7 +70,7 @@ def as_matrix(graph: Graph, weighted: bool = False) -> Graph:
 
 
 def compare(graph: Graph, hidden: Graph, rows: np.ndarray, filled: np.ndarray) -> Iterator[Column]:
-    """Each column's hidden values beside their fills. `filled` is these `rows` in the encoding of `hidden`."""
+    """Each column's hidden values beside their fills. `filled` is these `rows`, encoded as `hidden` is."""
     truth = blocks.dense(graph.attributes[rows])
     starts, hidden_starts = first_columns(graph), first_columns(hidden)
     lost = graph.known[rows][:, graph.groups[starts]] & ~hidden.known[rows][:, hidden.groups[hidden_starts]]

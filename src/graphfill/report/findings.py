@@ -77,6 +77,8 @@ def fill_findings(model: Any, results: dict[str, Any], load: dict[str, Any]) -> 
     if filled:
         headline = f"{counted(filled, 'gap')} filled in {counted(results['filled_columns'], 'column')}"
         basis = f"That is {percent(filled / results['cells'])} of the cells. Known values are unchanged."
+        if any(column["kind"] == "binary" and column["metric"] != "accuracy" for column in columns):
+            basis += " Each attribute that a node may or may not have is scored from 0 to 1."
     else:
         headline, basis = (
             "No gaps to fill",
@@ -131,9 +133,10 @@ def _stability(results: dict[str, Any]) -> Check:
         return _check("good", "Stable", "Every cluster comes out much the same when the search is repeated.")
     mean = float(np.average([card["stability"] for card in cards], weights=[card["size"] for card in cards]))
     level = stability_level(mean)
+    share = percent(sum(card["share"] for card in loose))
     names = f"cluster{'s' * (len(loose) > 1)} {listed([card['cluster'] for card in loose], 8)}"
     text = (
-        f"When the search is repeated, {names} ({percent(sum(card['share'] for card in loose))} of the nodes) "
+        f"When the search is repeated, {names} ({share} of the nodes) "
         f"{'come' if len(loose) > 1 else 'comes'} out differently."
     )
     return _check(level, {"good": "Mostly stable", "fair": "Partly stable", "poor": "Unstable"}[level], text)
@@ -141,11 +144,11 @@ def _stability(results: dict[str, Any]) -> Check:
 
 def _confidence(model: Any) -> Check:
     sure = float(np.mean(model.probabilities_.max(axis=1) >= SURE_FROM))
-    text = f"For {percent(sure)} of the nodes, one cluster has a probability of {SURE_FROM:.0%} or more."
+    text = f"The model gives {percent(sure)} of the nodes a confidence of {SURE_FROM:.0%} or more."
     if not hasattr(model, "has_structure_"):
         return _check("note", "Confidence", f"{text} AMGC's probabilities are not calibrated.")
     level = _graded(sure, 0.7, 0.2)
-    return _check(level, "Confident" if level == "good" else "Many borderline nodes", text)
+    return _check(level, "Few borderline nodes" if level == "good" else "Many borderline nodes", text)
 
 
 def _choice(model: Any, results: dict[str, Any]) -> Iterator[Check]:
@@ -154,6 +157,7 @@ def _choice(model: Any, results: dict[str, Any]) -> Iterator[Check]:
         return
     close = [k for k, score in scores.items() if score >= CLOSE_SCORE * max(scores.values())]
     close = [k for k in close if k != model.n_clusters_]
+    among = f"Of {min(scores)} to {max(scores)}, {model.n_clusters_}"
     if model.n_clusters_ == model.max_clusters:
         yield _check(
             "fair",
@@ -161,13 +165,13 @@ def _choice(model: Any, results: dict[str, Any]) -> Iterator[Check]:
             f"{model.n_clusters_} is the most that were tried; there may be more.",
         )
     elif close:
-        text = f"Of {min(scores)} to {max(scores)}, {model.n_clusters_} was chosen; {listed(close)} scored almost as well."
+        text = f"{among} was chosen; {listed(close)} scored almost as well."
         yield _check("note", "Number of clusters", text)
     else:
         yield _check(
             "good",
             "Number of clusters",
-            f"Of {min(scores)} to {max(scores)}, {model.n_clusters_} scored clearly best.",
+            f"{among} scored clearly best.",
         )
 
 
@@ -201,8 +205,8 @@ def _evidence(graph: Graph) -> Iterator[Check]:
 def _bias(load: dict[str, Any]) -> Iterator[Check]:
     if (degree := load["degree"]) and degree["differs"]:
         text = (
-            f"Nodes without attributes have {degree['mean_without_attributes']:.1f} neighbours on average and "
-            f"the rest {degree['mean_with_attributes']:.1f}, so the known values may not speak for them."
+            f"Nodes without attributes have {degree['mean_without_attributes']:.1f} neighbours on average "
+            f"and the rest {degree['mean_with_attributes']:.1f}, so the known values may not speak for them."
         )
         yield _check("fair", "The gaps are not random", text)
 

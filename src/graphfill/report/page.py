@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 MOST_MARKED = 40
 MARK_REACH = 0.08
+# The number of a cluster with few points goes above them, since it would hide them.
+FEW_POINTS, MARK_LIFT = 80, 0.028
 # Text stays text, so that the browser's fonts draw every script.
 SVG_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "graphfill", "figure.facecolor": "none"}
 
@@ -76,5 +78,6 @@ def _marks(layout: dict[str, Any]) -> list[dict[str, Any]]:
     for group in layout["groups"][:MOST_MARKED]:
         own = places[groups == group["group"]][:300]
         nearness = np.exp(-np.square(own[:, None] - own).sum(axis=2) / MARK_REACH**2).sum(axis=1)
-        marks.append(group | dict(zip("xy", own[nearness.argmax()].tolist(), strict=True)))
+        x, y = own[nearness.argmax()].tolist()
+        marks.append(group | {"x": x, "y": y + MARK_LIFT * (len(own) < FEW_POINTS)})
     return marks

@@ -75,7 +75,12 @@ def plot_scores(report: "Report", ax: Axes | None = None) -> Axes:
     ax.plot(list(scores), list(scores.values()), "o-", color=BLUE, markersize=4, lw=1.5)
     if chosen in scores:
         ax.plot(chosen, scores[chosen], "o", color=ORANGE, markersize=9)
-        label = {"textcoords": "offset points", "ha": "center", "color": INK, "fontweight": "bold"}
+        label: dict[str, Any] = {
+            "textcoords": "offset points",
+            "ha": "center",
+            "color": INK,
+            "fontweight": "bold",
+        }
         ax.annotate(f"chosen: {chosen}", (chosen, scores[chosen]), (0, 10), **label)
     ax.set(xlabel="number of clusters", ylabel="score", ylim=(0, 1.18 * max(*scores.values(), 1e-3)))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
@@ -84,15 +89,11 @@ def plot_scores(report: "Report", ax: Axes | None = None) -> Axes:
 
 def plot_held_out(report: "Report", column: str | int = 0, ax: Axes | None = None) -> Axes:
     """Fills against the held-out values of one column, given by its name or its place in the report."""
-    columns = dict(enumerate(report.results.get("columns", [])))
-    found = (
-        columns.get(column)
-        if isinstance(column, int)
-        else {x["name"]: x for x in columns.values()}.get(clip(column))
-    )
-    found = _part(found, f"column {column!r}")
+    columns = report.results.get("columns", [])
+    keyed: dict[str | int, Any] = {key: x for place, x in enumerate(columns) for key in (place, x["name"])}
+    found = _part(keyed.get(clip(column) if isinstance(column, str) else column), f"column {column!r}")
     cells, ax = _part(found["cells"], f"held-out values of {found['name']!r}"), _axes(ax)
-    draw = {"category": _right_and_wrong, "binary": _scores_by_truth}.get(found["kind"], _against_actual)
+    draw: Any = {"category": _right_and_wrong, "binary": _scores_by_truth}.get(found["kind"], _against_actual)
     draw(ax, cells["actual"], cells["predicted"])
     return ax
 

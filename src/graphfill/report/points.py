@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import randomized_svd
 
 from graphfill.evaluation.holdout_scores import MOST_CELLS, pick_rows
 from graphfill.evaluation.projection import project
@@ -13,6 +14,7 @@ from graphfill.report.wording import clip
 from graphfill.tables.node_table import IGNORED
 
 MOST_POINTS = 4000
+WORD_COMPONENTS = 16
 NAME_COLUMNS = ("name", "label", "title")
 PALETTE = (
     *("#3a6fd8", "#f08a24", "#2fa36b", "#e0484f", "#8e5bd0", "#1fb0c9", "#d9b310", "#e36bb4", "#8c5a3c"),
@@ -63,9 +65,8 @@ def fill_map(model: Any, graph: Graph, seed: int) -> dict[str, Any]:
         model.embedding_[rows] if embedded else _comparable(graph, pick_rows(model.iter_rows(graph), rows))
     )
     known = graph.known[rows][:, graph.known.any(axis=0)]
-    points = _points(
-        graph, rows, project(values, limit=count, seed=seed)[1], 2 - known.any(axis=1) - known.all(axis=1)
-    )
+    filled = np.where(known.any(axis=1), np.where(known.all(axis=1), 0, 1), 2)
+    points = _points(graph, rows, project(values, limit=count, seed=seed)[1], filled)
     groups = [
         {"group": group, "name": name, "colour": shade}
         for group, (name, shade) in enumerate(FILL_GROUPS.items())
@@ -79,7 +80,9 @@ def _comparable(graph: Graph, rows: np.ndarray) -> np.ndarray:
     if graph.encoding is not None and not graph.encoding.is_wide:
         return rows * graph.column_weights
     if 2 * (graph.attributes != 0).sum() < graph.known.sum(axis=0)[graph.groups].sum():
-        return normalize(rows)
+        # In a bag of words, a known row differs from any smooth fill, but for their leading components.
+        centred = rows - rows.mean(axis=0)
+        return normalize(randomized_svd(centred, min(WORD_COMPONENTS, *rows.shape), random_state=0)[0])
     return rows / np.where((spread := rows.std(axis=0)) > 0, spread, 1)
 
 

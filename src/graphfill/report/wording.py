@@ -28,7 +28,7 @@ def plain(value: Any) -> Any:
     if isinstance(value, float | np.floating):
         return float(f"{value:.7g}") if math.isfinite(value) else None
     if isinstance(value, np.datetime64 | date):
-        return None if value != value else str(np.datetime64(value, "s"))
+        return None if value != value else str(np.array(value, "datetime64[s]"))
     value = value.item() if isinstance(value, np.integer | np.bool_) else value
     return value if isinstance(value, int | None) else clip(value, LONGEST_TEXT)
 
@@ -59,5 +59,5 @@ def listed(items: Iterable[Any], most: int = 5) -> str:
     ('a, b and c', 'a, b and 2 more')
     """
     names = [clip(item) for item in items]
-    *first, last = names if len(names) <= most else [*names[:most], f"{len(names) - most:,} more"]
+    *first, last = names if len(names) <= most + 1 else [*names[:most], f"{len(names) - most:,} more"]
     return f"{', '.join(first)} and {last}" if first else last

@@ -1,0 +1,68 @@
+"""`--report` and `--save`: what `cluster` and `impute` can keep beside their result."""
+
+import shlex
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from graphfill.atomic import check_writable
+from graphfill.cli.options import Source
+from graphfill.cli.output import say
+from graphfill.errors import InputError
+
+if TYPE_CHECKING:
+    from graphfill.graph import Graph
+
+REPORT_SUFFIXES = (".html", ".htm", ".json")
+# The flags that decide which graph a file stands for. Those on a file's layout may differ from file to file.
+REMEMBERED = (
+    *("source", "target", "id", "weight", "edge_type", "node_type"),
+    *("missing", "decimal", "date_order", "zero_rows"),
+)
+
+
+@dataclass
+class Keeping:
+    """The flags, and the files that they ask for."""
+
+    context: typer.Context
+    report: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE", help="Write a report: a .html page, or its content as .json. Repeatable."
+        ),
+    ] = None
+    save: Annotated[
+        Path | None, typer.Option(metavar="MODEL", help="Save the model, for graphfill predict.")
+    ] = None
+
+    @property
+    def flags(self) -> dict[str, Any]:
+        return {"--report": self.report or None, "--save": self.save}
+
+    def check(self, others: Iterable[Path | None]) -> None:
+        """Refuse, before any work, a path that cannot be written or that the run uses for something else."""
+        for path in self.report or ():
+            if path.suffix.lower() not in REPORT_SUFFIXES:
+                raise InputError(f"--report writes .html or .json, and {path} ends in neither.")
+        taken = [path.expanduser() for path in others if path is not None]
+        for path in filter(None, [*(self.report or ()), self.save]):
+            check_writable(path.expanduser(), taken)
+            taken.append(path.expanduser())
+
+    def write(self, model: Any, graph: "Graph", source: Source) -> None:
+        if self.save is not None:
+            flags = {name: getattr(source, name) for name in REMEMBERED}
+            model.read_options_ = {name: value for name, value in flags.items() if value}
+            model.save(self.save)
+            say(f"Wrote {self.save}")
+        if self.report:
+            from graphfill.report import Report
+
+            report = Report(model, graph, command=shlex.join(["graphfill", *self.context.obj]))
+            for path in self.report:
+                report.save(path)
+                say(f"Wrote {path}")

@@ -1,0 +1,136 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import BaseEstimator
+from sklearn.metrics import adjusted_rand_score, r2_score
+
+import graphfill as gf
+from graphfill.datasets import planted_graph
+from graphfill.evaluation.holdout import evaluate, gap_shape, hide_known
+from graphfill.evaluation.holdout_scores import Column, fill_scores
+from graphfill.masks import cell_mask
+
+GRAPH, GROUPS = planted_graph(200, 2, degree=10, inside=0.9, n_columns=2, signal=2, missing=0.25)
+EDGES = pd.DataFrame(dict(zip(("source", "target"), GRAPH.adjacency.nonzero(), strict=True)))
+
+
+def table(**columns):
+    return gf.Graph.from_frames(EDGES, pd.DataFrame({"id": range(200), **columns}))
+
+
+def values(result, measure, column=""):
+    scores = result.scores
+    return scores[(scores["measure"] == measure) & (scores["column"] == column)]["value"].tolist()
+
+
+class Oracle(BaseEstimator):
+    """Returns the planted groups, and keeps what it was shown."""
+
+    shown = None
+
+    def fit_predict(self, graph):
+        Oracle.shown = graph
+        return GROUPS
+
+
+@pytest.mark.parametrize("by", ["rows", "cells"])
+def test_the_asked_share_of_known_values_is_hidden(by):
+    hidden = hide_known(GRAPH, 0.2, by, seed=0)
+    assert hidden.known[:, hidden.groups].sum(axis=0).tolist() == [120, 120]
+    assert not hidden.has_attributes[~GRAPH.observed].any()
+    assert hidden.known.shape[1] == (1 if by == "rows" else 2)
+    assert (hidden.known != hide_known(GRAPH, 0.2, by, seed=1).known).any()
+
+
+def test_the_gaps_shape_is_imitated():
+    full = gf.Graph(GRAPH.adjacency, np.ones((200, 6)))
+    assert [gap_shape(x) for x in (GRAPH, full, full.hide(cell_mask((200, 6))))] == ["rows", "rows", "cells"]
+
+
+@pytest.mark.parametrize("by", ["rows", "cells"])
+def test_table_scores_equal_those_of_the_filled_table(by):
+    rng = np.random.default_rng(0)
+    truth = {
+        "pay": (1000 * GROUPS + rng.normal(0, 300, 200)).round(1),
+        # Rare levels vanish with the hidden rows, which shifts the encoded columns.
+        "kind": np.where(np.arange(200) % 10, np.array(["x", "y"])[GROUPS], [f"a{i}" for i in range(200)]),
+        "height": rng.normal(size=200).round(3) + GROUPS,
+    }
+    graph = table(**truth)
+    hidden = hide_known(graph, 0.3, by, seed=5)
+    filled, lost = gf.NeighbourMean().fit_transform(hidden), hidden.table.isna()
+    result = evaluate(graph, ["neighbours"], hide=0.3, by=by, repeats=1, seed=5)
+    for name in ("pay", "height"):
+        expected = r2_score(truth[name][lost[name]], filled[name][lost[name]])
+        assert values(result, "R²", name) == [pytest.approx(expected, abs=1e-4)]
+    assert values(result, "accuracy", "kind") == [(filled["kind"] == truth["kind"])[lost["kind"]].mean()]
+
+
+def test_block_and_list_scores_by_hand():
+    actual = np.array([[1, 0, np.nan], [np.nan, 1, 0]])
+    scores = fill_scores(Column("", "binary", actual, np.array([[0.9, 0.1, np.nan], [np.nan, 0.2, 0.7]])))
+    assert scores == pytest.approx({"NDCG@50": (1 + 1 / np.log2(3)) / 2, "Recall@10": 1})
+    scores = fill_scores(
+        Column("", "numbers", np.array([[0, np.nan], [4, 7]]), np.array([[1, np.nan], [3, 6]]))
+    )
+    assert scores == pytest.approx({"R²": 1 - 3 / 8, "RMSE": 1})
+    assert fill_scores(Column("", "list", [["a", "b"], ["c"]], [["a"], ["c"]])) == {"overlap": 0.75}
+
+
+def test_scores_without_labels_match_their_definitions():
+    networkx = pytest.importorskip("networkx")
+    result = evaluate(GRAPH, [Oracle()], n_clusters=2, repeats=2)
+    parts = [np.flatnonzero(group == GROUPS).tolist() for group in range(2)]
+    modularity = networkx.community.modularity(networkx.from_scipy_sparse_array(GRAPH.adjacency), parts)
+    assert values(result, "modularity") == pytest.approx([modularity] * 2)
+    assert values(result, "agreement") == [1]
+    seen, data = Oracle.shown.observed, GRAPH.attributes
+    lost = GRAPH.observed & ~seen
+    means = np.array([data[seen & (group == GROUPS)].mean(axis=0) for group in range(2)])
+    errors = [np.square(data[lost] - guess).sum() for guess in (means[GROUPS[lost]], data[seen].mean(axis=0))]
+    assert values(result, "hidden R²")[1] == pytest.approx(1 - errors[0] / errors[1], abs=1e-5)
+    assert not Oracle.shown.attributes[lost].any()
+
+
+def test_labels_may_be_partly_known_and_no_method_sees_them():
+    classes = np.array(["a", "b"], object)[GROUPS ^ (np.arange(200) < 10)]
+    classes[100:] = None
+    result = evaluate(table(team=classes, size=GROUPS + 0.5), [Oracle()], labels="team", repeats=1)
+    assert values(result, "ACC") == [0.9]
+    assert values(result, "ARI") == [pytest.approx(adjusted_rand_score(classes[:100], GROUPS[:100]))]
+    assert "team" not in Oracle.shown.table
+    assert Oracle.shown.column_names.tolist() == ["size"]
+    assert "2 classes on 100 nodes" in str(result)
+
+
+def test_the_table_has_methods_side_by_side_with_spread():
+    result = evaluate(GRAPH, ["mean", "neighbours", gf.Diffusion(), gf.Diffusion(alpha=0.5)], repeats=2)
+    lines = str(result).splitlines()
+    assert lines[2].split() == ["Imputation", "mean", "neighbours", "Diffusion", "Diffusion'"]
+    mean = result.scores.query("method == 'mean' and column == '0'")["value"]
+    assert f"{mean.mean():z.3f} ± {mean.std():.3f}" in lines[3]
+    assert lines[5].split()[0] == "seconds"
+
+
+def test_a_graph_without_attributes_is_only_clustered():
+    result = evaluate(gf.Graph(GRAPH.adjacency), labels=GROUPS, repeats=1)
+    assert result.scores[["task", "method"]].drop_duplicates().to_numpy().tolist() == [["clustering", "auto"]]
+    assert values(result, "ACC")[0] > 0.95
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"hide": 20}, "--hide"),
+        ({"by": "columns"}, "--by"),
+        ({"repeats": 0}, "--repeats"),
+        ({"methods": ["best"]}, "--method must be one of"),
+        ({"methods": ["mean"], "hide": 0}, "--hide above 0"),
+        ({"labels": np.arange(200)}, "200 different values"),
+        ({"labels": [1, 2]}, "each of the 200 nodes"),
+        ({"n_clusters": 500}, "500 clusters"),
+    ],
+)
+def test_bad_settings_are_named(options, message):
+    with pytest.raises(gf.InputError, match=message):
+        evaluate(GRAPH, **options)

@@ -1,0 +1,35 @@
+"""Files that earlier releases saved still open, and give the results that they gave then."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import graphfill as gf
+from graphfill.archive import VERSION
+
+MODELS = Path(__file__).parent / "models"
+
+
+def test_the_current_format_has_a_model_of_each_kind():
+    names = {path.stem for path in (MODELS / f"format-{VERSION}").glob("*.gf")}
+    assert names >= {
+        f"{x}-{y}" for x in ("clusterer", "imputer", "amgc", "saga") for y in ("table", "matrix")
+    }
+
+
+@pytest.mark.parametrize(
+    "path", sorted(MODELS.glob("*/*.gf")), ids=lambda path: f"{path.parent.name}/{path.stem}"
+)
+def test_a_released_model_gives_its_results(path):
+    model, folder = gf.load(path), path.parent
+    assert model.summary()
+    if path.stem.startswith(("amgc", "saga")):
+        pytest.importorskip("torch")
+    files = {"table": ["edges.csv", "nodes.csv"], "matrix": ["matrix.npz"], "edges": ["edges.csv"]}
+    graph = gf.read(*(folder / name for name in files[path.stem.split("-")[1]]))
+    found = (
+        np.vstack(list(model.iter_rows(graph))) if hasattr(model, "transform") else model.predict_proba(graph)
+    )
+    with np.load(folder / "expected.npz") as expected:
+        np.testing.assert_allclose(found, expected[path.stem], atol=2e-3)
