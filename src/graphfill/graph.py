@@ -129,7 +129,7 @@ class Graph:
 
     @property
     def table(self) -> pd.DataFrame | None:
-        """A copy of the user's table in node order, or None for a matrix. A file's cells are its exact text."""
+        """A copy of the user's table in node order, or None for a matrix. A file's cells are text."""
         return None if self.node_table is None else self.node_table.to_frame(self.node_table.cells, self.ids)
 
     @property
@@ -159,7 +159,7 @@ class Graph:
     @property
     def has_attributes(self) -> np.ndarray:
         """True for each node with at least one known value."""
-        return self.known.any(axis=1)
+        return np.asarray(self.known.any(axis=1))
 
     @property
     def observed(self) -> np.ndarray:
@@ -225,7 +225,7 @@ class Graph:
         return graph, cells.spread(np.array(cells.texts.to_pylist(), object), None)
 
     def filled_blocks(self, blocks: Iterable[np.ndarray]) -> Iterator[pa.Table]:
-        """The filled table in runs of rows, for a file: known cells keep their text and fills are spelt alike.
+        """The filled table in runs of rows, for a file: known cells keep their text, and fills match it.
 
         `blocks` are dense estimates of consecutive rows of `attributes`.
         """

@@ -1,14 +1,14 @@
 """Check the arrays that a graph is made of, and bring them to one form."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
 from graphfill.errors import InputError
 
-Matrix = np.ndarray | sparse.csr_array
+Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
 AMBIGUOUS_ZERO_ROWS = 0.05
 
@@ -98,7 +98,7 @@ def _numeric(matrix: Any, name: str) -> Any:
     else:
         try:
             if isinstance(matrix, np.ma.MaskedArray):
-                matrix = matrix.astype(np.result_type(matrix.dtype, np.float32)).filled(np.nan)
+                matrix = np.ma.filled(matrix.astype(np.result_type(matrix.dtype, np.float32)), np.nan)
             array = np.asarray(matrix)
             if array.dtype == object and hasattr(matrix, "notna"):
                 array = np.where(matrix.notna(), array, np.nan)
@@ -163,7 +163,7 @@ def _sparse_values(attributes: sparse.csr_array, known: np.ndarray) -> Values:
 
 def _fewest_groups(known: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Keep one mask for all columns if only whole rows are missing."""
-    rows = known.any(axis=1, keepdims=True)
+    rows = np.asarray(known.any(axis=1, keepdims=True))
     if (known == rows).all():
         return rows, np.zeros_like(groups)
     return known, groups

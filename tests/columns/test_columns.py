@@ -42,6 +42,7 @@ def decoded(graph):
         ("modularity_class", [0, 1, 2, 2, 1, 0], "category"),
         ("area", ["01234", "01234", "99501", "99501"], "category"),
         ("place", ["Gent, BE", "Lyon, FR", "Nice, FR"] * 4, "category"),
+        ("release", ["1.2.13", "1.2.10"] * 2, "category"),
         ("tags", ["a;b", "b", "c;a", "b;c"], "list"),
         ("genres", ["Drama|War", "Drama", "Comedy|Drama"], "list"),
         ("topics", ["['x', 'y']", "[]", '["y"]'], "list"),
@@ -73,6 +74,8 @@ def test_kinds(name, cells, kind):
         (["1.234,50 €", "3.000,10 €"], [1234.5, 3000.1], "2.117,30 €"),
         (["1 200", "(200)"], [1200, -200], "500"),
         (["54487.0", "100.0"], [54487, 100], "27294.0"),
+        (["1.200", "806"], [1200, 806], "1.003"),
+        (["45-", "145"], [-45, 145], "50"),
         (["1e3", "+2.5E1"], [1000, 25], "512"),
         (["0,125", "0,375"], [0.125, 0.375], "0,250"),
     ],
@@ -118,6 +121,11 @@ def test_infinite_numbers_are_refused(cells):
 )
 def test_missing_markers_are_judged_per_column(cells, missing, gaps):
     assert np.flatnonzero(~table({"x": cells}, missing=missing).has_attributes).tolist() == gaps
+
+
+def test_spellings_of_one_category_are_one_level():
+    assert table({"x": ["red", "Red", "red", "blue"]}).column_names.tolist() == ["x=blue", "x=red"]
+    assert table({"x": ["aa", "Aa", "AA", "aa"]}).n_columns == 3
 
 
 def test_dates():

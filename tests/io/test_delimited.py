@@ -63,6 +63,8 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(load, links, form):
         "% sym unweighted\n% 2 3 3\n1 2\n2 3\n",
         "  1   2 \n  2   3 # last\n",
         "1 2 {}\n2 3 {}\n",
+        "1\t\t2\n2\t\t3\n",
+        "1\t2 7\n2\t3 9\n",
         "1,2\n2,3",
         "1 2 0.5\n2 3 0.25\n",
         "#source,target\n1,2\n2,3\n",
@@ -86,6 +88,12 @@ def test_networkx_edge_lists_keep_their_weights(load, links):
 @pytest.mark.parametrize("mark", [",", "\t", " "])
 def test_hashtags_are_not_comments(load, mark):
     assert load("#a,#b\n#b,#c\n".replace(",", mark)).ids.tolist() == ["#a", "#b", "#c"]
+
+
+def test_a_row_of_totals_is_no_node_unless_an_edge_names_it(load):
+    nodes = "id,sales\nShell,5\nEni,7\nTotal,12\n"
+    assert load("Shell,Eni\n", nodes).load["nodes"]["dropped"] == {"a row of totals": 1}
+    assert load("Shell,Total\n", nodes).has_attributes.tolist() == [True] * 3
 
 
 def test_gzip(save, links):
@@ -113,7 +121,7 @@ def test_a_header_is_told_from_data(load, edges, nodes, ids):
 
 def test_a_first_row_that_could_be_either_stops(load):
     text = "hunter,prey\n" + "".join(
-        f"fox,{name}\n" for name in "hen rat vole hare frog duck mole wren".split()
+        f"fox,{name}\n" for name in ["hen", "rat", "vole", "hare", "frog", "duck", "mole", "wren"]
     )
     with pytest.raises(InputError, match="--header or --no-header"):
         load(text)
@@ -121,8 +129,8 @@ def test_a_first_row_that_could_be_either_stops(load):
 
 
 def test_other_encodings_and_delimiters_can_be_named(load):
-    graph = load("source:target\nЯна:Лев\n".encode("cp1251"), encoding="cp1251", delimiter=":")
-    assert graph.ids.tolist() == ["Яна", "Лев"]
+    graph = load("source:target\nЮля:Лев\n".encode("cp1251"), encoding="cp1251", delimiter=":")
+    assert graph.ids.tolist() == ["Юля", "Лев"]
 
 
 @pytest.mark.parametrize(

@@ -51,10 +51,13 @@ def test_a_node_table_joins_a_graph_file(tmp_path, save, links, peer, suffix):
     "namespace", ["www.gexf.net/1.1draft", "www.gexf.net/1.2draft", "www.gexf.net/1.3", "gexf.net/1.3"]
 )
 def test_every_gexf_version(save, links, namespace):
-    text = f"""<gexf xmlns="http://{namespace}" xmlns:viz="http://{namespace}/viz"><graph defaultedgetype="directed">
-    <attributes class="node"><attribute id="0" title="latitude" type="double"><default>0.50</default></attribute></attributes>
+    text = f"""<gexf xmlns="http://{namespace}" xmlns:viz="http://{namespace}/viz">
+    <graph defaultedgetype="directed">
+    <attributes class="node"><attribute id="0" title="latitude" type="double">
+    <default>0.50</default></attribute></attributes>
     <nodes><node id="007" label="A"><attvalues><attvalue for="0" value="1.50"/></attvalues>
-    <viz:position x="3" y="4"/><viz:size value="9"/></node><node id="7"><viz:position x="5" y="6"/></node></nodes>
+    <viz:position x="3" y="4"/><viz:size value="9"/></node>
+    <node id="7"><viz:position x="5" y="6"/></node></nodes>
     <edges><edge source="007" target="7" weight="3"/><edge source="7" target="8"/></edges></graph></gexf>"""
     graph = read(save("graph.gexf", text))
     assert links(graph) == {("007", "7"): 3, ("7", "8"): 1}

@@ -45,7 +45,8 @@ def is_temporal(kind: pa.DataType) -> bool:
 
 @lru_cache(maxsize=256)
 def _formats_of(text: str) -> tuple[str, ...]:
-    if len(text) > 40 or not _LOOKS_LIKE_DATE.search(text):
+    version = re.fullmatch(r"\d+\.\d+\.\d\d", text) and len(text) < 8
+    if version or len(text) > 40 or not _LOOKS_LIKE_DATE.search(text):
         return ()
     day = re.split(r"[ T]\d\d?:", text)[0]
     days = [spelling for spelling in _DAYS if _fits(day, spelling)]
@@ -61,7 +62,7 @@ def _fits(text: str, spelling: str) -> bool:
 
 
 def date_formats(texts: pa.Array) -> list[str]:
-    """The formats that read most of the texts, if they read nine in ten. Day-first may tie with month-first."""
+    """The formats that read most of the texts, and at least nine in ten. Several may tie."""
     sample = texts[:: max(1, len(texts) // 5)].to_pylist()
     candidates = dict.fromkeys(spelling for text in sample for spelling in _formats_of(text))
     read = {spelling: np.isfinite(parse_dates(texts, spelling)).mean() for spelling in candidates}

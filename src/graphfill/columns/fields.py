@@ -1,6 +1,7 @@
 """One class per kind of modelled column: how it is learned, encoded, decoded and spelt."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -228,10 +229,11 @@ class Date(Scalar):
 
 
 def level_key(text: str) -> str:
-    """One spelling for `1` and `1.0`, and for `TRUE` and `true`: they depend on what saved the table."""
-    if text.lower() in ("true", "false"):
-        return text.lower()
-    return text[:-2] if re.fullmatch(r"-?\d+\.0", text) else text
+    """One spelling for `1` and `1.0`, or for `Red` and `red`. Short codes such as `Aa` keep their case."""
+    text = unicodedata.normalize("NFKC", text)
+    if re.fullmatch(r"-?\d+\.0", text):
+        return text[:-2]
+    return text.casefold().removesuffix(".") if re.search(r"[^\W\d]{3}", text) else text
 
 
 @dataclass
@@ -287,7 +289,7 @@ class Category(Levelled):
         return entries._replace(known=np.bincount(entries.rows, minlength=len(cells.codes)) > 0)
 
     def decode(self, block: np.ndarray, rounded: bool = True) -> np.ndarray:
-        return np.array(self.levels or [None], object)[block.argmax(axis=1)]
+        return np.array([*self.levels, None], object)[block.argmax(axis=1)]
 
 
 @dataclass

@@ -164,15 +164,19 @@ class _Column:
             order = self.hints.date_order or ("dmy" if "%d.%m" in by_order["dmy"][0] else None)
             day_first, month_first = (parse_dates(texts, forms[0]) for forms in by_order.values())
             if order is None and (differs := np.abs(day_first - month_first) > 0).any():
+                example = texts[int(differs.argmax())].as_py()
                 raise InputError(
-                    f"Column {self.name!r} has dates such as {texts[int(differs.argmax())].as_py()!r}, in which "
+                    f"Column {self.name!r} has dates such as {example!r}, in which "
                     "the day may be first or second. Pass --date-order dmy or --date-order mdy."
                 )
             formats = by_order[order or "dmy"]
         return Date(self.name, spelling=formats[0]) if formats else None
 
     def _guess_quantity(self) -> Field | str | None:
-        number = None if is_temporal(self.bare.values.type) else self._number(0.9)
+        # A tenth of the cells may be stray words, and in a short column one may.
+        n_known = int(self.bare.counts.sum())
+        share = min(0.9, 0.999 - 1 / n_known) if n_known >= 5 else 0.9
+        number = None if is_temporal(self.bare.values.type) else self._number(share)
         quantity = self._date() if number is None or self.last_word in _TIMES else None
         if (quantity or number) and len(self.bare.values) == 1:
             return "constant"
@@ -182,12 +186,13 @@ class _Column:
         numbers = numbers[np.isfinite(numbers)]
         if not len(numbers) or (numbers % 1).any() or numbers.min() < 0:
             return number
-        distinct = len(self.bare.values) >= 0.9 * self.bare.counts.sum()
+        distinct = len(self.bare.values) >= 0.9 * n_known
         padded = is_text(self.bare.values.type) and matches(self.bare.texts, r"^0\d\d+$").any()
         if padded or self.last_word in _KEYS:
             return "a number that identifies" if distinct else Category(self.name)
-        unique = len(numbers) == self.bare.counts.sum() >= 20
-        if unique and numbers[0] <= 1 and (np.diff(numbers) == 1).all() and self.last_word in _COUNTERS:
+        unique = len(numbers) == n_known >= 20
+        counter = self.last_word in _COUNTERS and (np.diff(numbers) > 0).all() and numbers[0] < 20
+        if (counter and len(numbers) == n_known > 2) or self.name.startswith("__index_level_"):
             return "a row number"
         serials = numbers.min() >= 10**7 and numbers.max() < 1.5 * numbers.min()
         if unique and (serials or numbers.min() > 2**53) and self.last_word not in _TIMES | _STAMPS:

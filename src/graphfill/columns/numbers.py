@@ -43,6 +43,7 @@ def parse_numbers(values: pa.Array, decimal: str = ".") -> np.ndarray:
     texts = as_text(values)
     if decimal == "." and (plain := _plain(texts)) is not None:
         return plain
+    texts = pc.replace_substring_regex(pc.utf8_normalize(texts, "NFKC"), r"^([\d.,]+)-$", r"-\1")
     valid = matches(texts, _PATTERNS[decimal])
     digits = pc.replace_substring_regex(texts.filter(valid), f"{_CURRENCY}", "")
     negative = matches(digits, "^[-\N{MINUS SIGN}(]")
@@ -60,7 +61,10 @@ def decimal_mark(values: pa.Array) -> str | None:
         return None
     texts = as_text(values[:10_000])
     point, comma = (int(matches(texts, _PATTERNS[decimal]).sum()) for decimal in ".,")
-    return None if point == comma else "." if point > comma else ","
+    if point != comma:
+        return "." if point > comma else ","
+    # Beside `1.200`, a column of three decimals would have `806.000`. With `806`, the point groups thousands.
+    return "," if matches(texts, r"\.\d\d0$").any() and matches(texts, r"^\d{3}$").any() else None
 
 
 def decimal_places(numbers: np.ndarray) -> int | None:

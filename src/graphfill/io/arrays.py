@@ -31,7 +31,8 @@ class _Arrays:
             if key in self.file:
                 if self.is_pickled(key):
                     raise InputError(
-                        f"{self.path} stores {key!r} as a pickle, which could run code and is not read. Save it as numbers."
+                        f"{self.path} stores {key!r} as a pickle, which could run code and is not read. "
+                        "Save it as numbers."
                     )
                 return np.asarray(self.file[key])
         return None
@@ -81,7 +82,8 @@ def read_npz(path: str | Path, zero_rows: str | None = None) -> Graph:
             if adjacency is None:
                 arrays.get(*filter(arrays.is_pickled, file))
                 raise InputError(
-                    f"{path} has no adjacency: expected adj_data, adj_indices, adj_indptr and adj_shape, but it has {some(list(file), 10)}."
+                    f"{path} has no adjacency: expected adj_data, adj_indices, adj_indptr and adj_shape, "
+                    f"but it has {some(list(file), 10)}."
                 )
             attributes, labels = arrays.matrix("attr"), arrays.get("labels")
             n_columns = 0 if attributes is None else attributes.shape[-1]
@@ -90,7 +92,7 @@ def read_npz(path: str | Path, zero_rows: str | None = None) -> Graph:
                 "column_names": arrays.names("attr_names", n_columns),
             }
             graph = matrix_graph(path, adjacency, attributes, arrays.get("observed"), zero_rows, **names)
-    graph.labels = labels if np.shape(labels) == (graph.n_nodes,) else None
+    graph.labels = labels if labels is not None and labels.shape == (graph.n_nodes,) else None
     return graph
 
 

@@ -58,7 +58,15 @@ def _detected(head: list[str]) -> str:
         if len(sample) >= _HEAD_ROWS or (len(sample) > 5 and sum(map(len, sample)) > _SAMPLE_CHARACTERS):
             break
     dialect = Detector().detect("".join(sample), delimiters=list(",;\t| ")) if sample else None
-    return str(dialect.delimiter) if dialect is not None and dialect.delimiter else ","
+    delimiter = str(dialect.delimiter) if dialect is not None and dialect.delimiter else ","
+    if delimiter == " " and sample[0].strip().lower() in ("id", "name", "node", "label"):
+        return ","
+    # Rows of equally many numbers, lined up by any mix of tabs and spaces, are a whitespace list.
+    numbers = all(re.fullmatch(r"[\d.eE\s+-]+", line) for line in sample)
+    widths = {len(line.split()) for line in sample}
+    tabbed = {len(line.split("\t")) for line in sample}
+    uneven = delimiter == "\t" and (len(tabbed) > 1 or any(" " in line for line in sample))
+    return " " if uneven and numbers and widths in ({2}, {3}) else delimiter
 
 
 def _single_spaced(data: bytes) -> bytes:
@@ -152,7 +160,8 @@ def _parse(path: Path, data: bytes, start: int, delimiter: str, width: int) -> p
         )
         line = data.count(b"\n", 0, found.start() if found else len(data)) + 1
         raise InputError(
-            f"{path}, line {line}: {row.actual_columns} cells where the table has {width}: {row.text[:80]!r}. "
+            f"{path}, line {line}: {row.actual_columns} cells where the table has {width}: "
+            f"{row.text[:80]!r}. "
             f"The file is ragged or cut short, or its cells are not separated by {delimiter!r} (--delimiter)."
         ) from None
     last = cells[names[-1]][-1].as_py() or ""

@@ -31,21 +31,14 @@ def format_of(path: Path) -> str:
 @contextmanager
 def refusing(path: Path, what: str, *errors: type[BaseException]) -> Iterator[None]:
     """Turn a parser's `errors` into a message that names the file."""
+    damage = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RecursionError, *errors)
     try:
         yield
     except InputError:
         raise
     except PermissionError:
         raise InputError(f"{path} cannot be read: permission denied.") from None
-    except (
-        OSError,
-        EOFError,
-        zlib.error,
-        lzma.LZMAError,
-        zipfile.BadZipFile,
-        RecursionError,
-        *errors,
-    ) as error:
+    except damage as error:
         detail = " ".join(str(error).split())[:200] or type(error).__name__
         raise InputError(f"{path} is damaged, cut short or not {what}: {detail}") from None
 

@@ -136,7 +136,8 @@ def read_gml(path: Path, encoding: str | None) -> tuple[Sheet, Sheet]:
     text = re.sub(r"\bgraph\s*\[", "graph [ multigraph 1 ", text, count=1)
     with refusing(path, "GML", nx.NetworkXError, ValueError, TypeError, AttributeError, IndexError):
         graph = nx.parse_gml(text, label=None)
-    nodes, drawing = [], set()
+    nodes = []
+    drawing: set[str] = set()
     for node, values in graph.nodes(data=True):
         graphics = values.pop("graphics", None)
         layout = (

@@ -61,7 +61,8 @@ def gexf_lines(graph: Graph, types: dict[str, str], rows: Rows) -> Iterator[str]
     plain = {name: place for place, name in enumerate(types) if name not in special}
     yield (
         _HEAD
-        + '<gexf xmlns="http://www.gexf.net/1.2draft" xmlns:viz="http://www.gexf.net/1.2draft/viz" version="1.2">\n'
+        + '<gexf xmlns="http://www.gexf.net/1.2draft" '
+        + 'xmlns:viz="http://www.gexf.net/1.2draft/viz" version="1.2">\n'
     )
     yield '<graph defaultedgetype="undirected" mode="static">\n<attributes class="node" mode="static">\n'
     for name, place in plain.items():
@@ -76,7 +77,8 @@ def gexf_lines(graph: Graph, types: dict[str, str], rows: Rows) -> Iterator[str]
             _visual(tag, [name for name in names if name in drawn], cells) for tag, names in visuals.items()
         )
         caption = f' label="{cells[label]}"' if label in cells else ""
-        yield f'<node id="{node}"{caption}>{f"<attvalues>{values}</attvalues>" * bool(values)}{drawing}</node>\n'
+        values = f"<attvalues>{values}</attvalues>" if values else ""
+        yield f'<node id="{node}"{caption}>{values}{drawing}</node>\n'
     yield "</nodes>\n<edges>\n"
     for number, (ends, weight) in enumerate(_edges(graph, ids)):
         yield f'<edge id="{number}" {ends}' + (f' weight="{weight}"/>\n' if weight else "/>\n")

@@ -23,7 +23,7 @@ _HEADER_WORDS = re.compile(
 
 
 class Grid(NamedTuple):
-    """Rows of text whose header, if any, is still among them. `preamble` has the rows of another width above."""
+    """Rows of text whose header, if any, is still among them. `preamble` has odd rows from above."""
 
     name: str
     cells: pa.Table
@@ -39,7 +39,7 @@ def names_columns(row: Sequence[str], first_only: bool = False) -> bool:
 
 
 def to_sheet(grid: Grid, header: bool | None, other: pa.Table | None, is_edges: bool) -> Sheet:
-    """The table in a grid. `other` is the body of the graph's other table, in which this one's ids should turn up."""
+    """The table in a grid. `other` is the body of the graph's other table, where the same ids turn up."""
     blank = _rows_equal_to(grid.cells, [""] * grid.cells.num_columns)
     cells = grid.cells.filter(~blank) if blank.any() else grid.cells
     if not len(cells):
@@ -57,7 +57,8 @@ def to_sheet(grid: Grid, header: bool | None, other: pa.Table | None, is_edges: 
         for row in grid.preamble:
             if len(row) > 1 or all(_NUMBER.fullmatch(word) for word in row[0].split()):
                 raise InputError(
-                    f"{grid.name} is ragged: it starts with {some(row)}, but its rows have {cells.num_columns} cells."
+                    f"{grid.name} is ragged: it starts with {some(row)}, "
+                    f"but its rows have {cells.num_columns} cells."
                 )
     names = [column[top].as_py() or "" for column in cells.columns] if header else [""] * cells.num_columns
     body = cells[top + 1 :] if header else cells

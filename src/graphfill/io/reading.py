@@ -193,7 +193,8 @@ def _with_matrix(graph: Graph, path: Path, options: ReadOptions) -> Graph:
     first = int(numbers.min() > 0 and numbers.max() == n_rows)
     if numbers.min() < 0 or numbers.max() - first >= n_rows:
         raise InputError(
-            f"{path} is a matrix of {n_rows} rows with no ids, so the nodes must be numbered from 0 to {n_rows - 1}."
+            f"{path} is a matrix of {n_rows} rows with no ids, "
+            f"so the nodes must be numbered from 0 to {n_rows - 1}."
         )
     links = graph.adjacency.tocoo()
     ends = numbers[links.row] - first, numbers[links.col] - first

@@ -33,7 +33,7 @@ def _open(path: Path) -> Any:
 def read_workbook(
     path: Path, sheet: str | None, usual: tuple[str, ...], required: bool = True
 ) -> Grid | None:
-    """The sheet asked for, or one with a `usual` name, or if one is `required`, the first that is not empty."""
+    """The sheet asked for, or one with a `usual` name, or if one is `required`, the first with cells."""
     with (
         refusing(path, "an Excel workbook", KeyError, ValueError, TypeError, SyntaxError),
         warnings.catch_warnings(),

@@ -122,7 +122,7 @@ def _with_gaps(graph: Graph) -> Iterator[np.ndarray]:
 
 
 def write_matrix(path: Path, blocks: Iterable[np.ndarray], graph: Graph, names: list[Any]) -> None:
-    """Blocks of a matrix with a row per node: alone in an .npy file, or as the graph's attributes in an .npz."""
+    """Blocks of a matrix with a row per node: alone in an .npy file, or with the graph in an .npz."""
     with replacing(path) as scratch:
         if format_of(path) == ".npz":
             arrays.write_npz(scratch, graph, blocks, names)

@@ -48,7 +48,8 @@ def _describe(field: Any, table: NodeTable, known_share: float) -> str:
     elif isinstance(field, Date):
         note = " to ".join(str(np.datetime64(int(end), "s"))[:10] for end in (field.low, field.high))
     else:
-        note = f"{len(field.levels):,} {dict(category='levels', list='items', text='words')[field.kind]}"
+        unit = {"category": "levels", "list": "items", "text": "words"}[field.kind]
+        note = f"{len(field.levels):,} {unit}"
     present = field.clean(table.columns([field.name])[field.name]).present
     if unread := int(present.sum()) - round(known_share * len(present)):
         note += f"; {unread:,} rare or unreadable cells are kept but not used"
@@ -56,7 +57,7 @@ def _describe(field: Any, table: NodeTable, known_share: float) -> str:
 
 
 def degree_comparison(degrees: np.ndarray, has_attributes: np.ndarray) -> dict[str, Any] | None:
-    """Whether nodes without attributes differ in degree, by a Mann-Whitney test and the size of its effect."""
+    """Whether nodes without attributes differ in degree, by a Mann-Whitney test and its effect size."""
     having, lacking = degrees[has_attributes], degrees[~has_attributes]
     if not len(having) or not len(lacking):
         return None
@@ -132,7 +133,8 @@ def _column_lines(details: dict[str, dict[str, Any]], full: bool) -> list[str]:
     for name in shown:
         detail = details[name]
         lines.append(
-            f"{name:<{width}}  {detail['kind']:<10}  {detail['missing']:>7.1%}  {detail['role']:<7}  {detail['note']}".rstrip()
+            f"{name:<{width}}  {detail['kind']:<10}  {detail['missing']:>7.1%}  "
+            f"{detail['role']:<7}  {detail['note']}".rstrip()
         )
     if len(details) > len(shown):
         lines.append(f"... and {len(details) - len(shown):,} more like these; --json lists them all")

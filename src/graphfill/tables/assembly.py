@@ -14,7 +14,7 @@ from graphfill.tables.edges import Ends, end_columns, read_ends, read_weights, w
 from graphfill.tables.ids import blank_ids, id_texts, markers_among_numbers, match_ids
 from graphfill.tables.names import named, some
 from graphfill.tables.node_table import NodeTable, to_series
-from graphfill.tables.nodes import id_column, one_row_per_node
+from graphfill.tables.nodes import drop_totals, id_column, one_row_per_node
 from graphfill.tables.options import TableOptions, check_options, listed
 from graphfill.tables.sheet import Sheet
 
@@ -95,14 +95,16 @@ def _read_nodes(
         raise InputError(f"{nodes.name} has no rows.")
     distinct = Cells.of(names)
     key = load["nodes"]["id"] = id_column(nodes, distinct.values, options)
+    drop_totals(nodes, key, distinct.values)
     ids = one_row_per_node(nodes, key, options)
     places = f"{edges_name} and {nodes.name}"
     rows, respelt = match_ids(distinct.values, id_texts(ids), places)
     matched = int((rows >= 0).sum())
     if len(rows) and len(ids) and not matched:
         raise InputError(
-            f"The ids in {places} do not match: the edges have {some(names[:3].to_pylist())} and column {key!r} has "
-            f"{some(ids[:3].to_pylist())}. Check the files, or name the columns with --id, --source and --target."
+            f"The ids in {places} do not match: the edges have {some(names[:3].to_pylist())} "
+            f"and column {key!r} has {some(ids[:3].to_pylist())}. "
+            "Check the files, or name the columns with --id, --source and --target."
         )
     rate = matched / len(rows) if len(rows) else 1.0
     load["ids"] = {"in_edges": len(rows), "matched": matched, "match_rate": rate, "respelt": respelt}

@@ -58,6 +58,7 @@ def end_columns(edges: Sheet, options: TableOptions) -> tuple[str, str]:
 def _likely_ends(edges: Sheet) -> list[tuple[str, str]]:
     weights = named(edges.names, ["weight"])
     names = [name for name in edges.names if name not in weights][:50]
+    names = [name for name in names if edges.cells[name].null_count < max(1, len(edges.cells))]
     if len(names) <= 2:
         return list(combinations(names, 2))
     head = {name: as_text(edges.cells[name][:20_000].combine_chunks()).cast(pa.string()) for name in names}
@@ -127,8 +128,9 @@ def read_weights(edges: Sheet, column: str, options: TableOptions) -> np.ndarray
     for fault, found in faults.items():
         if found.any():
             row = int(cells.spread(found, False).argmax())
+            text = cells.texts[cells.codes[row]].as_py()
             raise InputError(
-                f"{edges.name}, data row {row + 1}: the weight {cells.texts[cells.codes[row]].as_py()!r} in column "
+                f"{edges.name}, data row {row + 1}: the weight {text!r} in column "
                 f"{column!r} {fault}. Correct it, or pass --weight none to use the edges without weights."
             )
     if blanks := int((~cells.present).sum()):

@@ -35,7 +35,8 @@ def id_column(nodes: Sheet, ends: pa.Array, options: TableOptions) -> str:
     if not any(hits.values()):
         name = (called_id or nodes.names)[0]
         raise InputError(
-            f"No column of {nodes.name} holds the ids that the edges use. The edges have {some(ends[:3].to_pylist())} "
+            f"No column of {nodes.name} holds the ids that the edges use. "
+            f"The edges have {some(ends[:3].to_pylist())} "
             f"and column {name!r} has {some(nodes.cells[name][:3].to_pylist())}. "
             "Check the files, or name the columns with --id, --source and --target."
         )
@@ -51,8 +52,8 @@ def id_column(nodes: Sheet, ends: pa.Array, options: TableOptions) -> str:
     ]
     if rivals:
         raise InputError(
-            f"Cannot tell which column of {nodes.name} is the id: {some([best, *rivals])} match the edges' ends "
-            "about equally well. Name one with --id."
+            f"Cannot tell which column of {nodes.name} is the id: {some([best, *rivals])} match the "
+            "edges' ends about equally well. Name one with --id."
         )
     return best
 
@@ -67,6 +68,13 @@ def _ends_named(column: pa.ChunkedArray, keys: pa.Array) -> int:
             numbers[(np.abs(numbers) < 2.0**63) & (numbers == numbers.round())].astype(np.int64)
         )
     return int(flags(pc.is_in(keys, pc.utf8_lower(without_zeros(id_texts(values))))).sum())
+
+
+def drop_totals(nodes: Sheet, column: str, ends: pa.Array) -> None:
+    """Drop a last row called Total that no edge names: it would pass for one enormous node."""
+    last = str(nodes.cells[column][-1]).strip() if len(nodes.cells) else ""
+    if last.lower().rstrip(":") in ("total", "totals", "grand total") and pc.index(ends, last).as_py() < 0:
+        nodes.drop(np.arange(len(nodes.cells)) == len(nodes.cells) - 1, "a row of totals")
 
 
 def one_row_per_node(nodes: Sheet, column: str, options: TableOptions) -> pa.Array:

@@ -74,5 +74,6 @@ class Sheet:
             types = Cells.of(self.cells[name]).texts
             if 1 < len(types) <= min(10, len(self.cells) // 3):
                 self.notes.append(
-                    f"{self.name} mixes {some(types.to_pylist())} in column {name!r}. All are used; {flag} keeps some."
+                    f"{self.name} mixes {some(types.to_pylist())} in column {name!r}. "
+                    f"All are used; {flag} keeps some."
                 )
