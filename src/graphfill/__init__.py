@@ -17,9 +17,12 @@ if TYPE_CHECKING:
     from graphfill.imputation import NeighbourMean as NeighbourMean
     from graphfill.io import read as read
     from graphfill.io import write as write
+    from graphfill.io.partitioned import read_partitioned as read_partitioned
+    from graphfill.io.partitioned import write_partitioned as write_partitioned
     from graphfill.loading import load as load
     from graphfill.neural import AMGC as AMGC
     from graphfill.neural import SAGA as SAGA
+    from graphfill.partitioned import PartitionedGraph as PartitionedGraph
 
 __version__ = version("graphfill")
 
@@ -41,13 +44,19 @@ _HOMES = {
     "Graph": "graph",
     "InputError": "errors",
 }
+# These stay out of `import *`, since they need the extra `distributed`.
+_DISTRIBUTED = {
+    "PartitionedGraph": "partitioned",
+    "read_partitioned": "io.partitioned",
+    "write_partitioned": "io.partitioned",
+}
 _MODULES = ("datasets", "evaluation", "masks", "metrics", "report")
 __all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f"graphfill.{_HOMES[name]}"), name)
+    if home := (_HOMES | _DISTRIBUTED).get(name):
+        return getattr(import_module(f"graphfill.{home}"), name)
     if name in _MODULES:
         return import_module(f"graphfill.{name}")
     raise AttributeError(f"module 'graphfill' has no attribute {name!r}")

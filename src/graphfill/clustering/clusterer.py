@@ -10,7 +10,7 @@ from scipy import sparse
 from graphfill.clustering.fitting import STAGES, embedding_width, fit_clusters
 from graphfill.clustering.model import extended_probabilities, probabilities
 from graphfill.clustering.profiles import describe
-from graphfill.clustering.search import contingency, explained_entropy
+from graphfill.clustering.score import contingency, explained_entropy
 from graphfill.clustering.stored import from_plain, to_plain
 from graphfill.clustering.summary import summarise
 from graphfill.clustering.views import FIRST_WIDTH, follow_recipe

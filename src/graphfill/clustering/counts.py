@@ -4,13 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from graphfill.clustering.mixture import k_means
+from graphfill.clustering.mixture import explained_variance, k_means, nearest
 from graphfill.clustering.sample import Sample
-from graphfill.clustering.search import K_MEANS_POINTS, explained_variance, search
+from graphfill.clustering.search import K_MEANS_POINTS, search
 from graphfill.clustering.views import View
 from graphfill.compute import Workspace, blocks
 
 GROWTH = 1.25
+STARTS = 2
 NULL_DRAWS = 3
 
 
@@ -28,17 +29,10 @@ def scores_by_count(score: Callable[[int], float], most: int, hint: int = 2) -> 
     return dict(sorted(scores.items()))
 
 
-def community_score(
-    space: Workspace, sample: Sample, views: list[View], n_clusters: int, reliability: float, seed: int
-) -> float:
-    """The best partition's score, discounted by the chance that two nodes share a cluster.
-
-    The score alone can be as high for one obvious cut as for all the clusters within its two sides.
-    """
+def community_score(space: Workspace, sample: Sample, views: list[View], n_clusters: int, seed: int) -> float:
+    """The best score that a short search finds."""
     narrowed = [view.narrowed(2 * n_clusters) for view in views]
-    best = search(space, sample, narrowed, n_clusters, reliability=reliability, restarts=1, seed=seed)[0]
-    shares = np.bincount(best.labels[sample.nodes]) / len(sample.nodes)
-    return float(best.score * np.sqrt(1 - shares @ shares))
+    return search(space, sample, narrowed, n_clusters, STARTS, seed)[0].score
 
 
 def gap_score(sample: Sample, n_clusters: int, seed: int) -> float:
@@ -53,7 +47,9 @@ def gap_score(sample: Sample, n_clusters: int, seed: int) -> float:
 
     def looseness(cloud: np.ndarray) -> float:
         cloud = blocks.unit_rows(cloud) if cloud.shape[1] > 2 else cloud
-        explained = max(explained_variance(cloud, k_means(cloud, n_clusters, rng)) for _ in range(2))
+        explained = max(
+            explained_variance(cloud, nearest(cloud, k_means(cloud, n_clusters, rng))) for _ in range(2)
+        )
         return float(np.log(max(1 - explained, 1e-3)))
 
     null = [

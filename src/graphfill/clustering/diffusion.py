@@ -38,7 +38,7 @@ def diffuse(space: Workspace, source: Tall, depth: float) -> Tall:
     for step in range(steps, 0, -1):
         scale, share = (twice, 1.0) if step > 1 else (once, 0.5)
         terms = [(scale, current), (share, source)] + ([] if older is None else [(-(ratio**2), older)])
-        current, older = space.product(current, scale, terms), current
+        current, older = space.product(current, scale, terms, rough=True), current
     return current
 
 

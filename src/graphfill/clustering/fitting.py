@@ -11,11 +11,11 @@ from graphfill.clustering.mixture import Mixture
 from graphfill.clustering.model import Model, fit_model
 from graphfill.clustering.sample import Sample, draw_sample
 from graphfill.clustering.search import Candidate, search, stability
-from graphfill.clustering.views import View, attribute_view, edge_view, joint_view, reliability
+from graphfill.clustering.views import View, attribute_view, edge_view, joint_view, split_half_reliability
 from graphfill.compute import Tall, Workspace
 
 STAGES = 5
-RESTARTS = 2
+STARTS = 16
 # Chance alone gives attributes that have nothing to do with the graph about half of this.
 LEAST_RELIABILITY = 0.1
 
@@ -42,12 +42,12 @@ def fit_clusters(
     """Cluster the graph in `space` into `n_clusters`, or into the best number up to `most`."""
     sample = draw_sample(space, graph, n_clusters or most, np.random.default_rng(seed))
     has_attributes, has_edges = sample.mapping is not None, len(sample.weights) > 0
-    trust = reliability(space, sample, seed) if has_attributes and has_edges else 0.0
+    trust = split_half_reliability(space, sample, seed) if has_attributes and has_edges else 0.0
     trust = trust if trust >= LEAST_RELIABILITY else 0.0
     advance()
 
     width = embedding_width(n_clusters or most)
-    edges, n_communities = edge_view(space, sample, width, seed) if has_edges else (None, 0)
+    edges, n_communities = edge_view(space, sample, width, trust, seed) if has_edges else (None, 0)
     use_edges = n_communities > 1 or not has_attributes
     advance()
 
@@ -55,8 +55,8 @@ def fit_clusters(
     if n_clusters is None:
         most = min(most, len(sample.nodes) // 2)
         if edges is not None and n_communities > 1:
-            views = [joint_view(space, sample, width, variants=False), edges] if trust else [edges]
-            score = partial(community_score, space, sample, views, reliability=trust, seed=seed)
+            views = [joint_view(space, sample, width, trust), edges] if trust else [edges]
+            score = partial(community_score, space, sample, views, seed=seed)
             scores = scores_by_count(score, most, hint=n_communities)
             del views, score
         elif has_attributes:
@@ -66,7 +66,7 @@ def fit_clusters(
         n_clusters = max(scores, key=lambda count: scores[count]) if has_structure else 1
         if edges is not None and use_edges and embedding_width(n_clusters) != width:
             edges = None
-            edges = edge_view(space, sample, embedding_width(n_clusters), seed)[0]
+            edges = edge_view(space, sample, embedding_width(n_clusters), trust, seed)[0]
         width = embedding_width(n_clusters)
     else:
         has_structure = n_communities > 1 or (
@@ -79,12 +79,12 @@ def fit_clusters(
     elif edges is None:
         views = []
     else:
-        views = [joint_view(space, sample, width), edges] if trust else [edges]
+        views = [joint_view(space, sample, width, trust), edges] if trust else [edges]
     del edges
     advance()
 
     if views:
-        candidates = search(space, sample, views, n_clusters, reliability=trust, restarts=RESTARTS, seed=seed)
+        candidates = search(space, sample, views, n_clusters, STARTS, seed)
         best, stable = candidates[0], stability(candidates, sample, n_clusters)
         del candidates, views
     else:

@@ -1,4 +1,4 @@
-"""Partitions of a sample of points: k-means, merging, and a Gaussian mixture with one covariance."""
+"""Partitions of a sample of points: k-means, and a Gaussian mixture with one covariance."""
 
 from typing import NamedTuple
 
@@ -63,36 +63,33 @@ def refine(points: np.ndarray, labels: np.ndarray, n_clusters: int) -> Mixture:
 
 
 def k_means(points: np.ndarray, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
-    """Lloyd's algorithm from a greedy k-means++ start, on one thread so that it always rounds alike."""
+    """The centres that have members, by Lloyd's algorithm from a greedy k-means++ start.
+
+    Unlike scikit-learn's, it rounds alike on any number of threads, and many can run side by side.
+    """
     centres, labels = _spread_centres(points, n_clusters, rng), np.full(len(points), -1)
     for _ in range(LLOYD_STEPS):
-        previous, labels = labels, (points @ centres.T - 0.5 * (centres**2).sum(axis=1)).argmax(axis=1)
+        previous, labels = labels, nearest(points, centres)
+        sums, sizes = _cluster_sums(points, labels, n_clusters)
+        centres = np.where(sizes > 0, sums / np.maximum(sizes, 1), centres)
         if np.mean(labels != previous) < 1e-3:
             break
-        sums, sizes = cluster_sums(points, labels, n_clusters)
-        centres = np.where(sizes > 0, sums / np.maximum(sizes, 1), centres)
-    return labels
+    return centres[sizes[:, 0] > 0]
 
 
-def merge_nearest(points: np.ndarray, labels: np.ndarray, n_clusters: int) -> np.ndarray:
-    """Join the two clusters whose centres point most alike, until `n_clusters` are left.
-
-    k-means favours clusters of one size. Too many clusters, merged in this way, need not be.
-    """
-    labels = np.unique(labels, return_inverse=True)[1]
-    sums = cluster_sums(points, labels, labels.max() + 1)[0]
-    target = np.arange(len(sums))
-    while len(sums) > n_clusters:
-        directions = blocks.unit_rows(sums)
-        cosines = directions @ directions.T - 3 * np.eye(len(sums))
-        first, second = sorted(divmod(int(cosines.argmax()), len(sums)))
-        sums[first] += sums[second]
-        sums = np.delete(sums, second, axis=0)
-        target = np.where(target == second, first, target - (target > second))
-    return target[labels]
+def nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    closeness = points @ centres.T
+    closeness -= 0.5 * (centres**2).sum(axis=1)
+    return closeness.argmax(axis=1)
 
 
-def cluster_sums(points: np.ndarray, labels: np.ndarray, n_clusters: int) -> tuple[np.ndarray, np.ndarray]:
+def explained_variance(points: np.ndarray, labels: np.ndarray) -> float:
+    deviations = points - points.mean(axis=0)
+    sums, sizes = _cluster_sums(deviations, labels, labels.max() + 1)
+    return float((sums**2 / np.maximum(sizes, 1)).sum() / max((deviations**2).sum(), 1e-9))
+
+
+def _cluster_sums(points: np.ndarray, labels: np.ndarray, n_clusters: int) -> tuple[np.ndarray, np.ndarray]:
     """Each cluster's sum of points, and a column of sizes."""
     n_points = len(points)
     members = sparse.csc_array(

@@ -13,6 +13,7 @@ NODES_PER_CLUSTER = 100
 EDGES = 30_000
 OBSERVED = 15_000
 OBSERVED_CELLS = 30_000_000
+RIDGE = 1.0
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,12 @@ class Sample:
         leverage = np.minimum(np.einsum("ij,ij->i", self.basis, self.basis), 0.99)[:, None]
         deviations = targets - mean
         return mean + (self.basis @ (self.basis.T @ deviations) - leverage * deviations) / (1 - leverage)
+
+    def ridge_slopes(self, targets: np.ndarray) -> np.ndarray:
+        """Regress `targets` on the coordinates, with the variance of a middling coordinate as the penalty."""
+        variances = 1 / (self.to_basis**2).sum(axis=0)
+        shrunk = self.to_basis * variances / (variances + RIDGE * np.median(variances))
+        return (shrunk @ (self.basis.T @ targets)).astype(np.float32)
 
 
 def draw_sample(space: Workspace, graph: Any, n_clusters: int, rng: np.random.Generator) -> Sample:

@@ -1,17 +1,20 @@
-"""Propose partitions in each view, and judge them without labels."""
+"""Propose partitions in each view, and rank them."""
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import entr
 
-from graphfill.clustering.mixture import Mixture, cluster_sums, k_means, merge_nearest, most_likely, refine
+from graphfill.clustering.mixture import Mixture, explained_variance, k_means, most_likely, nearest, refine
 from graphfill.clustering.sample import Sample
+from graphfill.clustering.score import best_merges, contingency, hear_witnesses, partition_score
 from graphfill.clustering.views import View
-from graphfill.compute import Workspace, blocks
+from graphfill.compute import Workspace
 
 K_MEANS_POINTS = 2_000
 K_MEANS_POINTS_PER_CLUSTER = 50
+# Successive starts have these shares of spare clusters, up to a number that keeps merging cheap.
+SPARE_SHARES = (0.5, 0.0, 1.0, 0.25)
+MOST_SPARE = 20
 
 
 class Candidate(NamedTuple):
@@ -24,81 +27,36 @@ class Candidate(NamedTuple):
 
 
 def search(
-    space: Workspace,
-    sample: Sample,
-    views: list[View],
-    n_clusters: int,
-    *,
-    reliability: float,
-    restarts: int,
-    seed: int,
+    space: Workspace, sample: Sample, views: list[View], n_clusters: int, starts: int, seed: int
 ) -> list[Candidate]:
-    """Candidates from every view, the best first.
+    """`starts` candidates from the first view and half as many from any other, the best first."""
+    jobs = [(view, n) for rank, view in enumerate(views) for n in range(starts // 2 if rank else starts)]
+    candidates = space.each(lambda job: _propose(sample, job[0], n_clusters, job[1], seed), jobs)
+    return sorted(candidates, key=lambda found: (-np.count_nonzero(np.bincount(found.labels)), -found.score))
 
-    Each starts from k-means in one of the view's variants, either directly or with twice the clusters and
-    then merged. All are then refined in the view itself, so that their scores can be compared.
+
+def _propose(sample: Sample, view: View, n_clusters: int, number: int, seed: int) -> Candidate:
+    """k-means with clusters to spare, then merging, then a Gaussian mixture.
+
+    k-means favours clusters of one size; merged ones need not be.
     """
-
-    def propose(job: tuple[int, tuple[View, np.ndarray, bool]]) -> Candidate:
-        number, (view, start, merged) = job
-        nodes = _placed(sample, view)
-        few = nodes[: max(K_MEANS_POINTS, K_MEANS_POINTS_PER_CLUSTER * n_clusters)]
-        labels = k_means(start[few], n_clusters * (1 + merged), np.random.default_rng([seed, number]))
-        labels = merge_nearest(start[few], labels, n_clusters)
-        sums, sizes = cluster_sums(start[few], labels, labels.max() + 1)
-        centres = sums / sizes
-        labels = (start[nodes] @ centres.T - 0.5 * (centres**2).sum(axis=1)).argmax(axis=1)
-        mixture = refine(view.points[nodes], labels, n_clusters)
-        labels = most_likely(view.points, mixture)
-        if view.source == "attributes":
-            score = explained_variance(view.points[nodes], labels[nodes])
-        else:
-            score = partition_score(sample, labels, n_clusters, reliability)
-        return Candidate(score, view, mixture, labels)
-
-    jobs = [
-        (view, start, merged)
-        for view in views
-        for start in (view.points, *view.variants)
-        for merged in (False, True)
-        for _ in range(restarts * (1 if view.source == "both" else 2))
-    ]
-    candidates = space.each(propose, list(enumerate(jobs)))
-    return sorted(candidates, key=lambda found: (-len(np.unique(found.labels)), -found.score))
-
-
-def partition_score(sample: Sample, labels: np.ndarray, n_clusters: int, reliability: float) -> float:
-    """How much of a node's cluster one neighbour gives away, times how much its own attributes do.
-
-    Both are shares of the clusters' entropy, so neither favours equal sizes. The attributes' share is
-    raised to their `reliability`: attributes that have nothing to do with the graph get no say.
-    """
-    links = contingency(labels[sample.sources], labels[sample.targets], n_clusters, sample.weights)
-    score = explained_entropy(links + links.T)
-    if reliability > 0:
-        own = labels[sample.observed]
-        guessed = sample.held_out_fit(blocks.one_hot(own, n_clusters)).argmax(axis=1)
-        score *= explained_entropy(contingency(own, guessed, n_clusters)) ** reliability
-    return score
-
-
-def contingency(
-    first: np.ndarray, second: np.ndarray, n_clusters: int, weights: np.ndarray | None = None
-) -> np.ndarray:
-    return np.bincount(first * n_clusters + second, weights, n_clusters**2).reshape(n_clusters, n_clusters)
-
-
-def explained_entropy(counts: np.ndarray) -> float:
-    """The mutual information of a table's rows and columns, over the entropy of its rows."""
-    joint = counts / counts.sum()
-    rows, columns = entr(joint.sum(axis=1)).sum(), entr(joint.sum(axis=0)).sum()
-    return float(max(rows + columns - entr(joint).sum(), 0) / max(rows, 1e-9))
-
-
-def explained_variance(points: np.ndarray, labels: np.ndarray) -> float:
-    deviations = points - points.mean(axis=0)
-    sums, sizes = cluster_sums(deviations, labels, labels.max() + 1)
-    return float((sums**2 / np.maximum(sizes, 1)).sum() / max((deviations**2).sum(), 1e-9))
+    points, by_score = view.points, view.source != "attributes"
+    nodes = sample.nodes[points[sample.nodes].any(axis=1)]
+    nodes = nodes if len(nodes) else sample.nodes
+    few = points[nodes[: max(K_MEANS_POINTS, K_MEANS_POINTS_PER_CLUSTER * n_clusters)]]
+    spare = by_score * int(np.ceil(SPARE_SHARES[number % len(SPARE_SHARES)] * min(n_clusters, MOST_SPARE)))
+    centres = k_means(few, n_clusters + spare, np.random.default_rng([seed, number]))
+    labels = nearest(points, centres)
+    if len(centres) > n_clusters:
+        witnesses = hear_witnesses(sample, labels, len(centres), view.reliability)
+        labels = best_merges(witnesses, n_clusters)[labels]
+    mixture = refine(points[nodes], labels[nodes], n_clusters)
+    labels = most_likely(points, mixture)
+    if by_score:
+        score = partition_score(hear_witnesses(sample, labels, n_clusters, view.reliability))
+    else:
+        score = explained_variance(points[nodes], labels[nodes])
+    return Candidate(score, view, mixture, labels)
 
 
 def stability(candidates: list[Candidate], sample: Sample, n_clusters: int) -> np.ndarray:
@@ -113,9 +71,3 @@ def stability(candidates: list[Candidate], sample: Sample, n_clusters: int) -> n
         either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
         overlaps.append((shared / np.maximum(either, 1)).max(axis=1))
     return np.mean(overlaps, axis=0)
-
-
-def _placed(sample: Sample, view: View) -> np.ndarray:
-    """The sample's nodes that have a point in the view; all of them if none has."""
-    nodes = sample.nodes[view.points[sample.nodes].any(axis=1)]
-    return nodes if len(nodes) else sample.nodes

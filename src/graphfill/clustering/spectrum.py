@@ -41,10 +41,10 @@ def leading_spectrum(space: Workspace, weights: np.ndarray, width: int, seed: in
         # The filter damps the eigenvalues between -1 and `cut`.
         centre, radius = (cut - 1) / 2, (cut + 1) / 2
         once, twice = (space.map(lambda m, factor: factor / m, mass, factor=n / radius) for n in (1, 2))
-        vectors, older = space.product(vectors, once, [(-centre / radius, vectors)]), vectors
+        vectors, older = space.product(vectors, once, [(-centre / radius, vectors)], rough=True), vectors
         for _ in range(STEPS - 1):
             terms = [(-2 * centre / radius, vectors), (-1.0, older)]
-            vectors, older = space.product(vectors, twice, terms), vectors
+            vectors, older = space.product(vectors, twice, terms, rough=True), vectors
         del older, terms
         basis = whitening(space.total(_weighted_gram, vectors, mass))
         reduced = basis.T @ space.total(blocks.cross, vectors, space.product(vectors)) @ basis

@@ -11,9 +11,8 @@ from graphfill.clustering.sample import Sample
 from graphfill.clustering.spectrum import leading_spectrum
 from graphfill.compute import Block, Tall, Workspace, blocks
 
-# Walks of about 20 steps give the embedding; walks of about 5 and 100 propose other partitions.
-DEPTH = 0.95
-OTHER_DEPTHS = (0.8, 0.99)
+# The chance that a walk goes on: walks take about 15 steps.
+DEPTH = 0.93
 FIRST_WIDTH = 32
 HALF_WIDTH = 8
 
@@ -30,7 +29,7 @@ class Recipe(NamedTuple):
 
 @dataclass(frozen=True)
 class View:
-    """An embedding, and the rows that the sample has in it and in its variants at other depths.
+    """An embedding, the sample's rows of it, and the say that attributes have in judging its partitions.
 
     `source` is "attributes", "edges" or "both". The edges' view has no `recipe`: it describes one graph.
     """
@@ -38,39 +37,45 @@ class View:
     source: str
     embedding: Tall
     points: np.ndarray
-    variants: tuple[np.ndarray, ...] = ()
+    reliability: float = 0.0
     recipe: Recipe | None = None
 
     def narrowed(self, width: int) -> "View":
         """The same view with only the first `width` dimensions of the sample's points."""
-        return replace(self, points=blocks.unit_rows(self.points[:, :width]), variants=())
+        return replace(self, points=blocks.unit_rows(self.points[:, :width]))
 
 
 def attribute_view(space: Workspace, sample: Sample, width: int) -> View:
     """Each node's own attributes. Nodes without any have zero rows."""
     slopes, offset = _leading(sample, max(width, FIRST_WIDTH))
-    signal = _signal(space, sample.mapping, slopes, offset)
-    return _view("attributes", space, sample, signal, width, (slopes, offset, 0.0))
+    embedding, mean, axes = _embed(space, sample, _signal(space, sample.mapping, slopes, offset), width)
+    recipe = Recipe(slopes, offset, 0.0, mean, axes)
+    return View("attributes", embedding, space.take(embedding, sample.rows), recipe=recipe)
 
 
-def edge_view(space: Workspace, sample: Sample, width: int, seed: int) -> tuple[View, int]:
+def edge_view(
+    space: Workspace, sample: Sample, width: int, reliability: float, seed: int
+) -> tuple[View, int]:
     """The graph's leading eigenvectors, diffused, and the number of communities that they show."""
     signal, n_communities = leading_spectrum(space, sample.weights, width + 2, seed)
     signal = centred_source(space, signal)
-    signal = diffuse(space, signal, DEPTH)
-    return _view("edges", space, sample, signal, width), n_communities
+    embedding = _embed(space, sample, diffuse(space, signal, DEPTH), width)[0]
+    return View("edges", embedding, space.take(embedding, sample.rows), reliability), n_communities
 
 
-def joint_view(space: Workspace, sample: Sample, width: int, variants: bool = True) -> View:
+def joint_view(space: Workspace, sample: Sample, width: int, reliability: float) -> View:
     """Diffuse the attributes, keep of each node's own what predicts the result, and diffuse that."""
-    source = centred_source(space, _signal(space, sample.mapping, *_leading(sample, max(width, FIRST_WIDTH))))
-    first = _sampled(space, sample, diffuse(space, source, DEPTH), width)
-    slopes = (sample.to_basis @ (sample.basis.T @ first[sample.observed])).astype(np.float32)
+
+    def diffused(slopes: np.ndarray, offset: np.ndarray) -> Tall:
+        return diffuse(space, centred_source(space, _signal(space, sample.mapping, slopes, offset)), DEPTH)
+
+    first = space.take(diffused(*_leading(sample, max(width, FIRST_WIDTH))), sample.rows)
+    mean, axes = principal_view(first[sample.nodes], width)
+    slopes = sample.ridge_slopes(embedded(first[sample.observed], mean=mean, axes=axes))
     offset = sample.coordinates.mean(axis=0) @ slopes
-    source = centred_source(space, _signal(space, sample.mapping, slopes, offset))
-    others = [_sampled(space, sample, diffuse(space, source, d), width) for d in OTHER_DEPTHS if variants]
-    view = _view("both", space, sample, diffuse(space, source, DEPTH), width, (slopes, offset, DEPTH))
-    return replace(view, variants=(first, *others))
+    embedding, mean, axes = _embed(space, sample, diffused(slopes, offset), width)
+    recipe = Recipe(slopes, offset, DEPTH, mean, axes)
+    return View("both", embedding, space.take(embedding, sample.rows), reliability, recipe)
 
 
 def follow_recipe(space: Workspace, mapping: AttributeMap, recipe: Recipe) -> Tall:
@@ -81,7 +86,7 @@ def follow_recipe(space: Workspace, mapping: AttributeMap, recipe: Recipe) -> Ta
     return space.map(embedded, signal, mean=recipe.mean, axes=recipe.axes)
 
 
-def reliability(space: Workspace, sample: Sample, seed: int) -> float:
+def split_half_reliability(space: Workspace, sample: Sample, seed: int) -> float:
     """How far the diffused attributes tell of the graph and not of chance, from 0 to 1.
 
     Two random halves of the nodes are diffused apart. The mean cosine between the two results is
@@ -117,21 +122,6 @@ def _half(signal: Block, index: Block, *, which: bool, seed: int) -> Block:
     return signal * blocks.floats((blocks.uniform(index, 1, seed) < 0.5) == which)
 
 
-def _sampled(space: Workspace, sample: Sample, signal: Tall, width: int) -> np.ndarray:
-    rows = space.take(signal, sample.rows)
-    mean, axes = principal_view(rows[sample.nodes], width)
-    return embedded(rows, mean=mean, axes=axes)
-
-
-def _view(
-    source: str,
-    space: Workspace,
-    sample: Sample,
-    signal: Tall,
-    width: int,
-    steps: tuple[np.ndarray, np.ndarray, float] | None = None,
-) -> View:
+def _embed(space: Workspace, sample: Sample, signal: Tall, width: int) -> tuple[Tall, np.ndarray, np.ndarray]:
     mean, axes = principal_view(space.take(signal, sample.rows[sample.nodes]), width)
-    embedding = space.map(embedded, signal, mean=mean, axes=axes)
-    recipe = None if steps is None else Recipe(*steps, mean, axes)
-    return View(source, embedding, space.take(embedding, sample.rows), recipe=recipe)
+    return space.map(embedded, signal, mean=mean, axes=axes), mean, axes
