@@ -249,6 +249,11 @@ def test_another_table_takes_a_fitted_encoding():
         table({"other": [1, 2]}).with_encoding(fitted.encoding)
 
 
+def test_a_fill_too_large_for_the_new_tables_type_does_not_wrap():
+    graph = table({"x": pd.array([5, None], "Int8")}).with_encoding(table({"x": [1000, 3000]}).encoding)
+    assert graph.filled_table([np.zeros((2, 1))])["x"].tolist() == [5, 2000]
+
+
 def test_hidden_values_leave_no_trace():
     changed = {
         "pay": "$9,000.25",

@@ -47,6 +47,7 @@ def test_a_filled_frame_keeps_dtypes_labels_and_known_values():
             "grade": pd.Categorical(["low", "high"], ["low", "high"], ordered=True),
             "when": pd.to_datetime(["2020-01-01", "2020-01-05"]).tz_localize("Asia/Tokyo"),
             "day": [datetime.date(2020, 1, 1), datetime.date(2020, 1, 3)],
+            "date": [20200101, 20200103],
             "price": [Decimal("1.50"), Decimal("2.75")],
             "wait": pd.to_timedelta([1, 2], "h"),
             "mixed": [1, "two"],

@@ -9,7 +9,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from graphfill.columns.cells import Cells, is_list, is_text
-from graphfill.columns.fields import FIELD_TYPES, Binary, Entries, Field, Number
+from graphfill.columns.fields import FIELD_TYPES, Binary, Date, Entries, Field, Number
 from graphfill.columns.numbers import NumberStyle
 from graphfill.matrices import Values, shared_masks
 
@@ -112,8 +112,8 @@ def fill_column(field: Field, column: pa.ChunkedArray, estimates: np.ndarray) ->
     if not gaps.any():
         return column
     values = field.decode(estimates[gaps])
-    if is_text(kind):
-        fills = pa.array(field.spell(values), kind)
+    if is_text(kind) or (field.kind == "date" and pa.types.is_integer(kind)):
+        fills = pa.array(field.spell(values), pa.string()).cast(kind)
     elif is_list(kind):
         fills = pa.array(list(values), pa.list_(pa.string())).cast(kind)
     else:
@@ -133,7 +133,12 @@ def _filled_type(field: Field, stored: pa.DataType) -> pa.DataType:
     fractional = isinstance(field, Binary) or (isinstance(field, Number) and field.places != 0)
     if fractional and not (pa.types.is_floating(stored) or pa.types.is_decimal(stored)):
         return pa.float64()
+    if isinstance(field, Number) and (pa.types.is_integer(stored) or pa.types.is_boolean(stored)):
+        # The model may have been fitted to larger numbers than this table's type can hold.
+        return stored if stored == pa.uint64() and field.low >= 0 else pa.int64()
     if isinstance(field, Binary | Number):
+        return stored
+    if isinstance(field, Date) and field.spelling == "%Y%m%d" and pa.types.is_integer(stored):
         return stored
     try:
         pa.array(field.levels, pa.string()).cast(stored)

@@ -31,7 +31,15 @@ def format_of(path: Path) -> str:
 @contextmanager
 def refusing(path: Path, what: str, *errors: type[BaseException]) -> Iterator[None]:
     """Turn a parser's `errors` into a message that names the file."""
-    damage = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RecursionError, *errors)
+    damage: tuple[type[BaseException], ...] = (
+        OSError,
+        EOFError,
+        zlib.error,
+        lzma.LZMAError,
+        zipfile.BadZipFile,
+        RecursionError,
+        *errors,
+    )
     try:
         yield
     except InputError:

@@ -118,7 +118,7 @@ def _with_gaps(graph: Graph) -> Iterator[np.ndarray]:
     for start in range(0, graph.n_nodes, step):
         values = graph.attributes[start : start + step]
         known = graph.known[start : start + step][:, graph.groups]
-        yield np.where(known, values.toarray() if sparse.issparse(values) else values, np.nan)
+        yield np.where(known, values if isinstance(values, np.ndarray) else values.toarray(), np.nan)
 
 
 def write_matrix(path: Path, blocks: Iterable[np.ndarray], graph: Graph, names: list[Any]) -> None:
