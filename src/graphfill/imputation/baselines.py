@@ -27,7 +27,7 @@ TINY = 1e-30
 class Baseline(StripwiseImputer):
     """A rule that fills each column from its own known values.
 
-    Every baseline takes `random_state` (which none needs), `n_jobs`, `device` and `client`, as `Imputer` does.
+    Each takes `n_jobs`, `device` and `client` as `Imputer` does, and a `random_state` that none needs.
     """
 
     def _fit(self, graph: Graph) -> None:

@@ -11,6 +11,7 @@ PULLS = 10.0 ** np.arange(-0.5, 4)
 """How hard weights are pulled to their prior, in examples; cross-validation chooses."""
 CELLS_AT_ONCE = 2**16
 N_GATES = 5
+PLAIN_SUM = np.array([1, 0, 1], np.float32)
 
 
 class Cells(NamedTuple):
@@ -61,10 +62,11 @@ def equations(cells: Cells, values: np.ndarray, weights: np.ndarray, parts: np.n
 def fit_weights(systems: Sequence[Equations]) -> list[np.ndarray]:
     """Weights of shape (n_estimates, 5) per target, pulled to those that suit the other targets.
 
-    Those are pulled in turn to a plain rule: take the shortest walks that find a known value.
+    Those are pulled in turn to a plain rule: the shortest walks that find a known value, plus what the
+    own cells add.
     """
     rule = np.zeros((systems[0].moments.shape[1] // N_GATES, N_GATES))
-    rule[:-2, 3] = 1
+    rule[:-2, 3] = rule[-1, 0] = 1
     gram, moments = (sum(x) for x in zip(*systems, strict=True))
     common = _solve(Equations(np.asarray(gram), np.asarray(moments)), rule.ravel())
     if len(systems) == 1:
@@ -86,11 +88,30 @@ def weighted(estimate: Block, gates: Block, unreached: Block, weights: Block, di
     return estimate * (blocks.times(gates, weights[:3]) + unreached * weights[3]) / divisor
 
 
-def blended(cells: Cells, weights: np.ndarray) -> np.ndarray:
-    """The blend of held-out cells."""
+def halves(cells: Cells, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The blend of held-out cells: what the walks give, and what the two other estimates give."""
     gates = np.hstack([np.ones_like(cells.size), cells.size, cells.share])
-    terms = zip(cells.estimates, cells.unreached, column_weights(weights, cells.commonness), strict=True)
-    return np.asarray(sum(weighted(estimate, gates, unreached, own) for estimate, unreached, own in terms))
+    inputs = zip(cells.estimates, cells.unreached, column_weights(weights, cells.commonness), strict=True)
+    terms = [weighted(estimate, gates, unreached, own) for estimate, unreached, own in inputs]
+    return np.asarray(sum(terms[:-2])), terms[-2] + terms[-1]
+
+
+def joined(walked: Block, regressed: Block, joint: Block) -> Block:
+    """The sum of both halves, in which a neighbour's word counts for more if it suits the surroundings."""
+    return walked * (joint[0] + joint[1] * blocks.namespace(walked).tanh(regressed)) + joint[2] * regressed
+
+
+def fit_joint(
+    walked: np.ndarray, regressed: np.ndarray, values: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """The three numbers of `joined`. A single column has too few cells for more than the plain sum."""
+    if values.shape[1] == 1:
+        return PLAIN_SUM
+    terms = np.stack([walked, walked * np.tanh(regressed), regressed]).reshape(3, -1).astype(float)
+    scaled, pull = terms * weights.ravel(), 30 * np.eye(3)
+    return np.linalg.solve(scaled @ terms.T + pull, scaled @ values.ravel() + pull @ PLAIN_SUM).astype(
+        np.float32
+    )
 
 
 def _solve(system: Equations, prior: np.ndarray) -> np.ndarray:

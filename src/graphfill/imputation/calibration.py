@@ -9,12 +9,12 @@ from scipy.special import expit
 from graphfill.compute import Block, blocks
 
 COVERAGE = 0.9
-MOST_CELLS = 40_000
+MOST_CELLS = 20_000
 SOFTNESS = 0.003
 
 
 class Evidence(NamedTuple):
-    """What an interval depends on, per cell. `remoteness` is 0 beside known values and 1 out of their reach."""
+    """What a cell's interval depends on. `remoteness` is 0 beside known values, and 1 out of reach."""
 
     estimate: np.ndarray
     remoteness: np.ndarray
@@ -40,13 +40,13 @@ def probability(score: Block, curve: Block) -> Block:
     return 1 / (1 + xp.exp(xp.clip(-odds, -30.0, 30.0)))
 
 
-def fit_curve(score: np.ndarray, hit: np.ndarray) -> np.ndarray:
+def fit_curve(score: np.ndarray, hit: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The three numbers of `probability`, by logistic regression with a weak pull to a near-identity."""
     step = 1 + len(score) // MOST_CELLS
     # Ones are rare in a bag of words, so all of them are kept and only the zeros are thinned.
     rare = hit & (hit.sum() < MOST_CELLS)
     kept = rare | (np.random.default_rng(0).integers(step, size=len(hit)) == 0)
-    weights = np.where(rare, 1, step)[kept]
+    weights = (np.where(rare, 1, step) * weights)[kept]
     score, hit = score[kept].astype(float), hit[kept]
     terms, start = np.column_stack([np.ones(len(score)), _soft_log(score), score]), np.array([-0.5, 0.9, 2.5])
 
@@ -56,7 +56,7 @@ def fit_curve(score: np.ndarray, hit: np.ndarray) -> np.ndarray:
         return value, (weights * (expit(odds) - hit)) @ terms + 0.2 * away
 
     bounds = [(None, None), (0.05, None), (0, None)]
-    return minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x
+    return minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-13}).x
 
 
 def fit_intervals(evidence: Evidence, values: np.ndarray) -> Intervals:

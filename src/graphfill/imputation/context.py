@@ -4,18 +4,19 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import eigh
 from sklearn.utils.extmath import randomized_svd
 
 from graphfill.compute import Block, blocks
 from graphfill.imputation.layout import Part, standardised
-from graphfill.imputation.walks import damped
 
-PENALTIES = 10.0 ** np.arange(-3.5, 1.6, 0.5)
+PENALTIES = 10.0 ** np.arange(-2, 3.1, 0.5)
 """Ridge penalties to choose from, as multiples of the features' mean sum of squares."""
 MOST_RANK = 128
 MOST_MASKS = 12
 OUTLIER = 6.0
+SHARPNESS = 3.0
+DOUBT = 2.0
+"""Averages of the components are pulled to zero as if this many more neighbours were average."""
 
 
 class Summary(NamedTuple):
@@ -49,7 +50,9 @@ def principal_axes(values: np.ndarray, rank: int) -> np.ndarray:
     if values.shape[1] <= rank:
         axes = np.eye(values.shape[1])
     else:
-        axes = randomized_svd(values, min(rank, len(values)), n_iter=3, random_state=0)[2].T
+        _, sizes, directions = randomized_svd(values, min(rank, len(values)), n_iter=3, random_state=0)
+        # Halfway to whitening, or the few largest components alone would decide which nodes are alike.
+        axes = directions.T / np.sqrt(sizes + 1e-3 * sizes[0] + 1e-12)
     length = np.sqrt(np.mean(np.sum((values @ axes.astype(np.float32)) ** 2, axis=1)))
     return (axes / (length or 1.0)).astype(np.float32)
 
@@ -78,14 +81,14 @@ def summarise(
 
 
 def kept_levels(n_levels: int, rank: int) -> list[int]:
-    """The walk lengths that describe the surroundings: three, or more if there are few components."""
-    count = int(np.clip(192 // rank, 3, n_levels)) if rank < 31 else 3
-    return np.linspace(0, min(n_levels - 1, count + 1), count).round().astype(int).tolist()
+    """The walk lengths that describe the surroundings: all, or four if there are many components."""
+    return list(range(n_levels)) if rank < 32 or n_levels <= 4 else [0, 1, 2, 4]
 
 
 def surroundings(degree: Block, *sums: Block, levels: Sequence[int]) -> Block:
     """The log degree, and for each level the confidence and the averages."""
-    averages = [x / damped(x[:, :1], degree, level) for x, level in zip(sums, levels, strict=True)]
+    pairs = zip(sums, levels, strict=True)
+    averages = [x / (x[:, :1] + DOUBT / 2**level / (degree + 1)) for x, level in pairs]
     return blocks.side_by_side(blocks.namespace(degree).log1p(degree), *averages)
 
 
@@ -94,8 +97,7 @@ def expand(around: Block, features: Features) -> Block:
     xp = blocks.namespace(around)
     linear = (around - features.centre) * features.scale
     linear = blocks.side_by_side(linear, xp.full_like(linear[:, :1], 0.5))
-    likeness = xp.exp(blocks.times(blocks.unit_rows(linear), 2 * features.landmarks) - 2)
-    return blocks.side_by_side(linear, likeness)
+    return blocks.side_by_side(linear, _likeness(blocks.unit_rows(linear), features.landmarks))
 
 
 def encode(degree: Block, *sums: Block, levels: Sequence[int], features: Features, encoder: Block) -> Block:
@@ -104,7 +106,7 @@ def encode(degree: Block, *sums: Block, levels: Sequence[int], features: Feature
 
 
 class Design:
-    """The examples' features, with landmarks made independent so that one ridge penalty suits them all."""
+    """The examples' features, with the landmarks made independent so that one penalty suits them all."""
 
     def __init__(self, around: np.ndarray, n_levels: int, n_landmarks: int, rng: np.random.Generator) -> None:
         centre, variance = around.mean(axis=0), around.var(axis=0)
@@ -116,13 +118,15 @@ class Design:
         self.features = self.features._replace(landmarks=np.ascontiguousarray(blocks.unit_rows(chosen).T))
         self.basis = np.eye(chosen.shape[1] + len(chosen), dtype=np.float32)
         if len(chosen):
-            sizes, directions = eigh(expand_landmarks(self.features.landmarks))
+            sizes, directions = np.linalg.eigh(
+                _likeness(self.features.landmarks.T, self.features.landmarks).astype(float)
+            )
             self.basis[-len(chosen) :, -len(chosen) :] = 2 * directions / np.sqrt(np.maximum(sizes, 0) + 0.01)
         self.matrix = expand(around, self.features) @ self.basis
 
 
-def expand_landmarks(landmarks: np.ndarray) -> np.ndarray:
-    return np.exp(2 * landmarks.T @ landmarks - 2)
+def _likeness(directions: Block, landmarks: Block) -> Block:
+    return blocks.namespace(directions).exp(blocks.times(directions, SHARPNESS * landmarks) - SHARPNESS)
 
 
 class Ridge:
@@ -134,15 +138,21 @@ class Ridge:
         sizes, directions = np.linalg.eigh((weighted.T @ weighted).astype(float))
         self._directions = design.basis @ directions.astype(np.float32)
         self._rotated = design.matrix @ directions.astype(np.float32)
-        penalties = PENALTIES * max(sizes.mean(), 1e-9) * 10
+        penalties = PENALTIES * max(sizes.mean(), 1e-9)
         self._gains = (1 / (np.maximum(sizes, 0)[:, None] + penalties)).astype(np.float32)
         self._leverage = np.minimum((self._rotated * self._root) ** 2 @ self._gains, 0.999)
 
-    def solve(self, values: np.ndarray, penalty: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Coefficients on the raw features, and leave-one-out estimates, given each column's penalty number."""
-        solution = self._rotated.T @ (values * self._root**2) * self._gains[:, penalty]
+    def coefficients(self, values: np.ndarray, penalty: np.ndarray) -> np.ndarray:
+        """On the raw features, at each column's penalty number."""
+        return self._directions @ self._solution(values, penalty)
+
+    def left_out(self, values: np.ndarray, penalty: np.ndarray) -> np.ndarray:
+        """Each row's estimate by the regression on the other rows."""
         leverage = self._leverage[:, penalty]
-        return self._directions @ solution, (self._rotated @ solution - leverage * values) / (1 - leverage)
+        return (self._rotated @ self._solution(values, penalty) - leverage * values) / (1 - leverage)
+
+    def _solution(self, values: np.ndarray, penalty: np.ndarray) -> np.ndarray:
+        return self._rotated.T @ (values * self._root**2) * self._gains[:, penalty]
 
     def errors(self, values: np.ndarray) -> np.ndarray:
         """The leave-one-out squared error of each column, a row per penalty."""
@@ -157,7 +167,7 @@ class Ridge:
 class Regressions:
     """A ridge regression per column, over the rows in which it is known.
 
-    With many different masks, all columns share one design, and known values are scaled up to make up for gaps.
+    With many different masks, all columns share one fit, and known values are scaled up for the gaps.
     """
 
     def __init__(self, design: Design, weights: np.ndarray, known: np.ndarray) -> None:
@@ -168,26 +178,29 @@ class Regressions:
         ]
         self._ridge_of = np.arange(known.shape[1]) * exact
         self._boost = np.where(exact, 1, len(known) / np.maximum(known.sum(axis=0), 1)).astype(np.float32)
-        self._n_features = len(design.basis)
 
     def errors(self, values: np.ndarray, groups: np.ndarray) -> np.ndarray:
         """As `Ridge.errors`, for columns with the given mask groups."""
-        errors = np.empty((len(PENALTIES), len(groups)))
-        for number in np.unique(self._ridge_of[groups]):
-            own = self._ridge_of[groups] == number
-            errors[:, own] = self._ridges[number].errors(values[:, own] * self._boost[groups[own]])
-        return errors
+        return self._by_group(Ridge.errors, values, groups)
 
-    def solve(
-        self, values: np.ndarray, groups: np.ndarray, penalty: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """As `Ridge.solve`, for columns with the given mask groups."""
-        coefficients, left_out = np.empty((self._n_features, len(groups)), np.float32), np.empty_like(values)
-        for number in np.unique(self._ridge_of[groups]):
-            own = self._ridge_of[groups] == number
-            boosted = values[:, own] * self._boost[groups[own]]
-            coefficients[:, own], left_out[:, own] = self._ridges[number].solve(boosted, penalty[own])
-        return coefficients, left_out
+    def coefficients(self, values: np.ndarray, groups: np.ndarray, penalty: np.ndarray) -> np.ndarray:
+        """As `Ridge.coefficients`."""
+        return self._by_group(Ridge.coefficients, values, groups, penalty)
+
+    def left_out(self, values: np.ndarray, groups: np.ndarray, penalty: np.ndarray) -> np.ndarray:
+        """As `Ridge.left_out`."""
+        return self._by_group(Ridge.left_out, values, groups, penalty)
+
+    def _by_group(
+        self, method: Any, values: np.ndarray, groups: np.ndarray, *settings: np.ndarray
+    ) -> np.ndarray:
+        values, ridges = values * self._boost[groups], self._ridge_of[groups]
+        members = {number: np.flatnonzero(ridges == number) for number in np.unique(ridges)}
+        results = [
+            method(self._ridges[number], values.take(own, axis=1), *(x[own] for x in settings))
+            for number, own in members.items()
+        ]
+        return np.hstack(results).take(np.argsort(np.concatenate(list(members.values()))), axis=1)
 
 
 def compress(features: Features, coefficients: np.ndarray, around: np.ndarray) -> Regression:

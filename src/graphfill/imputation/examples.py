@@ -9,8 +9,8 @@ from graphfill.compute import Block, Tall, Workspace, blocks
 from graphfill.imputation import context
 from graphfill.imputation.columns import strip_mask, strip_width
 from graphfill.imputation.holdout import HoldOut, Sample
-from graphfill.imputation.layout import Part, Scaling, group_shares, parts, picked_part, standardised
-from graphfill.imputation.walks import Walks, damped
+from graphfill.imputation.layout import NARROW, Part, Scaling, group_shares, parts, picked_part, standardised
+from graphfill.imputation.walks import MOST_LEVELS, MOST_LEVELS_WIDE, Walks, damped
 
 LARGE_GRAPH = 200_000
 """Above this many nodes, half as many components describe the surroundings."""
@@ -60,7 +60,8 @@ def choose_view(
     rarest = np.where(holdout.examples.known.any(axis=0), holdout.examples.known.sum(axis=0), np.inf).argmin()
     known = space.map(lambda x, group: blocks.floats(x[:, group : group + 1]), space.known, group=int(rarest))
     linked = holdout.anyone.rows[holdout.anyone.degree[:, 0] > 0]
-    n_levels = Walks(space).levels_needed(known, linked) if len(linked) else 3
+    most = MOST_LEVELS if len(groups) <= NARROW else MOST_LEVELS_WIDE
+    n_levels = Walks(space).levels_needed(known, linked, most) if len(linked) else 3
     levels = context.kept_levels(n_levels, axes.shape[1])
     log_degree = float(np.log1p(holdout.examples.degree).mean())
     return View(context.Summary(axes, balanced), unit, n_levels, levels, log_degree)

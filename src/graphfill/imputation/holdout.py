@@ -42,7 +42,7 @@ def hold_out(space: Workspace, counts: np.ndarray, n_checked: int, rng: np.rando
     counts = np.where(counts > 0, counts, np.inf)
     used = N_FOLDS if clumped else int(np.clip(np.ceil(N_FOLDS * wanted / counts.min()), 1, N_FOLDS))
     rate = wanted * N_FOLDS / used / counts / len(counts)
-    if space.total(lambda known: _any_known(known).sum(), space.known) <= wanted:
+    if space.total(_count_known, space.known) <= wanted:
         rate = np.ones_like(rate)
     settings = {"rate": rate.astype(np.float32)[:, None], "used": used, "seed": int(rng.integers(2**31))}
     flags = space.stream(_is_example, space.known, folds, space.index, **settings)
@@ -52,7 +52,9 @@ def hold_out(space: Workspace, counts: np.ndarray, n_checked: int, rng: np.rando
         start += len(block)
     examples = _sample(space, rng.permutation(np.concatenate(rows)))
     anyone = np.sort(rng.choice(space.n_nodes, min(space.n_nodes, 2 * wanted), replace=False))
-    return HoldOut(folds, clumped, examples, space.take(folds, examples.rows)[:, 0], _sample(space, anyone))
+    example_folds = space.take(folds, examples.rows)[:, 0]
+    clumped = clumped and len(np.unique(example_folds)) > 2
+    return HoldOut(folds, clumped, examples, example_folds, _sample(space, anyone))
 
 
 def random_folds(index: Block, *, seed: int) -> Block:
@@ -76,14 +78,14 @@ def degree_weights(holdout: HoldOut, groups: np.ndarray) -> np.ndarray:
 
 
 def gap_patterns(
-    holdout: HoldOut, asked: np.ndarray, rng: np.random.Generator
+    known: np.ndarray, real: np.ndarray, asked: np.ndarray, rng: np.random.Generator
 ) -> Iterator[tuple[np.ndarray, ...]]:
     """Hide each `asked` group in turn, along with what real gaps in it lack too.
 
-    Yields the groups, and the examples' mask without them. Each example imitates a real row of the
-    same rank in its number of gaps, and loses only as many values as it takes to equal that row.
+    Yields the groups, and the examples' mask `known` without them. Each example imitates a row of the
+    `real` gaps that has the same rank in its number of gaps, and loses only as many values as it takes
+    to equal that row. If a group has no real gaps, half of the examples lose their whole row.
     """
-    known, real = holdout.examples.known, ~holdout.anyone.known
     n_rounds = int(np.ceil(len(asked) / max(1, known.shape[1] // 12)))
     for groups in (asked[start::n_rounds] for start in range(n_rounds)):
         odds = real[:, groups].sum(axis=1)
@@ -102,7 +104,7 @@ def gap_patterns(
 
 
 def _draw_folds(space: Workspace, seed: int) -> tuple[Tall, bool]:
-    """Random folds; or, if gaps lie next to gaps, patches of the graph that are as cut off as the gaps are."""
+    """Random folds or, if gaps lie next to gaps, patches of the graph that are as cut off as the gaps."""
     folds = space.map(random_folds, space.index, seed=seed)
     sources, targets, _ = space.sample_edges(MOST_ROWS, seed)
     if len(sources) < 100:
@@ -137,8 +139,9 @@ def _sample(space: Workspace, rows: np.ndarray) -> Sample:
     return Sample(rows, space.take(space.known, rows), space.take(space.degree, rows))
 
 
-def _any_known(known: Block) -> Block:
-    return blocks.namespace(known).any(known, axis=1)
+def _count_known(known: Block) -> Block:
+    xp = blocks.namespace(known)
+    return xp.count_nonzero(xp.any(known, axis=1))
 
 
 def _is_example(known: Block, folds: Block, index: Block, *, rate: Block, used: int, seed: int) -> Block:

@@ -13,11 +13,12 @@ from graphfill.errors import InputError
 from graphfill.graph import Graph
 from graphfill.imputation import model, saving, trust, verdicts
 from graphfill.imputation.columns import Moments, Strip, column_moments
+from graphfill.imputation.filler import Filler
 from graphfill.imputation.layout import Scaling
 from graphfill.imputation.stripwise import StripwiseImputer
 from graphfill.memory import require_memory
 
-TRUST_CELL_BYTES = 50
+TRUST_CELL_BYTES = 36
 
 
 class Imputer(StripwiseImputer):
@@ -46,7 +47,8 @@ class Imputer(StripwiseImputer):
     calibration_ : DataFrame
         Per `column`: a `stated` probability or coverage, the share `observed` in the check, and the `count`.
     held_out_ : DataFrame
-        Up to 300 checked cells per `column`: `predicted`, `actual`, and `probability` or `low` and `high`.
+        Up to 300 checked cells per `column`, half of them ones if it is binary:
+        `predicted`, `actual`, and `probability` or `low` and `high`.
         It holds the user's own values, so it is not saved: a loaded model's is empty.
 
     Examples
@@ -71,25 +73,23 @@ class Imputer(StripwiseImputer):
         if not isinstance(graph, Graph):
             raise InputError("Figures per cell need a graph in one machine's memory, not a partitioned one.")
         remedy = "For binary attributes, the scores of top_k (--top-k) are the same probabilities."
-        job = f"A table of figures for {graph.n_nodes:,} rows and {graph.n_columns:,} columns"
-        require_memory(float(TRUST_CELL_BYTES) * graph.n_nodes * graph.n_columns, job, remedy)
+        width = graph.n_columns if graph.encoding is None else len(graph.encoding.fields)
+        job = f"A table of figures for {graph.n_nodes:,} rows and {width:,} columns"
+        require_memory(float(TRUST_CELL_BYTES) * graph.n_nodes * width, job, remedy)
         if not self._model.targets:
             return pd.DataFrame(index=graph.ids)
         with self._place(graph) as space:
-            return trust.cell_figures(space, graph, self._model, self._moments)
+            return trust.cell_figures(space, graph, self._model)
 
     def summary(self) -> str:
         """The verdicts in words."""
         check_is_fitted(self, "verdicts_")
         return verdicts.describe(self.verdicts_)
 
-    def __str__(self) -> str:
-        return self.summary() if hasattr(self, "verdicts_") else repr(self)
-
     def _fit(self, graph: Graph) -> None:
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
         judgements: list[verdicts.Judgement] = []
-        self._model = model.Model(Scaling(*np.zeros((3, 0))), [], [], None)
+        self._model = model.Model(Scaling(*np.zeros((3, 0))), np.zeros(0), [], [], None)
         with self._place(graph) as space:
             self._moments = column_moments(space, graph.groups)
             if graph.n_columns:
@@ -104,7 +104,7 @@ class Imputer(StripwiseImputer):
         self.calibration_ = pd.DataFrame(calibration_rows, columns=verdicts.CALIBRATION_COLUMNS)
 
     def _strips(self, space: Workspace, graph: Graph) -> Iterator[tuple[Strip, Tall]]:
-        return model.Filler(space, graph.groups, self._model).estimates() if graph.n_columns else iter(())
+        return Filler(space, graph.groups, self._model).estimates() if graph.n_columns else iter(())
 
     def _state(self) -> dict[str, Any]:
         rows = self.verdicts_.reset_index().astype(object)

@@ -10,8 +10,9 @@ from graphfill.imputation.columns import Moments, Strip, strip_mask, strip_value
 
 BLOCK_FROM = 16
 """This many binary or mostly-zero columns are one bag of words, and share their settings."""
-MOST_SEPARATE = 256
-MOST_CHECKED = 256
+NARROW = 256
+"""More numeric columns than this are one block too."""
+CHECKED_CELLS, FEWEST_CHECKED, MOST_CHECKED = 600_000, 192, 768
 CHUNK = 512
 
 
@@ -21,6 +22,13 @@ class Target(NamedTuple):
     name: str
     kind: str
     columns: np.ndarray
+
+
+class Checked(NamedTuple):
+    """A target's held-out columns, and how many of its columns each stands for."""
+
+    columns: np.ndarray
+    stands_for: np.ndarray
 
 
 class Scaling(NamedTuple):
@@ -44,19 +52,20 @@ def lay_out(graph: Any, moments: Moments, sample: Any, known: np.ndarray) -> tup
     """Group the columns into targets and find their scales, from a `sample` of rows and its mask."""
     spread, density = _spread(sample, known, graph.groups, moments.mean)
     scale = np.where(spread > 0, spread, 1.0)
-    single, targets = np.ones(graph.n_columns, bool), []
+    single, binary, targets = np.ones(graph.n_columns, bool), moments.high == 1, []
     for field in graph.encoding.fields if graph.encoding is not None else ():
+        if field.kind in ("number", "date") and not field.wide:
+            binary[field.columns] = False
         if field.kind in ("category", "list", "text"):
             single[field.columns] = False
             scale[field.columns] = 1 / field.weight
             if field.filled:
                 kind = "category" if field.kind == "category" else "binary"
                 targets.append(Target(field.name, kind, np.arange(graph.n_columns)[field.columns]))
-    binary = moments.high == 1
     pools = (
         (binary, BLOCK_FROM, "binary"),
         ((moments.low == 0) & (density < 0.25), BLOCK_FROM, "mostly-zero"),
-        (~binary, MOST_SEPARATE + 1, "numeric"),
+        (~binary, NARROW + 1, "numeric"),
     )
     for members, fewest, word in pools:
         columns = np.flatnonzero(single & members)
@@ -65,7 +74,7 @@ def lay_out(graph: Any, moments: Moments, sample: Any, known: np.ndarray) -> tup
             targets.append(Target(f"{len(columns):,} {word} columns", _kind(word == "binary"), columns))
             if word != "numeric":
                 scale[columns] = np.sqrt(np.mean(spread[columns] ** 2)) or 1.0
-    names = graph.column_names
+    names, binary = graph.column_names, binary & (moments.mean > 0)
     targets += [Target(str(names[j]), _kind(binary[j]), np.array([j])) for j in np.flatnonzero(single)]
     variance = (spread / scale) ** 2 + 1e-9
     return sorted(targets, key=lambda x: x.columns[0]), Scaling(
@@ -73,16 +82,16 @@ def lay_out(graph: Any, moments: Moments, sample: Any, known: np.ndarray) -> tup
     )
 
 
-def checked_columns(targets: list[Target], scaling: Scaling, rng: np.random.Generator) -> list[np.ndarray]:
-    """The columns of each target that are held out: a sample of a wide block, favouring those that vary."""
-
-    def pick(target: Target) -> np.ndarray:
-        if target.kind == "category" or len(target.columns) <= MOST_CHECKED:
-            return target.columns
-        odds = scaling.share[target.columns]
-        return np.sort(rng.choice(target.columns, MOST_CHECKED, replace=False, p=odds / odds.sum()))
-
-    return [pick(target) for target in targets]
+def checked_columns(target: Target, scaling: Scaling, n_rows: int, rng: np.random.Generator) -> Checked:
+    """The columns of a target that are held out: of a wide block, a sample that favours those that vary."""
+    wanted = int(np.clip(CHECKED_CELLS // n_rows, FEWEST_CHECKED, MOST_CHECKED))
+    chance = np.ones(len(target.columns))
+    if target.kind != "category" and len(chance) > wanted:
+        shares = scaling.share[target.columns]
+        chance = np.minimum(1, wanted * (0.9 * shares / shares.sum() + 0.1 / len(shares)))
+    # Even steps through the running total draw each column with its chance, and a steady number of them.
+    drawn = np.diff(np.floor(np.r_[0, np.cumsum(chance)] + rng.random())) > 0
+    return Checked(target.columns[drawn], 1 / chance[drawn])
 
 
 def parts(groups: np.ndarray, scaling: Scaling, width: int = CHUNK) -> list[Part]:
@@ -135,7 +144,22 @@ def _spread(sample: Any, known: np.ndarray, groups: np.ndarray, mean: np.ndarray
 
 
 def most_checked(graph: Any) -> int:
-    """About how many columns `checked_columns` will choose."""
+    """About how many columns `checked_columns` will choose on a large graph."""
     fields = graph.encoding.fields if graph.encoding is not None else ()
     levels = sum(field.width for field in fields if field.kind == "category")
-    return int(levels + min(graph.n_columns - levels, MOST_CHECKED))
+    return int(levels + min(graph.n_columns - levels, FEWEST_CHECKED))
+
+
+def floors(sample: Any, known: np.ndarray, groups: np.ndarray, moments: Moments) -> np.ndarray:
+    """The least that a fill may be. A positive column stays at or above its smallest sampled value."""
+    if sparse.issparse(sample) and len(groups) > NARROW:
+        return moments.low
+    smallest = np.min(blocks.dense(sample), axis=0, where=known[:, groups], initial=np.inf)
+    return np.where((moments.low == 0) & (moments.high > 1) & np.isfinite(smallest), smallest, moments.low)
+
+
+def user_columns(graph: Any) -> np.ndarray:
+    """For each attribute column, the number of the user's column that it encodes."""
+    if graph.encoding is None:
+        return np.arange(graph.n_columns)
+    return np.repeat(np.arange(len(graph.encoding.fields)), [field.width for field in graph.encoding.fields])

@@ -4,7 +4,6 @@ A known cell's *surprise* is how far it lies from what the node's surroundings s
 modelled as jointly Gaussian, so those of the known cells give the expected surprise of each gap.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -80,11 +79,6 @@ def fit_factors(rows: np.ndarray) -> Factors:
     # Rotated thus, a complete row's equations are diagonal, which is what `infer` preconditions by.
     rotation = np.linalg.eigh((loadings / noise) @ loadings.T)[1]
     return Factors((rotation.T @ loadings).astype(np.float32), (1 / noise).astype(np.float32))
-
-
-def held_out_models(rows: np.ndarray, parts: np.ndarray) -> Sequence[tuple[np.ndarray, Factors]]:
-    """For each part, its rows and a model of the others."""
-    return [(parts == part, fit_factors(rows[parts != part])) for part in np.unique(parts)]
 
 
 def _dot(left: Block, right: Block) -> Block:

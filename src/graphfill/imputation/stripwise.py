@@ -78,7 +78,7 @@ class StripwiseImputer(GraphImputer):
 
 
 def as_rows(space: Workspace, parts: Iterator[Tall]) -> Iterator[np.ndarray]:
-    """Compute the strips now, and give them back as blocks of rows. Large results wait in a temporary file."""
+    """Compute the strips now, and give them back as blocks of rows. Large ones wait in a temporary file."""
     spool = SpooledTemporaryFile(SPOOL_BYTES)  # noqa: SIM115 (the reader below closes it)
     layout, n_rows = [], space.n_nodes
     for part in parts:

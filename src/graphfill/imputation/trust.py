@@ -9,46 +9,50 @@ import pandas as pd
 from graphfill.compute import Workspace
 from graphfill.graph import Graph
 from graphfill.imputation import calibration, verdicts
-from graphfill.imputation.columns import Moments, strip_width
+from graphfill.imputation.columns import strip_width
+from graphfill.imputation.filler import Filler
 from graphfill.imputation.layout import Target
-from graphfill.imputation.model import Filler, Model
+from graphfill.imputation.model import Model
 from graphfill.imputation.stripwise import as_rows
 from graphfill.imputation.tuning import Rule
 
 
-def cell_figures(space: Workspace, graph: Graph, model: Model, moments: Moments) -> pd.DataFrame:
+def cell_figures(space: Workspace, graph: Graph, model: Model) -> pd.DataFrame:
     """See `Imputer.trust`."""
     filler, width = Filler(space, graph.groups, model), strip_width(graph.n_nodes)
     # Each strip comes twice: as the blend, then as remoteness.
     starts = np.arange(graph.n_columns) // width * width
     first = np.arange(graph.n_columns) + starts
     second = first + np.minimum(width, graph.n_columns - starts)
-    rows = np.concatenate(list(as_rows(space, filler.evidence())))
-    gates = space.result(filler.gates)
-    fields = _fields(graph)
-    figures: dict[int, dict[str, np.ndarray]] = {}
-    for target, rule in zip(model.targets, model.rules, strict=True):
-        for columns in _cells_of(target, fields):
-            field = fields.get(columns[0])
-            gaps = graph.gaps(field) if field else ~graph.known[:, graph.groups[columns[0]]]
-            blended = rows[np.ix_(gaps, first[columns])]
-            estimate = blended * model.scaling.scale[columns] + model.scaling.mean[columns]
-            if rule.intervals is None:
-                found = {"probability": _probability(estimate, target, rule, field)}
-            else:
-                evidence = calibration.Evidence(
-                    blended[:, 0], rows[gaps, second[columns[0]]], *gates[gaps, 1:].T
-                )
-                ends = calibration.interval(evidence, rule.intervals)
-                ends = ends * model.scaling.scale[columns] + model.scaling.mean[columns]
-                found = _interval(estimate[:, 0], ends, field, moments.low[columns[0]])
-            name = field.name if field else graph.column_names[columns[0]]
-            figures[columns[0]] = {f"{name}_filled": gaps} | {
-                f"{name}_{x}": _spread(found[x], gaps) for x in found
-            }
-    return pd.DataFrame(
-        {k: v for column in sorted(figures) for k, v in figures[column].items()}, index=graph.ids
+    gates, fields = space.result(filler.gates), _fields(graph)
+    pairs = zip(model.targets, model.rules, strict=True)
+    units = sorted(
+        ((x, rule) for target, rule in pairs for x in _cells_of(target, fields)), key=lambda x: x[0][0]
     )
+    names = [fields[x[0]].name if fields else graph.column_names[x[0]] for x, _ in units]
+    masks = [graph.gaps(fields[x[0]]) if fields else ~graph.known[:, graph.groups[x[0]]] for x, _ in units]
+    figures = [{"filled": mask} for mask in masks]
+    start = 0
+    for block in as_rows(space, filler.evidence()):
+        for (columns, rule), mask, found in zip(units, masks, figures, strict=True):
+            gaps, field = np.flatnonzero(mask[start : start + len(block)]), fields.get(columns[0])
+            blended = block[np.ix_(gaps, first[columns])]
+            scale, mean = model.scaling.scale[columns], model.scaling.mean[columns]
+            if rule.intervals is None:
+                fresh = {"probability": _probability(blended * scale + mean, rule, field)}
+            else:
+                evidence = blended[:, 0], block[gaps, second[columns[0]]], *gates[start + gaps, 1:].T
+                ends = calibration.interval(calibration.Evidence(*evidence), rule.intervals) * scale + mean
+                fresh = _interval(blended[:, 0] * scale + mean, ends, field, model.floor[columns[0]])
+            for figure, values in fresh.items():
+                if figure not in found:
+                    found[figure] = np.full(
+                        len(mask), "NaT" if values.dtype.kind == "M" else np.nan, values.dtype
+                    )
+                found[figure][start + gaps] = values
+        start += len(block)
+    frame = {f"{name}_{x}": found[x] for name, found in zip(names, figures, strict=True) for x in found}
+    return pd.DataFrame(frame, index=graph.ids)
 
 
 def held_out_cells(
@@ -87,7 +91,7 @@ def _cells_of(target: Target, fields: dict[int, Any]) -> Iterator[np.ndarray]:
     )
 
 
-def _probability(estimate: np.ndarray, target: Target, rule: Rule, field: Any) -> np.ndarray:
+def _probability(estimate: np.ndarray, rule: Rule, field: Any) -> np.ndarray:
     chance = np.clip(estimate, 0, 1) if rule.curve is None else calibration.probability(estimate, rule.curve)
     best = chance.max(axis=1)
     if field is None or field.kind != "list":
@@ -99,14 +103,10 @@ def _probability(estimate: np.ndarray, target: Target, rule: Rule, field: Any) -
 def _interval(estimate: np.ndarray, ends: np.ndarray, field: Any, floor: float) -> dict[str, np.ndarray]:
     """The ends are moved out, if need be, to hold the fill itself."""
     if field is None:
-        fill, ends = np.maximum(estimate, floor), np.maximum(ends, floor)
+        fill, (low, high) = np.maximum(estimate, floor), np.maximum(ends, min(floor, 0))
     else:
         fill = field.decode(estimate)
-        ends = np.stack([field.decode(end, rounded=False) for end in ends])
-    return {"low": np.minimum(ends[0], fill), "high": np.maximum(ends[1], fill)}
-
-
-def _spread(values: np.ndarray, gaps: np.ndarray) -> np.ndarray:
-    column = np.full(len(gaps), "NaT" if values.dtype.kind == "M" else np.nan, values.dtype)
-    column[gaps] = values
-    return column
+        low, high = (field.decode(end, rounded=False) for end in ends)
+        if getattr(field, "places", None) == 0:
+            low, high = np.ceil(low - 1e-4), np.floor(high + 1e-4)
+    return {"low": np.minimum(low, fill), "high": np.maximum(high, fill)}

@@ -8,7 +8,8 @@ import pandas as pd
 from sklearn.metrics import average_precision_score
 
 from graphfill.imputation import calibration
-from graphfill.imputation.layout import Scaling, Target
+from graphfill.imputation.blend import PLAIN_SUM
+from graphfill.imputation.layout import Checked, Scaling, Target
 from graphfill.imputation.tuning import Outcome, Rule, claims, known_cells
 
 FEWEST_VALUES = 5
@@ -27,6 +28,7 @@ NOTES = {
     "none": "Do not trust: neither the graph nor the other columns help, so gaps get the {plain}.",
     "unchecked": "Do not trust: too few known values to check, so gaps get the {plain}.",
 }
+CONSTANT = {"verdict": "good", "note": "Every held-out value is the same."}
 
 
 class Judgement(NamedTuple):
@@ -38,30 +40,34 @@ class Judgement(NamedTuple):
     cells: dict[str, np.ndarray]
 
 
-def unchecked(target: Target, rule: Rule, count: int) -> Judgement:
+class Check(NamedTuple):
+    """A target's parts of the check. `weights` make the examples resemble its real gaps."""
+
+    target: Target
+    checked: Checked
+    scaling: Scaling
+    parts: Sequence[tuple[Rule, Outcome]]
+    weights: np.ndarray
+
+    @property
+    def n_nodes(self) -> int:
+        return sum(int(outcome.known.any(axis=1).sum()) for _, outcome in self.parts)
+
+
+def judge(rule: Rule, check: Check) -> Judgement:
+    """Score a target, and replace its rule by the mean unless it clearly beats that."""
+    if check.n_nodes < FEWEST_VALUES:
+        return unchecked(check.target, check.n_nodes)
+    return (_judge_number if check.target.kind == "number" else _judge_claims)(rule, check)
+
+
+def unchecked(target: Target, count: int) -> Judgement:
     """The judgement of a target with too few known values."""
     verdict = _verdict(target, "unchecked", "", np.nan, np.nan, count)
     if count == 0:
         verdict["note"] = "Do not trust: no value is known, so gaps get a placeholder."
-    return Judgement(_fallback(target, rule, calibration.blind_intervals(np.zeros(0))), verdict, [], {})
-
-
-def judge(
-    target: Target,
-    rule: Rule,
-    check: Sequence[tuple[Rule, Outcome]],
-    weights: np.ndarray,
-    scaling: Scaling,
-    columns: np.ndarray,
-) -> Judgement:
-    """Score a target under `weights`, a weight per example, and fall back to its mean unless that is beaten."""
-    count = sum(int(outcome.known.any(axis=1).sum()) for _, outcome in check)
-    if count < FEWEST_VALUES:
-        return unchecked(target, rule, count)
-    helps = _beats_the_mean([outcome for _, outcome in check], weights)
-    if target.kind == "number":
-        return _judge_number(target, rule, check, weights, scaling, columns, helps, count)
-    return _judge_claims(target, rule, check, weights, scaling, columns, helps, count)
+    intervals = calibration.blind_intervals(np.zeros(0)) if target.kind == "number" else None
+    return Judgement(_mean_rule(intervals), verdict, [], {})
 
 
 def describe(verdicts: pd.DataFrame, most: int = 40) -> str:
@@ -75,137 +81,132 @@ def describe(verdicts: pd.DataFrame, most: int = 40) -> str:
     lines = ["Scores on held-out values that did not tune the model:"]
     for name, row in shown.iterrows():
         plain = "mode" if row["metric"] == "accuracy" else "mean"
-        score = f"{row['metric']} {row['score']:.2f} ({plain} {round(row['baseline'], 2) + 0:.2f})"
-        lines.append(
-            f"  {name:<{width}}  {score if row['metric'] else '':<25}  {row['verdict']}. {row['note']}"
+        score = (
+            f"{row['metric']} {row['score']:z.2f} ({plain} {row['baseline']:z.2f})" if row["metric"] else ""
         )
+        lines.append(f"  {name:<{width}}  {score:<25}  {row['verdict']}. {row['note']}")
     if len(verdicts) > most:
         counts = ", ".join(f"{count} {word}" for word, count in verdicts["verdict"].value_counts().items())
         lines.append(f"  ... and {len(verdicts) - most} more. In all: {counts}.")
     return "\n".join(lines)
 
 
-def _beats_the_mean(outcomes: Sequence[Outcome], weights: np.ndarray) -> bool:
-    gains = np.concatenate(
-        [
-            (
-                weights[x.rows]
-                * np.sum(x.known * (x.values**2 - (x.values - x.evidence.estimate) ** 2), axis=1)
-            )[x.known.any(axis=1)]
-            for x in outcomes
-        ]
-    )
+def _beats_the_mean(check: Check) -> bool:
+    """A paired test of the squared errors, over nodes."""
+    pieces = []
+    for _, (rows, values, known, evidence) in check.parts:
+        saved = np.sum(known * (values**2 - (values - evidence.estimate) ** 2), axis=1)
+        pieces.append((check.weights[rows] * saved)[known.any(axis=1)])
+    gains = np.concatenate(pieces)
     return bool(gains.mean() > SURE * gains.std() / np.sqrt(len(gains)) + 1e-9)
 
 
-def _judge_number(
-    target: Target,
-    rule: Rule,
-    check: Sequence[tuple[Rule, Outcome]],
-    weights: np.ndarray,
-    scaling: Scaling,
-    columns: np.ndarray,
-    helps: bool,
-    count: int,
-) -> Judgement:
-    pieces = []
-    for tuned, outcome in check:
+def _judge_number(rule: Rule, check: Check) -> Judgement:
+    helps, pieces = _beats_the_mean(check), []
+    for tuned, outcome in check.parts:
         assert tuned.intervals is not None
-        evidence, values = known_cells(outcome)
-        rows, places = np.nonzero(outcome.known)
-        spread = calibration.spread(evidence, tuned.intervals.slopes)
+        (evidence, values), (rows, places) = known_cells(outcome), np.nonzero(outcome.known)
         ends = (
             calibration.interval(evidence, tuned.intervals)
             if helps
-            else np.add.outer(tuned.intervals.blind, 0 * values)
+            else tuned.intervals.blind[:, None] + 0 * values
         )
+        weight = check.weights[outcome.rows[rows]] * check.checked.stands_for[places]
+        spread = calibration.spread(evidence, tuned.intervals.slopes)
         pieces.append(
-            (values, evidence.estimate * helps, spread, *ends, weights[outcome.rows[rows]], columns[places])
+            (values, evidence.estimate * helps, spread, *ends, weight, check.checked.columns[places])
         )
     values, estimate, spread, low, high, weight, column = map(np.concatenate, zip(*pieces, strict=True))
-    intervals = calibration.blind_intervals(values, weight)
-    if helps:
-        assert rule.intervals is not None
-        rule = rule._replace(
-            intervals=rule.intervals._replace(
-                ends=calibration.central_range((values - estimate) / spread, weight)
-            )
-        )
+    if helps and rule.intervals is not None:
+        ends = calibration.central_range((values - estimate) / spread, weight)
+        rule = rule._replace(intervals=rule.intervals._replace(ends=ends))
     else:
-        rule = _fallback(target, rule, intervals)
-    variance = np.average((values - np.average(values, weights=weight)) ** 2, weights=weight)
+        rule = _mean_rule(calibration.blind_intervals(values, weight))
+
+    centre = np.average(values, weights=weight)
+    *errors, variance = (np.average((values - x) ** 2, weights=weight) for x in (estimate, 0, centre))
     constant = variance < 1e-12
-    errors = [np.average((values - x) ** 2, weights=weight) for x in (estimate, 0)]
     score, baseline = (1.0, 1.0) if constant else (1 - error / variance for error in errors)
-    verdict = _verdict(target, _grade(score, baseline, helps), "R²", score, baseline, count)
-    if constant:
-        verdict.update(verdict="good", note="Every held-out value is the same.")
+    verdict = _verdict(check.target, _grade(score, baseline, helps), "R²", score, baseline, check.n_nodes)
+    verdict |= CONSTANT if constant else {}
     verdict["coverage"] = float(np.average((low - 1e-6 <= values) & (values <= high + 1e-6), weights=weight))
-    stated = {"stated": calibration.COVERAGE, "observed": verdict["coverage"], "count": len(values)}
-    shown = _shown(len(values))
-    cells = {
-        name: x[shown] * scaling.scale[column[shown]] + scaling.mean[column[shown]]
-        for name, x in {"predicted": estimate, "actual": values, "low": low, "high": high}.items()
-    }
-    return Judgement(rule, verdict, [{"column": target.name, **stated}], cells)
+    row = check.target.name, calibration.COVERAGE, verdict["coverage"], len(values)
+    shown = _some(np.arange(len(values)), SHOWN_CELLS)
+    scale, mean = check.scaling.scale[column[shown]], check.scaling.mean[column[shown]]
+    figures = {"predicted": estimate, "actual": values, "low": low, "high": high}
+    cells = {name: x[shown] * scale + mean for name, x in figures.items()}
+    return Judgement(rule, verdict, [dict(zip(CALIBRATION_COLUMNS, row, strict=True))], cells)
 
 
-def _judge_claims(
-    target: Target,
-    rule: Rule,
-    check: Sequence[tuple[Rule, Outcome]],
-    weights: np.ndarray,
-    scaling: Scaling,
-    columns: np.ndarray,
-    helps: bool,
-    count: int,
-) -> Judgement:
-    def made(by_model: bool) -> list[np.ndarray]:
-        pieces = []
-        for tuned, outcome in check:
-            evidence = outcome.evidence._replace(estimate=outcome.evidence.estimate * by_model)
-            score, hit, rows, places = claims(target, outcome._replace(evidence=evidence), scaling, columns)
-            chance = calibration.probability(score, tuned.curve) if by_model else score
-            level = (outcome.values * scaling.scale[columns] + scaling.mean[columns]).argmax(axis=1)[rows]
-            pieces.append((chance, hit, weights[outcome.rows[rows]], places, level))
-        return [np.concatenate(x) for x in zip(*pieces, strict=True)]
+class _Stated(NamedTuple):
+    """Checked claims: each one's probability, truth and weight, and its stated and true level."""
 
-    ranked = target.kind == "binary" and len(columns) > 1
+    chance: np.ndarray
+    hit: np.ndarray
+    weight: np.ndarray
+    level: np.ndarray
+    true_level: np.ndarray
 
-    def scored(chance: np.ndarray, hit: np.ndarray, weight: np.ndarray, *_: np.ndarray) -> float:
-        if ranked:
-            return float(average_precision_score(hit, chance, sample_weight=weight)) if hit.any() else 0.0
-        return float(np.average(hit if target.kind == "category" else hit == (chance > 0.5), weights=weight))
 
-    by_model, by_mean = made(True), made(False)
-    score, baseline = scored(*by_model), scored(*by_mean)
-    if not helps or score < baseline - 0.005:
-        helps, by_model, score, rule = False, by_mean, baseline, _fallback(target, rule, None)
-    chance, hit, weight, level, true_level = by_model
+def _judge_claims(rule: Rule, check: Check) -> Judgement:
+    category = check.target.kind == "category"
+    ranked = not category and len(check.target.columns) > 1
+
+    def scored(made: _Stated) -> float:
+        if not ranked:
+            return float(
+                np.average(made.hit if category else made.hit == (made.chance > 0.5), weights=made.weight)
+            )
+        return (
+            float(average_precision_score(made.hit, made.chance, sample_weight=made.weight))
+            if made.hit.any()
+            else 0.0
+        )
+
+    made, by_mean = _stated(check, by_model=True), _stated(check, by_model=False)
+    score, baseline = scored(made), scored(by_mean)
+    helps = _beats_the_mean(check) and score > baseline - 0.005
+    if not helps:
+        made, score, rule = by_mean, baseline, _mean_rule(None)
     metric = "average precision" if ranked else "accuracy"
-    verdict = _verdict(target, _grade(score, baseline, helps), metric, score, baseline, count)
+    verdict = _verdict(check.target, _grade(score, baseline, helps), metric, score, baseline, check.n_nodes)
     if ranked and verdict["verdict"] == "weak":
         verdict["note"] = "Fit for ranking each node's attributes; do not trust single fills."
-    if not ranked and baseline == 1:
-        verdict.update(verdict="good", note="Every held-out value is the same.")
-    bins = np.minimum(chance * 10, 9).astype(int)
-    table = [
-        {
-            "column": target.name,
-            "stated": float(np.average(chance[own], weights=weight[own])),
-            "observed": float(np.average(hit[own], weights=weight[own])),
-            "count": int(own.sum()),
-        }
-        for own in (bins == number for number in np.unique(bins))
-    ]
-    shown = _shown(len(hit))
-    predicted, actual = (level, true_level) if target.kind == "category" else (chance, hit.astype(float))
-    cells = {"predicted": predicted[shown], "actual": actual[shown], "probability": chance[shown]}
-    return Judgement(rule, verdict, table, cells)
+    verdict |= CONSTANT if not ranked and baseline == 1 else {}
+    if category:
+        shown, predicted, actual = _some(np.arange(len(made.hit)), SHOWN_CELLS), made.level, made.true_level
+    else:
+        shown = np.concatenate(
+            [_some(np.flatnonzero(made.hit == x), SHOWN_CELLS // 2) for x in (False, True)]
+        )
+        predicted, actual = made.chance, made.hit.astype(float)
+    cells = {"predicted": predicted[shown], "actual": actual[shown], "probability": made.chance[shown]}
+    return Judgement(rule, verdict, _reliability(check.target, made), cells)
 
 
-def _fallback(target: Target, rule: Rule, intervals: calibration.Intervals | None) -> Rule:
-    return Rule(np.zeros_like(rule.weights), None, intervals if target.kind == "number" else None)
+def _stated(check: Check, by_model: bool) -> _Stated:
+    columns, pieces = check.checked.columns, []
+    for tuned, outcome in check.parts:
+        evidence = outcome.evidence._replace(estimate=outcome.evidence.estimate * by_model)
+        made = claims(check.target, outcome._replace(evidence=evidence), check.scaling, columns)
+        chance = calibration.probability(made.score, tuned.curve) if by_model else made.score
+        weight = check.weights[outcome.rows[made.rows]] * check.checked.stands_for[made.places]
+        truth = outcome.values * check.scaling.scale[columns] + check.scaling.mean[columns]
+        pieces.append((chance, made.hit, weight, made.places, truth.argmax(axis=1)[made.rows]))
+    return _Stated(*map(np.concatenate, zip(*pieces, strict=True)))
+
+
+def _reliability(target: Target, made: _Stated) -> list[dict[str, Any]]:
+    """The stated and the observed probability, in ten equally wide bins."""
+    bins, rows = np.minimum(made.chance * 10, 9).astype(int), []
+    for own in (bins == number for number in np.unique(bins)):
+        shares = (float(np.average(x[own], weights=made.weight[own])) for x in (made.chance, made.hit))
+        rows.append(dict(zip(CALIBRATION_COLUMNS, [target.name, *shares, int(own.sum())], strict=True)))
+    return rows
+
+
+def _mean_rule(intervals: calibration.Intervals | None) -> Rule:
+    return Rule(np.zeros(0), PLAIN_SUM, None, intervals)
 
 
 def _grade(score: float, baseline: float, helps: bool) -> str:
@@ -223,5 +224,5 @@ def _verdict(
     return dict(zip(VERDICT_COLUMNS, values, strict=True))
 
 
-def _shown(count: int) -> np.ndarray:
-    return np.random.default_rng(0).choice(count, min(count, SHOWN_CELLS), replace=False)
+def _some(cells: np.ndarray, most: int) -> np.ndarray:
+    return np.random.default_rng(0).choice(cells, min(len(cells), most), replace=False)

@@ -6,7 +6,7 @@ import numpy as np
 
 from graphfill.compute import Block, Tall, Workspace, blocks
 
-MOST_LEVELS = 6
+MOST_LEVELS, MOST_LEVELS_WIDE = 6, 5
 ENOUGH_VALUES = 150
 """Walks stop doubling once most gaps average this many known values."""
 N_PROBES = 7
@@ -31,10 +31,10 @@ class Walks:
             if step & (step - 1) == 0:
                 yield state
 
-    def levels_needed(self, known: Tall, rows: np.ndarray) -> int:
+    def levels_needed(self, known: Tall, rows: np.ndarray, most: int) -> int:
         """Average random signs in place of values: their variance is one over the number averaged."""
         probes = self._space.map(_random_signs, known, self._space.index)
-        for level, state in enumerate(self.sums(probes, MOST_LEVELS), start=1):
+        for level, state in enumerate(self.sums(probes, most), start=1):
             sample = self._space.take(state, rows).astype(float)
             mass, noise = sample[:, 0] ** 2, np.mean(sample[:, 1:] ** 2, axis=1)
             if level > 2 and np.mean(mass > ENOUGH_VALUES * noise) > 0.75:
