@@ -112,6 +112,13 @@ def test_the_table_has_methods_side_by_side_with_spread():
     assert lines[5].split()[0] == "seconds"
 
 
+def test_the_edges_baseline_ignores_attributes():
+    graph, groups = planted_graph(200, 2, inside=0, n_columns=8, signal=3, missing=0)
+    auto, edges = values(evaluate(graph, ["auto", "edges"], labels=groups, hide=0, repeats=1), "ACC")
+    assert auto > 0.95
+    assert edges < 0.7
+
+
 def test_a_graph_without_attributes_is_only_clustered():
     result = evaluate(gf.Graph(GRAPH.adjacency), labels=GROUPS, repeats=1)
     assert result.scores[["task", "method"]].drop_duplicates().to_numpy().tolist() == [["clustering", "auto"]]

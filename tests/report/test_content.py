@@ -84,6 +84,12 @@ def test_noise_is_not_trusted():
         assert Report(model.fit(graph), graph).findings["verdict"].startswith("No.")
 
 
+def test_tiny_clusters_are_not_called_clear():
+    graph = planted_graph(40, 8, degree=8, inside=1, missing=0).graph
+    report = Report(gf.Clusterer(n_clusters=8).fit(graph), graph)
+    assert titles(report)["Tiny clusters"] == report.findings["level"] == "fair"
+
+
 def test_gaps_that_are_not_random_are_pointed_out():
     graph = planted_graph(300, 2, missing=0, n_columns=2, signal=3).graph
     graph = graph.hide(graph.degrees > np.median(graph.degrees))

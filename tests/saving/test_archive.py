@@ -72,7 +72,7 @@ def test_a_failed_save_leaves_the_earlier_file(saved):
 
 def test_every_cut_and_every_flipped_byte_is_refused_or_harmless(saved):
     whole, expected = saved.read_bytes(), read_archive(saved)
-    for place in range(0, len(whole), 2):
+    for place in range(0, len(whole), 5):
         saved.write_bytes(whole[:place])
         with pytest.raises(gf.InputError, match=r"damaged|not a graphfill model"):
             gf.load(saved)

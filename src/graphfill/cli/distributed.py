@@ -98,7 +98,7 @@ def _writer(output: Path | None, inputs: list[Path]) -> "Callable[[PartitionedTa
 
     def write(table: "PartitionedTable") -> None:
         write_partitioned(table, output)
-        say(f"Wrote {len(table.parts)} Parquet files in {output}")
+        say(f"Wrote {table.n_partitions} Parquet files in {output}")
 
     return write
 

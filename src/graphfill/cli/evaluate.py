@@ -22,7 +22,7 @@ def evaluate(
         list[str] | None,
         typer.Option(
             metavar="NAME",
-            help="auto, amgc, kmeans, saga or a baseline imputer. Repeatable. Default: the quick ones.",
+            help="auto, amgc, edges, kmeans, saga or a baseline imputer. Repeatable.",
         ),
     ] = None,
     clusters: Annotated[

@@ -63,7 +63,7 @@ def impute(
     with connected(model, scheduler):
         fit(model, graph)
         write_fills(destination, figures, model, graph, top_k)
-        keeping.write(model, graph, source)
+    keeping.write(model, graph, source)
 
 
 def check_fill(destination: Destination, graph: "Graph", top_k: int | None) -> None:

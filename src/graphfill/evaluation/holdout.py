@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from time import perf_counter
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,7 @@ from graphfill.memory import require_memory
 from graphfill.metrics import clustering_scores
 from graphfill.progress import progress
 
-DEFAULT_METHODS = ("auto", "mean", "neighbours", "diffusion")
+DEFAULT_METHODS = ("auto", "edges", "mean", "neighbours", "diffusion")
 MOST_KMEANS_CELLS = 30_000_000
 MOST_CLASSES = 1000
 COLUMNS = ["task", "method", "repeat", "column", "measure", "value"]
@@ -54,6 +54,13 @@ class Evaluation:
         return side_by_side(self.summary(), self.settings)
 
 
+class EdgesAlone(Clusterer):
+    """The default method without the attributes: it shows what they add."""
+
+    def fit(self, graph: Graph, y: None = None) -> Self:
+        return super().fit(Graph(graph.adjacency))
+
+
 def evaluate(
     graph: Graph,
     methods: Sequence[Any] | None = None,
@@ -71,8 +78,9 @@ def evaluate(
     Parameters
     ----------
     methods : names or estimators, optional
-        "auto" is both default methods, and "kmeans" is diffusion followed by k-means. The other names are
-        "amgc", "saga" and the baseline imputers'. By default: "auto" and a few quick baselines.
+        "auto" is both default methods, "edges" is the default clustering without the attributes, and "kmeans"
+        is k-means on attributes filled by diffusion. The other names are "amgc", "saga" and the baseline
+        imputers'. By default: "auto" and the quick baselines.
     labels : column name or array of shape (n_nodes,), optional
         Classes to score clusterings against; None or NaN where unknown. No method sees the column.
     n_clusters : int or "auto", optional
@@ -112,7 +120,8 @@ def evaluate(
     earlier: dict[str, np.ndarray] = {}
     with progress("Evaluating", repeats * len(entries)) as advance:
         for repeat in range(repeats):
-            trial = _Trial(graph, hide_known(graph, hide, by, seed + repeat), seed + repeat, count)
+            own_seed = (seed + repeat) % 2**32
+            trial = _Trial(graph, hide_known(graph, hide, by, own_seed), own_seed, count)
             for name, method in entries:
                 if is_clusterer(method):
                     task, (found, scores) = "clustering", trial.cluster(method, classes)
@@ -231,8 +240,8 @@ def _entries(graph: Graph, methods: Sequence[Any] | None, hide: float) -> list[t
     """Each method that can run on this graph, under a name that is unique within its task."""
     asked = methods is not None
     if methods is None:
-        small = graph.has_attributes.any() and graph.n_nodes * graph.n_columns <= MOST_KMEANS_CELLS
-        methods = [*DEFAULT_METHODS, *["kmeans"] * bool(small)]
+        small = graph.n_nodes * graph.n_columns <= MOST_KMEANS_CELLS
+        methods = [*DEFAULT_METHODS, *["kmeans"] * small] if graph.has_attributes.any() else ["auto"]
     entries: dict[tuple[bool, str], Any] = {}
     for given in dict.fromkeys([methods] if isinstance(methods, str) else methods):
         for name, method in named_methods(given):
@@ -250,10 +259,10 @@ def named_methods(given: Any) -> list[tuple[str, Any]]:
     """The estimators that a name or an estimator stands for, each with the name that a table gives it."""
     if not isinstance(given, str):
         return [(type(given).__name__, method) for method in estimators(given)]
-    if given == "kmeans":
-        return [(given, FillThenCluster(imputer=Diffusion()))]
+    if given in ("edges", "kmeans"):
+        return [(given, EdgesAlone() if given == "edges" else FillThenCluster(imputer=Diffusion()))]
     if given not in NAMES:
-        raise InputError(f"--method must be one of {', '.join(NAMES)}, kmeans, not {given!r}.")
+        raise InputError(f"--method must be one of {', '.join(NAMES)}, edges, kmeans, not {given!r}.")
     if given in ("amgc", "saga"):
         require_extra("neural", "torch", given.upper())
     return [(given, method) for method in estimators(given)]

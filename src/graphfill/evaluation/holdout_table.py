@@ -7,6 +7,10 @@ import pandas as pd
 
 MOST_ROWS = 60
 UNRANKED = ("clusters", "edges inside", "seconds")
+BASELINES = {
+    "edges": "edges: the default method without the attributes.",
+    "kmeans": "kmeans: k-means on the attributes, with gaps filled by diffusion.",
+}
 MEANINGS = {
     "ACC": "ACC, NMI, ARI, F1: agreement with the labels, where 1 is perfect.",
     "modularity": "modularity: the share of edges inside clusters, less what chance would give.",
@@ -33,7 +37,8 @@ def side_by_side(summary: pd.DataFrame, settings: dict[str, Any]) -> str:
     for task, part in summary.groupby("task"):
         lines += ["", *_table(str(task), part)]
     meanings = [meaning for measure, meaning in MEANINGS.items() if (summary["measure"] == measure).any()]
-    return "\n".join([*lines, "", *meanings]).rstrip()
+    baselines = [meaning for name, meaning in BASELINES.items() if (summary["method"] == name).any()]
+    return "\n".join([*lines, "", *baselines, *meanings]).rstrip()
 
 
 def _table(task: str, summary: pd.DataFrame) -> list[str]:

@@ -18,6 +18,7 @@ def load_account(graph: Graph) -> dict[str, Any]:
     load = account["load"]
     for part in load.keys() & {"edges", "nodes"}:
         load[part]["name"] = PurePath(load[part]["name"]).name
+    names = [load[part]["name"] for part in ("edges", "nodes") if part in load]
     load["notes"] = load.get("notes", [])[:MOST_NOTES]
     lines = [line for line in describe(account, full=False).split("\n") if not line.startswith("Columns:")]
     columns = [{"name": clip(name), **detail} for name, detail in account.pop("column_details").items()]
@@ -33,6 +34,9 @@ def load_account(graph: Graph) -> dict[str, Any]:
         }
         shown = [alike[0] | block, *(column for column in columns if column["note"] not in (IN_BLOCK, ""))]
     return account | {
+        "files": list(
+            dict.fromkeys(name.removesuffix(" (edges)").removesuffix(" (nodes)") for name in names)
+        ),
         "lines": lines[: 2 * MOST_NOTES],
         "n_columns": len(columns),
         "columns": shown[:MOST_COLUMNS],

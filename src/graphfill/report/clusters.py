@@ -7,7 +7,6 @@ import pandas as pd
 
 from graphfill.clustering import cluster_profiles
 from graphfill.clustering.search import contingency
-from graphfill.compute import blocks
 from graphfill.evaluation.holdout_scores import cluster_links, inside_shares
 from graphfill.graph import Graph
 from graphfill.neural.centres import Centres
@@ -29,13 +28,11 @@ def cluster_results(model: Any, graph: Graph, seed: int) -> dict[str, Any]:
     confidence = np.bincount(labels, model.probabilities_.max(axis=1), count) / np.maximum(sizes, 1)
     profiles = getattr(model, "profiles_", None) or cluster_profiles(graph, labels, model.embedding_)
     stability = model.stability_ if hasattr(model, "stability_") else _resampled_stability(model, seed)
-    columns = {
-        name if isinstance(name, str) else f"column {name}": j for j, name in enumerate(graph.column_names)
-    }
+    meanings = _column_meanings(graph)
     cards = []
     for profile in [profile for profile in profiles if profile["size"]][:MOST_CARDS]:
         cluster = profile["cluster"]
-        marks = [_mark(graph, columns[mark["name"]], mark) for mark in profile["attributes"]]
+        marks = [mark | meanings[mark["name"]] for mark in profile["attributes"]]
         members = _members(graph, profile["members"])
         cards.append(
             {
@@ -71,19 +68,23 @@ def _links(links: Any, shown: np.ndarray) -> dict[str, Any]:
     }
 
 
-def _mark(graph: Graph, column: int, mark: dict[str, Any]) -> dict[str, Any]:
-    """A distinguishing attribute, with whether its means are shares of the nodes."""
-    fields = graph.encoding.fields if graph.encoding is not None else ()
-    field = next((field for field in fields if field.start <= column < field.columns.stop), None)
-    if field is None:
-        is_share = bool(np.isin(blocks.dense(graph.attributes[:, [column]]), (0, 1)).all())
-    else:
-        is_share = field.kind in ("category", "list", "binary")
-    level = clip(field.levels[column - field.start]) if field is not None and field.levels else None
-    return mark | {
-        "name": clip(mark["name"] if field is None else field.name),
-        "level": level,
-        "kind": "share" if is_share else "number" if field is None else field.kind,
+def _column_meanings(graph: Graph) -> dict[str, dict[str, Any]]:
+    """By a profile's name for it, each encoded column's `name`, `level` and `kind`."""
+    if graph.encoding is not None:
+        return {
+            encoded: {
+                "name": clip(field.name),
+                "level": level and clip(level),
+                "kind": "share" if field.kind in ("category", "list", "binary") else field.kind,
+            }
+            for field in graph.encoding.fields
+            for encoded, level in zip(field.column_names, field.levels or [None], strict=True)
+        }
+    others = ((graph.attributes != 0) != (graph.attributes == 1)).sum(axis=0)
+    names = [name if isinstance(name, str) else f"column {name}" for name in graph.column_names]
+    return {
+        name: {"name": clip(name), "level": None, "kind": "number" if count else "share"}
+        for name, count in zip(names, others, strict=True)
     }
 
 

@@ -15,6 +15,8 @@ Check = dict[str, str]
 
 STABLE_FROM, UNSTABLE_BELOW = 0.75, 0.5
 SURE_FROM = 0.8
+MINOR_SHARE = 0.25
+TINY_BELOW = 10
 CLEAR_MODULARITY, FAINT_MODULARITY = 0.3, 0.1
 CLOSE_SCORE = 0.98
 COVERAGE_SLACK = 0.05
@@ -52,6 +54,7 @@ def cluster_findings(
             *_separation(model, results),
             _stability(results),
             _confidence(model),
+            *_tiny(results),
             *_choice(model, results),
         ]
     if not hasattr(model, "has_structure_"):
@@ -132,14 +135,21 @@ def _stability(results: dict[str, Any]) -> Check:
     if not loose:
         return _check("good", "Stable", "Every cluster comes out much the same when the search is repeated.")
     mean = float(np.average([card["stability"] for card in cards], weights=[card["size"] for card in cards]))
-    level = stability_level(mean)
-    share = percent(sum(card["share"] for card in loose))
+    share = sum(card["share"] for card in loose)
+    level: Level = "poor" if mean < UNSTABLE_BELOW else "good" if share <= MINOR_SHARE else "fair"
     names = f"cluster{'s' * (len(loose) > 1)} {listed([card['cluster'] for card in loose], 8)}"
     text = (
-        f"When the search is repeated, {names} ({share} of the nodes) "
+        f"When the search is repeated, {names} ({percent(share)} of the nodes) "
         f"{'come' if len(loose) > 1 else 'comes'} out differently."
     )
     return _check(level, {"good": "Mostly stable", "fair": "Partly stable", "poor": "Unstable"}[level], text)
+
+
+def _tiny(results: dict[str, Any]) -> Iterator[Check]:
+    share = sum(card["share"] for card in results["clusters"] if card["size"] < TINY_BELOW)
+    if share > MINOR_SHARE:
+        text = f"{percent(share)} of the nodes are in clusters of under {TINY_BELOW}, too few to judge."
+        yield _check("fair", "Tiny clusters", text)
 
 
 def _confidence(model: Any) -> Check:
@@ -157,21 +167,21 @@ def _choice(model: Any, results: dict[str, Any]) -> Iterator[Check]:
         return
     close = [k for k, score in scores.items() if score >= CLOSE_SCORE * max(scores.values())]
     close = [k for k in close if k != model.n_clusters_]
-    among = f"Of {min(scores)} to {max(scores)}, {model.n_clusters_}"
-    if model.n_clusters_ == model.max_clusters:
+    among = f"{model.n_clusters_} was chosen from {min(scores)} to {max(scores)}"
+    if model.n_clusters_ == max(scores):
         yield _check(
             "fair",
             "Number of clusters",
             f"{model.n_clusters_} is the most that were tried; there may be more.",
         )
     elif close:
-        text = f"{among} was chosen; {listed(close)} scored almost as well."
+        text = f"{among}, but {listed(close)} scored almost as well."
         yield _check("note", "Number of clusters", text)
     else:
         yield _check(
             "good",
             "Number of clusters",
-            f"{among} scored clearly best.",
+            f"{among}, and scored clearly best.",
         )
 
 

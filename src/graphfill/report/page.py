@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 MOST_MARKED = 40
 MARK_REACH = 0.08
 # The number of a cluster with few points goes above them, since it would hide them.
-FEW_POINTS, MARK_LIFT = 80, 0.028
+FEW_POINTS, MARK_SIZE = 80, 0.028
 # Text stays text, so that the browser's fonts draw every script.
 SVG_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "graphfill", "figure.facecolor": "none"}
 
@@ -45,7 +45,7 @@ def render(report: "Report") -> str:
         "fill_level": findings.FILL_LEVELS.get,
     }
     script = (files("graphfill.report") / "templates" / "page.js").read_text(encoding="utf-8")
-    content = report.to_dict()
+    content, groups = report.to_dict(), np.array(report.map["points"]["group"])
 
     def figure(name: str, width: float, height: float, *arguments: Any) -> Markup:
         return _svg(lambda ax: getattr(plots, f"plot_{name}")(report, *arguments, ax=ax), width, height)
@@ -54,6 +54,7 @@ def render(report: "Report") -> str:
         **content,
         content=content,
         figure=figure,
+        rows_of=lambda group: np.flatnonzero(groups == group).tolist(),
         marks=_marks(report.map) if report.task == "clustering" else [],
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -73,11 +74,14 @@ def _svg(draw: Callable[[Any], Any], width: float, height: float) -> Markup:
 
 def _marks(layout: dict[str, Any]) -> list[dict[str, Any]]:
     """Where to write each cluster's number on the map: on its point with most fellows near it."""
-    points, marks = layout["points"], []
+    points = layout["points"]
+    marks: list[dict[str, Any]] = []
     places, groups = np.column_stack([points["x"], points["y"]]), np.array(points["group"])
     for group in layout["groups"][:MOST_MARKED]:
         own = places[groups == group["group"]][:300]
         nearness = np.exp(-np.square(own[:, None] - own).sum(axis=2) / MARK_REACH**2).sum(axis=1)
         x, y = own[nearness.argmax()].tolist()
-        marks.append(group | {"x": x, "y": y + MARK_LIFT * (len(own) < FEW_POINTS)})
+        y += MARK_SIZE * (len(own) < FEW_POINTS)
+        if all(max(abs(x - mark["x"]), abs(y - mark["y"])) > MARK_SIZE for mark in marks):
+            marks.append(group | {"x": x, "y": y})
     return marks
