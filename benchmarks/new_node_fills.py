@@ -25,9 +25,8 @@ def compare(name: str) -> None:
         ranked = model().top_k(grown, 50).columns
         seconds = process_time() - start
         scores = top_k_scores(full.attributes[scored], ranked[scored])
-        print(
-            f"{name}, {way}: Recall@10 {scores['Recall@10']:.3f}, NDCG@50 {scores['NDCG@50']:.3f}, {seconds:.1f} s"
-        )
+        figures = ", ".join(f"{measure} {scores[measure]:.3f}" for measure in ("Recall@10", "NDCG@50"))
+        print(f"{name}, {way}: {figures}, {seconds:.1f} s")
 
 
 if __name__ == "__main__":

@@ -74,11 +74,11 @@ def _column_meanings(graph: Graph) -> dict[str, dict[str, Any]]:
         return {
             encoded: {
                 "name": clip(field.name),
-                "level": level and clip(level),
+                "level": clip(level) or None,
                 "kind": "share" if field.kind in ("category", "list", "binary") else field.kind,
             }
             for field in graph.encoding.fields
-            for encoded, level in zip(field.column_names, field.levels or [None], strict=True)
+            for encoded, level in zip(field.column_names, field.levels or [""], strict=True)
         }
     others = ((graph.attributes != 0) != (graph.attributes == 1)).sum(axis=0)
     names = [name if isinstance(name, str) else f"column {name}" for name in graph.column_names]
