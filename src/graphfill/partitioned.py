@@ -1,8 +1,9 @@
 """A graph, and a table of results, that live in parts on a Dask cluster and are never gathered."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -11,10 +12,9 @@ import pyarrow as pa
 from scipy import sparse
 
 from graphfill.columns import Encoding
-from graphfill.compute.local import spans
 from graphfill.errors import InputError
 from graphfill.evidence import node_evidence
-from graphfill.matrices import Matrix, Values
+from graphfill.matrices import Matrix
 from graphfill.tables.names import distinct_names
 from graphfill.tables.node_table import NodeTable
 
@@ -24,28 +24,34 @@ if TYPE_CHECKING:
     from graphfill.compute.partitions import Partitions
     from graphfill.compute.workers import Workers
 
-CELLS_AT_ONCE = 2**22
+Mask = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)
 class PartitionedTable:
-    """A table with a row per node, held by a cluster's workers as one Arrow table per partition.
+    """A table with a row per node, which a cluster's workers make on demand, a few rows at a time.
 
-    Write it with `graphfill.write_partitioned`, or iterate to fetch one partition at a time.
+    Write it with `graphfill.write_partitioned`, or iterate to fetch each partition as an Arrow table.
+    Partition i is made by calling `runs` on item i of each of `arguments`.
     """
 
     workers: "Workers"
-    parts: "list[Future]"
+    runs: Callable[..., Iterable[pa.Table]]
+    arguments: "list[list[Future]]"
+
+    @property
+    def n_partitions(self) -> int:
+        return len(self.arguments[0])
 
     def __iter__(self) -> Iterator[pa.Table]:
-        return (self.workers.fetch([part])[0] for part in self.parts)
+        for part, arguments in enumerate(zip(*self.arguments, strict=True)):
+            yield from self.workers.fetch([self.workers.submit(part, partial(_whole, self.runs), *arguments)])
 
     def to_dask(self) -> Any:
         """The table as a Dask DataFrame."""
         import dask.dataframe
 
-        convert = partial(pa.Table.to_pandas, types_mapper=pd.ArrowDtype, ignore_metadata=True)
-        return dask.dataframe.from_delayed(self.workers.map(lambda part: convert(part), self.parts))
+        return dask.dataframe.from_delayed(self.workers.map(partial(_frame, self.runs), *self.arguments))
 
 
 @dataclass(frozen=True)
@@ -79,7 +85,8 @@ class PartitionedGraph:
     id_column: str
     encoding: Encoding
     groups: np.ndarray
-    read_table: "Callable[[], list[Future]]"
+    tables: "list[Future]"
+    """Each partition's rows of the node table: an iterable of Arrow tables, whose length counts rows."""
     notes: list[str]
 
     @property
@@ -109,23 +116,23 @@ class PartitionedGraph:
         names = {field.name for field in self.encoding.fields} | set(self.encoding.carried)
         if encoding.fields and names.isdisjoint(field.name for field in encoding.fields):
             raise InputError("The node table has none of the columns that the model was fitted to.")
-        attributes, known, groups = encode_tables(self.partitions.workers, self.read_table(), encoding)
+        attributes, known, groups = encode_tables(self.partitions.workers, self.tables, encoding)
         partitions = replace(self.partitions, attributes=attributes, known=known)
         return replace(self, partitions=partitions, encoding=encoding, groups=groups)
 
     def assignments(self, probabilities: Any) -> PartitionedTable:
         """Each node's id, `cluster`, `confidence` and `evidence`, from a clusterer's probabilities."""
         parts = self.partitions
-        columns = self.ids.parts, parts.shards(probabilities), parts.known, parts.links
-        return PartitionedTable(parts.workers, parts.workers.map(partial(_assign, self.id_column), *columns))
+        arguments = [self.ids.parts, parts.shards(probabilities), parts.known, parts.links]
+        return PartitionedTable(parts.workers, partial(_assign, self.id_column), arguments)
 
     def filled_table(self, estimates: Any) -> PartitionedTable:
         """The user's table with its gaps filled from a Dask array shaped like the attributes."""
+        parts = self.partitions
         if not self.n_columns:
-            return PartitionedTable(self.partitions.workers, self.read_table())
-        workers, fill = self.partitions.workers, partial(_fill, self.encoding, self.id_column)
+            return PartitionedTable(parts.workers, iter, [self.tables])
         return PartitionedTable(
-            workers, workers.map(fill, self.read_table(), self.partitions.shards(estimates))
+            parts.workers, partial(_fill, self.encoding), [self.tables, parts.shards(estimates)]
         )
 
     def summary(self) -> str:
@@ -150,39 +157,56 @@ def encode_tables(
 ) -> "tuple[list[Future], list[Future], np.ndarray]":
     """Each partition's attributes and mask. Columns share a mask only if they do in every partition."""
     encoded = workers.map(partial(_encode, encoding), tables)
-    local = np.concatenate(workers.gather(lambda runs: [run.groups for run in runs], encoded))
+    attributes, masks = (workers.map(itemgetter(item), encoded) for item in range(2))
+    del encoded
+    local = np.concatenate(workers.gather(lambda runs: [groups for _, groups in runs], masks))
     groups = pd.Index(list(map(bytes, local.T.copy()))).factorize()[0]
-    leaders = np.unique(groups, return_index=True)[1]
-    attributes, known = workers.map(_attributes, encoded), workers.map(partial(_known, leaders), encoded)
+    known = workers.map(partial(_known, np.unique(groups, return_index=True)[1]), masks)
     workers.finish([*attributes, *known])
     return attributes, known, groups
 
 
-def _encode(encoding: Encoding, table: pa.Table) -> list[Values]:
+def _encode(encoding: Encoding, table: Any) -> tuple[Matrix, list[Mask]]:
     names = [field.name for field in encoding.fields]
-    runs = (table[span] for span in spans(len(table), max(2**14, CELLS_AT_ONCE // max(1, len(names)))))
-    return [encoding.encode(NodeTable(run, "").columns(names), len(run)) for run in runs]
+    dense, pieces, masks, start = None, [], [], 0
+    for run in table:
+        attributes, known, groups = encoding.encode(NodeTable(run, "").columns(names), len(run))
+        masks.append((known, groups))
+        if sparse.issparse(attributes):
+            pieces.append(attributes)
+            continue
+        dense = np.empty((len(table), encoding.n_columns), attributes.dtype) if dense is None else dense
+        dense[start : start + len(run)] = attributes
+        start += len(run)
+    return sparse.vstack(pieces, format="csr") if dense is None else dense, masks
 
 
-def _attributes(runs: list[Values]) -> Matrix:
-    parts = [run.attributes for run in runs]
-    return sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.concatenate(parts)
-
-
-def _known(leaders: np.ndarray, runs: list[Values]) -> np.ndarray:
-    return np.concatenate([run.known[:, run.groups[leaders]] if len(leaders) else run.known for run in runs])
+def _known(leaders: np.ndarray, masks: list[Mask]) -> np.ndarray:
+    """`leaders` are a column of each group."""
+    return np.concatenate([known[:, groups[leaders]] if len(leaders) else known for known, groups in masks])
 
 
 def _assign(
     name: str, ids: pa.ChunkedArray, probabilities: np.ndarray, known: np.ndarray, links: Any
-) -> pa.Table:
+) -> Iterator[pa.Table]:
     results = {
         "cluster": probabilities.argmax(axis=1),
         "confidence": probabilities.max(axis=1),
-        "evidence": node_evidence(known.any(axis=1), np.diff(links.adjacency.indptr) > 0),
+        "evidence": node_evidence(np.asarray(known.any(axis=1)), np.diff(links.adjacency.indptr) > 0),
     }
-    return pa.table({distinct_names([*results, name])[-1]: ids, **results})
+    yield pa.table({distinct_names([*results, name])[-1]: ids, **results})
 
 
-def _fill(encoding: Encoding, id_column: str, table: pa.Table, estimates: np.ndarray) -> pa.Table:
-    return pa.concat_tables(NodeTable(table, id_column).filled(encoding, [estimates]))
+def _fill(encoding: Encoding, table: Iterable[pa.Table], estimates: np.ndarray) -> Iterator[pa.Table]:
+    start = 0
+    for run in table:
+        yield from NodeTable(run, "").filled(encoding, [estimates[start : start + len(run)]])
+        start += len(run)
+
+
+def _whole(runs: Callable[..., Iterable[pa.Table]], *arguments: Any) -> pa.Table:
+    return pa.concat_tables(runs(*arguments))
+
+
+def _frame(runs: Callable[..., Iterable[pa.Table]], *arguments: Any) -> pd.DataFrame:
+    return _whole(runs, *arguments).to_pandas(types_mapper=pd.ArrowDtype)

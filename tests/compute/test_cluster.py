@@ -44,6 +44,14 @@ def test_many_partitions_and_narrow_panels_give_the_same_product(client, monkeyp
     assert_array_equal(*results)
 
 
+def test_rough_rows_of_a_large_array_travel_with_three_digits(client, monkeypatch):
+    monkeypatch.setattr(cluster, "CACHED_BYTES", 0)
+    graph = Graph(sparse.eye_array(2, k=1), np.array([[np.pi], [-1e-20]], np.float32))
+    with place(graph, client=client) as space:
+        swapped = space.result(space.product(space.attributes, rough=True))
+    assert swapped[:, 0].tolist() == [pytest.approx(-1e-20, rel=2**-8, abs=0), 3.140625]
+
+
 def test_a_graph_from_the_driver_survives_a_killed_worker(client, kill_a_worker):
     graph = planted_graph(300, n_columns=2).graph
     kill_a_worker(at_product=2)

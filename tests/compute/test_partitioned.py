@@ -1,5 +1,7 @@
 """Partitioned Parquet on two worker processes, against the reader and the methods for one machine."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -94,6 +96,24 @@ def test_edges_alone_in_one_file(client, tmp_path):
     assert_same_graph(graph, gf.Graph.from_frames(edges, weight="none"))
 
 
+def test_files_that_differ_in_their_columns(client, tmp_path):
+    parts = {
+        "region=north/0.parquet": {"id": pa.array([1, 2], pa.int32()), "x": pa.nulls(2)},
+        "region=south/0.parquet": {"id": [3, 4], "x": [0.5, 2.5], "__index_level_0__": [8, 9]},
+        "region=south/1.parquet": {"id": [5]},
+    }
+    for name, cells in parts.items():
+        (tmp_path / "nodes" / name).parent.mkdir(parents=True, exist_ok=True)
+        parquet.write_table(pa.table(cells), tmp_path / "nodes" / name)
+    edges = save(tmp_path / "edges", pa.table({"source": [1, 2, 3], "target": [2, 3, 6]}))
+    filled = BASELINES["mean"]().fit_transform(read_partitioned(edges, tmp_path / "nodes", client=client))
+    assert pa.concat_tables(filled).to_pydict() == {
+        "id": [1, 2, 3, 4, 5, 6],
+        "x": [1.5, 1.5, 0.5, 2.5, 1.5, 1.5],
+        "region": ["north", "north", "south", "south", "south", "south"],
+    }
+
+
 def test_text_ids_match_numbers_that_lost_their_zeros(client, tmp_path):
     edges = pd.DataFrame({"source": [7, 8, 10], "target": [8, 10, 11]})
     nodes = pd.DataFrame({"code": ["007", "008", "10"], "x": [0.5, 1.5, None]})
@@ -102,12 +122,10 @@ def test_text_ids_match_numbers_that_lost_their_zeros(client, tmp_path):
     assert (graph.n_nodes, graph.n_edges) == (4, 3)
 
 
-def test_a_sample_keeps_each_columns_extremes(monkeypatch):
-    monkeypatch.setattr(node_rows, "MOST_SAMPLED", 10)
-    monkeypatch.setattr(node_rows, "FEWEST_SAMPLED", 10)
+def test_a_sample_keeps_each_columns_extremes():
     rare = np.zeros(1000)
     rare[[333, 777]] = -4, 9
-    sample = node_rows._sample(pa.table({"rare": rare, "thin": [None] * 999 + ["x"]}), n_parts=1)
+    sample = node_rows._sample(pa.table({"rare": rare, "thin": [None] * 999 + ["x"]}), size=10)
     assert len(sample) == 12
     assert set(sample["rare"].to_pylist()) == {-4, 0, 9}
     assert sample["thin"].drop_null().to_pylist() == ["x"]
@@ -207,7 +225,7 @@ def test_an_output_replaces_only_an_earlier_output(client, planted, tmp_path):
     table, out = gf.Imputer().fit_transform(graph), tmp_path / "out"
     out.mkdir()
     (out / "graphfill-00007.parquet").write_text("earlier")
-    failing = type(table)(table.workers, table.workers.map(lambda part: 1 / 0, table.parts))
+    failing = replace(table, runs=lambda rows: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         write_partitioned(failing, out)
     assert [path.name for path in tmp_path.rglob("*")] == ["out", "graphfill-00007.parquet"]

@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import dask.array
 import numpy as np
 from distributed import Future, get_worker
 
 from graphfill.compute import edges
-from graphfill.compute.local import Local, added, placed, rows_of, spans, stream_rows
+from graphfill.compute.local import CACHED_BYTES, Local, added, placed, rows_of, spans, stream_rows
 from graphfill.compute.partitions import Links, Partitions, by_partition
 from graphfill.compute.threads import Spread
 from graphfill.compute.workspace import Block, Tall, Term, Workspace
@@ -20,6 +20,13 @@ from graphfill.matrices import Matrix
 HALOS_PER_MEMORY = 8
 """The neighbours' rows that a worker receives at once take at most this fraction of its memory."""
 WIDEST_PANEL = 512
+
+
+class Panel(NamedTuple):
+    """The columns that are exchanged at once, and whether they travel as bfloat16."""
+
+    columns: slice
+    short: bool
 
 
 @dataclass
@@ -63,7 +70,7 @@ class ClusterWorkspace(Workspace):
         self.degree = self._shards(lambda links: edges.degrees(links.adjacency), partitions.links)
         self.index = self._shards(lambda span: np.arange(span.start, span.stop), partitions.spans)
         halo = max(1, *self._workers.gather(lambda links: len(links.halo), partitions.links))
-        self._panel = int(np.clip(self._workers.memory / (HALOS_PER_MEMORY * 4 * halo), 1, WIDEST_PANEL))
+        self._widest = int(np.clip(self._workers.memory / (HALOS_PER_MEMORY * 4 * halo), 1, WIDEST_PANEL))
         self._under_way = 0
 
     def each(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
@@ -80,31 +87,33 @@ class ClusterWorkspace(Workspace):
         self, x: Tall, scale: Tall | None = None, plus: Sequence[Term] = (), rough: bool = False
     ) -> Tall:
         """Send each partition the rows of its halo, a panel of columns at a time, and multiply there."""
-        panels = [self._multiply_panel(x, scale, plus, columns) for columns in spans(x.shape[1], self._panel)]
+        short = rough and 4 * self.n_nodes * x.shape[1] >= CACHED_BYTES
+        panels = [
+            self._multiply_panel(x, scale, plus, Panel(columns, short))
+            for columns in spans(x.shape[1], self._widest)
+        ]
         out = Shards(panels[0], self._parts) if len(panels) == 1 else self._shards(_side_by_side, *panels)
         out.empty = x.empty.astype(np.float32)
         return out
 
     def _multiply_panel(
-        self, x: Shards, scale: Tall | None, plus: Sequence[Term], columns: slice
+        self, x: Shards, scale: Tall | None, plus: Sequence[Term], panel: Panel
     ) -> list[Future]:
         """Go round by round, one halo to a worker, and wait before the halos under way outgrow a panel."""
-        workers, links, width = self._workers, self._parts.links, columns.stop - columns.start
+        workers, links, width = self._workers, self._parts.links, panel.columns.stop - panel.columns.start
         out: list[Future] = []
         for part in range(len(links)):
             halo = [
-                None
-                if sender == part
-                else workers.submit(sender, _export, links[sender], shard, part, columns)
+                None if sender == part else workers.submit(sender, _export, links[sender], shard, part, panel)
                 for sender, shard in enumerate(x.futures)
             ]
             terms = [[_shard(factor, part), array.futures[part]] for factor, array in plus]
             own = links[part], x.futures[part], _shard(scale, part), terms
-            out.append(workers.submit(part, _multiply, *own, halo, columns))
+            out.append(workers.submit(part, _multiply, *own, halo, panel))
             del halo
             if len(out) % workers.count == 0 or len(out) == len(links):
                 self._under_way += width
-                if self._under_way + width > self._panel:
+                if self._under_way + width > self._widest:
                     workers.finish(out)
                     self._under_way = 0
         return out
@@ -170,17 +179,28 @@ def _total(function: Callable[..., Block], *arrays: Matrix) -> np.ndarray:
     return _local().total(function, arrays)
 
 
-def _export(links: Links, x: np.ndarray, receiver: int, columns: slice) -> np.ndarray:
-    return x[links.exports[receiver], columns]
+def _export(links: Links, x: np.ndarray, receiver: int, panel: Panel) -> np.ndarray:
+    rows = np.asarray(x[links.exports[receiver], panel.columns], np.float32)
+    if not panel.short:
+        return rows
+    from graphfill.compute import kernel
+
+    halves = np.empty(rows.shape, np.uint16)
+    kernel.shorten_rows(rows.view(np.uint32), halves)
+    return halves
 
 
 def _multiply(
-    links: Links, x: np.ndarray, scale: Any, plus: list[Term], halo: list[Any], columns: slice
+    links: Links, x: np.ndarray, scale: Any, plus: list[Term], halo: list[Any], panel: Panel
 ) -> np.ndarray:
     """`halo` has the rows from each partition, and None in this one's place."""
-    rows = [_export(links, x, sender, columns) if sent is None else sent for sender, sent in enumerate(halo)]
-    terms = [(factor, array[:, columns]) for factor, array in plus]
-    return _local().product(links.adjacency, links.weighted, np.concatenate(rows), scale, terms)
+    rows = np.concatenate(
+        [_export(links, x, part, panel) if sent is None else sent for part, sent in enumerate(halo)]
+    )
+    if panel.short:
+        rows = np.left_shift(rows, 16, dtype=np.uint32).view(np.float32)
+    terms = [(factor, array[:, panel.columns]) for factor, array in plus]
+    return _local().product(links.adjacency, links.weighted, rows, scale, terms)
 
 
 def _side_by_side(*panels: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from typing import Any
 from uuid import uuid4
 
 import dask
-from distributed import Client, Future, LocalCluster
+from distributed import Client, Future, KilledWorker, LocalCluster
 
 from graphfill.errors import InputError
 
@@ -76,7 +76,8 @@ class Workers:
 
     def fetch(self, futures: list[Future]) -> list[Any]:
         """Bring results to the driver."""
-        return self.client.gather(futures)
+        with _explaining_deaths():
+            return self.client.gather(futures)
 
     def exchange(self, parcels: Sequence[Future], count: int) -> list[list[Future]]:
         """Each parcel is a list with an item for each of `count` receivers; give every receiver's items."""
@@ -86,11 +87,22 @@ class Workers:
         """Wait for tasks and raise their error, if any. Partitions of a lost worker then get a new home."""
         for future in futures:
             if future.exception() is not None:
-                future.result()
+                self.fetch([future])
         alive = self.client.nthreads()
         for slot, home in enumerate(self._homes):
             if alive and home not in alive:
                 self._homes[slot] = min(alive, key=Counter(self._homes).__getitem__)
+
+
+@contextmanager
+def _explaining_deaths() -> Iterator[None]:
+    try:
+        yield
+    except KilledWorker as error:
+        raise InputError(
+            "One step killed several workers in a row, most likely because they ran out of memory. "
+            "Give each more (--memory-limit of `dask worker`), or add workers."
+        ) from error
 
 
 @contextmanager

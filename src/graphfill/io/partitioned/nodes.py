@@ -1,9 +1,9 @@
 """From chunks of a node table to each partition's rows, and the encoding of their columns."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,10 +11,11 @@ from distributed import Future
 
 from graphfill.columns import Encoding
 from graphfill.columns.cells import flags, is_numeric
+from graphfill.compute.local import spans
 from graphfill.compute.partitions import spans_between
 from graphfill.compute.workers import Workers
 from graphfill.io.partitioned.keys import Keys
-from graphfill.io.partitioned.source import Rows
+from graphfill.io.partitioned.source import Rows, run_rows
 from graphfill.tables.ids import id_texts
 from graphfill.tables.node_table import NodeTable
 from graphfill.tables.options import TableOptions
@@ -24,37 +25,66 @@ FEWEST_SAMPLED, MOST_SAMPLED = 2_000, 100_000
 
 
 @dataclass(frozen=True)
-class Nodes:
-    """Where each node's row comes from: a chunk of the table or, after those, an edge chunk's new ids."""
+class NodeRows:
+    """One partition's rows of the node table, in runs. They are read anew each time, so they take no memory.
 
-    workers: Workers
+    A piece is some rows of the user's table, or the ids of nodes that only the edges name.
+    `header` has the table's columns and no rows.
+    """
+
+    header: pa.Table
     id_column: str
     keys: Keys
-    table_chunks: list[Rows]
-    added: list[Future]
-    starts: np.ndarray
-    bounds: np.ndarray
+    pieces: list[Rows | pa.Array]
+    n_rows: int
 
-    def read(self) -> list[Future]:
-        """Each partition's rows. They are read again when needed, so that they take no memory in a fit."""
-        n_listed = len(self.table_chunks)
-        joined = 0 < self.starts[n_listed] < self.starts[-1]
-        listed = partial(_listed_rows, self.id_column, self.keys, joined)
-        added = partial(_added_rows, self.id_column)
-        sources: list[tuple[Callable[..., pa.Table], Any]] = [(listed, rows) for rows in self.table_chunks]
-        sources += [(added, ids) for ids in self.added]
-        pieces = [
-            [self.workers.submit(part, *sources[chunk], own) for chunk, own in self._overlaps(span)]
-            for part, span in enumerate(spans_between(self.bounds))
-        ]
-        header = self.table_chunks[0][:0] if n_listed else None
-        return self.workers.map(partial(_join, self.id_column, header), pieces)
+    def __len__(self) -> int:
+        return self.n_rows
 
-    def _overlaps(self, span: slice) -> Iterator[tuple[int, slice]]:
-        for number, chunk in enumerate(spans_between(self.starts)):
-            first, last = max(span.start, chunk.start), min(span.stop, chunk.stop)
-            if first < last:
-                yield number, slice(first - chunk.start, last - chunk.start)
+    def __iter__(self) -> Iterator[pa.Table]:
+        return self._runs(self.header.column_names)
+
+    def ids(self) -> pa.ChunkedArray:
+        return pa.concat_tables(self._runs([self.id_column]))[self.id_column]
+
+    def _runs(self, columns: list[str]) -> Iterator[pa.Table]:
+        header = self.header.select(columns)
+        for piece in self.pieces:
+            if isinstance(piece, Rows):
+                yield from map(self._with_ids, piece.runs(columns))
+                continue
+            for span in spans(len(piece), run_rows(len(columns))):
+                added = pa.table({self.id_column: piece[span]})
+                yield pa.concat_tables([header, added], promote_options="default")
+
+    def _with_ids(self, run: pa.Table) -> pa.Table:
+        """The rows that have an id, with the ids in the header's type."""
+        keys, kind = self.keys.of(run[self.id_column], self.id_column), self.header[self.id_column].type
+        if run[self.id_column].type != kind:
+            ids = keys if kind == pa.int64() else id_texts(run[self.id_column].combine_chunks())
+            run = run.set_column(run.column_names.index(self.id_column), self.id_column, ids)
+        return run.filter(keys.is_valid()) if keys.null_count else run
+
+
+def node_rows(
+    workers: Workers,
+    id_column: str,
+    keys: Keys,
+    listed: list[Rows],
+    added: list[Future],
+    starts: np.ndarray,
+    bounds: np.ndarray,
+) -> list[Future]:
+    """Each partition's `NodeRows`. The chunks `listed`, then `added`, hold the nodes from `starts` on."""
+    header = listed[0][:0].read() if listed else pa.table({id_column: pa.array([], keys.kind)})
+    if starts[len(listed)] < starts[-1]:
+        header = header.set_column(header.column_names.index(id_column), id_column, pa.array([], keys.kind))
+    chunks, cut = [*listed, *added], partial(_cut, id_column, keys)
+    pieces = [
+        [workers.submit(part, cut, chunks[number], own) for number, own in _overlaps(span, starts)]
+        for part, span in enumerate(spans_between(bounds))
+    ]
+    return workers.map(partial(NodeRows, header, id_column, keys), pieces, np.diff(bounds).tolist())
 
 
 def read_ids(id_column: str, keys: Keys, rows: Rows) -> pa.Array:
@@ -70,39 +100,31 @@ def learn_encoding(
     def infer(samples: list[pa.Table]) -> Encoding:
         return NodeTable(pa.concat_tables(samples), id_column).infer_encoding(options, place)[0]
 
-    return workers.gather(infer, [workers.map(partial(_sample, n_parts=len(tables)), tables)])[0]
+    def sample(rows: NodeRows) -> pa.Table:
+        size = np.clip(SAMPLE_CELLS // rows.header.num_columns, FEWEST_SAMPLED, MOST_SAMPLED) / n_parts
+        return pa.concat_tables(_sample(run, math.ceil(size * len(run) / len(rows))) for run in rows)
+
+    n_parts = len(tables)
+    return workers.gather(infer, [workers.map(sample, tables)])[0]
 
 
-def _listed_rows(id_column: str, keys: Keys, joined: bool, rows: Rows, own: slice) -> pa.Table:
-    found = read_ids(id_column, keys, rows).is_valid()
-    places = np.flatnonzero(flags(found))[own]
-    span = slice(places[0], places[-1] + 1)
-    table = rows[span].read()
-    if len(table) > len(places):
-        table = table.filter(found[span])
-    if not joined:
-        return table
-    ids = table[id_column].combine_chunks()
-    ids = ids.cast(keys.kind) if keys.kind == pa.int64() else id_texts(ids)
-    return table.set_column(table.column_names.index(id_column), id_column, ids)
+def _overlaps(span: slice, starts: np.ndarray) -> Iterator[tuple[int, slice]]:
+    """The chunks that have nodes in `span`, and those nodes' places in them."""
+    for number, chunk in enumerate(spans_between(starts)):
+        first, last = max(span.start, chunk.start), min(span.stop, chunk.stop)
+        if first < last:
+            yield number, slice(first - chunk.start, last - chunk.start)
 
 
-def _added_rows(id_column: str, ids: pa.Array, own: slice) -> pa.Table:
-    return pa.table({id_column: ids[own]})
+def _cut(id_column: str, keys: Keys, chunk: Rows | pa.Array, own: slice) -> Rows | pa.Array:
+    if not isinstance(chunk, Rows):
+        return chunk[own]
+    places = np.flatnonzero(flags(read_ids(id_column, keys, chunk).is_valid()))[own]
+    return chunk[places[0] : places[-1] + 1]
 
 
-def _join(id_column: str, header: Rows | None, pieces: list[pa.Table]) -> pa.Table:
-    """Rows that hold only an id get the table's other columns, blank."""
-    if header is not None:
-        empty = header.read()
-        ids = pieces[0][id_column][:0]
-        pieces = [empty.set_column(empty.column_names.index(id_column), id_column, ids), *pieces]
-    return pa.concat_tables(pieces, promote_options="default")
-
-
-def _sample(table: pa.Table, n_parts: int) -> pa.Table:
+def _sample(table: pa.Table, size: int) -> pa.Table:
     """Evenly spaced known values of each column, with its extremes. The rows are no node's."""
-    size = int(np.clip(SAMPLE_CELLS // table.num_columns, FEWEST_SAMPLED, MOST_SAMPLED)) // n_parts
     if len(table) <= size:
         return table
 

@@ -13,7 +13,7 @@ from graphfill.compute.workers import Workers
 from graphfill.errors import InputError
 from graphfill.io.partitioned.edges import bands, read_chunk
 from graphfill.io.partitioned.keys import Keys
-from graphfill.io.partitioned.nodes import Nodes, learn_encoding, read_ids
+from graphfill.io.partitioned.nodes import NodeRows, learn_encoding, node_rows, read_ids
 from graphfill.io.partitioned.numbering import Numbering, number_ids
 from graphfill.io.partitioned.source import Rows
 from graphfill.partitioned import NodeIds, PartitionedGraph, encode_tables
@@ -23,7 +23,7 @@ from graphfill.tables.names import IDS, named
 from graphfill.tables.options import TableOptions, check_options, listed
 from graphfill.tables.sheet import Sheet
 
-BYTES_PER_EDGE_READ = 64
+BYTES_PER_ID_READ = 32
 
 
 def read_partitioned(
@@ -53,14 +53,14 @@ def read_partitioned(
         raise InputError(
             "--edge-type and --node-type do not apply on a cluster. Filter the Parquet files first."
         )
-    edge_rows, node_rows = Rows.open(edges), None if nodes is None else Rows.open(nodes)
+    edge_file, node_file = Rows.open(edges), None if nodes is None else Rows.open(nodes)
     workers = Workers(client)
-    workers.require_shared(edge_rows.path)
-    if node_rows is not None:
-        workers.require_shared(node_rows.path)
+    workers.require_shared(edge_file.path)
+    if node_file is not None:
+        workers.require_shared(node_file.path)
     edge_head, node_head = (
-        edge_rows.head(),
-        None if node_rows is None else Sheet(str(node_rows.path), node_rows[:0].read()),
+        edge_file.head(),
+        None if node_file is None else Sheet(str(node_file.path), node_file[:0].read()),
     )
     ends = end_columns(edge_head, options)
     weight = weight_column(edge_head, ends, options)
@@ -69,44 +69,44 @@ def read_partitioned(
         [node_head.cells[id_column]] if node_head else []
     )
     keys = Keys.between(id_columns, listed(options.get("missing")))
-    n_cells = 0 if node_rows is None else len(node_rows) * len(node_rows.schema)
+    n_cells = 0 if node_file is None else len(node_file) * len(node_file.schema)
     del edge_head, id_columns
 
     with progress("Reading", 3) as advance:
-        n_chunks = workers.partition_count(BYTES_PER_EDGE_READ * len(edge_rows))
+        n_chunks = workers.partition_count(BYTES_PER_ID_READ * 2 * len(edge_file))
         read = partial(read_chunk, columns=ends, weight=weight, keys=keys, options=options)
-        edge_chunks = workers.map(read, _chunks(edge_rows, n_chunks))
-        table_chunks = [] if node_rows is None else _chunks(node_rows, workers.partition_count(8 * n_cells))
+        edge_chunks = workers.map(read, _chunks(edge_file, n_chunks))
+        table_chunks = (
+            []
+            if node_file is None
+            else _chunks(node_file, workers.partition_count(BYTES_PER_ID_READ * len(node_file)))
+        )
         table_ids = workers.map(lambda rows: read_ids(id_column, keys, rows).drop_null(), table_chunks)
         end_ids = workers.map(lambda chunk: chunk.ids, edge_chunks)
-        numbering = number_ids(workers, [*table_ids, *end_ids], n_chunks)
+        numbering = number_ids(workers, [*table_ids, *end_ids], max(n_chunks, len(table_chunks)))
         n_nodes, skip = int(numbering.starts[-1]), len(table_chunks)
         if not n_nodes:
             raise InputError(f"The graph is empty: {edges} has no edges, and there are no nodes.")
-        notes = _edge_notes(workers, edge_chunks, len(edge_rows), [*ends, weight])
-        if node_rows is not None:
-            notes += _check_table(workers, node_rows, id_column, table_ids, numbering)
+        notes = _edge_notes(workers, edge_chunks, len(edge_file), [*ends, weight])
+        if node_file is not None:
+            notes += _check_table(workers, node_file, id_column, table_ids, numbering)
         advance()
 
         bounds = equal_bounds(
-            n_nodes, workers.partition_count(graph_bytes(n_nodes, 2 * len(edge_rows), n_cells))
+            n_nodes, workers.partition_count(graph_bytes(n_nodes, 2 * len(edge_file), n_cells))
         )
         adjacency = bands(workers, edge_chunks, numbering.numbers[skip:], bounds)
         added = workers.map(pa.Array.filter, end_ids, numbering.firsts[skip:])
-        rows_of_nodes = Nodes(workers, id_column, keys, table_chunks, added, numbering.starts, bounds)
+        tables = node_rows(workers, id_column, keys, table_chunks, added, numbering.starts, bounds)
         del edge_chunks, table_ids, end_ids, numbering
         workers.finish(adjacency)
         advance()
 
-        tables = rows_of_nodes.read()
-        ids = workers.map(lambda table: table[id_column], tables)
+        ids = workers.map(NodeRows.ids, tables)
         encoding = learn_encoding(workers, tables, id_column, str(nodes or edges), options)
         attributes, known, groups = encode_tables(workers, tables, encoding)
-        del tables
         partitions = Partitions.join(workers, bounds, adjacency, attributes, known)
-    return PartitionedGraph(
-        partitions, NodeIds(partitions, ids), id_column, encoding, groups, rows_of_nodes.read, notes
-    )
+    return PartitionedGraph(partitions, NodeIds(partitions, ids), id_column, encoding, groups, tables, notes)
 
 
 def _id_column(head: Sheet | None, options: TableOptions) -> str:

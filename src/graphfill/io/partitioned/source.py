@@ -2,26 +2,29 @@
 
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import pyarrow as pa
-from pyarrow import dataset
+from pyarrow import dataset, parquet
 
 from graphfill.errors import InputError
 from graphfill.io.files import refusing
+from graphfill.tables.names import distinct_names
 from graphfill.tables.objects import plain_arrow
 from graphfill.tables.sheet import Sheet
 
-BATCH_ROWS = 2**16
-HEAD_ROWS = 20_000
+RUN_CELLS, FEWEST_ROWS, MOST_ROWS = 2**22, 2**10, 2**18
+HEAD_ROWS = 1_000
 
 
 class RowGroup(NamedTuple):
-    """`start` is the number of its first row in the whole table."""
+    """Rows `start` up to `stop` of the whole table. `constants` come from folders named KEY=VALUE."""
 
-    file: dataset.ParquetFileFragment
+    file: str
+    constants: dict[str, Any]
     number: int
     start: int
     stop: int
@@ -29,7 +32,7 @@ class RowGroup(NamedTuple):
 
 @dataclass(frozen=True)
 class Rows:
-    """Rows `start` up to `stop` of the table at `path`. It is small: only `read` touches the data."""
+    """Rows `start` up to `stop` of the table at `path`. It is small: only reading touches the data."""
 
     path: Path
     schema: pa.Schema
@@ -48,8 +51,11 @@ class Rows:
             files = dataset.dataset(found, format="parquet", partitioning="hive")
             for file in sorted(files.get_fragments(), key=lambda file: _in_natural_order(file.path)):
                 schemas.append(file.physical_schema)
+                constants = dataset.get_partition_keys(file.partition_expression)
                 for group in file.row_groups:
-                    groups.append(RowGroup(file, group.id, stop, stop := stop + group.num_rows))
+                    groups.append(
+                        RowGroup(file.path, constants, group.id, stop, stop := stop + group.num_rows)
+                    )
             if not schemas:
                 raise InputError(f"{path} holds no Parquet files.")
             schema = pa.unify_schemas([files.schema, *schemas], promote_options="permissive")
@@ -70,31 +76,54 @@ class Rows:
         groups = [group for group in self.groups if group.start < rows.stop and rows.start < group.stop]
         return replace(self, groups=groups, start=rows.start, stop=rows.stop)
 
-    def read(self, columns: list[str] | None = None) -> pa.Table:
-        """The rows, in batches, so that even a file of one row group is never all in memory."""
-        stored = dict(
-            zip(plain_arrow(self.schema.empty_table()).column_names, self.schema.names, strict=True)
-        )
-        names = list(stored) if columns is None else columns
-        chosen = [stored[name] for name in names]
-        kept = self.schema.empty_table().select(chosen).to_batches()
+    def runs(self, columns: list[str] | None = None) -> Iterator[pa.Table]:
+        """The rows a few at a time, so that even a file of one row group is never all in memory."""
+        header = self._header(columns)
+        size = run_rows(len(header))
+        stored = [field.name for field in header.values()]
         with refusing(self.path, "Parquet", pa.ArrowException):
             for group in self.groups:
                 at = group.start
-                batches = group.file.subset(row_group_ids=[group.number]).to_batches(
-                    self.schema, chosen, batch_size=BATCH_ROWS, batch_readahead=0, use_threads=False
-                )
-                for batch in batches:
-                    if at + len(batch) > self.start:
-                        kept.append(batch[max(0, self.start - at) : self.stop - at])
-                    if (at := at + len(batch)) >= self.stop:
-                        break
-        table = pa.Table.from_batches(kept, pa.schema(map(self.schema.field, chosen)))
-        return plain_arrow(table).rename_columns(names)
+                with parquet.ParquetFile(group.file, buffer_size=2**16, pre_buffer=False) as file:
+                    for batch in file.iter_batches(size, [group.number], stored, use_threads=False):
+                        if at + len(batch) > self.start:
+                            yield _conformed(
+                                batch[max(0, self.start - at) : self.stop - at], header, group.constants
+                            )
+                        if (at := at + len(batch)) >= self.stop:
+                            break
+        pa.default_memory_pool().release_unused()
+
+    def read(self, columns: list[str] | None = None) -> pa.Table:
+        """All of the rows at once."""
+        empty = _conformed(pa.record_batch({}), self._header(columns), {})
+        return pa.concat_tables([empty, *self.runs(columns)])
+
+    def _header(self, columns: list[str] | None) -> dict[str, pa.Field]:
+        """The stored fields, by the names that the rest of the package knows them by."""
+        fields = dict(zip(distinct_names(self.schema.names), self.schema, strict=True))
+        return fields if columns is None else {name: fields[name] for name in columns}
 
     def head(self) -> Sheet:
         """The first rows, from which the columns' roles are found."""
         return Sheet(str(self.path), self[:HEAD_ROWS].read())
+
+
+def run_rows(n_columns: int) -> int:
+    """How many rows are handled at once."""
+    return min(MOST_ROWS, max(FEWEST_ROWS, RUN_CELLS // max(1, n_columns)))
+
+
+def _conformed(batch: pa.RecordBatch, header: dict[str, pa.Field], constants: dict[str, Any]) -> pa.Table:
+    """A file may lack a column, or store it in a narrower type than the others do."""
+    present = set(batch.schema.names)
+    columns = {
+        name: batch[field.name].cast(field.type)
+        if field.name in present
+        else pa.repeat(pa.scalar(constants.get(field.name), field.type), len(batch))
+        for name, field in header.items()
+    }
+    return plain_arrow(pa.table(columns))
 
 
 def _in_natural_order(name: str) -> list[str | int]:

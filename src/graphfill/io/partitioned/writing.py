@@ -4,9 +4,13 @@ import os
 import re
 import shutil
 import uuid
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
+import pyarrow as pa
 from pyarrow import parquet
 
 from graphfill.atomic import check_writable
@@ -29,8 +33,8 @@ def write_partitioned(table: PartitionedTable, folder: str | os.PathLike[str]) -
         if target.is_dir():
             shutil.copymode(target, scratch)
         table.workers.require_shared(scratch)
-        paths = [scratch / PART_NAME.format(part) for part in range(len(table.parts))]
-        writes = table.workers.map(parquet.write_table, table.parts, paths)
+        paths = [scratch / PART_NAME.format(part) for part in range(table.n_partitions)]
+        writes = table.workers.map(partial(_write_part, table.runs), paths, *table.arguments)
         table.workers.finish(writes)
         if target.exists():
             target.rename(earlier)
@@ -60,6 +64,14 @@ def check_folder(folder: str | os.PathLike[str], inputs: Iterable[Path] = ()) ->
     elif not all(os.access(path, os.W_OK) for path in (target, target.parent)):
         raise InputError(f"Cannot write {folder}: it is read-only.")
     return target
+
+
+def _write_part(runs: Callable[..., Iterable[pa.Table]], path: Path, *arguments: Any) -> None:
+    tables = iter(runs(*arguments))
+    first = next(tables)
+    with parquet.ParquetWriter(path, first.schema) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
 
 
 def _is_part(path: Path) -> bool:

@@ -1,0 +1,67 @@
+"""The methods that `speed.py` times.
+
+Each takes a graph and a number of clusters, does its imports and conversions, and returns the job to time.
+A job returns a label per node, or the filled attributes.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+import graphfill as gf
+
+Job = Callable[[], np.ndarray]
+
+
+def clusterer(graph: gf.Graph, n_clusters: int) -> Job:
+    model = gf.Clusterer(n_clusters=n_clusters, random_state=0)
+    return lambda: model.fit_predict(graph)
+
+
+def imputer(graph: gf.Graph, n_clusters: int) -> Job:
+    model = gf.Imputer(random_state=0)
+    return lambda: model.fit_transform(graph)
+
+
+def leiden(graph: gf.Graph, n_clusters: int) -> Job:
+    """igraph's Leiden for modularity, at its default of two iterations. It ignores the attributes."""
+    import random
+
+    import igraph
+
+    random.seed(0)
+    network = igraph.Graph(graph.n_nodes, np.column_stack(sparse.triu(graph.adjacency).coords))
+    return lambda: np.array(network.community_leiden("modularity").membership)
+
+
+def propagation(graph: gf.Graph, n_clusters: int) -> Job:
+    """PyG's FeaturePropagation, at its default of 40 steps."""
+    transform, data = _for_pyg(graph)
+    return lambda: transform(data).x.numpy()
+
+
+def ms2cag(graph: gf.Graph, n_clusters: int) -> Job:
+    """PyG's FeaturePropagation, then PyAGC's MS2CAG and its rounding, all at their defaults."""
+    import torch
+    from pyagc.models.s2cag import MS2CAG, snem_rounding
+
+    torch.manual_seed(0)
+    transform, data = _for_pyg(graph)
+    model = MS2CAG(n_clusters)
+    return lambda: snem_rounding(model.embed(transform(data).x, data.edge_index), n_clusters).numpy()
+
+
+def _for_pyg(graph: gf.Graph) -> tuple[Any, Any]:
+    import torch
+    from torch_geometric.data import Data
+    from torch_geometric.transforms import FeaturePropagation
+
+    values = graph.attributes.toarray() if sparse.issparse(graph.attributes) else graph.attributes
+    edges = np.stack(graph.adjacency.tocoo().coords).astype(np.int64)
+    data = Data(x=torch.from_numpy(values).float(), edge_index=torch.from_numpy(edges))
+    return FeaturePropagation(torch.from_numpy(~graph.known[:, graph.groups])), data
+
+
+CONTENDERS = {method.__name__: method for method in (clusterer, imputer, propagation, leiden, ms2cag)}
