@@ -105,7 +105,7 @@ def _description(marks: list[dict[str, Any]], members: list[dict[str, str]]) -> 
     words = [f"{name}: {', '.join(own[:3])}" if own else name for name, own in levels.items()]
     if words or not members:
         return " · ".join(words[:3])
-    return "around " + ", ".join(member["name"] or member["id"] for member in members[:2])
+    return "around " + " and ".join(member["name"] or member["id"] for member in members[:2])
 
 
 def _resampled_stability(model: Any, seed: int) -> np.ndarray:

@@ -239,8 +239,10 @@ def _calibration(columns: list[dict[str, Any]]) -> Iterator[Check]:
     bins = [entry for column in columns if column["kind"] != "number" for entry in column["calibration"]]
     if bins:
         errors = [abs(entry["stated"] - entry["observed"]) for entry in bins]
-        error = float(np.average(errors, weights=[entry["count"] for entry in bins]))
+        # By count alone, the many near-zero claims of a bag of words would hide any fault in the others.
+        weights = [entry["count"] * max(entry["stated"], 1e-6) for entry in bins]
+        error = float(np.average(errors, weights=weights))
         level = "good" if error <= COVERAGE_SLACK else "fair"
         title = "The probabilities hold" if level == "good" else "The probabilities are rough"
         gap = "under 1 point" if error < 0.01 else counted(round(100 * error), "point")
-        yield _check(level, title, f"On average they are {gap} from how often a held-out value was right.")
+        yield _check(level, title, f"They are typically {gap} from how often they came true.")
