@@ -127,3 +127,10 @@ def test_the_learning_rate_follows_a_cosine():
     np.testing.assert_allclose(-np.diff(losses), [1, 0.5 + 0.5**1.5, 0.5], rtol=1e-5)
     with pytest.raises(InputError, match="diverged"):
         minimise(lambda epoch: weight * np.inf, {"weight": weight}, **settings)
+
+
+def test_zero_rows_draw_no_centre_and_get_no_confidence():
+    points = np.array([[1, 0], [1, 0.1], [0.8, 0.6], [0.8, 0.5]] + [[0, 0]] * 20)
+    centres = Centres.of(points, 2, np.random.default_rng(0))
+    np.testing.assert_allclose(np.sort(centres.means[:, 1]), [0.05, 0.55])
+    np.testing.assert_allclose(centres.probabilities(points)[-1], 0.5, atol=0.02)

@@ -72,7 +72,7 @@ class Experiment(NamedTuple):
     """The default methods, and for each task the papers' graphs. An imputer takes the last task."""
 
     methods: tuple[str, ...]
-    datasets: dict[str, tuple[str, ...]]
+    datasets: Mapping[str, tuple[str, ...]]
     variants: Callable[[Any, bool], list[Variant]] = _as_it_is
 
 

@@ -88,5 +88,7 @@ def _sweep(axes: Axes, part: pd.DataFrame, metric: str, paper: str) -> None:
 def _scatter(axes: Axes, title: str, points: np.ndarray, classes: np.ndarray) -> None:
     rows, coordinates = project(points)
     palette = colormaps["tab10" if classes.max() < 10 else "tab20"]
-    axes.scatter(*coordinates.T, color=palette(classes[rows] % palette.N), s=4, linewidths=0)
+    axes.scatter(
+        coordinates[:, 0], coordinates[:, 1], color=palette(classes[rows] % palette.N), s=4, linewidths=0
+    )
     axes.set(title=title, xticks=[], yticks=[])

@@ -24,7 +24,12 @@ class Centres(NamedTuple):
     def of(
         cls, points: np.ndarray, n_clusters: int, rng: np.random.Generator, start: Self | None = None
     ) -> Self:
-        """k-means from `start`, or else the best of several restarts."""
+        """k-means from `start`, or else the best of several restarts.
+
+        Zero rows, which no attribute reaches, are left out: they would draw a centre to themselves.
+        """
+        informed = points.any(axis=1)
+        points = points[informed] if informed.sum() >= n_clusters else points
         search = KMeans(n_clusters, n_init=RESTARTS, random_state=int(rng.integers(2**31)))
         if start is not None:
             search.set_params(init=start.means, n_init=1)
@@ -41,9 +46,9 @@ class Centres(NamedTuple):
         return cls(means, max(float(np.square(residuals).mean()), 1e-12))
 
     def probabilities(self, points: np.ndarray) -> np.ndarray:
-        """Each point's posterior probability of each cluster."""
+        """Each point's posterior probability of each cluster. A zero row's are nearly equal."""
         closeness = (points @ self.means.T).astype(float) - 0.5 * np.square(self.means).sum(axis=1)
-        return softmax(closeness / self.variance, axis=1)
+        return softmax(closeness / np.where(points.any(axis=1, keepdims=True), self.variance, 1), axis=1)
 
     def largest_first(self, points: np.ndarray) -> Self:
         """The same centres, ordered by how many of the points they take."""

@@ -38,7 +38,7 @@ class Scaling(NamedTuple):
         offset = np.where(~binary & (2 * filled > known), mean, 0)
 
         factor = graph.column_weights
-        if factor is None or graph.encoding.is_wide:
+        if graph.encoding is None or graph.encoding.is_wide:
             centred = _centred(graph, offset)
             size = np.sqrt(
                 _column_sums(centred, centred.data**2) / np.maximum(_column_sums(centred, None), 1)
