@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
 from graphfill.archive import write_archive
@@ -74,6 +74,11 @@ class GraphEstimator(BaseEstimator):
         self.read_options_, self._column_names = dict(saved["read_options"]), saved["column_names"]
         self.n_features_in_ = int(saved["n_columns"])
         return self
+
+    def __sklearn_clone__(self) -> Self:
+        """A Dask client is a live connection, so a clone shares it."""
+        parameters = self.get_params(deep=False).items()
+        return type(self)(**{name: x if name == "client" else clone(x, safe=False) for name, x in parameters})
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "n_features_in_")
