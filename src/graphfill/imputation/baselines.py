@@ -95,7 +95,7 @@ class FeaturePropagation(Baseline):
         self.n_steps = n_steps
 
     def _estimate(self, space: Workspace, values: Tall, mask: Tall, mean: np.ndarray) -> Tall:
-        root, state = _inverse_root(space, 0), values
+        root, state = _inverse_root(space), values
         for _ in range(self.n_steps):
             state = space.map(_reset, _normalised_step(space, state, root), values, mask, keep=0.0)
         return state
@@ -104,7 +104,7 @@ class FeaturePropagation(Baseline):
 class Diffusion(Baseline):
     """Diffuse the known values and their mask alike, and divide one by the other.
 
-    Both follow ``H = alpha S H + (1 - alpha) X``, with S the normalised adjacency with self-loops.
+    Both follow ``H = alpha S H + (1 - alpha) X``, with S the normalised adjacency.
 
     Parameters
     ----------
@@ -127,14 +127,14 @@ class Diffusion(Baseline):
         self.n_steps = n_steps
 
     def _estimate(self, space: Workspace, values: Tall, mask: Tall, mean: np.ndarray) -> Tall:
-        root = _inverse_root(space, 1)
+        root = _inverse_root(space)
         step = space.map(lambda x, alpha: alpha * x * x, root, alpha=float(self.alpha))
 
         def diffused(start: Tall) -> Tall:
             # The state is H over the root of the degree, a factor that the ratio cancels.
             state = source = space.map(_scaled, start, root)
             for _ in range(self.n_steps):
-                state = space.product(state, step, [(step, state), (1.0 - self.alpha, source)])
+                state = space.product(state, step, [(1.0 - self.alpha, source)])
             return state
 
         return space.map(_ratio, diffused(values), diffused(mask), mean=mean)
@@ -147,7 +147,7 @@ class ARB(Baseline):
 
     Parameters
     ----------
-    alpha : float, default 0.95
+    alpha : float, default 0.98
     beta : float, default 0.7
     n_steps : int, default 30
     """
@@ -155,7 +155,7 @@ class ARB(Baseline):
     def __init__(
         self,
         *,
-        alpha: float = 0.95,
+        alpha: float = 0.98,
         beta: float = 0.7,
         n_steps: int = 30,
         random_state: Any = 0,
@@ -169,7 +169,7 @@ class ARB(Baseline):
         self.n_steps = n_steps
 
     def _estimate(self, space: Workspace, values: Tall, mask: Tall, mean: np.ndarray) -> Tall:
-        root, state = _inverse_root(space, 0), values
+        root, state = _inverse_root(space), values
 
         def update(
             moved: Block, values: Block, mask: Block, *, pull: Block, alpha: float, beta: float
@@ -194,7 +194,7 @@ class PCFI(Baseline):
     Parameters
     ----------
     alpha : float, default 0.9
-    beta : float, default 0.001
+    beta : float, default 0.01
         The weight of the correction between columns.
     n_steps : int, default 40
     """
@@ -203,7 +203,7 @@ class PCFI(Baseline):
         self,
         *,
         alpha: float = 0.9,
-        beta: float = 0.001,
+        beta: float = 0.01,
         n_steps: int = 40,
         random_state: Any = 0,
         n_jobs: int | None = None,
@@ -260,9 +260,9 @@ def _check_settings(settings: dict[str, Any]) -> None:
             raise InputError(f"{name} must be between 0 and 1, not {value!r}.")
 
 
-def _inverse_root(space: Workspace, self_loop: float) -> Tall:
+def _inverse_root(space: Workspace) -> Tall:
     def inverse_root(degree: Block) -> Block:
-        return blocks.namespace(degree).where(degree + self_loop > 0, degree + self_loop, 1.0) ** -0.5
+        return blocks.namespace(degree).where(degree > 0, degree, 1.0) ** -0.5
 
     return space.map(inverse_root, space.degree)
 

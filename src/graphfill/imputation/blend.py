@@ -11,6 +11,7 @@ PULLS = 10.0 ** np.arange(-0.5, 4)
 """How hard weights are pulled to their prior, in examples; cross-validation chooses."""
 CELLS_AT_ONCE = 2**16
 N_GATES = 5
+RARE = 0.1
 PLAIN_SUM = np.array([1, 0, 1], np.float32)
 
 
@@ -104,8 +105,8 @@ def joined(walked: Block, regressed: Block, joint: Block) -> Block:
 def fit_joint(
     walked: np.ndarray, regressed: np.ndarray, values: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
-    """The three numbers of `joined`. A single column has too few cells for more than the plain sum."""
-    if values.shape[1] == 1:
+    """The three numbers of `joined`. Anything but a block of rare attributes gets the plain sum."""
+    if values.shape[1] == 1 or np.mean(values > 0) > RARE:
         return PLAIN_SUM
     terms = np.stack([walked, walked * np.tanh(regressed), regressed]).reshape(3, -1).astype(float)
     scaled, pull = terms * weights.ravel(), 30 * np.eye(3)

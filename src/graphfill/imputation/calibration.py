@@ -112,4 +112,6 @@ def _terms(evidence: Evidence) -> np.ndarray:
 def _soft_log(score: Block) -> Block:
     """The logarithm of a score, continued smoothly below zero."""
     xp = blocks.namespace(score)
-    return xp.asinh(score / (2 * SOFTNESS)) + float(np.log(SOFTNESS))
+    half = xp.abs(score) / (2 * SOFTNESS)
+    # This is asinh, whose library version is several times slower.
+    return xp.copysign(xp.log(half + xp.sqrt(half * half + 1)), score) + float(np.log(SOFTNESS))

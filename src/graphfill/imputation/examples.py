@@ -1,6 +1,6 @@
 """Walk the graph with each fold hidden in turn, and record what the held-out nodes see."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from graphfill.compute import Block, Tall, Workspace, blocks
 from graphfill.imputation import context
 from graphfill.imputation.columns import strip_mask, strip_width
-from graphfill.imputation.holdout import HoldOut, Sample
+from graphfill.imputation.holdout import N_FOLDS, HoldOut, Sample
 from graphfill.imputation.layout import NARROW, Part, Scaling, group_shares, parts, picked_part, standardised
 from graphfill.imputation.walks import MOST_LEVELS, MOST_LEVELS_WIDE, Walks, damped
 
@@ -81,11 +81,12 @@ def summarised(space: Workspace, share: Tall, groups: np.ndarray, scaling: Scali
     return space.map(context.summarise, space.attributes, space.known, share, **settings)
 
 
-def context_sums(walks: Walks, summary: Tall, view: View) -> Iterator[Tall]:
-    """The walks' sums of the summary, at the levels that describe the surroundings."""
-    for level, state in enumerate(walks.sums(summary, max(view.levels) + 1)):
-        if level in view.levels:
-            yield state
+class _Seen(NamedTuple):
+    """The walks' sums at the examples, by level; and for each example, the total outside its fold."""
+
+    sums: np.ndarray
+    outside: np.ndarray
+    total: np.ndarray
 
 
 def gather(
@@ -98,41 +99,59 @@ def gather(
     checked: np.ndarray,
 ) -> Examples:
     """What each example sees of the `checked` columns and of its surroundings, while its fold is hidden."""
-    walks, nodes = Walks(space), holdout.examples
+    nodes, width = holdout.examples, min(strip_width(space.n_nodes), 128)
 
-    def seen(values: Tall, walk: Callable[[Tall], Iterator[Tall]]) -> np.ndarray:
-        folds = np.unique(holdout.example_folds)
-        members = [np.flatnonzero(holdout.example_folds == fold) for fold in folds]
-        sums = [
-            [
-                space.take(x, nodes.rows[own])
-                for x in walk(space.map(without, values, holdout.folds, fold=float(fold)))
-            ]
-            for fold, own in zip(folds, members, strict=True)
-        ]
-        return np.concatenate(sums, axis=1)[:, np.argsort(np.concatenate(members))]
+    def seen(pieces: Iterable[Tall], levels: Sequence[int]) -> _Seen:
+        results = [_walk_folds(space, holdout, values, levels) for values in pieces]
+        return _Seen(*(np.concatenate(x, axis=-1) for x in zip(*results, strict=True)))
 
-    def every_level(values: Tall) -> Iterator[Tall]:
-        return walks.sums(values, view.n_levels)
+    def split(columns: np.ndarray) -> list[np.ndarray]:
+        return np.split(columns, range(width, len(columns), width))
 
-    summary = summarised(space, known_share(space, groups, scaling), groups, scaling, view)
-    sums = seen(summary, lambda values: context_sums(walks, values, view))
+    summary = seen(
+        [summarised(space, known_share(space, groups, scaling), groups, scaling, view)], view.levels
+    )
+    sums = _recentred(summary, _Seen(*(x[..., :1] for x in summary)))
     around = context.surroundings(nodes.degree, *sums, levels=view.levels)
-    del summary
 
-    width = min(strip_width(space.n_nodes), 128)
-    pieces = [picked_part(groups, scaling, x) for x in np.split(checked, range(width, len(checked), width))]
-    averages = np.concatenate(
-        [seen(space.map(standardised, space.attributes, space.known, part=x), every_level) for x in pieces],
-        axis=2,
+    pieces = (picked_part(groups, scaling, x) for x in split(checked))
+    values = seen(
+        (space.map(standardised, space.attributes, space.known, part=x) for x in pieces), range(view.n_levels)
     )
     used, place = np.unique(groups[checked], return_inverse=True)
-    masks = (space.map(_masks, space.known, groups=x) for x in np.split(used, range(width, len(used), width)))
-    mass = np.concatenate([seen(mask, every_level) for mask in masks], axis=2)
-    mass = mass[:, :, place] if len(used) > 1 else mass
-    divisor = np.stack([damped(x, nodes.degree, level) for level, x in enumerate(mass)])
+    masses = seen((space.map(_masks, space.known, groups=x) for x in split(used)), range(view.n_levels))
+    masses = _Seen(*(x[..., place] for x in masses)) if len(used) > 1 else masses
+    divisor = np.stack([damped(x, nodes.degree, level) for level, x in enumerate(masses.sums)])
     weights = context.row_weights(attributes, balanced=view.summary.balanced) / view.unit
-    return Examples(nodes, attributes, weights, around, averages / divisor, mass / divisor)
+    return Examples(
+        nodes, attributes, weights, around, _recentred(values, masses) / divisor, masses.sums / divisor
+    )
+
+
+def _walk_folds(space: Workspace, holdout: HoldOut, values: Tall, levels: Sequence[int]) -> _Seen:
+    walks, folds = Walks(space), holdout.example_folds.astype(int)
+    by_fold = space.total(_fold_totals, values, holdout.folds, space.degree)
+    sums = np.empty((len(levels), len(folds), by_fold.shape[1]), np.float32)
+    for fold in np.unique(folds):
+        states = walks.sums(space.map(without, values, holdout.folds, fold=float(fold)), levels)
+        for number, state in enumerate(states):
+            sums[number, folds == fold] = space.take(state, holdout.examples.rows[folds == fold])
+    total = by_fold.sum(axis=0)
+    return _Seen(sums, (total - by_fold).astype(np.float32)[folds], total.astype(np.float32))
+
+
+def _fold_totals(values: Block, folds: Block, degree: Block) -> Block:
+    """Each node counts as much as it does on a very long walk."""
+    return blocks.cross(blocks.one_hot(folds[:, 0], N_FOLDS) * (degree + 1) ** 0.5, values)
+
+
+def _recentred(values: _Seen, masses: _Seen) -> np.ndarray:
+    """Undo the shift of the overall mean that hiding a fold causes.
+
+    A very long walk sees just that mean, which is low when the hidden values are high, and would leak them.
+    """
+    shift = values.total / np.maximum(masses.total, 1e-9) - values.outside / np.maximum(masses.outside, 1e-9)
+    return values.sums + masses.sums * shift
 
 
 def without(values: Block, folds: Block, *, fold: float) -> Block:

@@ -84,7 +84,7 @@ class Filler:
             zeros = np.zeros(len(part.mean), np.float32)
             return space.map(lambda x, zeros: x * zeros, space.degree, zeros=zeros)
         values = space.map(layout.standardised, space.attributes, space.known, part=part)
-        sums = self._walks.sums(values, len(weights) - 2)
+        sums = self._walks.sums(values, range(len(weights) - 2))
         del values
         walked = space.map(lambda x: 0 * x, space.degree)
         before = near = space.map(lambda x: x + 1, walked)
@@ -116,7 +116,7 @@ class Filler:
         space = self._space
         unreached = space.map(lambda x: 0 * x + 1, space.degree)
         masses = self._walks.sums(
-            space.map(examples.part_mask, space.known, part=part), self._model.estimators.view.n_levels
+            space.map(examples.part_mask, space.known, part=part), range(self._model.estimators.view.n_levels)
         )
         for level, mass in enumerate(masses):
             divisor = space.map(damped, mass, space.degree, level=level)
@@ -126,30 +126,29 @@ class Filler:
             yield divisor, unreached
 
     def _encode(self, share: Tall, estimators: Estimators) -> Tall:
-        """Each node's code. Walks would bring back a partly known row's own values, so it is hidden first."""
+        """Each node's code."""
         space, view = self._space, estimators.view
-        summary = examples.summarised(space, share, self._groups, self._model.scaling, view)
-        if self._groups.max() == 0:
-            sums = examples.context_sums(self._walks, summary, view)
-            del summary
-            sums = list(sums)
-        else:
-            folds = space.map(_partial_folds, space.known, space.index)
-            sums = []
-            for fold in range(N_FOLDS):
-                hidden = space.map(examples.without, summary, folds, fold=float(fold))
-                fresh = examples.context_sums(self._walks, hidden, view)
-                if fold == 0:
-                    sums = list(fresh)
-                    continue
-                for number, state in enumerate(fresh):
-                    sums[number] = space.map(_replace, sums[number], state, folds, fold=float(fold))
+        sums = self._surroundings(
+            examples.summarised(space, share, self._groups, self._model.scaling, view), view
+        )
         settings = {
             "levels": view.levels,
             "features": estimators.regression.features,
             "encoder": estimators.regression.encoder,
         }
         return space.map(context.encode, space.degree, *sums, **settings)
+
+    def _surroundings(self, summary: Tall, view: examples.View) -> list[Tall]:
+        """Walks would bring a partly known row's own values back to it, so such rows are hidden in turn."""
+        if self._groups.max() == 0:
+            return list(self._walks.sums(summary, view.levels))
+        space = self._space
+        folds, sums = space.map(_partial_folds, space.known, space.index), [summary] * len(view.levels)
+        for fold in map(float, range(N_FOLDS)):
+            hidden = space.map(examples.without, summary, folds, fold=fold)
+            for number, state in enumerate(self._walks.sums(hidden, view.levels)):
+                sums[number] = space.map(_replace, sums[number], state, folds, fold=fold) if fold else state
+        return sums
 
 
 def _per_column(model: Model) -> tuple[np.ndarray, np.ndarray]:

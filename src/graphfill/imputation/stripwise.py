@@ -15,6 +15,7 @@ from graphfill.imputation.columns import Moments, Strip, strip_mask, strip_value
 ARRAYS_AT_ONCE = 8
 SPOOL_BYTES = 2**28
 ROW_BLOCK_CELLS = 2**22
+RANKED_CELLS = 2**25
 
 
 class StripwiseImputer(GraphImputer):
@@ -61,12 +62,15 @@ class StripwiseImputer(GraphImputer):
     def _top_k(self, graph: Graph, k: int) -> TopK:
         with self._place(graph) as space:
             best: list[Tall] = []
+            waiting, start = [], 0
             for strip, part in self._filled(space, graph):
-                best = [space.map(_keep_best, part, *best, start=strip.start, k=k)]
-            columns = space.map(
-                lambda x: blocks.namespace(x).astype(x[:, k:], blocks.namespace(x).int64), *best
-            )
-            return TopK(space.result(columns), space.result(space.map(lambda x: x[:, :k], *best)))
+                waiting.append(part)
+                # Ranking is slow, so several strips are ranked at once.
+                if (strip.stop - start) * space.n_nodes >= RANKED_CELLS or strip.stop == graph.n_columns:
+                    best = [space.map(_keep_best, *best, *waiting, held=min(k, start), start=start, k=k)]
+                    waiting, start = [], strip.stop
+            columns = space.map(_column_numbers, *best)
+            return TopK(space.result(columns), space.result(space.map(lambda x: x[:, k:], *best)))
 
     def _rows(self, graph: Graph) -> Iterator[np.ndarray]:
         return self._estimates(graph)
@@ -111,15 +115,15 @@ def _fill(
     return xp.where(strip_mask(known, strip), values, bounded)
 
 
-def _keep_best(part: Block, best: Block | None = None, *, start: int, k: int) -> Block:
-    """The best scores so far, beside their column numbers."""
-    xp = blocks.namespace(part)
-    order = blocks.top_k(part, min(k, part.shape[1]))
-    scores, columns = xp.take_along_axis(part, order, axis=1), xp.astype(order + start, part.dtype)
-    if best is not None:
-        held = best.shape[1] // 2
-        scores = blocks.side_by_side(best[:, :held], scores)
-        columns = blocks.side_by_side(best[:, held:], columns)
-        order = blocks.top_k(scores, min(k, scores.shape[1]))
-        scores, columns = (xp.take_along_axis(x, order, axis=1) for x in (scores, columns))
-    return blocks.side_by_side(scores, columns)
+def _keep_best(*parts: Block, held: int, start: int, k: int) -> Block:
+    """The best columns so far, then their scores. The first part holds `held` earlier ones in that form."""
+    xp, joined = blocks.namespace(parts[0]), blocks.side_by_side(*parts)
+    scores = joined[:, held:]
+    order = blocks.top_k(scores, min(k, scores.shape[1]))
+    columns = xp.where(order < held, xp.take_along_axis(joined, order, axis=1), order - held + start)
+    return blocks.side_by_side(xp.astype(columns, joined.dtype), xp.take_along_axis(scores, order, axis=1))
+
+
+def _column_numbers(best: Block) -> Block:
+    xp = blocks.namespace(best)
+    return xp.astype(best[:, : best.shape[1] // 2], xp.int64)

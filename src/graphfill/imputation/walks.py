@@ -1,6 +1,6 @@
 """Averages of the known values that random walks from a node reach, after 1, 2, 4, ... steps."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -22,19 +22,19 @@ class Walks:
         self._step = space.map(lambda degree: 1 / (degree + 1), space.degree)
         self._typical = float(np.sqrt(1 + 2 * space.n_edges / space.n_nodes))
 
-    def sums(self, values: Tall, n_levels: int) -> Iterator[Tall]:
-        """What reaches each node at each level. `values` is zero wherever it is unknown."""
+    def sums(self, values: Tall, levels: Sequence[int]) -> Iterator[Tall]:
+        """What reaches each node after 2 ** level steps. `values` is zero wherever it is unknown."""
         state = self._space.map(_start, values, self._step, typical=self._typical)
         del values
-        for step in range(1, 2 ** (n_levels - 1) + 1):
+        for step in range(1, 2 ** max(levels) + 1):
             state = self._space.product(state, self._step, [(self._step, state)])
-            if step & (step - 1) == 0:
+            if any(step == 2**level for level in levels):
                 yield state
 
     def levels_needed(self, known: Tall, rows: np.ndarray, most: int) -> int:
         """Average random signs in place of values: their variance is one over the number averaged."""
         probes = self._space.map(_random_signs, known, self._space.index)
-        for level, state in enumerate(self.sums(probes, most), start=1):
+        for level, state in enumerate(self.sums(probes, range(most)), start=1):
             sample = self._space.take(state, rows).astype(float)
             mass, noise = sample[:, 0] ** 2, np.mean(sample[:, 1:] ** 2, axis=1)
             if level > 2 and np.mean(mass > ENOUGH_VALUES * noise) > 0.75:
