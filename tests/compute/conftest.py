@@ -54,6 +54,8 @@ def simulated_card(monkeypatch):
         def __torch_function__(self, function, types, arguments=(), keywords=None):
             if any(isinstance(argument, np.ndarray) for argument in arguments):
                 refuse()
+            if function.__name__ in ("matmul", "__matmul__") and not arguments[0].is_floating_point():
+                raise TypeError("A card multiplies only matrices of floats.")
             return function(*arguments, **(keywords or {}))
 
     monkeypatch.setattr(device, "open_device", lambda name: (torch.device("cpu"), 10**10))

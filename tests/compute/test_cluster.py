@@ -6,8 +6,9 @@ import psutil
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.base import clone
 
-from graphfill import Graph, InputError
+from graphfill import Clusterer, Graph, InputError
 from graphfill.compute import place
 from graphfill.datasets import planted_graph
 
@@ -22,6 +23,11 @@ def test_a_local_cluster_listens_on_loopback_only(client):
     connections = [x for process in (psutil.Process(), *children) for x in process.net_connections()]
     assert len({child.pid for child in children} - {os.getpid()}) == 2
     assert {x.laddr.ip for x in connections if x.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
+
+
+def test_a_clone_shares_the_client(client):
+    twin = clone(Clusterer(n_clusters=3, client=client))
+    assert (twin.n_clusters, twin.client) == (3, client)
 
 
 def test_a_partition_receives_only_its_neighbours_rows(client):

@@ -165,3 +165,15 @@ def test_no_card_and_no_pytorch_are_named(graph, monkeypatch):
     monkeypatch.setattr("graphfill.errors.find_spec", lambda name: None)
     with pytest.raises(ImportError, match=r"pip install .*neural"), place(graph, device="cuda"):
         pass
+
+
+def test_a_full_card_is_named(graph, simulated_card):
+    import torch
+
+    with (
+        pytest.raises(InputError, match="On cuda, this fit needs"),
+        place(graph, device="cuda", columns=10**7),
+    ):
+        pass
+    with pytest.raises(MemoryError, match="--device cpu"), place(graph, device="cuda"):
+        raise torch.cuda.OutOfMemoryError

@@ -114,6 +114,17 @@ def test_files_that_differ_in_their_columns(client, tmp_path):
     }
 
 
+def test_ids_that_pandas_keeps_as_a_range(client, tmp_path):
+    nodes = pd.DataFrame({"x": np.arange(9) / 7}, pd.RangeIndex(10, 28, 2, name="id"))
+    nodes.to_parquet(tmp_path / "nodes.parquet", row_group_size=3)
+    edges = save(tmp_path / "edges", pa.table({"source": [10, 12, 14], "target": [12, 14, 26]}))
+    graph = read_partitioned(edges, tmp_path / "nodes.parquet", client=client)
+    assert graph.ids[np.arange(graph.n_nodes)].tolist() == nodes.index.tolist()
+    nodes.to_parquet(tmp_path / "nodes.parquet", index=False)
+    with pytest.raises(gf.InputError, match="Cannot tell which column"):
+        read_partitioned(edges, tmp_path / "nodes.parquet", client=client)
+
+
 def test_text_ids_match_numbers_that_lost_their_zeros(client, tmp_path):
     edges = pd.DataFrame({"source": [7, 8, 10], "target": [8, 10, 11]})
     nodes = pd.DataFrame({"code": ["007", "008", "10"], "x": [0.5, 1.5, None]})

@@ -139,7 +139,7 @@ def stream_rows(n_columns: int, arrays: Sequence[Any]) -> int:
 
 def rows_of(x: Matrix, span: slice) -> Matrix:
     """A range of rows that shares the array's memory, even if it is sparse."""
-    if not sparse.issparse(x):
+    if isinstance(x, np.ndarray):
         return x[span]
     first, last = x.indptr[span.start], x.indptr[span.stop]
     # SciPy's slicing and its constructor both copy.

@@ -44,7 +44,7 @@ def place(
         elif str(device) == "cpu":
             yield _on_processors(graph, spread, 4 * columns)
         else:
-            yield _on_device(graph, spread, str(device), 4 * columns)
+            yield from _on_device(graph, spread, str(device), 4 * columns)
 
 
 def _on_processors(graph: Placeable, spread: Spread, node_bytes: int) -> Workspace:
@@ -54,8 +54,10 @@ def _on_processors(graph: Placeable, spread: Spread, node_bytes: int) -> Workspa
     return CpuWorkspace(graph, spread)
 
 
-def _on_device(graph: Placeable, spread: Spread, name: str, node_bytes: int) -> Workspace:
+def _on_device(graph: Placeable, spread: Spread, name: str, node_bytes: int) -> Iterator[Workspace]:
     require_extra("neural", "torch", f"The device {name!r}")
+    import torch
+
     from graphfill.compute import device
 
     card, free = device.open_device(name)
@@ -64,8 +66,12 @@ def _on_device(graph: Placeable, spread: Spread, name: str, node_bytes: int) -> 
         values.nbytes if isinstance(values, np.ndarray) else (16 + values.dtype.itemsize) * values.nnz
     )
     needed = node_bytes * len(graph.known) + 8 * graph.adjacency.nnz + value_bytes + graph.known.nbytes
-    require_memory(needed, f"On {name}, this fit", "Use --device cpu, or a larger card.", free)
-    return device.DeviceWorkspace(graph, spread, card)
+    remedy = "Use --device cpu, or a larger card."
+    require_memory(needed, f"On {name}, this fit", remedy, free)
+    try:
+        yield device.DeviceWorkspace(graph, spread, card)
+    except torch.cuda.OutOfMemoryError as error:
+        raise MemoryError(f"The device {name!r} is full. {remedy}") from error
 
 
 def _on_cluster(graph: Any, spread: Spread, client: Any, node_bytes: int) -> Workspace:

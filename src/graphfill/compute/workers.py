@@ -15,6 +15,7 @@ import dask
 from distributed import Client, Future, KilledWorker, LocalCluster
 
 from graphfill.errors import InputError
+from graphfill.memory import available_memory
 
 PARTITIONS_PER_MEMORY = 6
 """A task holds a few arrays of its partition, so a partition may take this fraction of a worker's memory."""
@@ -76,8 +77,8 @@ class Workers:
 
     def fetch(self, futures: list[Future]) -> list[Any]:
         """Bring results to the driver."""
-        with _explaining_deaths():
-            return self.client.gather(futures)
+        _wait(futures)
+        return self.client.gather(futures)
 
     def exchange(self, parcels: Sequence[Future], count: int) -> list[list[Future]]:
         """Each parcel is a list with an item for each of `count` receivers; give every receiver's items."""
@@ -85,28 +86,27 @@ class Workers:
 
     def finish(self, futures: list[Future]) -> None:
         """Wait for tasks and raise their error, if any. Partitions of a lost worker then get a new home."""
-        for future in futures:
-            if future.exception() is not None:
-                self.fetch([future])
+        _wait(futures)
         alive = self.client.nthreads()
         for slot, home in enumerate(self._homes):
             if alive and home not in alive:
                 self._homes[slot] = min(alive, key=Counter(self._homes).__getitem__)
 
 
-@contextmanager
-def _explaining_deaths() -> Iterator[None]:
-    try:
-        yield
-    except KilledWorker as error:
-        raise InputError(
-            "One step killed several workers in a row, most likely because they ran out of memory. "
-            "Give each more (--memory-limit of `dask worker`), or add workers."
-        ) from error
+def _wait(futures: list[Future]) -> None:
+    for future in futures:
+        error = future.exception()
+        if isinstance(error, KilledWorker):
+            raise InputError(
+                "One step killed several workers in a row, most likely because they ran out of memory. "
+                "Give each more (--memory-limit of `dask worker`), or add workers."
+            ) from error
+        if error is not None:
+            raise error
 
 
 @contextmanager
-def local_client(n_workers: int, threads: int = 1, memory_limit: float | str = "auto") -> Iterator[Client]:
+def local_client(n_workers: int, threads: int = 1, memory_limit: float | None = None) -> Iterator[Client]:
     """A cluster of worker processes on this machine, which listens on loopback only and has no dashboard."""
     # Stealing a task would drag its partition to another worker.
     with dask.config.set(
@@ -115,7 +115,7 @@ def local_client(n_workers: int, threads: int = 1, memory_limit: float | str = "
         cluster = LocalCluster(
             n_workers=n_workers,
             threads_per_worker=threads,
-            memory_limit=memory_limit,
+            memory_limit=int(memory_limit or available_memory() / n_workers),
             host="127.0.0.1",
             dashboard_address=None,
             scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},

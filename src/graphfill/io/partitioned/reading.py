@@ -3,8 +3,9 @@
 import os
 from collections import Counter
 from functools import partial
-from typing import Unpack
+from typing import NamedTuple, Unpack
 
+import numpy as np
 import pyarrow as pa
 from distributed import Client, Future
 
@@ -19,11 +20,21 @@ from graphfill.io.partitioned.source import Rows
 from graphfill.partitioned import NodeIds, PartitionedGraph, encode_tables
 from graphfill.progress import progress
 from graphfill.tables.edges import end_columns, weight_column
-from graphfill.tables.names import IDS, named
+from graphfill.tables.names import IDS, named, some
 from graphfill.tables.options import TableOptions, check_options, listed
 from graphfill.tables.sheet import Sheet
 
 BYTES_PER_ID_READ = 32
+HEAD_ROWS = 1_000
+
+
+class Roles(NamedTuple):
+    """The columns that make the graph, and how the ids in them are compared."""
+
+    ends: tuple[str, str]
+    weight: str | None
+    id_column: str
+    keys: Keys
 
 
 def read_partitioned(
@@ -53,60 +64,64 @@ def read_partitioned(
         raise InputError(
             "--edge-type and --node-type do not apply on a cluster. Filter the Parquet files first."
         )
-    edge_file, node_file = Rows.open(edges), None if nodes is None else Rows.open(nodes)
     workers = Workers(client)
-    workers.require_shared(edge_file.path)
-    if node_file is not None:
-        workers.require_shared(node_file.path)
-    edge_head, node_head = (
-        edge_file.head(),
-        None if node_file is None else Sheet(str(node_file.path), node_file[:0].read()),
-    )
-    ends = end_columns(edge_head, options)
-    weight = weight_column(edge_head, ends, options)
-    id_column = _id_column(node_head, options)
-    id_columns = [edge_head.cells[name] for name in ends] + (
-        [node_head.cells[id_column]] if node_head else []
-    )
-    keys = Keys.between(id_columns, listed(options.get("missing")))
-    n_cells = 0 if node_file is None else len(node_file) * len(node_file.schema)
-    del edge_head, id_columns
-
-    with progress("Reading", 3) as advance:
-        n_chunks = workers.partition_count(BYTES_PER_ID_READ * 2 * len(edge_file))
-        read = partial(read_chunk, columns=ends, weight=weight, keys=keys, options=options)
-        edge_chunks = workers.map(read, _chunks(edge_file, n_chunks))
-        table_chunks = (
-            []
-            if node_file is None
-            else _chunks(node_file, workers.partition_count(BYTES_PER_ID_READ * len(node_file)))
-        )
-        table_ids = workers.map(lambda rows: read_ids(id_column, keys, rows).drop_null(), table_chunks)
-        end_ids = workers.map(lambda chunk: chunk.ids, edge_chunks)
-        numbering = number_ids(workers, [*table_ids, *end_ids], max(n_chunks, len(table_chunks)))
-        n_nodes, skip = int(numbering.starts[-1]), len(table_chunks)
-        if not n_nodes:
-            raise InputError(f"The graph is empty: {edges} has no edges, and there are no nodes.")
-        notes = _edge_notes(workers, edge_chunks, len(edge_file), [*ends, weight])
-        if node_file is not None:
-            notes += _check_table(workers, node_file, id_column, table_ids, numbering)
-        advance()
-
-        bounds = equal_bounds(
-            n_nodes, workers.partition_count(graph_bytes(n_nodes, 2 * len(edge_file), n_cells))
-        )
-        adjacency = bands(workers, edge_chunks, numbering.numbers[skip:], bounds)
-        added = workers.map(pa.Array.filter, end_ids, numbering.firsts[skip:])
-        tables = node_rows(workers, id_column, keys, table_chunks, added, numbering.starts, bounds)
-        del edge_chunks, table_ids, end_ids, numbering
+    edge_file, node_file = _open(workers, edges), None if nodes is None else _open(workers, nodes)
+    roles = _roles(edge_file, node_file, options)
+    with progress("Reading", 2) as advance:
+        bounds, adjacency, tables, notes = _partition(workers, edge_file, node_file, roles, options)
         workers.finish(adjacency)
         advance()
-
         ids = workers.map(NodeRows.ids, tables)
-        encoding = learn_encoding(workers, tables, id_column, str(nodes or edges), options)
+        encoding = learn_encoding(workers, tables, roles.id_column, str(nodes or edges), options)
         attributes, known, groups = encode_tables(workers, tables, encoding)
         partitions = Partitions.join(workers, bounds, adjacency, attributes, known)
-    return PartitionedGraph(partitions, NodeIds(partitions, ids), id_column, encoding, groups, tables, notes)
+        advance()
+    return PartitionedGraph(
+        partitions, NodeIds(partitions, ids), roles.id_column, encoding, groups, tables, notes
+    )
+
+
+def _open(workers: Workers, path: str | os.PathLike[str]) -> Rows:
+    rows = Rows.open(path)
+    workers.require_shared(rows.path)
+    return rows
+
+
+def _roles(edge_file: Rows, node_file: Rows | None, options: TableOptions) -> Roles:
+    edge_head = edge_file.head(HEAD_ROWS)
+    node_head = None if node_file is None else node_file.head(0)
+    ends, id_column = end_columns(edge_head, options), _id_column(node_head, options)
+    with_ids = [edge_head.cells[name] for name in ends]
+    if node_head is not None:
+        with_ids.append(node_head.cells[id_column])
+    keys = Keys.between(with_ids, listed(options.get("missing")))
+    return Roles(ends, weight_column(edge_head, ends, options), id_column, keys)
+
+
+def _partition(
+    workers: Workers, edge_file: Rows, node_file: Rows | None, roles: Roles, options: TableOptions
+) -> tuple[np.ndarray, list[Future], list[Future], list[str]]:
+    """Number the nodes. Gives the partitions' bounds, their adjacency, their `NodeRows`, and notes."""
+    ends, weight, id_column, keys = roles
+    read = partial(read_chunk, columns=ends, weight=weight, keys=keys, options=options)
+    edge_chunks = workers.map(read, _chunks(workers, edge_file, ids_per_row=2))
+    table_chunks = [] if node_file is None else _chunks(workers, node_file, ids_per_row=1)
+    table_ids = workers.map(lambda rows: read_ids(id_column, keys, rows).drop_null(), table_chunks)
+    end_ids = workers.map(lambda chunk: chunk.ids, edge_chunks)
+    numbering = number_ids(workers, [*table_ids, *end_ids], max(len(table_ids), len(end_ids)))
+    n_nodes, skip = int(numbering.starts[-1]), len(table_chunks)
+    if not n_nodes:
+        raise InputError(f"The graph is empty: {edge_file.path} has no edges, and there are no nodes.")
+    notes, n_cells = _edge_notes(workers, edge_chunks, len(edge_file), [*ends, weight]), 0
+    if node_file is not None:
+        notes += _check_table(workers, node_file, id_column, table_ids, numbering)
+        n_cells = n_nodes * len(node_file.schema)
+    n_parts = workers.partition_count(graph_bytes(n_nodes, 2 * len(edge_file), n_cells))
+    bounds = equal_bounds(n_nodes, n_parts)
+    adjacency = bands(workers, edge_chunks, numbering.numbers[skip:], bounds)
+    added = workers.map(pa.Array.filter, end_ids, numbering.firsts[skip:])
+    tables = node_rows(workers, id_column, keys, table_chunks, added, numbering.starts, bounds)
+    return bounds, adjacency, tables, notes
 
 
 def _id_column(head: Sheet | None, options: TableOptions) -> str:
@@ -115,10 +130,19 @@ def _id_column(head: Sheet | None, options: TableOptions) -> str:
         if given is not None:
             raise InputError("--id describes a node table, but none was given with --nodes.")
         return "id"
-    return (named(head.names, IDS) or head.names)[0] if given is None else head.column(given, "--id")
+    if given is not None:
+        return head.column(given, "--id")
+    if called_id := named(head.names, IDS):
+        return called_id[0]
+    if pa.types.is_floating(head.cells.schema.types[0]):
+        raise InputError(
+            f"Cannot tell which column of {head.name} is the id: {some(head.names, 12)}. Pass --id."
+        )
+    return head.names[0]
 
 
-def _chunks(rows: Rows, count: int) -> list[Rows]:
+def _chunks(workers: Workers, rows: Rows, ids_per_row: int) -> list[Rows]:
+    count = workers.partition_count(BYTES_PER_ID_READ * ids_per_row * len(rows))
     return [rows[span] for span in spans_between(equal_bounds(len(rows), count))] or [rows]
 
 

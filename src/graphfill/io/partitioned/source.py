@@ -17,14 +17,16 @@ from graphfill.tables.objects import plain_arrow
 from graphfill.tables.sheet import Sheet
 
 RUN_CELLS, FEWEST_ROWS, MOST_ROWS = 2**22, 2**10, 2**18
-HEAD_ROWS = 1_000
 
 
 class RowGroup(NamedTuple):
-    """Rows `start` up to `stop` of the whole table. `constants` come from folders named KEY=VALUE."""
+    """Rows `start` up to `stop` of the whole table.
+
+    `implied` has the columns that the file does not store: a value from a folder named KEY=VALUE, or a range.
+    """
 
     file: str
-    constants: dict[str, Any]
+    implied: dict[str, Any]
     number: int
     start: int
     stop: int
@@ -50,23 +52,18 @@ class Rows:
         with refusing(found, "Parquet", pa.ArrowException):
             files = dataset.dataset(found, format="parquet", partitioning="hive")
             for file in sorted(files.get_fragments(), key=lambda file: _in_natural_order(file.path)):
-                schemas.append(file.physical_schema)
-                constants = dataset.get_partition_keys(file.partition_expression)
+                ranges = _index_ranges(file)
+                schemas += [file.physical_schema, pa.schema((name, pa.int64()) for name in ranges)]
+                implied = dataset.get_partition_keys(file.partition_expression) | ranges
                 for group in file.row_groups:
-                    groups.append(
-                        RowGroup(file.path, constants, group.id, stop, stop := stop + group.num_rows)
-                    )
+                    groups.append(RowGroup(file.path, implied, group.id, stop, stop := stop + group.num_rows))
+                    implied = _after(implied, group.num_rows)
             if not schemas:
                 raise InputError(f"{path} holds no Parquet files.")
             schema = pa.unify_schemas([files.schema, *schemas], promote_options="permissive")
         # Dask and pandas store an index without a name under a name of this form.
-        return cls(
-            found,
-            pa.schema(x for x in schema if not re.fullmatch(r"__\w*index\w*__", x.name)),
-            groups,
-            0,
-            stop,
-        )
+        fields = (field for field in schema if not re.fullmatch(r"__\w*index\w*__", field.name))
+        return cls(found, pa.schema(fields), groups, 0, stop)
 
     def __len__(self) -> int:
         return self.stop - self.start
@@ -86,10 +83,9 @@ class Rows:
                 at = group.start
                 with parquet.ParquetFile(group.file, buffer_size=2**16, pre_buffer=False) as file:
                     for batch in file.iter_batches(size, [group.number], stored, use_threads=False):
-                        if at + len(batch) > self.start:
-                            yield _conformed(
-                                batch[max(0, self.start - at) : self.stop - at], header, group.constants
-                            )
+                        if (skip := max(0, self.start - at)) < len(batch):
+                            implied = _after(group.implied, at + skip - group.start)
+                            yield _conformed(batch[skip : self.stop - at], header, implied)
                         if (at := at + len(batch)) >= self.stop:
                             break
         pa.default_memory_pool().release_unused()
@@ -104,9 +100,9 @@ class Rows:
         fields = dict(zip(distinct_names(self.schema.names), self.schema, strict=True))
         return fields if columns is None else {name: fields[name] for name in columns}
 
-    def head(self) -> Sheet:
+    def head(self, n_rows: int) -> Sheet:
         """The first rows, from which the columns' roles are found."""
-        return Sheet(str(self.path), self[:HEAD_ROWS].read())
+        return Sheet(str(self.path), self[:n_rows].read())
 
 
 def run_rows(n_columns: int) -> int:
@@ -114,16 +110,33 @@ def run_rows(n_columns: int) -> int:
     return min(MOST_ROWS, max(FEWEST_ROWS, RUN_CELLS // max(1, n_columns)))
 
 
-def _conformed(batch: pa.RecordBatch, header: dict[str, pa.Field], constants: dict[str, Any]) -> pa.Table:
-    """A file may lack a column, or store it in a narrower type than the others do."""
-    present = set(batch.schema.names)
-    columns = {
-        name: batch[field.name].cast(field.type)
-        if field.name in present
-        else pa.repeat(pa.scalar(constants.get(field.name), field.type), len(batch))
-        for name, field in header.items()
+def _index_ranges(file: dataset.ParquetFileFragment) -> dict[str, range]:
+    """pandas stores an index of evenly spaced numbers, such as the ids 0, 1, 2, in its metadata alone."""
+    indexes = (file.physical_schema.pandas_metadata or {}).get("index_columns", [])
+    ranges = {
+        x["name"]: range(x["start"], x["stop"], x["step"])
+        for x in indexes
+        if isinstance(x, dict) and x["name"]
     }
-    return plain_arrow(pa.table(columns))
+    return {name: ids for name, ids in ranges.items() if len(ids) == file.metadata.num_rows}
+
+
+def _after(implied: dict[str, Any], n_rows: int) -> dict[str, Any]:
+    return {name: value[n_rows:] if isinstance(value, range) else value for name, value in implied.items()}
+
+
+def _conformed(batch: pa.RecordBatch, header: dict[str, pa.Field], implied: dict[str, Any]) -> pa.Table:
+    """A file may lack a column, or store it in a narrower type than the others do."""
+    stored = set(batch.schema.names)
+
+    def column(name: str, kind: pa.DataType) -> pa.Array:
+        if name in stored:
+            return batch[name].cast(kind)
+        if isinstance(value := implied.get(name), range):
+            return pa.array(value[: len(batch)], kind)
+        return pa.repeat(pa.scalar(value, kind), len(batch))
+
+    return plain_arrow(pa.table({name: column(field.name, field.type) for name, field in header.items()}))
 
 
 def _in_natural_order(name: str) -> list[str | int]:
