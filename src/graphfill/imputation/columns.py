@@ -22,7 +22,7 @@ class Strip(NamedTuple):
 class Moments(NamedTuple):
     """Per column, over its known values. Binary columns are bounded by 0 and 1, non-negative ones by 0."""
 
-    count: np.ndarray
+    n_known: np.ndarray
     mean: np.ndarray
     low: np.ndarray
     high: np.ndarray

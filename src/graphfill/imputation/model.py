@@ -37,14 +37,14 @@ def fit(
     """Hold out known values, see what the walks make of them, tune the blend, and check it."""
     groups = graph.groups
     holdout = hold_out(
-        space, moments.count[np.unique(groups, return_index=True)[1]], layout.most_checked(graph), rng
+        space, moments.n_known[np.unique(groups, return_index=True)[1]], layout.most_checked(graph), rng
     )
     attributes = space.take(space.attributes, holdout.examples.rows)
     targets, scaling = layout.lay_out(graph, moments, attributes, holdout.examples.known)
     floor = layout.floors(attributes, holdout.examples.known, groups, moments)
     n_examples, estimators = len(holdout.examples.rows), None
     if n_examples < verdicts.FEWEST_VALUES or not targets:
-        judgements = [verdicts.unchecked(x, int(moments.count[x.columns].max())) for x in targets]
+        judgements = [verdicts.unchecked(x, int(moments.n_known[x.columns].max())) for x in targets]
     else:
         checked = [layout.checked_columns(target, scaling, n_examples, rng) for target in targets]
         problem = Problem(groups, layout.user_columns(graph), scaling, targets, checked)

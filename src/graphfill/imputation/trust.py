@@ -63,8 +63,8 @@ def held_out_cells(
     for target, judgement in zip(targets, judgements, strict=True):
         cells, field = dict(judgement.cells), fields.get(target.columns[0])
         for name in cells.keys() - {"probability"}:
-            if target.kind == "category":
-                cells[name] = np.array(field.levels, object)[cells[name]]
+            if field and target.kind == "category":
+                cells[name] = np.array(field.levels, np.object_)[cells[name]]
             elif (
                 field
                 and target.kind == "number"

@@ -15,6 +15,7 @@ from graphfill.imputation.tuning import Outcome, Rule, claims, known_cells
 FEWEST_VALUES = 5
 SURE = 1.5
 """Standard errors by which the model must beat the mean for its fills to be used."""
+CHANCE_CELLS = 20
 GOOD_FROM, FAIR_FROM = 0.6, 0.25
 """Shares of the mean's error that the model removes."""
 SHOWN_CELLS = 300
@@ -95,10 +96,13 @@ def _beats_the_mean(check: Check) -> bool:
     """A paired test of the squared errors, over nodes."""
     pieces = []
     for _, (rows, values, known, evidence) in check.parts:
-        saved = np.sum(known * (values**2 - (values - evidence.estimate) ** 2), axis=1)
-        pieces.append((check.weights[rows] * saved)[known.any(axis=1)])
-    gains = np.concatenate(pieces)
-    return bool(gains.mean() > SURE * gains.std() / np.sqrt(len(gains)) + 1e-9)
+        errors = np.sum(known * np.stack([values, values - evidence.estimate]) ** 2, axis=2)
+        pieces.append((check.weights[rows] * errors)[:, known.any(axis=1)])
+    plain, ours = np.hstack(pieces)
+    gains = plain - ours
+    # Held-out nodes are each other's evidence, so a few of them can show a small gain by chance.
+    by_chance = min(FAIR_FROM, CHANCE_CELLS / (len(gains) * len(check.checked.columns))) * plain.mean()
+    return bool(gains.mean() > max(SURE * gains.std() / np.sqrt(len(gains)), by_chance, 1e-9))
 
 
 def _judge_number(rule: Rule, check: Check) -> Judgement:
