@@ -30,6 +30,15 @@ def clustering_scores(truth: ArrayLike, labels: ArrayLike) -> dict[str, float]:
     }
 
 
+def matched_labels(truth: ArrayLike, labels: ArrayLike) -> np.ndarray:
+    """Each node's cluster, renamed to the integer class that ACC matches it with, or -1 if there is none."""
+    names, positions = np.unique(labels, return_inverse=True)
+    classes, clusters = linear_sum_assignment(contingency_matrix(truth, labels), maximize=True)
+    renamed = np.full(len(names), -1)
+    renamed[clusters] = np.unique(truth)[classes]
+    return renamed[positions]
+
+
 def ranking_scores(
     truth: np.ndarray | sparse.sparray, scores: np.ndarray, cutoffs: Sequence[int] = (10, 20, 50)
 ) -> dict[str, float]:

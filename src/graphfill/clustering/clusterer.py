@@ -113,7 +113,9 @@ class Clusterer(GraphClusterer):
         self.scores_, self.has_structure_ = fit.scores, bool(fit.has_structure)
         self.source_, self.reliability_ = fit.source, fit.reliability
         self._model = fit.model
-        self._ids = graph.ids if fit.model.recipe is None and isinstance(graph, Graph) else None
+        self._ids, self._cohesion = None, 0.0
+        if fit.model.recipe is None and isinstance(graph, Graph):
+            self._ids, self._cohesion = graph.ids, self._edge_cohesion(graph.adjacency, self.labels_)
 
     @property
     def evidence_(self) -> np.ndarray:
@@ -137,24 +139,26 @@ class Clusterer(GraphClusterer):
             earlier = self._ids.astype(str).get_indexer(graph.ids.astype(str))
             rows = np.flatnonzero(earlier >= 0)
             rows = rows[self._evidence[earlier[rows]] > 0]
-            if self._follow_edges(graph.adjacency[rows][:, rows].tocoo(), self.labels_[earlier[rows]]):
+            # Ids that now name other nodes would leave the clusters at odds with the edges.
+            labels = self.labels_[earlier[rows]]
+            if self._edge_cohesion(graph.adjacency[rows][:, rows], labels) >= self._cohesion / 2:
                 return rows, self.probabilities_[earlier[rows]]
         if self._model.mapping is None:
             raise InputError(
-                "These clusters rest on the edges alone, so new nodes are placed by their links to the fitted "
-                "ones, and those are not in this graph under the same ids. Keep them, and their ids, in it."
+                "These clusters rest on the edges alone, so new nodes are placed by their links to the "
+                "fitted nodes. Those are not in this graph under the same ids: keep them in it."
             )
         return np.zeros(0, int), np.zeros((0, self.n_clusters_), np.float32)
 
-    def _follow_edges(self, edges: sparse.coo_array, labels: np.ndarray) -> bool:
-        """Whether `labels` suit the edges as in the fit; ids that now name other nodes would not."""
-        if not self._model.rounds:
-            return True
-        affinity, ends = self._model.rounds[-1].links
-        counts = contingency(labels[edges.row], labels[edges.col], self.n_clusters_, edges.data)
+    def _edge_cohesion(self, adjacency: sparse.csr_array, labels: np.ndarray) -> float:
+        """The share of a node's cluster that a neighbour gives away, on an even selection of edges."""
+        entries = np.arange(0, adjacency.nnz, 1 + adjacency.nnz // 1_000_000)
+        sources = np.searchsorted(adjacency.indptr, entries, side="right") - 1
+        ends = labels[sources], labels[adjacency.indices[entries]]
         return (
-            edges.nnz > 0
-            and explained_entropy(counts) >= explained_entropy(affinity * np.outer(ends, ends)) / 2
+            explained_entropy(contingency(*ends, self.n_clusters_, adjacency.data[entries]))
+            if len(entries)
+            else 0.0
         )
 
     def _place(self, graph: Graph, n_clusters: int) -> AbstractContextManager[Workspace]:
@@ -165,6 +169,7 @@ class Clusterer(GraphClusterer):
         return {
             "model": to_plain(self._model),
             "ids": None if self._ids is None else self._ids.astype(str).tolist(),
+            "cohesion": self._cohesion,
             "probabilities": np.asarray(self.probabilities_),
             "embedding": np.asarray(self.embedding_),
             "evidence": np.asarray(self._evidence),
@@ -178,6 +183,7 @@ class Clusterer(GraphClusterer):
     def _restore(self, state: dict[str, Any]) -> None:
         self._model = from_plain(state["model"])
         self._ids = None if state["ids"] is None else pd.Index(state["ids"])
+        self._cohesion = state["cohesion"]
         self.probabilities_, self.embedding_ = state["probabilities"], state["embedding"]
         self.labels_, self.n_clusters_ = _most_probable(self.probabilities_), self.probabilities_.shape[1]
         self._evidence, self.scores_ = state["evidence"], dict(state["scores"])

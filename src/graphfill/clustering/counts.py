@@ -3,58 +3,81 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy.special import entr
 
 from graphfill.clustering.mixture import explained_variance, k_means, nearest
 from graphfill.clustering.sample import Sample
+from graphfill.clustering.score import hear_witnesses
 from graphfill.clustering.search import K_MEANS_POINTS, search
+from graphfill.clustering.spectrum import Communities
 from graphfill.clustering.views import View
 from graphfill.compute import Workspace, blocks
 
 GROWTH = 1.25
-STARTS = 2
-NULL_DRAWS = 3
+STARTS = 3
+# A count that the spectrum sets off by a clear gap is all but certain, and the search is noisy.
+CLEAR_BONUS = 1.1
+# The ladder is left once three scores in a row are below this share of the best.
+HOPELESS = 0.93
 
 
 def scores_by_count(score: Callable[[int], float], most: int, hint: int = 2) -> dict[int, float]:
     """Try a geometric ladder of counts and `hint`, then climb from the best until it is a local peak."""
-    ladder = [2]
-    while ladder[-1] < most:
-        ladder.append(min(most, max(ladder[-1] + 1, round(ladder[-1] * GROWTH))))
     scores: dict[int, float] = {}
-    wanted = {*ladder, hint}
-    while untried := sorted(count for count in wanted - set(scores) if 2 <= count <= most):
-        scores.update({count: score(count) for count in untried})
-        best = max(scores, key=lambda count: scores[count])
-        wanted = {best - 1, best + 1}
+    count = 2
+    while count <= most:
+        scores[count] = score(count)
+        best, recent = max(scores.values()), max(list(scores.values())[-3:])
+        if count == most or (best > 0 and recent < HOPELESS * best):
+            break
+        count = min(most, max(count + 1, round(count * GROWTH)))
+    wanted = {hint}
+    while scores:
+        scores.update({count: score(count) for count in wanted - set(scores) if 2 <= count <= most})
+        peak = max(scores, key=lambda count: scores[count])
+        wanted = {count for count in (peak - 1, peak + 1) if 2 <= count <= most} - set(scores)
+        if not wanted:
+            break
     return dict(sorted(scores.items()))
 
 
-def community_score(space: Workspace, sample: Sample, views: list[View], n_clusters: int, seed: int) -> float:
-    """The best score that a short search finds."""
+def community_score(
+    space: Workspace, sample: Sample, views: list[View], communities: Communities, n_clusters: int, seed: int
+) -> float:
+    """The best score of a short search, made comparable between counts.
+
+    The score's factor for balance grows with the count by itself, so only its root is kept. The links
+    pay what the Bayesian information criterion charges for their parameters.
+    """
     narrowed = [view.narrowed(2 * n_clusters) for view in views]
-    return search(space, sample, narrowed, n_clusters, STARTS, seed)[0].score
+    best = search(space, sample, narrowed, n_clusters, STARTS, seed)[0]
+    links, _, sizes, _ = hear_witnesses(sample, best.labels, n_clusters, 0.0)
+    n_edges = len(sample.weights)
+    earned = n_edges * (2 * entr(links.sum(axis=1)).sum() - entr(links).sum())
+    charged = n_clusters * (n_clusters + 1) / 4 * np.log(n_edges + 1)
+    bonus = CLEAR_BONUS if communities == (n_clusters, True) else 1
+    return float(bonus * best.score / max(1 - sizes @ sizes, 1e-9) ** 0.5 * earned / (earned + charged))
 
 
 def gap_score(sample: Sample, n_clusters: int, seed: int) -> float:
-    """How much tighter k-means gets the attributes than it gets one Gaussian of the same covariance.
+    """How much tighter k-means gets the attributes than one cloud of the same covariance.
 
-    This is the gap statistic (Tibshirani, Walther and Hastie, 2001), less three standard errors.
+    This is the gap statistic (Tibshirani, Walther and Hastie, 2001), less two standard errors. The cloud
+    is a Gaussian or a uniform one, whichever k-means gets tighter.
     """
     rng = np.random.default_rng([seed, n_clusters])
-    points = rng.permutation(sample.coordinates[:, 1 : 1 + 2 * n_clusters])[:K_MEANS_POINTS]
+    lift, points = np.hsplit(sample.coordinates[:K_MEANS_POINTS, : 1 + n_clusters], [1])
+    are_bags = not lift.any()
+    points = points if are_bags else points / lift
     points = points - points.mean(axis=0)
-    root = np.linalg.qr(points, mode="r") / np.sqrt(len(points), dtype=np.float32)
+    spreads = np.linalg.svd(points, compute_uv=False) / len(points) ** 0.5
 
     def looseness(cloud: np.ndarray) -> float:
-        cloud = blocks.unit_rows(cloud) if cloud.shape[1] > 2 else cloud
-        explained = max(
-            explained_variance(cloud, nearest(cloud, k_means(cloud, n_clusters, rng))) for _ in range(2)
-        )
-        return float(np.log(max(1 - explained, 1e-3)))
+        cloud = blocks.unit_rows(cloud) if are_bags and cloud.shape[1] > 2 else cloud
+        partitions = (nearest(cloud, k_means(cloud, n_clusters, rng)) for _ in range(3))
+        return float(np.log(max(1 - max(explained_variance(cloud, p) for p in partitions), 1e-3)))
 
-    null = [
-        looseness(rng.standard_normal((len(points), len(root)), dtype=np.float32) @ root)
-        for _ in range(NULL_DRAWS)
-    ]
-    error = np.sqrt(2 * (1 + 1 / NULL_DRAWS) / (len(points) * min(points.shape[1], 4)))
-    return float(np.mean(null) - looseness(points) - 3 * error)
+    shape = len(points), len(spreads)
+    clouds = rng.standard_normal(shape), rng.uniform(-(3**0.5), 3**0.5, shape)
+    null = min(looseness(cloud * spreads) for cloud in clouds)
+    return float(null - looseness(points) - 4 / np.sqrt(points.size))

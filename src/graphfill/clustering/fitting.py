@@ -11,13 +11,13 @@ from graphfill.clustering.mixture import Mixture
 from graphfill.clustering.model import Model, fit_model
 from graphfill.clustering.sample import Sample, draw_sample
 from graphfill.clustering.search import Candidate, search, stability
+from graphfill.clustering.spectrum import Communities
 from graphfill.clustering.views import View, attribute_view, edge_view, joint_view, split_half_reliability
 from graphfill.compute import Tall, Workspace
 
 STAGES = 5
 STARTS = 16
-# Chance alone gives attributes that have nothing to do with the graph about half of this.
-LEAST_RELIABILITY = 0.1
+OBSERVED_PER_CLUSTER = 10
 
 
 class Fit(NamedTuple):
@@ -42,45 +42,30 @@ def fit_clusters(
     """Cluster the graph in `space` into `n_clusters`, or into the best number up to `most`."""
     sample = draw_sample(space, graph, n_clusters or most, np.random.default_rng(seed))
     has_attributes, has_edges = sample.mapping is not None, len(sample.weights) > 0
-    trust = split_half_reliability(space, sample, seed) if has_attributes and has_edges else 0.0
-    trust = trust if trust >= LEAST_RELIABILITY else 0.0
+    reliability = split_half_reliability(space, sample, seed) if has_attributes and has_edges else 0.0
     advance()
 
     width = embedding_width(n_clusters or most)
-    edges, n_communities = edge_view(space, sample, width, trust, seed) if has_edges else (None, 0)
-    use_edges = n_communities > 1 or not has_attributes
+    views, communities = _graph_views(space, sample, width, reliability, seed) if has_edges else ([], None)
     advance()
 
     scores: dict[int, float] = {}
-    if n_clusters is None:
-        most = min(most, len(sample.nodes) // 2)
-        if edges is not None and n_communities > 1:
-            views = [joint_view(space, sample, width, trust), edges] if trust else [edges]
-            score = partial(community_score, space, sample, views, seed=seed)
-            scores = scores_by_count(score, most, hint=n_communities)
-            del views, score
-        elif has_attributes:
-            most = min(most, len(sample.observed) // 4)
-            scores = scores_by_count(partial(gap_score, sample, seed=seed), most)
-        has_structure = max(scores.values(), default=0) > 0
-        n_clusters = max(scores, key=lambda count: scores[count]) if has_structure else 1
-        if edges is not None and use_edges and embedding_width(n_clusters) != width:
-            edges = None
-            edges = edge_view(space, sample, embedding_width(n_clusters), trust, seed)[0]
-        width = embedding_width(n_clusters)
+    if n_clusters is None or communities is None:
+        scores = _count_scores(space, sample, views, communities, most, seed)
+    # Attributes that follow the edges far beyond chance are structure too, however faint their clusters.
+    follow_edges = reliability * len(sample.observed) ** 0.5 > 4
+    has_structure = communities is not None or follow_edges or max(scores.values(), default=0) > 0
+    if n_clusters is not None:
+        scores = {}
     else:
-        has_structure = n_communities > 1 or (
-            has_attributes and gap_score(sample, max(n_clusters, 2), seed) > 0
-        )
-    advance()
-
-    if not use_edges:
-        views = [attribute_view(space, sample, width)]
-    elif edges is None:
-        views = []
-    else:
-        views = [joint_view(space, sample, width, trust), edges] if trust else [edges]
-    del edges
+        n_clusters = max(scores, key=lambda count: scores[count]) if has_structure and scores else 1
+        if views and embedding_width(n_clusters) != width:
+            del views
+            views = _graph_views(space, sample, embedding_width(n_clusters), reliability, seed, communities)[
+                0
+            ]
+    if not views and has_attributes:
+        views = [attribute_view(space, sample, embedding_width(n_clusters))]
     advance()
 
     if views:
@@ -89,12 +74,44 @@ def fit_clusters(
         del candidates, views
     else:
         best, stable = _undivided(space, sample, n_clusters), np.zeros(n_clusters)
-    model, probabilities = fit_model(space, sample, best, use_attributes=trust > 0 or not use_edges)
     advance()
-    view = best.view
+
+    embedding, source = best.view.embedding, best.view.source
+    model, probabilities = fit_model(space, sample, best, reliability > 0 or source == "attributes")
+    advance()
     return Fit(
-        model, probabilities, view.embedding, view.source, has_structure, trust, scores, stable[model.order]
+        model, probabilities, embedding, source, has_structure, reliability, scores, stable[model.order]
     )
+
+
+def _graph_views(
+    space: Workspace,
+    sample: Sample,
+    width: int,
+    reliability: float,
+    seed: int,
+    known: Communities | None = None,
+) -> tuple[list[View], Communities | None]:
+    """The views that use the edges, and the communities if the edges show any.
+
+    Without communities a diffusion would only blur the attributes, so then the edges' view is a last resort.
+    """
+    edges, communities = edge_view(space, sample, width, reliability, seed)
+    if known is None and communities.number < 2:
+        return ([edges] if sample.mapping is None else []), None
+    return ([joint_view(space, sample, width, reliability), edges] if reliability else [edges]), communities
+
+
+def _count_scores(
+    space: Workspace, sample: Sample, views: list[View], communities: Communities | None, most: int, seed: int
+) -> dict[int, float]:
+    if communities is not None:
+        score = partial(community_score, space, sample, views, communities, seed=seed)
+        return scores_by_count(score, min(most, len(sample.nodes) // 2), hint=communities.number)
+    if sample.mapping is None:
+        return {}
+    most = min(most, max(2, len(sample.observed) // OBSERVED_PER_CLUSTER))
+    return scores_by_count(partial(gap_score, sample, seed=seed), most)
 
 
 def _undivided(space: Workspace, sample: Sample, n_clusters: int) -> Candidate:

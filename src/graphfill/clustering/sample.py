@@ -14,6 +14,9 @@ EDGES = 30_000
 OBSERVED = 15_000
 OBSERVED_CELLS = 30_000_000
 RIDGE = 1.0
+STRAY_SIZE = 20
+FIRES = 16
+FIRE_STEPS = 8
 
 
 @dataclass(frozen=True)
@@ -22,8 +25,8 @@ class Sample:
 
     Attributes
     ----------
-    nodes : positions of nodes drawn uniformly, in random order, from those with edges or attributes
-    observed : positions of nodes with attributes; `coordinates` and `basis` have a row for each
+    nodes : positions of nodes drawn uniformly, in random order, from outside the small components
+    observed : likewise, of nodes with attributes; `coordinates` and `basis` have a row for each
     sources, targets : positions of the ends of edges, whose `weights` follow
     basis : orthonormal columns that span the centred coordinates
     to_basis : the matrix that takes centred coordinates to `basis`
@@ -58,8 +61,11 @@ def draw_sample(space: Workspace, graph: Any, n_clusters: int, rng: np.random.Ge
     """Draw the sample, and learn the attributes' coordinates from it. Small graphs are taken whole."""
     nodes = _draw(space, _informed, max(NODES, NODES_PER_CLUSTER * n_clusters), rng)
     most = np.clip(OBSERVED_CELLS // max(space.n_columns if _is_cellwise(graph) else 1, 1), 1000, OBSERVED)
-    observed = np.sort(_draw(space, _has_attributes, int(most), rng))
+    observed = _draw(space, _has_attributes, int(most), rng)
     sources, targets, weights = space.sample_edges(EDGES, int(rng.integers(2**31)))
+    if len(weights):
+        nodes, kept = _without_strays(space, nodes, sources, n_clusters, int(rng.integers(2**31)))
+        sources, targets, weights = sources[kept], targets[kept], weights[kept]
     rows, positions = np.unique(np.concatenate([nodes, observed, sources, targets]), return_inverse=True)
     parts = np.split(positions, np.cumsum([len(nodes), len(observed), len(sources)]))
 
@@ -73,6 +79,28 @@ def draw_sample(space: Workspace, graph: Any, n_clusters: int, rng: np.random.Ge
     to_basis = whitening(centred.T @ centred)
     basis = (centred @ to_basis).astype(np.float32)
     return Sample(rows, parts[0], parts[1], parts[2], parts[3], weights, mapping, points, basis, to_basis)
+
+
+def _without_strays(
+    space: Workspace, nodes: np.ndarray, sources: np.ndarray, n_clusters: int, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The nodes outside small components, and a mask of the edges; all, if too few would be left.
+
+    A small component shares no edge with the rest, so a cluster made of many would look perfect.
+    To find them, fires are lit at random nodes and spread along the edges: few reach a small component.
+    """
+    size = min(STRAY_SIZE, space.n_nodes / (5 * n_clusters))
+    fires = space.map(_lit, space.index, chance=1 / size, seed=seed)
+    for _ in range(FIRE_STEPS):
+        fires = space.map(lambda heat: blocks.floats(heat > 0), space.product(fires, None, [(1.0, fires)]))
+    kept_nodes, kept_edges = (space.take(fires, rows).mean(axis=1) >= 0.75 for rows in (nodes, sources))
+    if kept_nodes.sum() < 10 * n_clusters or not kept_edges.any():
+        return nodes, np.ones(len(sources), bool)
+    return nodes[kept_nodes], kept_edges
+
+
+def _lit(index: Block, *, chance: float, seed: int) -> Block:
+    return blocks.floats(blocks.uniform(index, FIRES, seed) < chance)
 
 
 def _is_cellwise(graph: Any) -> bool:

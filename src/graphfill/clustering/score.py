@@ -8,18 +8,17 @@ from scipy.special import entr
 from graphfill.clustering.sample import Sample
 from graphfill.compute import blocks
 
-BALANCE = 0.5
-
 
 class Witnesses(NamedTuple):
     """Two joint distributions of a node's cluster, in the rows, with what a witness says of it.
 
     In `links` the witness is the cluster of one neighbour. In `guesses` it is the cluster that the
-    node's own attributes suggest, to a regression that has not seen the node.
+    node's own attributes suggest, to a regression that has not seen the node. `sizes` are shares of nodes.
     """
 
     links: np.ndarray
     guesses: np.ndarray
+    sizes: np.ndarray
     reliability: float
 
 
@@ -30,35 +29,36 @@ def hear_witnesses(sample: Sample, labels: np.ndarray, n_clusters: int, reliabil
         own = labels[sample.observed]
         guessed = sample.held_out_fit(blocks.one_hot(own, n_clusters)).argmax(axis=1)
         guesses = contingency(own, guessed, n_clusters)
-    return Witnesses((links + links.T) / (2 * links.sum()), guesses / guesses.sum(), reliability)
+    sizes = np.bincount(labels[sample.nodes], minlength=n_clusters) / len(sample.nodes)
+    return Witnesses((links + links.T) / (2 * links.sum()), guesses / guesses.sum(), sizes, reliability)
 
 
 def partition_score(witnesses: Witnesses) -> float:
     """The share of a node's cluster that a neighbour gives away, times the share that its attributes do.
 
     The second is raised to the attributes' reliability, so that those which have nothing to do with the
-    graph get no say. A last factor falls as the edges gather in one cluster, which is trivially recognised.
+    graph get no say. A last factor is the chance that two nodes are in different clusters, since one
+    giant cluster beside a few tiny ones is trivially recognised.
     """
-    links, guesses, reliability = witnesses
-    ends = links.sum(axis=1)
-    return float(_score(explained_entropy(links), explained_entropy(guesses), ends @ ends, reliability))
+    links, guesses, sizes, reliability = witnesses
+    return float(_score(explained_entropy(links), explained_entropy(guesses), sizes @ sizes, reliability))
 
 
 def best_merges(witnesses: Witnesses, n_clusters: int) -> np.ndarray:
     """Merge the pair that leaves the best score until `n_clusters` remain. Maps old clusters to new."""
-    links, guesses, reliability = witnesses
+    links, guesses, sizes, reliability = witnesses
     target = np.arange(len(links))
     while len(links) > n_clusters:
         first, second = _related_pairs(links, guesses)
-        ends = links.sum(axis=1)
         scores = _score(
             _explained_if_merged(links, first, second),
             _explained_if_merged(guesses, first, second),
-            ends @ ends + 2 * ends[first] * ends[second],
+            sizes @ sizes + 2 * sizes[first] * sizes[second],
             reliability,
         )
         kept, gone = first[scores.argmax()], second[scores.argmax()]
         links, guesses = (_merged(_merged(table, kept, gone).T, kept, gone).T for table in (links, guesses))
+        sizes = _merged(sizes, kept, gone)
         target = np.where(target == gone, kept, target - (target > gone))
     return target
 
@@ -81,7 +81,7 @@ def _score(
     concentration: np.ndarray,
     reliability: float,
 ) -> np.ndarray:
-    return by_links * by_guesses**reliability * np.maximum(1 - concentration, 0) ** BALANCE
+    return by_links * by_guesses**reliability * (1 - concentration)
 
 
 def _share(rows: np.ndarray, columns: np.ndarray, joint: np.ndarray) -> np.ndarray:

@@ -41,8 +41,9 @@ def _propose(sample: Sample, view: View, n_clusters: int, number: int, seed: int
     k-means favours clusters of one size; merged ones need not be.
     """
     points, by_score = view.points, view.source != "attributes"
-    nodes = sample.nodes[points[sample.nodes].any(axis=1)]
-    nodes = nodes if len(nodes) else sample.nodes
+    drawn = sample.nodes if by_score else sample.observed
+    nodes = drawn[points[drawn].any(axis=1)]
+    nodes = nodes if len(nodes) else drawn
     few = points[nodes[: max(K_MEANS_POINTS, K_MEANS_POINTS_PER_CLUSTER * n_clusters)]]
     spare = by_score * int(np.ceil(SPARE_SHARES[number % len(SPARE_SHARES)] * min(n_clusters, MOST_SPARE)))
     centres = k_means(few, n_clusters + spare, np.random.default_rng([seed, number]))

@@ -11,19 +11,22 @@ ROUNDS = 3
 STEPS = 6
 # A random graph of finite size has eigenvalues up to about this far beyond the theoretical edge.
 MARGIN = 1.02
+GAP = 1.1
 # Rows this much shorter than the usual one lie in pieces of the graph that no vector describes.
 FAINT = 1e-2
 
 
-class Spectrum(NamedTuple):
-    """Unit rows of the leading eigenvectors, and how many of those stand out from chance."""
+class Communities(NamedTuple):
+    """How many eigenvalues stand out from chance, and whether a clear gap parts them from the rest."""
 
-    signal: Tall
-    n_communities: int
+    number: int
+    clear: bool
 
 
-def leading_spectrum(space: Workspace, weights: np.ndarray, width: int, seed: int) -> Spectrum:
-    """The leading eigenvectors of ``(D + r**2 - 1)^-1 A``, by Chebyshev-filtered subspace iteration.
+def leading_spectrum(
+    space: Workspace, weights: np.ndarray, width: int, seed: int
+) -> tuple[Tall, Communities]:
+    """Unit rows of the leading eigenvectors of ``(D + r**2 - 1)^-1 A``, by filtered subspace iteration.
 
     r**2 is the mean number of further edges at the end of an edge. An eigenvalue above 1 / r is a
     negative one of the Bethe Hessian, and these count the communities (Saade, Krzakala and Zdeborova,
@@ -51,10 +54,14 @@ def leading_spectrum(space: Workspace, weights: np.ndarray, width: int, seed: in
         values, rotation = (part[..., ::-1] for part in np.linalg.eigh((reduced + reduced.T) / 2))
         vectors = space.map(blocks.times, vectors, matrix=(basis @ rotation).astype(np.float32))
         cut = max(float(values[-1]), 0.0)
+    number = int(np.sum(values * np.sqrt(branching) > MARGIN))
     emphasis = (np.maximum(values, 0) ** 2).astype(np.float32)
-    shortest = FAINT * float(np.sqrt(emphasis @ emphasis / moments[0, 0]))
-    signal = space.map(_directions, vectors, emphasis=emphasis, shortest=shortest)
-    return Spectrum(signal, int(np.sum(values * np.sqrt(branching) > MARGIN)))
+    leading = number if number > 1 else len(values)
+    shortest = FAINT * float(np.sqrt(emphasis[:leading] @ emphasis[:leading] / moments[0, 0]))
+    signal = space.map(_directions, vectors, emphasis=emphasis, leading=leading, shortest=shortest)
+    return signal, Communities(
+        number, bool(0 < number < len(values) and values[number - 1] > GAP * values[number])
+    )
 
 
 def _random_start(index: Block, degree: Block, *, width: int, seed: int) -> Block:
@@ -67,7 +74,6 @@ def _weighted_gram(vectors: Block, mass: Block) -> Block:
     return blocks.cross(precise, precise)
 
 
-def _directions(vectors: Block, *, emphasis: Block, shortest: float) -> Block:
+def _directions(vectors: Block, *, emphasis: Block, leading: int, shortest: float) -> Block:
     rows = vectors * emphasis
-    squares = blocks.namespace(rows).einsum("ij,ij->i", rows, rows)[:, None]
-    return blocks.unit_rows(rows) * blocks.floats(squares > shortest**2)
+    return blocks.unit_rows(rows) * blocks.floats(blocks.row_sums(rows[:, :leading] ** 2) > shortest**2)

@@ -8,13 +8,14 @@ import numpy as np
 from graphfill.clustering.attributes import AttributeMap, coordinates
 from graphfill.clustering.diffusion import carriers, centred_source, diffuse, embedded, principal_view
 from graphfill.clustering.sample import Sample
-from graphfill.clustering.spectrum import leading_spectrum
+from graphfill.clustering.spectrum import Communities, leading_spectrum
 from graphfill.compute import Block, Tall, Workspace, blocks
 
 # The chance that a walk goes on: walks take about 15 steps.
 DEPTH = 0.93
 FIRST_WIDTH = 32
 HALF_WIDTH = 8
+LEAST_RELIABILITY = 0.1
 
 
 class Recipe(NamedTuple):
@@ -48,19 +49,21 @@ class View:
 def attribute_view(space: Workspace, sample: Sample, width: int) -> View:
     """Each node's own attributes. Nodes without any have zero rows."""
     slopes, offset = _leading(sample, max(width, FIRST_WIDTH))
-    embedding, mean, axes = _embed(space, sample, _signal(space, sample.mapping, slopes, offset), width)
+    embedding, mean, axes = _embed(
+        space, sample.rows[sample.observed], _signal(space, sample.mapping, slopes, offset), width
+    )
     recipe = Recipe(slopes, offset, 0.0, mean, axes)
     return View("attributes", embedding, space.take(embedding, sample.rows), recipe=recipe)
 
 
 def edge_view(
     space: Workspace, sample: Sample, width: int, reliability: float, seed: int
-) -> tuple[View, int]:
-    """The graph's leading eigenvectors, diffused, and the number of communities that they show."""
-    signal, n_communities = leading_spectrum(space, sample.weights, width + 2, seed)
+) -> tuple[View, Communities]:
+    """The graph's leading eigenvectors, diffused, and the communities that they show."""
+    signal, communities = leading_spectrum(space, sample.weights, width + 2, seed)
     signal = centred_source(space, signal)
-    embedding = _embed(space, sample, diffuse(space, signal, DEPTH), width)[0]
-    return View("edges", embedding, space.take(embedding, sample.rows), reliability), n_communities
+    embedding = _embed(space, sample.rows[sample.nodes], diffuse(space, signal, DEPTH), width)[0]
+    return View("edges", embedding, space.take(embedding, sample.rows), reliability), communities
 
 
 def joint_view(space: Workspace, sample: Sample, width: int, reliability: float) -> View:
@@ -73,7 +76,7 @@ def joint_view(space: Workspace, sample: Sample, width: int, reliability: float)
     mean, axes = principal_view(first[sample.nodes], width)
     slopes = sample.ridge_slopes(embedded(first[sample.observed], mean=mean, axes=axes))
     offset = sample.coordinates.mean(axis=0) @ slopes
-    embedding, mean, axes = _embed(space, sample, diffused(slopes, offset), width)
+    embedding, mean, axes = _embed(space, sample.rows[sample.nodes], diffused(slopes, offset), width)
     recipe = Recipe(slopes, offset, DEPTH, mean, axes)
     return View("both", embedding, space.take(embedding, sample.rows), reliability, recipe)
 
@@ -90,7 +93,7 @@ def split_half_reliability(space: Workspace, sample: Sample, seed: int) -> float
     """How far the diffused attributes tell of the graph and not of chance, from 0 to 1.
 
     Two random halves of the nodes are diffused apart. The mean cosine between the two results is
-    stepped up to the whole by the Spearman-Brown formula.
+    stepped up to the whole by the Spearman-Brown formula. What chance could give counts as zero.
     """
     signal = _signal(space, sample.mapping, *_leading(sample, HALF_WIDTH))
     halves = [
@@ -101,7 +104,8 @@ def split_half_reliability(space: Workspace, sample: Sample, seed: int) -> float
     first, second = np.hsplit(space.take(both, sample.rows[sample.nodes]), 2)
     cosines = np.einsum("ij,ij->i", blocks.unit_rows(first), blocks.unit_rows(second))
     agreement = max(float(cosines.sum() / max(np.count_nonzero(cosines), 1)), 0.0)
-    return 2 * agreement / (1 + agreement)
+    reliability = 2 * agreement / (1 + agreement)
+    return reliability if reliability > max(LEAST_RELIABILITY, 2 / len(sample.observed) ** 0.5) else 0.0
 
 
 def _leading(sample: Sample, width: int) -> tuple[np.ndarray, np.ndarray]:
@@ -122,6 +126,8 @@ def _half(signal: Block, index: Block, *, which: bool, seed: int) -> Block:
     return signal * blocks.floats((blocks.uniform(index, 1, seed) < 0.5) == which)
 
 
-def _embed(space: Workspace, sample: Sample, signal: Tall, width: int) -> tuple[Tall, np.ndarray, np.ndarray]:
-    mean, axes = principal_view(space.take(signal, sample.rows[sample.nodes]), width)
+def _embed(
+    space: Workspace, rows: np.ndarray, signal: Tall, width: int
+) -> tuple[Tall, np.ndarray, np.ndarray]:
+    mean, axes = principal_view(space.take(signal, rows), width)
     return space.map(embedded, signal, mean=mean, axes=axes), mean, axes
