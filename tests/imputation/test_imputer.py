@@ -122,7 +122,8 @@ def test_new_nodes_are_filled_without_a_refit(people):
 
 def test_the_own_cells_solver_gives_the_gaussian_conditional_mean():
     rng = np.random.default_rng(0)
-    model = own_cells.fit_factors((rng.normal(size=(200, 7)) @ rng.normal(size=(7, 7))).astype(np.float32))
+    surprises = (rng.normal(size=(200, 7)) @ rng.normal(size=(7, 7))).astype(np.float32)
+    model = own_cells.fit_factors(surprises, cell_mask((200, 7), 1), rng)
     covariance = model.loadings.T @ model.loadings + np.diag(1 / model.precision)
     rows, masks = rng.normal(size=(20, 7)).astype(np.float32), cell_mask((20, 7))
     for row, mask, found in zip(

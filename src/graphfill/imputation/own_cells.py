@@ -15,7 +15,7 @@ from graphfill.imputation.layout import Part, standardised
 
 MOST_FACTORS = 64
 SOLVER_STEPS = 12
-FIT_WORK = 6_000_000
+FIT_WORK = 2_000_000
 """Cells to draw over all rounds of the fit."""
 
 
@@ -51,18 +51,18 @@ def node_factors(
     return infer(surprises, strip_mask(known, whole.strip), model)
 
 
-def completed(surprises: np.ndarray, mask: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The surprises with each gap drawn from the fitted Gaussian: stochastic expectation-maximisation."""
-    rows = np.where(mask, surprises, 0)
-    for _ in range(0 if mask.all() else int(np.clip(FIT_WORK // rows.size, 2, 20))):
-        model = fit_factors(rows)
-        drawn = rng.standard_normal((len(rows), len(model.loadings)), np.float32) @ model.loadings
-        drawn += rng.standard_normal(rows.shape, np.float32) / np.sqrt(model.precision)
-        rows = np.where(mask, surprises, drawn + infer(surprises - drawn, mask, model) @ model.loadings)
-    return rows
+def fit_factors(surprises: np.ndarray, mask: np.ndarray, rng: np.random.Generator) -> Factors:
+    """Stochastic expectation-maximisation: draw the gaps from the fitted Gaussian, and fit again."""
+    model = _components(np.where(mask, surprises, 0))
+    for _ in range(0 if mask.all() else int(np.clip(FIT_WORK // surprises.size, 1, 20))):
+        drawn = rng.standard_normal((len(mask), len(model.loadings)), np.float32) @ model.loadings
+        drawn += rng.standard_normal(mask.shape, np.float32) / np.sqrt(model.precision)
+        drawn += infer(surprises - drawn, mask, model) @ model.loadings
+        model = _components(np.where(mask, surprises, drawn))
+    return model
 
 
-def fit_factors(rows: np.ndarray) -> Factors:
+def _components(rows: np.ndarray) -> Factors:
     """The main components of complete rows, with more noise the fewer rows there are for each factor."""
     n_rows, n_columns = rows.shape
     rank = min(n_rows, n_columns, MOST_FACTORS)
@@ -75,7 +75,9 @@ def fit_factors(rows: np.ndarray) -> Factors:
     variance = np.mean(rows**2, axis=0, dtype=float)
     doubt = min(0.5, 1e-3 + rank / n_rows)
     loadings *= np.sqrt(1 - doubt)
-    noise = np.maximum(variance - (loadings**2).sum(axis=0), 0) + doubt * variance.mean() / 4 + 1e-8
+    # A rare word or level varies little and is seen in few rows, so it gets the most added noise.
+    added = doubt * (variance.max() - variance + variance.mean() / 4) + 1e-8
+    noise = np.maximum(variance - (loadings**2).sum(axis=0), 0) + added
     # Rotated thus, a complete row's equations are diagonal, which is what `infer` preconditions by.
     rotation = np.linalg.eigh((loadings / noise) @ loadings.T)[1]
     return Factors((rotation.T @ loadings).astype(np.float32), (1 / noise).astype(np.float32))

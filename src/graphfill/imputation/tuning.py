@@ -153,15 +153,17 @@ class Tuner:
         """Fit the factors, and predict each checked cell from a model and a row that both lack it."""
         groups, n_rows = self._problem.groups, len(surprises)
         known, real = self._examples.nodes.known[:n_rows], ~self._holdout.anyone.known
-        rows = own_cells.completed(surprises, known[:, groups], self._rng)
+        mask = known[:, groups]
+        final = own_cells.fit_factors(surprises, mask, self._rng)
         if groups.max() == 0 and real.any():
-            return own_cells.fit_factors(rows)
+            return final
         if groups.max() == 0:
             # Nothing is missing yet, so any one column may be, later.
             groups = self._problem.cells
             known, real = (np.repeat(x, groups.max() + 1, axis=1) for x in (known, real))
         own_parts = self._parts[:n_rows]
-        models = {part: own_cells.fit_factors(rows[own_parts != part]) for part in np.unique(own_parts)}
+        others = {part: own_parts != part for part in np.unique(own_parts)}
+        models = {part: own_cells.fit_factors(surprises[x], mask[x], self._rng) for part, x in others.items()}
         self._share, self._known[n_rows:] = np.zeros_like(self._values), False
         asked = self._rng.permutation(np.unique(groups[self._columns]))
         for hidden, left in gap_patterns(known, real, asked, self._rng):
@@ -171,7 +173,7 @@ class Tuner:
                 members = np.flatnonzero((own_parts == part) & left.any(axis=1))
                 factors = own_cells.infer(surprises[members], left[members][:, groups], model)
                 self._own[np.ix_(members, places)] = factors @ model.loadings[:, self._columns[places]]
-        return own_cells.fit_factors(rows)
+        return final
 
     def _narrowed(self, array: np.ndarray, number: int, rows: np.ndarray) -> np.ndarray:
         """A target's part of an array that has one column per checked column, or one for all."""
