@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.special import entr
+from scipy.special import chdtrc, entr
 
 from graphfill.clustering.mixture import explained_variance, k_means, nearest
 from graphfill.clustering.sample import Sample
@@ -59,6 +59,17 @@ def community_score(
     return float(bonus * best.score / max(1 - sizes @ sizes, 1e-9) ** 0.5 * earned / (earned + charged))
 
 
+def edges_follow_attributes(sample: Sample) -> bool:
+    """Whether neighbours' leading coordinates are related, alike or opposed, far beyond chance."""
+    points = np.zeros((len(sample.rows), min(sample.basis.shape[1], 6)))
+    points[sample.observed] = sample.basis[:, ::-1][:, : points.shape[1]]
+    first, second = points[sample.sources], points[sample.targets]
+    upper = np.triu_indices(points.shape[1])
+    products = first[:, upper[0]] * second[:, upper[1]] + first[:, upper[1]] * second[:, upper[0]]
+    statistic = np.sum(products.sum(axis=0) ** 2 / ((products**2).sum(axis=0) + 1e-30))
+    return bool(chdtrc(len(upper[0]), statistic) < 1e-5)
+
+
 def gap_score(sample: Sample, n_clusters: int, seed: int) -> float:
     """How much tighter k-means gets the attributes than one cloud of the same covariance.
 
@@ -80,4 +91,4 @@ def gap_score(sample: Sample, n_clusters: int, seed: int) -> float:
     shape = len(points), len(spreads)
     clouds = rng.standard_normal(shape), rng.uniform(-(3**0.5), 3**0.5, shape)
     null = min(looseness(cloud * spreads) for cloud in clouds)
-    return float(null - looseness(points) - 4 / np.sqrt(points.size))
+    return float(null - looseness(points) - 4 / np.sqrt(len(points) * min(len(spreads), 3)))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphfill.clustering.counts import community_score, gap_score, scores_by_count
+from graphfill.clustering.counts import community_score, edges_follow_attributes, gap_score, scores_by_count
 from graphfill.clustering.mixture import Mixture
 from graphfill.clustering.model import Model, fit_model
 from graphfill.clustering.sample import Sample, draw_sample
@@ -52,9 +52,9 @@ def fit_clusters(
     scores: dict[int, float] = {}
     if n_clusters is None or communities is None:
         scores = _count_scores(space, sample, views, communities, most, seed)
-    # Attributes that follow the edges far beyond chance are structure too, however faint their clusters.
-    follow_edges = reliability * len(sample.observed) ** 0.5 > 4
-    has_structure = communities is not None or follow_edges or max(scores.values(), default=0) > 0
+    has_structure = (
+        communities is not None or max(scores.values(), default=0) > 0 or edges_follow_attributes(sample)
+    )
     if n_clusters is not None:
         scores = {}
     else:

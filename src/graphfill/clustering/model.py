@@ -13,7 +13,8 @@ from graphfill.clustering.votes import Beliefs, Links, Round, fit_dispersion, fi
 from graphfill.compute import Block, Tall, Workspace, blocks
 
 MOST_ROUNDS = 10
-# The votes stop once a round moves less than this share of the probability.
+# The votes stop once a round moves less than this share of the probability, or a small part of
+# what the block model fails to explain: further rounds would follow its errors.
 SETTLED = 0.005
 
 
@@ -59,7 +60,7 @@ def fit_model(space: Workspace, sample: Sample, best: Candidate, use_attributes:
         del earlier
         moved = np.abs(new_sampled - sampled)[sample.nodes].sum(axis=1).mean() / 2
         sizes, sampled, n_votes = new_sizes, new_sampled, n_votes + 1
-        if moved < SETTLED:
+        if moved < max(SETTLED, rounds[-1].dispersion / 4):
             break
     order = np.argsort(-sizes, kind="stable")
     model = Model(mapping, best.view.recipe, best.mixture, rounds, n_votes, order)

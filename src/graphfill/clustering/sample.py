@@ -21,19 +21,21 @@ FIRE_STEPS = 8
 
 @dataclass(frozen=True)
 class Sample:
-    """Node numbers `rows`, and three kinds of position in them.
+    """Node numbers `rows`, and positions in them.
 
     Attributes
     ----------
-    nodes : positions of nodes drawn uniformly, in random order, from outside the small components
+    nodes : positions of nodes drawn uniformly, in random order, from those with edges or attributes
+    core : those of `nodes` that lie outside the small components
     observed : likewise, of nodes with attributes; `coordinates` and `basis` have a row for each
-    sources, targets : positions of the ends of edges, whose `weights` follow
+    sources, targets : positions of the ends of edges outside the small components, whose `weights` follow
     basis : orthonormal columns that span the centred coordinates
     to_basis : the matrix that takes centred coordinates to `basis`
     """
 
     rows: np.ndarray
     nodes: np.ndarray
+    core: np.ndarray
     observed: np.ndarray
     sources: np.ndarray
     targets: np.ndarray
@@ -63,11 +65,14 @@ def draw_sample(space: Workspace, graph: Any, n_clusters: int, rng: np.random.Ge
     most = np.clip(OBSERVED_CELLS // max(space.n_columns if _is_cellwise(graph) else 1, 1), 1000, OBSERVED)
     observed = _draw(space, _has_attributes, int(most), rng)
     sources, targets, weights = space.sample_edges(EDGES, int(rng.integers(2**31)))
+    in_core = np.ones(len(nodes), bool)
     if len(weights):
-        nodes, kept = _without_strays(space, nodes, sources, n_clusters, int(rng.integers(2**31)))
+        in_core, kept = _without_strays(space, nodes, sources, n_clusters, int(rng.integers(2**31)))
         sources, targets, weights = sources[kept], targets[kept], weights[kept]
     rows, positions = np.unique(np.concatenate([nodes, observed, sources, targets]), return_inverse=True)
-    parts = np.split(positions, np.cumsum([len(nodes), len(observed), len(sources)]))
+    nodes, observed_at, first, second = np.split(
+        positions, np.cumsum([len(nodes), len(observed), len(sources)])
+    )
 
     mapping, points = None, np.zeros((len(observed), 0), np.float32)
     if len(observed) > 1:
@@ -78,13 +83,15 @@ def draw_sample(space: Workspace, graph: Any, n_clusters: int, rng: np.random.Ge
     centred = (points - points.sum(axis=0) / max(len(points), 1)).astype(np.float64)
     to_basis = whitening(centred.T @ centred)
     basis = (centred @ to_basis).astype(np.float32)
-    return Sample(rows, parts[0], parts[1], parts[2], parts[3], weights, mapping, points, basis, to_basis)
+    return Sample(
+        rows, nodes, nodes[in_core], observed_at, first, second, weights, mapping, points, basis, to_basis
+    )
 
 
 def _without_strays(
     space: Workspace, nodes: np.ndarray, sources: np.ndarray, n_clusters: int, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The nodes outside small components, and a mask of the edges; all, if too few would be left.
+    """Masks of the nodes and the edges outside small components; all true, if too few would be left.
 
     A small component shares no edge with the rest, so a cluster made of many would look perfect.
     To find them, fires are lit at random nodes and spread along the edges: few reach a small component.
@@ -95,8 +102,8 @@ def _without_strays(
         fires = space.map(lambda heat: blocks.floats(heat > 0), space.product(fires, None, [(1.0, fires)]))
     kept_nodes, kept_edges = (space.take(fires, rows).mean(axis=1) >= 0.75 for rows in (nodes, sources))
     if kept_nodes.sum() < 10 * n_clusters or not kept_edges.any():
-        return nodes, np.ones(len(sources), bool)
-    return nodes[kept_nodes], kept_edges
+        return np.ones(len(nodes), bool), np.ones(len(sources), bool)
+    return kept_nodes, kept_edges
 
 
 def _lit(index: Block, *, chance: float, seed: int) -> Block:

@@ -29,7 +29,7 @@ def hear_witnesses(sample: Sample, labels: np.ndarray, n_clusters: int, reliabil
         own = labels[sample.observed]
         guessed = sample.held_out_fit(blocks.one_hot(own, n_clusters)).argmax(axis=1)
         guesses = contingency(own, guessed, n_clusters)
-    sizes = np.bincount(labels[sample.nodes], minlength=n_clusters) / len(sample.nodes)
+    sizes = np.bincount(labels[sample.core], minlength=n_clusters) / len(sample.core)
     return Witnesses((links + links.T) / (2 * links.sum()), guesses / guesses.sum(), sizes, reliability)
 
 
