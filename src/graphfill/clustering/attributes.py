@@ -23,6 +23,7 @@ class Scaling(NamedTuple):
     centre: np.ndarray
     unit: np.ndarray
     weight: np.ndarray
+    share: np.ndarray
     group_share: np.ndarray
 
 
@@ -31,6 +32,7 @@ class AttributeMap(NamedTuple):
 
     scaling: Scaling
     axes: np.ndarray
+    mean: np.ndarray
     group_offset: np.ndarray
     lift: float
 
@@ -48,6 +50,16 @@ def coordinates(attributes: Block, known: Block, *, mapping: AttributeMap) -> Bl
     return blocks.unit_rows(blocks.side_by_side(lift, projected - present @ mapping.group_offset))
 
 
+def regrouped(mapping: AttributeMap, groups: np.ndarray) -> AttributeMap:
+    """The same map for a graph in which other columns go missing together."""
+    groups = np.asarray(groups, dtype=np.int64)
+    group_share = np.bincount(groups, mapping.scaling.share).astype(np.float32)
+    return mapping._replace(
+        scaling=mapping.scaling._replace(groups=groups, group_share=group_share),
+        group_offset=_by_group(mapping.mean, groups) @ mapping.axes,
+    )
+
+
 def fit_attribute_map(
     attributes: Any, known: np.ndarray, graph: Any, rng: np.random.Generator
 ) -> AttributeMap | None:
@@ -60,7 +72,7 @@ def fit_attribute_map(
     if scaling.kind == "bag":
         scaled = sparse.diags_array(_row_factor(scaled, present, scaling)[:, 0]) @ sparse.csr_array(scaled)
     mean = (scaled.sum(axis=0, dtype=np.float64) / counts).astype(np.float32)
-    offset = sparse.csr_array((mean, (groups, np.arange(len(groups)))), shape=(known.shape[1], len(groups)))
+    offset = _by_group(mean, groups)
     rank = min(RANK, len(groups), max(len(known) // ROWS_PER_COORDINATE, min(len(known) - 1, 4)))
     axes, variances = _principal_axes(scaled, present, offset, rank, rng)
     useful = variances > max(1e-6 * variances.max(initial=0), 1e-9 * float(mean @ mean))
@@ -68,7 +80,12 @@ def fit_attribute_map(
         return None
     axes = axes[:, useful]
     lift = 0.0 if scaling.kind == "bag" else float(np.sqrt(variances.sum()))
-    return AttributeMap(scaling, axes, offset @ axes, lift)
+    return AttributeMap(scaling, axes, mean, offset @ axes, lift)
+
+
+def _by_group(values: np.ndarray, groups: np.ndarray) -> sparse.csr_array:
+    """A row per group, with the values of its own columns."""
+    return sparse.csr_array((values, (groups, np.arange(len(groups)))))
 
 
 def _fit_scaling(
@@ -77,13 +94,14 @@ def _fit_scaling(
     zeros, ones = np.zeros(len(groups)), np.ones(len(groups))
     uses = (attributes != 0).sum(axis=0)
     if graph.encoding is not None and not graph.encoding.is_wide:
-        return Scaling("table", groups, zeros, ones, graph.column_weights.astype(np.float32), zeros)
+        return Scaling("table", groups, zeros, ones, graph.column_weights.astype(np.float32), zeros, zeros)
     if uses.sum() < counts.sum() / 2:
         unit = np.where(uses > 0, abs(attributes).sum(axis=0, dtype=np.float64) / np.maximum(uses, 1), 1)
         rarity = (1 + np.log((1 + counts) / (1 + uses))) * (uses > 0)
-        energy = np.bincount(groups, rarity**2 * uses / counts, minlength=known.shape[1])
-        share = (energy / max(energy.sum(), 1e-30)).astype(np.float32)
-        return Scaling("bag", groups, zeros, unit, rarity.astype(np.float32), share)
+        energy = rarity**2 * uses / counts
+        share = energy / max(energy.sum(), 1e-30)
+        group_share = np.bincount(groups, share).astype(np.float32)
+        return Scaling("bag", groups, zeros, unit, rarity.astype(np.float32), share, group_share)
     centre, unit, weight = zeros.copy(), ones.copy(), np.zeros(len(groups), np.float32)
     for column, values in enumerate(np.ascontiguousarray(blocks.dense(attributes).T)):
         values = values[known[:, groups[column]]]
@@ -92,7 +110,7 @@ def _fit_scaling(
             deviations = values - centre[column]
             unit[column] = 4 * np.median(np.abs(deviations[deviations != 0]))
             weight[column] = 1 / _squash(deviations / unit[column]).std()
-    return Scaling("measurements", groups, centre, unit, weight, zeros)
+    return Scaling("measurements", groups, centre, unit, weight, zeros, zeros)
 
 
 def _squash(values: Block) -> Block:

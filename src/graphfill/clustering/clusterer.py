@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from graphfill.clustering.attributes import regrouped
 from graphfill.clustering.fitting import STAGES, embedding_width, fit_clusters
 from graphfill.clustering.model import extended_probabilities, probabilities
 from graphfill.clustering.profiles import describe
@@ -127,6 +128,8 @@ class Clusterer(GraphClusterer):
 
     def _probabilities(self, graph: Graph) -> np.ndarray:
         model = self._model
+        if model.mapping is not None:
+            model = model._replace(mapping=regrouped(model.mapping, graph.groups))
         with self._place(graph, self.n_clusters_) as space:
             if model.recipe is not None and model.mapping is not None:
                 embedding = follow_recipe(space, model.mapping, model.recipe)
