@@ -1,11 +1,12 @@
 """Score the default Clusterer on the real graphs in GRAPHFILL_DATA, with 60% of the nodes hidden.
 
-python benchmarks/clustering.py given | auto | new-nodes | speed [--masks N] [--graphs NAME ...]
+python benchmarks/clustering.py given | auto | new-nodes | speed | constants [--masks N] [--graphs NAME ...]
 """
 
 import argparse
 import time
 from collections.abc import Callable
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -74,12 +75,32 @@ def speed(graph: Graph, truth: np.ndarray) -> dict[str, float]:
     return result
 
 
+def constants(graph: Graph, truth: np.ndarray) -> dict[str, float]:
+    """The mean of ACC and NMI with the defaults, and with other values of the two fitted constants."""
+
+    def score() -> float:
+        scores = given(graph, truth)
+        return (scores["ACC"] + scores["NMI"]) / 2
+
+    result = {"default": score()}
+    for name, value in (
+        ("views.DEPTH", 0.88),
+        ("views.DEPTH", 0.96),
+        ("sample.RIDGE", 0),
+        ("sample.RIDGE", 3),
+    ):
+        with patch(f"graphfill.clustering.{name}", value):
+            result[f"{name}={value}"] = score()
+    return result
+
+
 def main() -> None:
     tasks: dict[str, Callable[[Graph, np.ndarray], dict[str, float]]] = {
         "given": given,
         "auto": auto,
         "new-nodes": new_nodes,
         "speed": speed,
+        "constants": constants,
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("task", choices=tasks)
@@ -93,6 +114,8 @@ def main() -> None:
         runs = [tasks[arguments.task](graph.hide(mask), np.asarray(graph.labels, int)) for mask in masks]
         rows[name] = pd.DataFrame(runs).mean()
     table = pd.DataFrame(rows).T
+    if arguments.task == "constants":
+        table["chosen on the others"] = [table.loc[name, table.drop(name).mean().idxmax()] for name in rows]
     table.loc["mean"] = table.mean()
     print(table.round(1).to_string())
 
