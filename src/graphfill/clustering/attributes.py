@@ -15,7 +15,8 @@ class Scaling(NamedTuple):
     """How each column is brought to a common scale.
 
     `kind` is "bag" for mostly zero matrices (words, counts), "measurements" for other matrices, and
-    "table" for columns that their encoding has already weighed.
+    "table" for columns that their encoding has already weighed. `share` and `group_share` are the parts of
+    a bag's squared length that each column and each group of columns usually has.
     """
 
     kind: str

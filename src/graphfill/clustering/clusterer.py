@@ -62,7 +62,7 @@ class Clusterer(GraphClusterer):
     reliability_ : float
         From 0 to 1, how well the attributes of two random halves of the nodes agree along the edges.
     stability_ : array of shape (n_clusters_,)
-        From 0 to 1, how alike each cluster comes out of other starts and depths of diffusion.
+        From 0 to 1, how alike each cluster comes out of other starts of the search.
     profiles_ : list of dict
         As `cluster_profiles` gives them, each with its `stability`.
 
@@ -155,14 +155,12 @@ class Clusterer(GraphClusterer):
 
     def _edge_cohesion(self, adjacency: sparse.csr_array, labels: np.ndarray) -> float:
         """The share of a node's cluster that a neighbour gives away, on an even selection of edges."""
+        if not adjacency.nnz:
+            return 0.0
         entries = np.arange(0, adjacency.nnz, 1 + adjacency.nnz // 1_000_000)
         sources = np.searchsorted(adjacency.indptr, entries, side="right") - 1
         ends = labels[sources], labels[adjacency.indices[entries]]
-        return (
-            explained_entropy(contingency(*ends, self.n_clusters_, adjacency.data[entries]))
-            if len(entries)
-            else 0.0
-        )
+        return explained_entropy(contingency(*ends, self.n_clusters_, adjacency.data[entries]))
 
     def _place(self, graph: Graph, n_clusters: int) -> AbstractContextManager[Workspace]:
         columns = ARRAYS_AT_ONCE * max(embedding_width(n_clusters) + 2, FIRST_WIDTH)

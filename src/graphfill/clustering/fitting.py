@@ -50,20 +50,17 @@ def fit_clusters(
     advance()
 
     scores: dict[int, float] = {}
-    if n_clusters is None or communities is None:
+    has_structure = communities is not None or edges_follow_attributes(sample)
+    if n_clusters is None:
         scores = _count_scores(space, sample, views, communities, most, seed)
-    has_structure = (
-        communities is not None or max(scores.values(), default=0) > 0 or edges_follow_attributes(sample)
-    )
-    if n_clusters is not None:
-        scores = {}
-    else:
+        has_structure = has_structure or _any_positive(scores)
         n_clusters = max(scores, key=lambda count: scores[count]) if has_structure and scores else 1
-        if views and embedding_width(n_clusters) != width:
-            del views
-            views = _graph_views(space, sample, embedding_width(n_clusters), reliability, seed, communities)[
-                0
-            ]
+    elif not has_structure:
+        has_structure = _any_positive(_count_scores(space, sample, views, communities, most, seed))
+
+    if views and embedding_width(n_clusters) != width:
+        del views
+        views, _ = _graph_views(space, sample, embedding_width(n_clusters), reliability, seed, communities)
     if not views and has_attributes:
         views = [attribute_view(space, sample, embedding_width(n_clusters))]
     advance()
@@ -112,6 +109,10 @@ def _count_scores(
         return {}
     most = min(most, max(2, len(sample.observed) // OBSERVED_PER_CLUSTER))
     return scores_by_count(partial(gap_score, sample, seed=seed), most)
+
+
+def _any_positive(scores: dict[int, float]) -> bool:
+    return any(score > 0 for score in scores.values())
 
 
 def _undivided(space: Workspace, sample: Sample, n_clusters: int) -> Candidate:

@@ -41,7 +41,8 @@ def fit_model(space: Workspace, sample: Sample, best: Candidate, use_attributes:
     points = _points(space, mapping, len(prior))
     own_points = sample.coordinates[:, : _width(len(prior))]
 
-    beliefs, rounds, n_votes = Beliefs(start), [], 0
+    beliefs, n_votes = Beliefs(start), 0
+    rounds: list[Round] = []
     posterior = space.map(_posterior, start, prior=prior)
     sizes, sampled = space.total(_sizes, posterior), space.take(posterior, sample.rows)
     links = Links(np.ones((len(prior), len(prior)), np.float32), prior)

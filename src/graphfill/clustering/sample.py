@@ -12,7 +12,7 @@ NODES = 6_000
 NODES_PER_CLUSTER = 100
 EDGES = 30_000
 OBSERVED = 15_000
-OBSERVED_CELLS = 30_000_000
+MASK_CELLS = 30_000_000
 RIDGE = 1.0
 STRAY_SIZE = 20
 FIRES = 16
@@ -27,7 +27,8 @@ class Sample:
     ----------
     nodes : positions of nodes drawn uniformly, in random order, from those with edges or attributes
     core : those of `nodes` that lie outside the small components
-    observed : likewise, of nodes with attributes; `coordinates` and `basis` have a row for each
+    observed : positions of nodes with attributes, in random order;
+        `coordinates` and `basis` have a row for each
     sources, targets : positions of the ends of edges outside the small components, whose `weights` follow
     basis : orthonormal columns that span the centred coordinates
     to_basis : the matrix that takes centred coordinates to `basis`
@@ -62,7 +63,7 @@ class Sample:
 def draw_sample(space: Workspace, graph: Any, n_clusters: int, rng: np.random.Generator) -> Sample:
     """Draw the sample, and learn the attributes' coordinates from it. Small graphs are taken whole."""
     nodes = _draw(space, _informed, max(NODES, NODES_PER_CLUSTER * n_clusters), rng)
-    most = np.clip(OBSERVED_CELLS // max(space.n_columns if _is_cellwise(graph) else 1, 1), 1000, OBSERVED)
+    most = np.clip(MASK_CELLS // (1 + graph.groups.max(initial=0)), 1000, OBSERVED)
     observed = _draw(space, _has_attributes, int(most), rng)
     sources, targets, weights = space.sample_edges(EDGES, int(rng.integers(2**31)))
     in_core = np.ones(len(nodes), bool)
@@ -108,10 +109,6 @@ def _without_strays(
 
 def _lit(index: Block, *, chance: float, seed: int) -> Block:
     return blocks.floats(blocks.uniform(index, FIRES, seed) < chance)
-
-
-def _is_cellwise(graph: Any) -> bool:
-    return len(graph.groups) > 0 and graph.groups.max() > len(graph.groups) / 2
 
 
 def _draw(space: Workspace, condition: Any, count: int, rng: np.random.Generator) -> np.ndarray:
