@@ -55,7 +55,9 @@ def fit_factors(surprises: np.ndarray, mask: np.ndarray, rng: np.random.Generato
     """Stochastic expectation-maximisation: draw the gaps from the fitted Gaussian, and fit again."""
     model = _components(np.where(mask, surprises, 0))
     for _ in range(0 if mask.all() else int(np.clip(FIT_WORK // surprises.size, 1, 20))):
-        drawn = rng.standard_normal((len(mask), len(model.loadings)), np.float32) @ model.loadings
+        # Through the symmetric root, a draw does not depend on the factors' signs, which rounding can flip.
+        _, sizes, directions = np.linalg.svd(model.loadings, full_matrices=False)
+        drawn = rng.standard_normal(mask.shape, np.float32) @ directions.T * sizes @ directions
         drawn += rng.standard_normal(mask.shape, np.float32) / np.sqrt(model.precision)
         drawn += infer(surprises - drawn, mask, model) @ model.loadings
         model = _components(np.where(mask, surprises, drawn))
