@@ -6,7 +6,7 @@ from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.metrics import adjusted_rand_score as ari
 
-from graphfill import Clusterer, Graph
+from graphfill import Clusterer, Graph, read
 from graphfill.masks import cell_mask, protocol_split
 from graphfill.metrics import clustering_scores, matched_labels
 
@@ -71,3 +71,11 @@ def test_shuffling_rows_matters_no_more_than_the_seed(real_graph):
         shuffled.append(ari(first[order], Clusterer(n_clusters=7).fit_predict(moved)))
         reseeded.append(ari(first, Clusterer(n_clusters=7, random_state=seed).fit_predict(graph)))
     assert np.mean(shuffled) > np.mean(reseeded) - 0.08
+
+
+def test_a_few_coarse_attributes_do_not_outvote_clear_communities(files_folder):
+    graph, leaning = read(files_folder / "polblogs.gml").take_labels("value")
+    linked = graph.degrees > 0
+    for shown in (graph, masked(graph)):
+        labels = Clusterer(n_clusters=2).fit_predict(shown)
+        assert clustering_scores(leaning[linked].astype(str), labels[linked])["ACC"] > 0.94

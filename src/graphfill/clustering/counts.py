@@ -47,16 +47,19 @@ def community_score(
     """The best score of a short search, made comparable between counts.
 
     The score's factor for balance grows with the count by itself, so only its root is kept. The links
-    pay what the Bayesian information criterion charges for their parameters.
+    pay what the Bayesian information criterion charges for their parameters, unless the spectrum
+    vouches for the count.
     """
     narrowed = [view.narrowed(2 * n_clusters) for view in views]
     best = search(space, sample, narrowed, n_clusters, STARTS, seed)[0]
     links, _, sizes, _ = hear_witnesses(sample, best.labels, n_clusters, 0.0)
+    score = best.score / max(1 - sizes @ sizes, 1e-9) ** 0.5
+    if communities == Communities(n_clusters, clear=True):
+        return float(CLEAR_BONUS * score)
     n_edges = len(sample.weights)
     earned = n_edges * (2 * entr(links.sum(axis=1)).sum() - entr(links).sum())
     charged = n_clusters * (n_clusters + 1) / 4 * np.log(n_edges + 1)
-    bonus = CLEAR_BONUS if communities == (n_clusters, True) else 1
-    return float(bonus * best.score / max(1 - sizes @ sizes, 1e-9) ** 0.5 * earned / (earned + charged))
+    return float(score * earned / (earned + charged))
 
 
 def edges_follow_attributes(sample: Sample) -> bool:

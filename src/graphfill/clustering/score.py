@@ -36,9 +36,9 @@ def hear_witnesses(sample: Sample, labels: np.ndarray, n_clusters: int, reliabil
 def partition_score(witnesses: Witnesses) -> float:
     """The share of a node's cluster that a neighbour gives away, times the share that its attributes do.
 
-    The second is raised to the attributes' reliability, so that those which have nothing to do with the
-    graph get no say. A last factor is the chance that two nodes are in different clusters, since one
-    giant cluster beside a few tiny ones is trivially recognised.
+    The second counts only as far as the attributes are reliable, so that those which have nothing to do
+    with the graph get no say. A last factor is the chance that two nodes are in different clusters, since
+    one giant cluster beside a few tiny ones is trivially recognised.
     """
     links, guesses, sizes, reliability = witnesses
     return float(_score(explained_entropy(links), explained_entropy(guesses), sizes @ sizes, reliability))
@@ -81,7 +81,7 @@ def _score(
     concentration: np.ndarray,
     reliability: float,
 ) -> np.ndarray:
-    return by_links * by_guesses**reliability * (1 - concentration)
+    return by_links * (1 - reliability + reliability * by_guesses) * (1 - concentration)
 
 
 def _share(rows: np.ndarray, columns: np.ndarray, joint: np.ndarray) -> np.ndarray:
