@@ -12,7 +12,7 @@ import pyarrow as pa
 from graphfill.columns import Encoding, Field
 from graphfill.columns.cells import MARKERS, Cells
 from graphfill.errors import InputError
-from graphfill.matrices import checked_mask, masked_values, undirected
+from graphfill.matrices import checked_mask, masked_values, require_same_order, undirected
 from graphfill.tables import objects
 from graphfill.tables.account import column_details, degree_comparison, describe
 from graphfill.tables.assembly import Assembly
@@ -64,6 +64,8 @@ class Graph:
         ids: Any = None,
         column_names: Any = None,
     ) -> None:
+        require_same_order(adjacency, attributes, observed)
+        adjacency, attributes, observed = map(objects.from_tensor, (adjacency, attributes, observed))
         self.adjacency, self.was_directed, self.self_loops = undirected(adjacency)
         self.attributes, self.known, self.groups = masked_values(attributes, observed, self.n_nodes)
         self.ids = _names(ids, self.n_nodes, "ids")
@@ -99,8 +101,9 @@ class Graph:
     @classmethod
     def from_pyg(cls, data: Any, observed: Any = None) -> Self:
         """A graph from a PyG `Data`: its `edge_index`, `edge_weight` and `x`, with `y` as `labels`."""
-        attributes, mask, labels = map(objects.from_tensor, (data.get("x"), observed, data.get("y")))
-        graph = cls(objects.pyg_adjacency(data), attributes, mask)
+        objects.require_graph(data, "PyG", "num_nodes")
+        graph = cls(objects.pyg_adjacency(data), data.get("x"), observed)
+        labels = objects.from_tensor(data.get("y"))
         graph.labels = labels.copy() if np.shape(labels) == (graph.n_nodes,) else None
         return graph
 
@@ -192,6 +195,7 @@ class Graph:
 
     def with_encoding(self, encoding: Encoding) -> Self:
         """This graph with its table encoded as another's was. An unseen category counts as unknown."""
+        encoding = encoding.spelt_like(self._tabular()[1])
         if encoding == self.encoding:
             return self
         table, names = self._tabular()[0], [field.name for field in encoding.fields]

@@ -29,11 +29,26 @@ class Values(NamedTuple):
     groups: np.ndarray
 
 
+def require_same_order(*parts: Any) -> None:
+    """Refuse pandas objects that label the same nodes in different orders: matrices go by position."""
+    labels = [part.index for part in parts if hasattr(part, "reindex")]
+    labels += [parts[0].columns] if hasattr(parts[0], "reindex") and parts[0].ndim == 2 else []
+    for other in labels[1:]:
+        if len(other) == len(labels[0]) and not other.equals(labels[0]) and other.isin(labels[0]).all():
+            raise InputError(
+                "The frames have the same node labels in different orders, and Graph pairs rows by position. "
+                "Give them one order with reindex, or use Graph.from_frames."
+            )
+
+
 def undirected(adjacency: Any) -> Structure:
     """Validate a square matrix of weights; a pair's two directions take the larger one."""
     given = _numeric(adjacency, "adjacency")
     if given.ndim != 2 or given.shape[0] != given.shape[1]:
-        raise InputError(f"The adjacency must be a square matrix, but its shape is {given.shape}.")
+        raise InputError(
+            f"The adjacency must be a square matrix, but its shape is {given.shape}. "
+            "For edges or a graph object, use Graph.from_frames, from_networkx, from_igraph or from_pyg."
+        )
     if given.shape[0] == 0:
         raise InputError("The graph is empty: it has no nodes.")
     stored = given if sparse.issparse(given) and given.format in ("coo", "csr") else sparse.csr_array(given)

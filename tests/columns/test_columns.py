@@ -292,3 +292,55 @@ def test_blocks_of_any_size_give_the_same_table(monkeypatch):
     whole = graph.filled_table([estimates])
     monkeypatch.setattr("graphfill.tables.node_table.BLOCK_CELLS", 1)
     pd.testing.assert_frame_equal(graph.filled_table(np.split(estimates, 4)), whole)
+
+
+def test_full_width_digits_are_numbers():
+    cells = ["".join(chr(ord(mark) + 0xFEE0) for mark in text) for text in ("12", "-3.5", "1,200.5")]
+    assert decoded(table({"x": [*cells, "7"]})).tolist() == [12, -3.5, 1200.5, 7]
+
+
+def test_unicode_forms_of_a_word_are_one_level():
+    composed, decomposed = "K\N{LATIN SMALL LETTER O WITH DIAERESIS}ln", "Ko\N{COMBINING DIAERESIS}ln"
+    graph = table({"city": [composed, decomposed, composed, "Gent"]})
+    assert decoded(graph).tolist() == [composed, composed, composed, "Gent"]
+    assert graph.table["city"][1] == decomposed
+
+
+@pytest.mark.parametrize("n_others", [2, 50])
+def test_a_numeric_marker_matches_with_any_zero_decimals(n_others):
+    graph = table({"x": ["-999.00", "-999", *map(str, range(5, 5 + n_others))]}, missing="-999")
+    assert graph.observed.tolist() == [False, False, *[True] * n_others]
+
+
+def test_a_marker_can_be_declared_a_value():
+    regions = {"region": ["NA", "Europe", "Asia", "NA"]}
+    assert table(regions).observed.tolist() == [False, True, True, False]
+    assert table(regions, not_missing="NA").observed.all()
+    assert table({"region": ["NA", "EMEA", "APAC", "NA"]}).observed.all()
+
+
+def test_dates_may_lack_their_time_or_be_mysqls_zero():
+    graph = table({"x": ["1/31/2024 9:05", "2/5/2024", "0000-00-00"]})
+    assert list(map(str, decoded(graph)[graph.observed])) == ["2024-01-31T09:05:00", "2024-02-05T00:00:00"]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "levels"),
+    [
+        ("x", ["['a' 'b c']", "['a']"], ["a", "b c"]),
+        ("x", ["[ 3 17]", "[3]"], ["17", "3"]),
+        ("x:string[]", ["a;b", "c"], ["a", "b", "c"]),
+        ("x", pd.Categorical([10, 20, 70, 10]), ["10", "20", "70"]),
+    ],
+)
+def test_levels_as_other_programs_give_them(name, cells, levels):
+    assert table({name: cells}).encoding.fields[0].levels == levels
+
+
+def test_a_vector_is_numbers_and_not_a_list_of_items():
+    vectors = {"v": [np.array([0.5, 1.0]), None, np.array([2.5, 3.0])]}
+    graph = table(vectors)
+    assert graph.column_names.tolist() == ["v_0", "v_1"]
+    assert decoded(graph)[graph.observed].tolist() == [0.5, 2.5]
+    assert table(vectors, ignore="v").table.columns.tolist() == ["id", "v"]
+    assert table({"v": ["[0.5, 1.0]", "[2.5, 3.0]"]}).n_columns == 0

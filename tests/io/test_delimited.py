@@ -40,6 +40,17 @@ FORMS = {
     "separator line": lambda text: "sep=;\n" + separated(text, ";"),
     "comments": lambda text: "# made by hand, twice\n" + text + "# end\n",
     "footnote": lambda text: text + "\nSource: our own records\n",
+    "comment as wide as the table": lambda text: text.replace(
+        "\n", f"\n# see{commas(text).replace(',', ', this')}\n", 1
+    ),
+    "rule under the header": lambda text: text.replace(
+        "\n", f"\n---{commas(text).replace(',', ',---')}\n", 1
+    ),
+    "row count": lambda text: text + "(4 rows)\n",
+    "end-of-file mark": lambda text: text + "\x1a",
+    "code fence": lambda text: f"```csv\n{text}```\n",
+    "joined with byte order marks": lambda text: f"\ufeff{text}\ufeff" + text.split("\n")[0] + "\n",
+    "totals": lambda text: text + f"Total{commas(text)}\n",
     "trailing commas": lambda text: text.replace("\n", ",\n"),
     "header twice": lambda text: text + text.split("\n")[0] + "\n",
 }
@@ -73,6 +84,8 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(load, links, form):
         "~id,~from,~to\n7,1,2\n8,2,3\n",
         ":START_ID(User),since:int,:END_ID(User),:TYPE\n1,9,2,KNOWS\n2,9,3,KNOWS\n",
         "Target,Source,Type,Id,Label\n1,2,Undirected,0,\n2,3,Undirected,1,\n",
+        '"from" "to"\n"r1" 1 2\n"r2" 2 3\n',
+        "id,parent\n1,2\n2,3\n",
         "miles,SRC,DST\n80,1,2\n90,2,3\n",
         "source_id,target_id,start,end\n1,2,5,6\n2,3,6,7\n",
     ],
@@ -94,6 +107,30 @@ def test_a_row_of_totals_is_no_node_unless_an_edge_names_it(load):
     nodes = "id,sales\nShell,5\nEni,7\nTotal,12\n"
     assert load("Shell,Eni\n", nodes).load["nodes"]["dropped"] == {"a row of totals": 1}
     assert load("Shell,Total\n", nodes).has_attributes.tolist() == [True] * 3
+
+
+@pytest.mark.parametrize("mark", [",", "\t"])
+def test_a_stray_quote_is_text_and_swallows_no_rows(load, mark):
+    notes = ['"big one', '"Weird Al" Yankovic', '5" disk', "plain"]
+    rows = [f"{name},{note},{age}" for age, (name, note) in enumerate(zip("abcd", notes, strict=True))]
+    nodes = "\n".join(["id,note,age", *rows, 'e,"two\n""lines""",4']).replace(",", mark)
+    assert load("a,b\n", nodes).table["note"].tolist() == [*notes, 'two\n"lines"']
+
+
+@pytest.mark.parametrize(
+    ("end", "listed"),
+    [
+        ("Zoe\N{COMBINING DIAERESIS}", "Zo\N{LATIN SMALL LETTER E WITH DIAERESIS}"),
+        ("Ann\N{NO-BREAK SPACE}Lee", "Ann Lee"),
+        ("\N{ZERO WIDTH SPACE}Ann", "Ann"),
+        ("1001", "1,001"),
+        ("1e+05", "100000"),
+        ("1.234567000000000000e+06", "1234567"),
+    ],
+)
+def test_ids_that_the_two_files_spell_differently_are_matched(load, end, listed):
+    graph = load(f"source,target\n{end},7\n", f'id,age\n"{listed}",31\n7,45\n')
+    assert (graph.ids.tolist(), graph.n_edges) == ([listed, "7"], 1)
 
 
 def test_gzip(save, links):
@@ -146,6 +183,9 @@ def test_other_encodings_and_delimiters_can_be_named(load):
         ("7\n1,2\n3,4\n", "ragged"),
         ('source,target\n1,2\n3,"4\n5,6\n', "never closed"),
         ("a\nb\nc\n", "one column"),
+        ("id,age\na,31\nb,45\n", "pass it as --nodes"),
+        ("source,target\n1.23457E+17,5\n", "scientific notation"),
+        (":START_ID(User),:END_ID(Film)\n1,2\n2,7\n", "'2' in both"),
         (bytes(range(256)) * 9, "binary"),
         ("a,b,c\n1,2,3\n2,3,1\n3,1,2\n", "--source and --target"),
         ("source,target,from,to\n1,2,3,4\n", "--source and --target"),

@@ -1,4 +1,6 @@
 import csv
+import os
+import signal
 import stat
 
 import networkx as nx
@@ -8,9 +10,11 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pyarrow import parquet
 
 from graphfill import Graph, InputError, read, write
 from graphfill.atomic import check_writable, replacing
+from graphfill.io.writing import write_table
 
 AWKWARD = [
     "NA",
@@ -31,6 +35,13 @@ letters = st.characters(codec="utf-8", exclude_categories=["Cc", "Cn", "Zl", "Zp
 texts = st.sampled_from(AWKWARD) | st.text(letters | st.sampled_from(' ,;"\n'), min_size=1, max_size=8)
 names = texts.filter(lambda text: text == text.strip() and text not in ("\\N", "#N/A", "id"))
 numbers = st.integers(-(10**18), 10**18).map(str) | st.floats(-1e9, 1e9).map(repr) | st.just("1.50")
+
+
+def spelling(cell, like):
+    """A cell's text. A float has none of its own, so either of its shortest spellings will do."""
+    if isinstance(cell, float) and like == np.format_float_positional(cell, trim="-"):
+        return like
+    return str(cell)
 
 
 @st.composite
@@ -64,9 +75,36 @@ def test_write_then_read_is_the_identity(tmp_path_factory, links, suffix, frames
     assert np.array_equal(again.attributes, graph.attributes)
     for name in ("note", "amount"):
         before, after = (each.table[name].dropna() for each in (graph, again))
-        if pd.api.types.is_numeric_dtype(after):
-            before = before.map(int if pd.api.types.is_integer_dtype(after) else float)
-        assert after.to_dict() == before.to_dict()
+        assert {row: spelling(cell, before[row]) for row, cell in after.items()} == before.to_dict()
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "xlsx", "graphml", "gexf"])
+@pytest.mark.parametrize(
+    ("cells", "stored"),
+    [
+        ("1.50 2.25 -3.00", "decimal128(38, 2)"),
+        ("1.5 2.25 3.0", "double"),
+        ("1.5 2.25 3", "double"),
+        ("0.00001 0.5 2.5", "double"),
+        ("1.50 2.5 3.125", "string"),
+        ("1e5 2.5E-3 7", "string"),
+        ("0.10000000000000000001 0.5 2.5", "string"),
+        ("-0 -0.0 2.50", "string"),
+        ("007 012 007", "string"),
+        ("+5 7 9", "string"),
+        ("9007199254740993 1 2", "int64"),
+        ("9007199254740993 1.5 2", "string"),
+        ("123456789012345678901234 1 2", "string"),
+    ],
+)
+def test_a_known_cell_keeps_its_exact_text(tmp_path, load, suffix, cells, stored):
+    cells = cells.split()
+    graph = load("a,b\n", "id,x\na,{}\nb,{}\nc,{}\n".format(*cells))
+    paths = [tmp_path / f"{name}.{suffix}" for name in ("graph", "table")[: 1 if suffix[0] == "g" else 2]]
+    write(graph, *paths)
+    assert list(map(spelling, read(*paths).table["x"], cells)) == cells
+    if suffix == "parquet":
+        assert str(parquet.read_schema(paths[1]).field("x").type) == stored
 
 
 @pytest.mark.parametrize("suffix", ["npz", "csv"])
@@ -129,6 +167,26 @@ def test_a_failed_write_leaves_the_old_file_alone(tmp_path, save):
     graph = Graph.from_frames(pd.DataFrame({"source": ["a"], "target": ["b\x01c"]}))
     with pytest.raises(InputError, match="control character"):
         write(graph, old)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["precious"]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "csv.gz", "parquet", "xlsx", "gexf"])
+def test_ctrl_c_during_a_write_leaves_the_old_file_alone(tmp_path, save, suffix):
+    old = save(f"old.{suffix}", "precious")
+    graph = Graph.from_frames(pd.DataFrame({"source": ["a"], "target": ["b"]}))
+
+    def blocks():
+        yield graph.node_table.cells[:1]
+        os.kill(os.getpid(), signal.SIGINT)
+        yield graph.node_table.cells[1:]
+
+    # A test run in the background starts with SIGINT ignored.
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            write_table(old, blocks(), graph)
+    finally:
+        signal.signal(signal.SIGINT, previous)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["precious"]
 
 

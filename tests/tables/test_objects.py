@@ -123,3 +123,50 @@ def test_pyg():
     assert graph.labels.tolist() == [0, 1, 1]
     with pytest.raises(InputError, match="3 nodes"):
         Graph.from_pyg(data.Data(x=x, edge_index=torch.tensor([[0], [7]])))
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [pd.period_range("2020-01", periods=3, freq="M"), pd.cut([1, 9, 2], 2), pd.interval_range(0, 3)],
+    ids=["periods", "bins", "intervals"],
+)
+def test_pandas_own_types_are_filled_and_come_back(cells):
+    nodes = pd.DataFrame({"id": [0, 1, 2], "x": cells})
+    graph = Graph.from_frames([(0, 1), (2, 3)], nodes)
+    filled = graph.filled_table([np.zeros((4, graph.n_columns))])["x"]
+    pd.testing.assert_series_equal(filled[:3], nodes["x"])
+    assert filled[3] in list(cells)
+
+
+def test_ends_in_the_index_and_a_series_of_values():
+    rows = pd.DataFrame({"from": list("aab"), "to": list("bbc"), "low": [1, 2, 3], "high": [2, 3, 4]})
+    counts = rows.groupby(["from", "to"])
+    for edges in (counts.sum(), counts.size(), rows.set_index("from")):
+        graph = Graph.from_frames(edges, pd.Series({"c": 31, "a": 45}, name="age"))
+        assert (graph.ids.tolist(), graph.degrees.tolist()) == (["c", "a", "b"], [1, 1, 2])
+
+
+def test_frames_in_different_orders_are_not_paired_by_position():
+    adjacency = pd.DataFrame([[0, 1], [1, 0]], ["a", "b"], ["a", "b"])
+    values = pd.DataFrame({"x": [1, 2]}, ["a", "b"])
+    assert Graph(adjacency, values).attributes.tolist() == [[1], [2]]
+    for parts in ((adjacency, values[::-1]), (adjacency[["b", "a"]], values)):
+        with pytest.raises(InputError, match="different orders"):
+            Graph(*parts)
+
+
+@pytest.mark.parametrize("maker", [Graph.from_networkx, Graph.from_igraph, Graph.from_pyg])
+def test_the_wrong_kind_of_object_is_named(maker):
+    with pytest.raises(InputError, match=r"not pandas\.DataFrame"):
+        maker(pd.DataFrame())
+
+
+def test_igraph_keeps_the_ids_that_networkx_gave_it():
+    graph = Graph.from_igraph(pytest.importorskip("igraph").Graph.from_networkx(nx.Graph([(7, 3), (3, 5)])))
+    assert (graph.ids.tolist(), graph.n_columns) == ([7, 3, 5], 0)
+
+
+def test_tensors_are_arrays():
+    torch = pytest.importorskip("torch")
+    graph = Graph(torch.ones(2, 2).to_sparse(), torch.tensor([[1.0], [2.0]], requires_grad=True))
+    assert (graph.n_edges, graph.attributes.tolist()) == (1, [[1], [2]])

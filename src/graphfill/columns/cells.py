@@ -1,5 +1,6 @@
 """A table column as its distinct values, so that each is parsed once, and the marks that mean "missing"."""
 
+import re
 from collections.abc import Collection
 from functools import cached_property
 from typing import Any
@@ -14,8 +15,11 @@ MARKERS = frozenset(
     | {"\N{EN DASH}", "\N{EM DASH}", "#n/a", "#na", "#null!", "#div/0!", "#value!", "#ref!", "#num!"}
 )
 NUMERIC_MARKERS = MARKERS | {"none", "nil", "unknown", "missing", "undefined", "(na)", "..", "...", "*"}
+NUMERIC_MARKERS |= {"0000-00-00", "0000-00-00 00:00:00"}
 
 FEW = 32
+# The marker -999 also stands for -999.00.
+_WHOLE = r"^(-?\d+)[.,]0+$"
 
 
 class Cells:
@@ -66,9 +70,18 @@ class Cells:
         if pa.types.is_nested(self.values.type):
             return self
         if len(self.values) <= FEW:
-            missing = np.array([text.lower() in markers for text in self.texts.to_pylist()], bool)
+            missing = np.array(
+                [
+                    text.lower() in markers or re.sub(_WHOLE, r"\1", text) in markers
+                    for text in self.texts.to_pylist()
+                ],
+                bool,
+            )
         elif is_text(self.values.type):
-            missing = flags(pc.is_in(pc.utf8_lower(self.texts), pa.array(list(markers), pa.string())))
+            listed = pa.array(list(markers), pa.string())
+            missing = flags(pc.is_in(pc.utf8_lower(self.texts), listed))
+            if any(marker.lstrip("-").isdigit() for marker in markers):
+                missing |= flags(pc.is_in(pc.replace_substring_regex(self.texts, _WHOLE, r"\1"), listed))
         else:
             numbers = [
                 float(marker) for marker in markers if marker.lstrip("-").replace(".", "", 1).isdigit()
@@ -121,6 +134,7 @@ def markers_that_are_values(cells: Cells) -> list[str]:
     if len(codes) < 0.8 * len(others) or {"YES", "TRUE"} & set(codes):
         codes = []
     lengths = {len(code) for code in codes}
-    if len(others) > 2 and all(len(text) == 2 and text.isalpha() for text in others):
+    sales_regions = {"EMEA", "APAC", "LATAM"} & set(others)
+    if sales_regions or (len(others) > 2 and all(len(text) == 2 and text.isalpha() for text in others)):
         lengths.add(2)
     return [marker for marker in ("na", "nan", "nat") if len(marker) in lengths]

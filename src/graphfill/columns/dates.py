@@ -75,6 +75,8 @@ def parse_dates(values: pa.Array, spelling: str) -> np.ndarray:
         return _seconds(pd.to_datetime(values.to_pandas(), utc=True))
     texts = as_text(values).to_pandas()
     seconds = _seconds(pd.to_datetime(texts, format=spelling, errors="coerce", utc=True))
+    if (day := re.split(r"[ T]%[HI]", spelling)[0]) != spelling and (rest := np.isnan(seconds)).any():
+        seconds[rest] = _seconds(pd.to_datetime(texts[rest], format=day, errors="coerce", utc=True))
     rest = np.isnan(seconds) & texts.str.match(r"\d{4}-\d\d-\d\d").to_numpy(bool)
     seconds[rest] = _seconds(pd.to_datetime(texts[rest], format="ISO8601", errors="coerce", utc=True))
     return seconds

@@ -57,6 +57,19 @@ class Encoding:
             fields.append(replace(field.fitted(cells), empty=not len(cells.values)))
         return type(self)(fields, self.carried)
 
+    def spelt_like(self, own: "Encoding") -> Self:
+        """The same fields, for a table whose `own` encoding spells its numbers or dates another way."""
+        found = {field.name: field for field in own.fields}
+        fields = []
+        for field in self.fields:
+            other = found.get(field.name)
+            if isinstance(field, Number) and isinstance(other, Number):
+                field = replace(field, style=other.style)
+            elif isinstance(field, Date) and isinstance(other, Date):
+                field = replace(field, spelling=other.spelling)
+            fields.append(field)
+        return type(self)(fields, self.carried)
+
     def encode(self, columns: Mapping[str, Cells], n_rows: int) -> Values:
         """The attributes of a table. A field that the table lacks is missing in every row."""
         absent = Cells.of(pa.nulls(n_rows))

@@ -13,7 +13,7 @@ from scipy import sparse
 from graphfill.columns import tokens
 from graphfill.columns.cells import MARKERS, NUMERIC_MARKERS, Cells
 from graphfill.columns.dates import parse_dates, spell_dates
-from graphfill.columns.numbers import NumberStyle, decimal_mark, decimal_places, parse_numbers
+from graphfill.columns.numbers import NumberStyle, decimal_places, parse_numbers
 from graphfill.errors import InputError
 
 MOST_LEVELS = 2_000
@@ -175,7 +175,8 @@ class Number(Scalar):
     def parse(self, cells: Cells) -> np.ndarray:
         numbers = parse_numbers(cells.values, self.style.decimal)
         if np.isnan(numbers).any():
-            numbers = parse_numbers(cells.values, decimal_mark(cells.values) or self.style.decimal)
+            other = parse_numbers(cells.values, "," if self.style.decimal == "." else ".")
+            numbers = other if np.isnan(other).sum() < np.isnan(numbers).sum() else numbers
         infinite = np.abs(numbers) > 1e150
         if infinite.any():
             text = cells.texts[int(infinite.argmax())].as_py()

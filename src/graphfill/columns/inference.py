@@ -1,7 +1,6 @@
 """Decide what each column of a table is."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -21,8 +20,9 @@ from graphfill.columns.cells import (
     matches,
 )
 from graphfill.columns.dates import date_formats, is_temporal, parse_dates
+from graphfill.columns.decimals import Decimals
 from graphfill.columns.fields import BITS, Binary, Category, Date, Field, List, Number, Text
-from graphfill.columns.numbers import NumberStyle, decimal_mark, parse_numbers
+from graphfill.columns.numbers import NumberStyle, parse_numbers
 from graphfill.errors import InputError
 
 KINDS = ("number", "category", "list", "text", "date", "identifier")
@@ -31,12 +31,14 @@ WIDE_COUNTS = 100
 SAMPLE = 5_000
 
 _KEYS = {"id", "uid", "uuid", "guid", "key", "code", "zip", "zipcode", "postcode", "fips", "isbn", "phone"}
+_KEYS |= {"zip5", "postal", "plz"}
 _NAMES = {"name", "label", "username", "email", "url"}
 _CLASSES = {"class", "category", "type", "group", "cluster", "community", "label"}
 _PROSE = {"text", "description", "bio", "abstract", "comment", "comments", "notes", "summary", "title"}
 _COUNTERS = {"", "unnamed", "index", "row", "column1"}
 _TIMES = {"date", "day", "dob", "birthdate"}
 _STAMPS = {"time", "timestamp", "ts", "at", "created", "updated", "epoch"}
+_VECTOR = r"^\[\s*-?\d+\.\d*([eE][-+]?\d+)?([\s,]+-?\d+\.\d*([eE][-+]?\d+)?)+\s*\]$"
 _ADDRESS = r"(?i)^([a-z]+://|www\.|\.{1,2}/)\S+$|^\S+\.(jpe?g|png|gif|svg|html?|pdf)$"
 
 
@@ -46,31 +48,32 @@ class Hints:
 
     kinds: Mapping[str, str] = field(default_factory=dict)
     missing: Sequence[str] = ()
-    decimal: str | None = None
+    not_missing: Sequence[str] = ()
     date_order: str | None = None
 
 
-def infer_fields(columns: Mapping[str, Cells], hints: Hints) -> tuple[list[Field], dict[str, str]]:
+def infer_fields(
+    columns: Mapping[str, Cells], hints: Hints, decimals: Decimals
+) -> tuple[list[Field], dict[str, str]]:
     """The unfitted field of each modelled column, and for each other column why it is only carried along."""
     missing = [marker.strip().lower() for marker in hints.missing]
-    missing += [f"{marker}.0" for marker in missing if marker.lstrip("-").isdigit()]
     bare = {name: cells.without(NUMERIC_MARKERS.union(missing)) for name, cells in columns.items()}
     free = {name: cells for name, cells in bare.items() if name not in hints.kinds}
     bits = {name for name, cells in free.items() if _is_bits(cells)}
-    others = [cells for name, cells in bare.items() if name not in bits]
     hints = replace(hints, missing=missing)
-    usual_decimal = _usual_decimal(others[:200])
-    counts = _count_columns(free, bits, hints.decimal or usual_decimal)
+    counts = _count_columns(free, bits, decimals)
     fields: list[Field] = []
     carried = {}
     for name, cells in columns.items():
         guess: Field | str
         if name in counts:
-            guess = Number(name, wide=True, style=NumberStyle(hints.decimal or usual_decimal))
+            guess = Number(name, wide=True, style=NumberStyle(decimals.mark(bare[name].values)))
         elif name in bits and len(bits) >= WIDE_BITS:
             guess = Binary(name)
         else:
-            guess = _Column(name, cells, bare[name], hints, usual_decimal).guess()
+            guess = _Column(name, cells, bare[name], hints, decimals).guess()
+        if isinstance(guess, Number):
+            decimals.require_settled(name, bare[name].values)
         if isinstance(guess, str):
             carried[name] = guess
         else:
@@ -85,24 +88,14 @@ def _is_bits(cells: Cells) -> bool:
     )
 
 
-def _usual_decimal(columns: list[Cells]) -> str:
-    """The mark for columns such as `1,234` that fit both: the one that the table's other columns use."""
-    votes = Counter(
-        mark
-        for cells in columns
-        if (mark := decimal_mark(cells.values)) and np.isfinite(parse_numbers(cells.values[:99], mark)).all()
-    )
-    return "," if votes[","] > votes["."] else "."
-
-
-def _count_columns(columns: Mapping[str, Cells], bits: set[str], decimal: str) -> set[str]:
+def _count_columns(columns: Mapping[str, Cells], bits: set[str], decimals: Decimals) -> set[str]:
     """The columns of a bag of words with counts or weights: many, never negative and mostly zero."""
     if len(columns) < WIDE_COUNTS:
         return set()
     found = set()
     for name, cells in columns.items():
         if name not in bits and len(cells.values) and not pa.types.is_nested(cells.values.type):
-            numbers = parse_numbers(cells.values, decimal)
+            numbers = parse_numbers(cells.values, decimals.mark(cells.values))
             if (numbers >= 0).all() and cells.counts[numbers == 0].sum() > 0.5 * cells.counts.sum():
                 found.add(name)
     return found | bits if len(found) >= WIDE_COUNTS else set()
@@ -111,9 +104,9 @@ def _count_columns(columns: Mapping[str, Cells], bits: set[str], decimal: str) -
 class _Column:
     """The evidence on one column. `bare` lacks every marker; `cells` keeps those that may be categories."""
 
-    def __init__(self, name: str, cells: Cells, bare: Cells, hints: Hints, usual_decimal: str) -> None:
+    def __init__(self, name: str, cells: Cells, bare: Cells, hints: Hints, decimals: Decimals) -> None:
         self.name, self.raw, self.bare, self.hints = name, cells, bare, hints
-        self.decimal = hints.decimal or decimal_mark(bare.values) or usual_decimal
+        self.decimal = decimals.mark(bare.values)
         spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name.split(":")[0] or name).lower()
         self.last_word = ["", *re.findall(r"[^\W_]+", spaced)][-1]
 
@@ -200,7 +193,8 @@ class _Column:
         return Category(self.name) if self.last_word in _CLASSES and not distinct else number
 
     def _guess_words(self, kind: str | None) -> Field | str:
-        spared = markers_that_are_values(self.raw)
+        asked = MARKERS.intersection(marker.strip().lower() for marker in self.hints.not_missing)
+        spared = sorted(asked.union(markers_that_are_values(self.raw)))
         cells = self.raw.without(MARKERS.difference(spared).union(self.hints.missing))
         if not len(cells.values):
             return "empty"
@@ -212,7 +206,9 @@ class _Column:
                 return "constant"
             if matches(sample, _ADDRESS).mean() > 0.8:
                 return "addresses"
-            listed = tokens.looks_like_list(sample, separator)
+            if separator == tokens.BRACKETS and matches(sample, _VECTOR).mean() > 0.8:
+                return "vectors as text; give each entry a column"
+            listed = self.name.endswith("[]") or tokens.looks_like_list(sample, separator)
             kind = "list" if listed else self._kind_of_words(sample, n_distinct, int(cells.counts.sum()))
         if kind == "identifier":
             return "nearly every value is different"

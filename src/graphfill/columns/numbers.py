@@ -12,7 +12,7 @@ from graphfill.columns.cells import as_text, is_numeric, is_text, matches
 
 _SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
 _GROUPERS = _SPACES + "'\N{RIGHT SINGLE QUOTATION MARK}"
-_CURRENCY = "(?:[A-Z]{0,2}[$]|[€£¥₹₩₽₺]|USD|EUR|GBP|CHF|JPY|CAD|AUD|kr)"
+_CURRENCY = "(?:[A-Z]{0,2}[$]|[€£¥₹₩₽₺]|USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|NOK|DKK|PLN|INR|CNY|kr|zł|Kč)"
 _PREFIX = f"(?:{_CURRENCY}[{_SPACES}]*)"
 _SUFFIX = f"(?:[{_SPACES}]*(?:%|{_CURRENCY}))"
 _SIGN = "[-+\N{MINUS SIGN}(]"
@@ -29,7 +29,8 @@ def _pattern(decimal: str) -> str:
 _PATTERNS = {decimal: _pattern(decimal) for decimal in ".,"}
 
 
-def _plain(texts: pa.Array) -> np.ndarray | None:
+def plain_numbers(texts: pa.Array) -> np.ndarray | None:
+    """The texts as floats, if each is spelt as a program would."""
     try:
         return np.asarray(texts.cast(pa.float64()))
     except pa.ArrowInvalid:
@@ -41,7 +42,7 @@ def parse_numbers(values: pa.Array, decimal: str = ".") -> np.ndarray:
     if is_numeric(values.type) or pa.types.is_boolean(values.type):
         return np.asarray(values.cast(pa.float64(), safe=False))
     texts = as_text(values)
-    if decimal == "." and (plain := _plain(texts)) is not None:
+    if decimal == "." and (plain := plain_numbers(texts)) is not None:
         return plain
     texts = pc.replace_substring_regex(pc.utf8_normalize(texts, "NFKC"), r"^([\d.,]+)-$", r"-\1")
     valid = matches(texts, _PATTERNS[decimal])
@@ -64,7 +65,11 @@ def decimal_mark(values: pa.Array) -> str | None:
     if point != comma:
         return "." if point > comma else ","
     # Beside `1.200`, a column of three decimals would have `806.000`. With `806`, the point groups thousands.
-    return "," if matches(texts, r"\.\d\d0$").any() and matches(texts, r"^\d{3}$").any() else None
+    if matches(texts, r"^\d{3}$").any():
+        for group, decimal in (".,", ",."):
+            if matches(texts, rf"[{group}]\d\d0$").any():
+                return decimal
+    return "." if matches(texts, r"[$£]\d+,\d{3}\)?$").any() else None
 
 
 def decimal_places(numbers: np.ndarray) -> int | None:

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,9 @@ BRACKETS = "[]"
 
 
 def _bracketed(text: str) -> list[str]:
-    """The items of a JSON or Python list, quoted or not."""
+    """The items of a JSON or Python list, quoted or not, or of a NumPy array, which has no commas."""
+    if re.fullmatch(r"\[('[^']*'\s+)+'[^']*'\]|\[[\d\s]+\]", text):
+        return re.findall(r"'([^']*)'" if "'" in text else r"\d+", text)
     for parse in (json.loads, ast.literal_eval):
         try:
             items = parse(text)

@@ -10,6 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
+from graphfill.columns.cells import matches
 from graphfill.errors import InputError
 from graphfill.io.files import MOST_LINE_BYTES, read_utf8, refusing
 from graphfill.io.headers import Grid, names_columns
@@ -18,21 +19,25 @@ MOST_COLUMNS = 100_000
 _HEAD_ROWS = 100
 _SAMPLE_CHARACTERS = 8_000
 _COMMENT = r"[ \t]*(?:[#%](?:[ #%]|\r?$)|// )"
+# What SQL clients, DOS and Markdown put below a table.
+_CLOSING = r"\(\d+ rows?( affected)?\)|\x1a|```"
 
 
 def read_delimited(path: Path, delimiter: str | None, encoding: str | None) -> Grid:
-    data = read_utf8(path, encoding)
+    # Files that were joined end to end keep a byte order mark each.
+    data = read_utf8(path, encoding).replace("\n\N{BYTE ORDER MARK}".encode(), b"\n")
     if b"\n" not in data:
         data = data.replace(b"\r", b"\n")
     if len(data) > MOST_LINE_BYTES and data.find(b"\n", 0, MOST_LINE_BYTES) < 0:
         raise InputError(f"{path} has a line of more than {MOST_LINE_BYTES >> 20} MB, so it is not a table.")
     delimiter = _given(delimiter) if delimiter else _detected(_head(data))
     data = _single_spaced(data) if delimiter == " " else _unpadded_quotes(data, delimiter.encode())
+    data = _literal_quotes(_with_row_names(data, delimiter), delimiter.encode())
     with refusing(path, "a table", csv.Error, pa.ArrowInvalid):
         width, skipped_lines, preamble = _layout(path, data, delimiter)
         start = sum(map(len, islice(io.BytesIO(data), skipped_lines)))
         cells = _parse(path, data, start, delimiter, width)
-    return Grid(str(path), cells, preamble)
+    return Grid(str(path), cells, preamble, "semicolons" if delimiter == ";" else "plain")
 
 
 def _head(data: bytes) -> list[str]:
@@ -96,6 +101,43 @@ def _unpadded_quotes(data: bytes, delimiter: bytes) -> bytes:
     return re.sub(b"(?<!" + inside + rb') *("(?:[^"]|"")*+") *(?!' + inside + b")", rb"\1", data)
 
 
+def _with_row_names(data: bytes, delimiter: str) -> bytes:
+    """R's `write.table` quotes its header, and gives the first column, of row names, no place in it."""
+    lines = [line.rstrip() for line in _head(data)[:_HEAD_ROWS]]
+    if len(lines) < 2 or not re.fullmatch(f'("[^"]+"{re.escape(delimiter)})+"[^"]+"', lines[0]):
+        return data
+    widths = [re.sub('"[^"]*"', "", line).count(delimiter) for line in lines]
+    named = all(line.startswith('"') for line in lines) and set(widths[1:]) == {widths[0] + 1}
+    return f'""{delimiter}'.encode() + data if named else data
+
+
+def _literal_quotes(data: bytes, delimiter: bytes) -> bytes:
+    """With each cell quoted that only starts with a quote, like `"Weird Al" Yankovic`.
+
+    The parser would drop such quotes, and with them every row up to the next one.
+    """
+    if b'"' not in data or _is_well_quoted(data, delimiter[0]):
+        return data
+    mark = re.escape(delimiter)
+    quoted = rb'(?<![^%b\n])"[^"]*+(?:""[^"]*+)*+(?:"(?= *(?:[%b\r\n]|\Z))|\Z)' % (mark, mark)
+    sound = re.compile(rb'(?:[^"]++|%b|(?<=[^%b\n])")*+([^%b\r\n]*)' % (quoted, mark, mark))
+    parts, start = [], 0
+    for found in sound.finditer(data):
+        if found[1]:
+            parts += [data[start : found.start(1)], b'"%b"' % found[1].replace(b'"', b'""')]
+            start = found.end()
+    return b"".join([*parts, data[start:]]) if parts else data
+
+
+def _is_well_quoted(data: bytes, delimiter: int) -> bool:
+    """One pass of Arrow's regular expressions, which are several times as fast as Python's."""
+    mark = f"\\x{delimiter:02x}"
+    cell = f'(?:"(?:[^"]|"")*"|[^"{mark}\\r\\n][^{mark}\\r\\n]*)?'
+    buffers = [None, pa.array([0, len(data)], pa.int64()).buffers()[1], pa.py_buffer(data)]
+    whole = pa.Array.from_buffers(pa.large_binary(), 1, buffers)
+    return bool(matches(whole, f"^{cell}(?:[{mark}\\r\\n]{cell})*$")[0])
+
+
 def _layout(path: Path, data: bytes, delimiter: str) -> tuple[int, int, list[list[str]]]:
     """The table's width, the number of lines above it, and the rows among those that are not comments."""
     lines = _head(data)
@@ -133,6 +175,7 @@ def _parse(path: Path, data: bytes, start: int, delimiter: str, width: int) -> p
         if (
             not row.text.strip(delimiter + " \t\r")
             or row.text.lstrip().startswith("#")
+            or re.fullmatch(_CLOSING, row.text.strip())
             or _is_footnote(data, row.text)
         ):
             return "skip"

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphfill.columns.cells import NUMERIC_MARKERS, flags
+from graphfill.columns.decimals import Notation
 from graphfill.errors import InputError
 from graphfill.tables.names import IDS, distinct_names, named, named_ends, plain, some
 from graphfill.tables.sheet import Sheet
@@ -28,6 +29,7 @@ class Grid(NamedTuple):
     name: str
     cells: pa.Table
     preamble: Sequence[Sequence[str]] = ()
+    notation: Notation = "plain"
 
 
 def names_columns(row: Sequence[str], first_only: bool = False) -> bool:
@@ -68,15 +70,30 @@ def to_sheet(grid: Grid, header: bool | None, other: pa.Table | None, is_edges: 
         if names[place].strip() or column.null_count < len(body) or (place and not header)
     ]
     labels = distinct_names(names[place] for place in used)
-    sheet = Sheet(grid.name, body.select(used).rename_columns(labels), header)
+    sheet = Sheet(grid.name, body.select(used).rename_columns(labels), header, notation=grid.notation)
     sheet.count_dropped("blank", blank.sum())
     if header:
         sheet.drop(_rows_equal_to(sheet.cells, [names[place].strip() for place in used]), "the header again")
+        sheet.drop(_remarks(sheet.cells), "comment")
+        if (
+            len(rows) > top + 1
+            and all(re.fullmatch(r"(:?[-=]{3,}:?)?", cell) for cell in rows[top + 1])
+            and "".join(rows[top + 1])
+        ):
+            sheet.drop(np.arange(len(sheet.cells)) == 0, "a rule under the header")
     else:
         sheet.drop(flags(pc.starts_with(sheet.cells[0], "# ")), "comment")
     if titles := len(grid.preamble) + top * header:
         sheet.notes.append(f"{grid.name}: {titles} title line{'s' * (titles > 1)} above the table skipped.")
     return sheet
+
+
+def _remarks(cells: pa.Table) -> np.ndarray:
+    """Comments whose commas, each with a space after it, happen to give them the table's width."""
+    found = flags(pc.starts_with(cells[0], "# ")) & (cells.num_columns > 1)
+    for column in cells.columns[1:] if found.any() else ():
+        found &= flags(pc.starts_with(column, " "))
+    return found
 
 
 def _rows_equal_to(cells: pa.Table, texts: Sequence[str]) -> np.ndarray:

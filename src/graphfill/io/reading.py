@@ -14,6 +14,7 @@ from graphfill.io import arrays, graph_files, records, workbooks
 from graphfill.io.delimited import read_delimited
 from graphfill.io.files import format_of, refusing
 from graphfill.io.headers import Grid, to_sheet
+from graphfill.io.pandas_index import index_ranges
 from graphfill.io.planetoid import read_planetoid
 from graphfill.tables.assembly import assemble
 from graphfill.tables.joining import joined, rekeyed
@@ -30,6 +31,8 @@ UNSUPPORTED = {
     ".ods": ".xlsx",
     ".gephi": "GEXF",
     ".net": "GraphML",
+    ".feather": "Parquet",
+    ".dot": "GraphML",
     ".zip": "an unpacked file",
 }
 
@@ -111,9 +114,13 @@ def _existing(path: str | os.PathLike[str]) -> Path:
     return found
 
 
+def _is_parquet(path: Path) -> bool:
+    return format_of(path) in PARQUET or (path.is_dir() and any(path.glob("*.parquet")))
+
+
 def _read_matrices(path: Path, options: ReadOptions) -> Graph | None:
     zero_rows, suffix = options.get("zero_rows"), format_of(path)
-    if path.is_dir() and suffix not in PARQUET:
+    if path.is_dir() and not _is_parquet(path):
         return read_planetoid(path, None, zero_rows)
     if path.name.startswith("ind.") and suffix in (".graph", ".allx", ".x"):
         return read_planetoid(path.parent, path.stem[4:], zero_rows)
@@ -145,7 +152,7 @@ def _read_graph(path: Path, options: ReadOptions) -> tuple[Sheet | Grid, Sheet |
 
 def _read_table(path: Path, options: ReadOptions, is_edges: bool) -> Sheet | Grid:
     suffix = format_of(path)
-    if suffix in PARQUET:
+    if _is_parquet(path):
         return _read_parquet(path)
     if suffix in JSON:
         return records.read_json_nodes(path, options.get("encoding"))
@@ -165,7 +172,17 @@ def _read_parquet(path: Path) -> Sheet:
     from pyarrow import parquet
 
     with refusing(path, "Parquet", pa.ArrowException):
-        cells = parquet.read_table(path) if path.is_dir() else parquet.ParquetFile(path).read()
+        if path.is_dir():
+            files = parquet.ParquetDataset(path)
+            cells, parts = files.read(), [part.metadata for part in files.fragments]
+        else:
+            file = parquet.ParquetFile(path)
+            cells, parts = file.read(), [file.metadata]
+        ranges = [index_ranges(part.schema.to_arrow_schema(), part.num_rows) for part in parts]
+    for name in ranges[0] if ranges else ():
+        if all(name in found for found in ranges):
+            ids = [np.arange(found[name].start, found[name].stop, found[name].step) for found in ranges]
+            cells = cells.add_column(0, name, pa.chunked_array(ids))
     return Sheet(str(path), plain_arrow(cells))
 
 

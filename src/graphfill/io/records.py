@@ -2,19 +2,20 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from graphfill.columns.numbers import parse_numbers
 from graphfill.errors import InputError
 from graphfill.io.files import MOST_DOCUMENT_BYTES, format_of, read_utf8, refusing
-from graphfill.tables.names import distinct_names
+from graphfill.io.headers import names_columns
+from graphfill.tables.names import IDS, distinct_names, named
 from graphfill.tables.sheet import Sheet
+
+# The keys under which Cytoscape and Graphology keep an element's values.
+_WRAPPERS = ("data", "attributes")
 
 
 def records_sheet(name: str, records: Iterable[Mapping[str, Any]], first: Iterable[str] = ()) -> Sheet:
@@ -28,7 +29,7 @@ def records_sheet(name: str, records: Iterable[Mapping[str, Any]], first: Iterab
             column.append(value)
         count += 1
     arrays = [_column(column + [None] * (count - len(column))) for column in columns.values()]
-    return Sheet(name, pa.table(arrays, names=distinct_names(columns)))
+    return Sheet(name, pa.table(arrays, names=distinct_names(columns)), notation="typed")
 
 
 def _column(values: list[Any]) -> pa.Array:
@@ -43,33 +44,15 @@ def _text(value: Any) -> str | None:
 
 
 def _flat(record: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Nested objects become dotted names."""
+    """Nested objects become dotted names, and a wrapper is left out of a name where that hides no other."""
     flat = {}
     for key, value in record.items():
         if isinstance(value, dict):
-            flat.update(_flat(value, f"{prefix}{key}."))
+            bare = not prefix and key in _WRAPPERS and record.keys().isdisjoint(value)
+            flat.update(_flat(value, "" if bare else f"{prefix}{key}."))
         else:
             flat[prefix + key] = value
     return flat
-
-
-def _spread_vectors(sheet: Sheet) -> Sheet:
-    """Lists of one length that hold fractions are vectors, and become a column per entry."""
-    columns = {}
-    for name, column in zip(sheet.names, sheet.cells.columns, strict=True):
-        columns[name] = column
-        if (
-            pa.types.is_list(column.type)
-            and len(sizes := pc.list_value_length(column).drop_null().unique()) == 1
-        ):
-            numbers = parse_numbers(column.combine_chunks().flatten())
-            if np.isfinite(numbers).all() and (numbers % 1).any():
-                del columns[name]
-                columns |= {
-                    f"{name}_{place}": pc.list_element(column, place) for place in range(sizes[0].as_py())
-                }
-    sheet.cells = pa.table(columns)
-    return sheet
 
 
 def _load(path: Path, encoding: str | None) -> Any:
@@ -105,22 +88,60 @@ def _list_sheet(path: Path, rows: Any) -> Sheet:
         return sheet
     if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
         raise InputError(f"{path} must hold a list of records, or an object from each id to a list.")
-    return _spread_vectors(records_sheet(str(path), map(_flat, rows), [] if rows else ["source", "target"]))
+    return records_sheet(str(path), map(_flat, rows), [] if rows else ["source", "target"])
+
+
+def _as_records(content: Any) -> Any:
+    """The records in an object that only wraps them, or in pandas' layouts by column; else `content`."""
+    if not isinstance(content, dict) or not content:
+        return content
+    if isinstance(content.get("columns"), list) and isinstance(content.get("data"), list):
+        return [dict(zip(content["columns"], row, strict=True)) for row in content["data"]]
+    for key in ("nodes", "data") if len(content) > 1 else content:
+        if isinstance(rows := content.get(key), list) and rows and all(isinstance(row, dict) for row in rows):
+            return rows
+    parts = list(content.values())
+    by_column = all(isinstance(part, dict) and part.keys() == parts[0].keys() for part in parts)
+    if by_column and names_columns(list(content)):
+        return [{name: part[row] for name, part in content.items()} for row in parts[0]]
+    return content
+
+
+def _listed_nodes(path: Path, rows: Any, edges: Sheet) -> Sheet:
+    """A graph's own nodes. In D3's older files they have no ids, and the links give their positions."""
+    nodes = _list_sheet(path, rows)
+    if not named(nodes.names, IDS) and {"source", "target"} <= set(edges.names):
+        ends = {str(end) for name in ("source", "target") for end in edges.cells[name].to_pylist()}
+        positions = list(map(str, range(len(nodes.cells))))
+        if ends <= set(positions) and not any(
+            ends <= set(map(str, column.to_pylist())) for column in nodes.cells.columns
+        ):
+            nodes.cells, nodes.id_column = nodes.cells.add_column(0, "id", pa.array(positions)), "id"
+    return nodes
 
 
 def read_json_nodes(path: Path, encoding: str | None) -> Sheet:
     """A list of records, or an object from each id to a list or a record."""
     with refusing(path, "JSON", ValueError):
-        content = _load(path, encoding)
+        content = _as_records(_load(path, encoding))
         if not isinstance(content, dict):
             return _list_sheet(path, content)
         rows = [
             {**(cell if isinstance(cell, dict) else {"features": cell}), "id": key}
             for key, cell in content.items()
         ]
-        sheet = _spread_vectors(records_sheet(str(path), map(_flat, rows), ["id"]))
+        sheet = records_sheet(str(path), map(_flat, rows), ["id"])
     sheet.id_column = "id"
     return sheet
+
+
+def _edges_from(source: str, others: list[Any] | dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """The edges to a list of neighbours, or to the keys of an object of each edge's values."""
+    for other in others:
+        values = others[other] if isinstance(others, dict) else {}
+        if not isinstance(values, dict) or isinstance(other, dict | list):
+            raise ValueError(f"{source!r} must map to a list of ids, or each neighbour to an object")
+        yield {**_flat(values), "source": source, "target": other}
 
 
 def read_json_graph(path: Path, encoding: str | None) -> tuple[Sheet, Sheet | None]:
@@ -129,14 +150,18 @@ def read_json_graph(path: Path, encoding: str | None) -> tuple[Sheet, Sheet | No
         content = _load(path, encoding)
         if not isinstance(content, dict):
             return _list_sheet(path, content), None
+        if isinstance(content.get("elements"), dict):
+            content = content["elements"]
         links = content.get("links", content.get("edges"))
         if isinstance(links, list) and all(isinstance(link, dict | list) for link in links):
             edges = _list_sheet(path, links)
             edges.directed = content["directed"] if isinstance(content.get("directed"), bool) else None
-            return edges, _list_sheet(path, content["nodes"]) if content.get("nodes") else None
-        if not all(isinstance(others, list) for others in content.values()):
+            return edges, _listed_nodes(path, content["nodes"], edges) if content.get("nodes") else None
+        if (rows := _as_records(content)) is not content:
+            return _list_sheet(path, rows), None
+        if not all(isinstance(others, list | dict) for others in content.values()):
             raise InputError(f"{path} must map each id to the list of its neighbours.")
-        pairs = ({"source": key, "target": other} for key, others in content.items() for other in others)
+        pairs = (edge for key, others in content.items() for edge in _edges_from(key, others))
         nodes = records_sheet(str(path), ({"id": key} for key in content), ["id"])
         nodes.id_column = "id"
         return records_sheet(str(path), pairs, ["source", "target"]), nodes

@@ -1,11 +1,11 @@
 """Excel workbooks."""
 
-import math
 import re
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from datetime import datetime, time
+from functools import cache
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from graphfill.io.headers import Grid
 from graphfill.tables.names import some
 
 MOST_ROWS, MOST_COLUMNS, MOST_CHARACTERS = 1_048_576, 16_384, 32_767
-MOST_CELLS = 10**8
+MOST_CELLS, MOST_DECIMALS = 10**8, 30
 EDGE_SHEETS = ("edges", "links", "relationships", "connections")
 NODE_SHEETS = ("nodes", "vertices", "elements")
 
@@ -50,7 +50,8 @@ def read_workbook(
                 if rows := list(_rows(path, page)):
                     columns = [pa.array(column, pa.string()) for column in zip_longest(*rows)]
                     name = f"{path} (sheet {page.title})" if len(book.worksheets) > 1 else str(path)
-                    return Grid(name, pa.table(columns, names=list(map(str, range(len(columns))))))
+                    cells = pa.table(columns, names=list(map(str, range(len(columns)))))
+                    return Grid(name, cells, notation="typed")
     if required:
         raise InputError(f"{path} is empty.")
     return None
@@ -110,24 +111,27 @@ def write_workbook(
         book.set_properties({"created": datetime(2000, 1, 1)})
         page = book.add_worksheet()
         page.freeze_panes(1, 0)
-        decimals = [None, *(book.add_format({"num_format": "0." + "0" * places}) for places in range(1, 16))]
+        decimals = cache(lambda places: book.add_format({"num_format": "0." + "0" * places}))
         for place, name in enumerate(names):
             _write_text(page, 0, place, name)
         for number, row in enumerate(rows, 1):
             check_sheet_size(number, len(names))
             for place, text in enumerate(row):
                 if text is not None and numeric[place] and _survives_as_number(text):
-                    fraction = re.search(r"\.(\d{0,14}0)$", text)
-                    page.write_number(
-                        number, place, float(text), decimals[len(fraction[1]) if fraction else 0]
-                    )
+                    # A format shows the zeros that a bare number would lose, as in 1.50 and 0.00001.
+                    zeros = re.fullmatch(r"-?(\d+\.\d*0|0\.0000\d*)", text)
+                    shown = decimals(len(text.partition(".")[2])) if zeros else None
+                    page.write_number(number, place, float(text), shown)
                 elif text is not None:
                     _write_text(page, number, place, text)
 
 
 def _survives_as_number(text: str) -> bool:
     number = float(text)
-    return math.isfinite(number) and abs(number) < 1e15 and float(f"{number:.16g}") == number
+    if not (abs(number) < 1e15 and float(f"{number:.16g}") == number):
+        return False
+    places = len(text.partition(".")[2])
+    return "e" in text or (places <= MOST_DECIMALS and f"{number + 0.0:.{places}f}" == text)
 
 
 def _write_text(page: Any, row: int, column: int, text: str) -> None:

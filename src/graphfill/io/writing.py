@@ -17,13 +17,13 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from graphfill.atomic import check_writable, replacing
-from graphfill.columns.cells import Cells, is_numeric, is_text, matches
-from graphfill.columns.fields import Binary, Number
+from graphfill.columns.cells import is_numeric, is_text
 from graphfill.errors import InputError
 from graphfill.graph import Graph
 from graphfill.io import arrays, workbooks
 from graphfill.io.files import format_of
 from graphfill.io.graph_writers import gexf_lines, graphml_lines
+from graphfill.io.stored_types import number_types as number_types
 from graphfill.tables.names import distinct_names
 from graphfill.tables.node_table import regrouped
 from graphfill.tables.objects import frame_sheet, to_arrow
@@ -59,7 +59,9 @@ def write(
         if table is not None:
             write_table(target, [node_results(graph, table)], graph)
         elif graph.node_table is not None:
-            write_table(target, [graph.node_table.cells], graph, number_types(graph, filled=False))
+            write_table(
+                target, [graph.node_table.cells], graph, number_types(graph, False, format_of(target))
+            )
         else:
             write_table(target, matrix_tables(graph, _with_gaps(graph), graph.column_names), graph)
 
@@ -160,27 +162,6 @@ def _edge_table(graph: Graph) -> pa.Table:
     return pa.table({"source": ids.take(upper.row), "target": ids.take(upper.col), **weights})
 
 
-def number_types(graph: Graph, filled: bool) -> dict[str, pa.DataType]:
-    """The text columns that formats with types can store as numbers, because they are spelt plainly."""
-    types: dict[str, pa.DataType] = {}
-    if graph.node_table is None or graph.encoding is None:
-        return types
-    table = graph.node_table.cells
-    fields = {field.name: field for field in graph.encoding.fields}
-    for name, column in zip(table.column_names, table.columns, strict=True):
-        field = fields.get(name)
-        if is_text(column.type) and (isinstance(field, Number | Binary) or name in graph.node_table.drawing):
-            cells = field.clean(Cells.of(column)) if filled and field and field.filled else Cells.of(column)
-            whole = isinstance(field, Number) and field.places == 0
-            if whole and matches(cells.values, r"^(0|-?[1-9]\d{0,17})$").all():
-                types[name] = pa.int64()
-            elif matches(cells.values, r"^-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?$").all() and not (
-                isinstance(field, Number) and field.style.decimal != "."
-            ):
-                types[name] = pa.float64()
-    return types
-
-
 def write_table(
     path: Path, blocks: Iterable[pa.Table], graph: Graph, numbers: dict[str, pa.DataType] | None = None
 ) -> None:
@@ -237,7 +218,8 @@ def _write_parquet(path: Path, tables: Iterable[pa.Table], schema: pa.Schema) ->
 
     with parquet.ParquetWriter(path, schema) as writer:
         for table in tables:
-            writer.write_table(table.cast(schema))
+            # A saved model's fills may have more decimals than this table's decimal type.
+            writer.write_table(table.cast(schema, safe=False))
 
 
 def _xml_type(kind: pa.DataType) -> str:

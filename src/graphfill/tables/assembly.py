@@ -1,5 +1,6 @@
 """Join an edge list and a node table."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,14 +10,23 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from graphfill.columns.cells import Cells, flags, is_text
+from graphfill.columns.decimals import usual_decimal
 from graphfill.errors import InputError
-from graphfill.tables.edges import Ends, end_columns, read_ends, read_weights, weight_column
-from graphfill.tables.ids import blank_ids, id_texts, markers_among_numbers, match_ids
-from graphfill.tables.names import named, some
+from graphfill.tables.edges import Ends, drop_edge_totals, end_columns, read_ends, read_weights, weight_column
+from graphfill.tables.ids import (
+    SPREADSHEET_NOTATION,
+    blank_ids,
+    id_texts,
+    markers_among_numbers,
+    match_ids,
+    refuse_rounded,
+)
+from graphfill.tables.names import IDS, named, some
 from graphfill.tables.node_table import NodeTable, to_series
 from graphfill.tables.nodes import drop_totals, id_column, one_row_per_node
 from graphfill.tables.options import TableOptions, check_options, listed
 from graphfill.tables.sheet import Sheet
+from graphfill.tables.vectors import spread_vectors
 
 BLANK, FILTERED = -1, -2
 
@@ -35,7 +45,8 @@ def assemble(edges: Sheet, nodes: Sheet | None, options: TableOptions) -> Assemb
     """Nodes come in the table's order, then those that only the edges name, as they first appear."""
     check_options(options)
     load: dict[str, Any] = {"edges": _opening(edges)}
-    ends, weights = _read_edges(edges, options, load["edges"])
+    edge_decimal, node_decimal = _shared_decimals(edges, nodes, options)
+    ends, weights = _read_edges(edges, options, node_decimal, load["edges"])
     names = id_texts(ends.values)
     blank = blank_ids(names, listed(options.get("missing")))
     places = np.full(len(names), BLANK, np.int32)
@@ -46,6 +57,7 @@ def assemble(edges: Sheet, nodes: Sheet | None, options: TableOptions) -> Assemb
     else:
         load["nodes"] = _opening(nodes)
         key, ids, places[~blank] = _read_nodes(nodes, edges.name, names.filter(~blank), options, load)
+        spread_vectors(nodes, [*listed(options.get("ignore")), *(options.get("kinds") or ())])
         cells = nodes.cells
 
     markers = markers_among_numbers(names)
@@ -54,8 +66,11 @@ def assemble(edges: Sheet, nodes: Sheet | None, options: TableOptions) -> Assemb
     if not len(ids):
         raise InputError(f"The graph is empty: {edges.name} has no edges, and there are no nodes.")
     _note_marker_ids(edges, names.take(added))
+    refuse_rounded(ids, edges.name if nodes is None else nodes.name, SPREADSHEET_NOTATION)
     adjacency = _adjacency(edges, ends, places, weights, len(ids))
-    table = NodeTable(_with_blank_rows(cells, key, ids), key, tuple(nodes.drawing) if nodes else ())
+    table = NodeTable(_with_blank_rows(cells, key, ids), key, edge_decimal=edge_decimal)
+    if nodes is not None:
+        table = replace(table, drawing=tuple(nodes.drawing), notation=nodes.notation)
     load["notes"] = edges.notes + (nodes.notes if nodes else [])
     index = pd.Index(to_series(ids), name=key)
     return Assembly(adjacency, index, table, edges.directed, load)
@@ -66,13 +81,26 @@ def _opening(sheet: Sheet) -> dict[str, Any]:
     return {"name": sheet.name, "rows": rows, "dropped": sheet.dropped, "merged": sheet.merged}
 
 
+def _shared_decimals(
+    edges: Sheet, nodes: Sheet | None, options: TableOptions
+) -> tuple[str | None, str | None]:
+    """The decimal mark that each table shows, if both have semicolons and so may speak for each other."""
+    if nodes is None or not edges.notation == nodes.notation == "semicolons":
+        return None, None
+    return (
+        usual_decimal(edges.cells.drop_columns(list(end_columns(edges, options)))),
+        usual_decimal(nodes.cells.drop_columns(named(nodes.names, IDS))),
+    )
+
+
 def _read_edges(
-    edges: Sheet, options: TableOptions, record: dict[str, Any]
+    edges: Sheet, options: TableOptions, node_decimal: str | None, record: dict[str, Any]
 ) -> tuple[Ends, np.ndarray | None]:
     """Reduce the sheet to numbers, and release its text."""
     source, target = end_columns(edges, options)
     weight = weight_column(edges, (source, target), options)
     record.update(source=source, target=target, weight=weight)
+    drop_edge_totals(edges, source, target)
     if types := listed(options.get("edge_type")):
         edges.drop(edges.of_other_types(types, "--edge-type"), "another edge type")
     else:
@@ -80,7 +108,7 @@ def _read_edges(
     for name in named(edges.names, ["type"]):
         if {text.lower() for text in Cells.of(edges.cells[name]).texts[:3].to_pylist()} == {"undirected"}:
             edges.directed = False
-    weights = None if weight is None else read_weights(edges, weight, options)
+    weights = None if weight is None else read_weights(edges, weight, options, (source, target), node_decimal)
     ends = read_ends(edges, source, target)
     edges.cells = edges.cells.schema.empty_table()
     pa.default_memory_pool().release_unused()

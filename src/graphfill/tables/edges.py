@@ -1,5 +1,7 @@
 """Find an edge list's ends and weights."""
 
+import re
+from collections.abc import Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -8,10 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphfill.columns.cells import NUMERIC_MARKERS, Cells, as_text, flags, matches
-from graphfill.columns.numbers import decimal_mark, parse_numbers
+from graphfill.columns.decimals import Decimals
+from graphfill.columns.numbers import parse_numbers
 from graphfill.errors import InputError
 from graphfill.tables.ids import id_values
-from graphfill.tables.names import named, named_ends, some
+from graphfill.tables.names import IDS, TOTALS, named, named_ends, some
 from graphfill.tables.options import TableOptions
 from graphfill.tables.sheet import Sheet
 
@@ -51,6 +54,8 @@ def end_columns(edges: Sheet, options: TableOptions) -> tuple[str, str]:
         raise InputError(
             f"Cannot tell which columns of {edges.name} are the edges' ends. Its columns are {shown}. "
             "Pass --source and --target, each with a name or a number counted from 1."
+            + " If it is the node table, pass it as --nodes."
+            * bool(named(edges.names[:1], IDS))
         )
     return pairs[0]
 
@@ -59,9 +64,11 @@ def _likely_ends(edges: Sheet) -> list[tuple[str, str]]:
     weights = named(edges.names, ["weight"])
     names = [name for name in edges.names if name not in weights][:50]
     names = [name for name in names if edges.cells[name].null_count < max(1, len(edges.cells))]
-    if len(names) <= 2:
-        return list(combinations(names, 2))
     head = {name: as_text(edges.cells[name][:20_000].combine_chunks()).cast(pa.string()) for name in names}
+    if len(names) <= 2:
+        # A column called id, beside one that shares no value with it, is a node table.
+        apart = len(names) == 2 and not flags(pc.is_in(*head.values(), skip_nulls=True)).any()
+        return [] if apart and named(names, IDS[:2]) else list(combinations(names, 2))
     if not edges.has_header and len(names) <= 4:
         numbers = [parse_numbers(texts) for texts in head.values()]
         counted = len(numbers[0]) > 5 and (np.diff(numbers[0]) == 1).all() and not (numbers[2] % 1).any()
@@ -80,6 +87,25 @@ def _likely_ends(edges: Sheet) -> list[tuple[str, str]]:
     ]
 
 
+def drop_edge_totals(edges: Sheet, source: str, target: str) -> None:
+    """Drop a last row that has Total for one end and nothing for the other."""
+    ends = [cell for name in (source, target) for cell in edges.cells[name][-1:].to_pylist()]
+    words = [word for end in ends if end is not None and (word := str(end).strip().lower().rstrip(":"))]
+    if len(words) == 1 and words[0] in TOTALS:
+        edges.count_dropped("a row of totals", 1)
+        edges.cells = edges.cells[:-1]
+
+
+def _refuse_shared_ids(edges: Sheet, source: str, target: str, ends: Ends) -> None:
+    """Neo4j counts each group of nodes apart, so one id in two groups is two nodes."""
+    groups = {found[1] for name in (source, target) if (found := re.search(r"(?i)_id\((.+)\)$", name))}
+    if len(groups) == 2 and len(shared := np.setdiff1d(np.intersect1d(ends.sources, ends.targets), [-1])):
+        raise InputError(
+            f"{edges.name} has the id {ends.values[int(shared[0])].as_py()!r} in both {source!r} and "
+            f"{target!r}, where it names two nodes. Give each group's ids a prefix of their own."
+        )
+
+
 def read_ends(edges: Sheet, source: str, target: str) -> Ends:
     columns = [id_values(edges.cells[name], f"Column {name!r} of {edges.name}") for name in (source, target)]
     if columns[0].type != columns[1].type:
@@ -90,7 +116,9 @@ def read_ends(edges: Sheet, source: str, target: str) -> Ends:
         which = pointed.index(True)
         columns[which] = pc.replace_substring_regex(columns[which], r"\.0\s*$", "")
     both = Cells.of(pa.chunked_array(columns[0].chunks + columns[1].chunks, columns[0].type))
-    return Ends(both.values, both.codes[: len(edges.cells)], both.codes[len(edges.cells) :])
+    ends = Ends(both.values, both.codes[: len(edges.cells)], both.codes[len(edges.cells) :])
+    _refuse_shared_ids(edges, source, target, ends)
+    return ends
 
 
 def _all_end_in_point_zero(column: pa.ChunkedArray) -> bool:
@@ -115,10 +143,22 @@ def weight_column(edges: Sheet, ends: tuple[str, str], options: TableOptions) ->
     return None
 
 
-def read_weights(edges: Sheet, column: str, options: TableOptions) -> np.ndarray:
-    """A weight per row. A blank counts as 1, as in GEXF."""
+def read_weights(
+    edges: Sheet, column: str, options: TableOptions, ends: Sequence[str] = (), elsewhere: str | None = None
+) -> np.ndarray:
+    """A weight per row. A blank counts as 1, as in GEXF.
+
+    The columns other than the `ends` may settle the decimal mark, or else the mark found `elsewhere`.
+    """
+    decimals = Decimals(
+        edges.cells.drop_columns(list(ends)), edges.notation, options.get("decimal"), elsewhere
+    )
     cells = Cells.of(edges.cells[column]).without(NUMERIC_MARKERS)
-    weights = parse_numbers(cells.values, options.get("decimal") or decimal_mark(cells.values) or ".")
+    try:
+        decimals.require_settled(column, cells.values)
+    except InputError as error:
+        raise InputError(f"{edges.name}: {error}") from None
+    weights = parse_numbers(cells.values, decimals.mark(cells.values))
     faults = {
         "is not a number": np.isnan(weights),
         "is negative": weights < 0,

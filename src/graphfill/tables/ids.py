@@ -11,6 +11,7 @@ from graphfill.errors import InputError
 from graphfill.tables.names import some
 
 NEVER_AN_ID = ("", "\\N", "#N/A")
+SPREADSHEET_NOTATION = r"^\d[.,]\d{1,5}E\+[1-9]\d$"
 
 
 def id_values(column: pa.ChunkedArray, place: str) -> pa.ChunkedArray:
@@ -54,10 +55,37 @@ def without_zeros(texts: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(texts, r"^0*(\d+?)(\.0+)?$", r"\1")
 
 
+def _as_digits(texts: pa.Array) -> pa.Array:
+    """`1,001` as `1001`, and the exact exponents that R and NumPy write, such as `1e+05`, spelt out."""
+    found = matches(texts, r"^([1-9]\d{0,2}(,\d{3})+|\d(\.\d{18})?e\+(0\d|1[0-4]))$")
+    if not found.any():
+        return texts
+    digits = [
+        f"{float(text.replace(',', '')):.17g}" if "e" in text else text.replace(",", "")
+        for text in texts.filter(found).to_pylist()
+    ]
+    return pc.replace_with_mask(texts, pa.array(found), pa.array(digits, texts.type))
+
+
+def _as_seen(texts: pa.Array) -> pa.Array:
+    """One spelling for texts that look the same: accents decomposed, plain spaces and no invisible marks."""
+    spaced = pc.replace_substring(pc.utf8_normalize(texts, "NFD"), "\N{NO-BREAK SPACE}", " ")
+    return pc.replace_substring_regex(spaced, "[\N{ZERO WIDTH SPACE}\N{BYTE ORDER MARK}]", "")
+
+
 RESPELLINGS: dict[str, Callable[[pa.Array], pa.Array]] = {
     "leading zeros or a trailing .0": without_zeros,
+    "number format": _as_digits,
+    "Unicode form": _as_seen,
     "letter case": pc.utf8_lower,
 }
+
+
+def loosely(texts: pa.Array) -> pa.Array:
+    """The ids under every respelling, for judging which column holds them."""
+    for respell in RESPELLINGS.values():
+        texts = respell(texts)
+    return texts
 
 
 def _positions(texts: pa.Array, among: pa.Array) -> np.ndarray:
@@ -82,7 +110,7 @@ def match_ids(ends: pa.Array, ids: pa.Array, places: str) -> tuple[np.ndarray, d
         end_keys, id_keys = respell(ends.take(loose)), respell(ids.take(free))
         found = _positions(end_keys, id_keys)
         count = int((found >= 0).sum())
-        if not count or (respell is not without_zeros and count <= matches(shared, r"\pL").sum()):
+        if not count or (respell is pc.utf8_lower and count <= matches(shared, r"\pL").sum()):
             continue
         for keys, others, originals in (
             (end_keys, id_keys, ends.take(loose)),
@@ -98,16 +126,16 @@ def match_ids(ends: pa.Array, ids: pa.Array, places: str) -> tuple[np.ndarray, d
                 )
         rows[loose[found >= 0]] = free[found[found >= 0]]
         respelt[difference] = count
-    _refuse_rounded(ends.filter(rows < 0), places)
+    refuse_rounded(ends.filter(rows < 0), places)
     if (rows < 0).any():
-        _refuse_rounded(ids.take(np.setdiff1d(np.arange(len(ids)), rows)), places)
+        refuse_rounded(ids.take(np.setdiff1d(np.arange(len(ids)), rows)), places)
     return rows, respelt
 
 
-def _refuse_rounded(unmatched: pa.Array, places: str) -> None:
-    rounded = unmatched.filter(matches(unmatched, r"^\d([.,]\d+)?[eE]\+\d\d$"))
-    if len(rounded):
+def refuse_rounded(ids: pa.Array, places: str, notation: str = r"^\d([.,]\d+)?[eE]\+\d\d$") -> None:
+    """Refuse ids in scientific `notation`: several nodes may have become one."""
+    if is_text(ids.type) and len(rounded := ids.filter(matches(ids, notation))):
         raise InputError(
-            f"The ids in {places} do not match: {rounded[0].as_py()!r} was saved in scientific notation, "
+            f"The ids in {places} are damaged: {rounded[0].as_py()!r} was saved in scientific notation, "
             "which loses digits. Save the ids as text."
         )

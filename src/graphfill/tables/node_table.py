@@ -10,7 +10,8 @@ import pandas as pd
 import pyarrow as pa
 
 from graphfill.columns import Encoding, Field
-from graphfill.columns.cells import Cells, is_list, is_text
+from graphfill.columns.cells import Cells, is_list, is_numeric, is_text
+from graphfill.columns.decimals import Decimals, Notation
 from graphfill.columns.encoding import fill_column
 from graphfill.columns.fields import Binary, Number
 from graphfill.columns.inference import KINDS, Hints, infer_fields
@@ -37,12 +38,17 @@ class FrameLook:
 
 @dataclass(frozen=True)
 class NodeTable:
-    """A row per node. `drawing` names the columns that the file declares to be a picture's layout."""
+    """A row per node. `drawing` names the columns that the file declares to be a picture's layout.
+
+    `edge_decimal` is the decimal mark of an edge list that was saved in the same way.
+    """
 
     cells: pa.Table
     id_column: str
     drawing: tuple[str, ...] = ()
     look: FrameLook | None = None
+    notation: Notation = "plain"
+    edge_decimal: str | None = None
 
     def columns(self, names: Iterable[str]) -> dict[str, Cells]:
         """Those of the named columns that the table has."""
@@ -62,11 +68,18 @@ class NodeTable:
         }
         carried[self.id_column] = "the id"
         columns = self.columns(name for name in names if name not in carried)
+        coded = [name for name, cells in columns.items() if _is_coded(self.cells[name].type, cells)]
         hints = Hints(
-            kinds, listed(options.get("missing")), options.get("decimal"), options.get("date_order")
+            dict.fromkeys(coded, "category") | kinds,
+            listed(options.get("missing")),
+            listed(options.get("not_missing")),
+            options.get("date_order"),
+        )
+        decimals = Decimals(
+            self.cells.drop_columns(self.id_column), self.notation, options.get("decimal"), self.edge_decimal
         )
         try:
-            fields, others = infer_fields(columns, hints)
+            fields, others = infer_fields(columns, hints, decimals)
             return Encoding(fields, carried | others).fitted(columns), columns
         except InputError as error:
             raise InputError(f"{place}: {error}") from None
@@ -127,6 +140,11 @@ class NodeTable:
         return frame
 
 
+def _is_coded(stored: pa.DataType, cells: Cells) -> bool:
+    """Whether a frame calls a column of numbers categorical. Two levels may belong to a wide block."""
+    return pa.types.is_dictionary(stored) and is_numeric(stored.value_type) and len(cells.values) > 2
+
+
 def regrouped(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
     """Join small blocks, because each costs a fixed time per column."""
     waiting: list[np.ndarray] = []
@@ -178,7 +196,10 @@ def to_series(column: pa.Array | pa.ChunkedArray) -> pd.Series:
 
 def _restored(column: pa.ChunkedArray, name: str, look: FrameLook) -> pd.Series:
     if name in look.objects:
-        return pd.Series([look.objects[name].get(text, text) for text in column.to_pylist()], dtype=object)
+        cells = [look.objects[name].get(text, text) for text in column.to_pylist()]
+        with suppress(TypeError, ValueError):
+            return pd.Series(cells, dtype=look.dtypes[name])
+        return pd.Series(cells, dtype=object)
     series, dtype = to_series(column), look.dtypes.get(name)
     if dtype is None or dtype == series.dtype:
         return series

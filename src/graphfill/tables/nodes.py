@@ -6,8 +6,8 @@ import pyarrow.compute as pc
 
 from graphfill.columns.cells import Cells, flags
 from graphfill.errors import InputError
-from graphfill.tables.ids import blank_ids, id_texts, id_values, markers_among_numbers, without_zeros
-from graphfill.tables.names import IDS, named, some
+from graphfill.tables.ids import blank_ids, id_texts, id_values, loosely, markers_among_numbers
+from graphfill.tables.names import IDS, TOTALS, named, some
 from graphfill.tables.options import TableOptions, listed
 from graphfill.tables.sheet import Sheet
 
@@ -19,7 +19,7 @@ def id_column(nodes: Sheet, ends: pa.Array, options: TableOptions) -> str:
         return nodes.column(given, "--id")
     if nodes.id_column is not None:
         return nodes.id_column
-    keys = pc.utf8_lower(without_zeros(ends)).unique()
+    keys = loosely(ends).unique()
     called_id = named(nodes.names, IDS)
     if not len(ends):
         return (called_id or nodes.names)[0]
@@ -67,13 +67,13 @@ def _ends_named(column: pa.ChunkedArray, keys: pa.Array) -> int:
         values = pa.array(
             numbers[(np.abs(numbers) < 2.0**63) & (numbers == numbers.round())].astype(np.int64)
         )
-    return int(flags(pc.is_in(keys, pc.utf8_lower(without_zeros(id_texts(values))))).sum())
+    return int(flags(pc.is_in(keys, loosely(id_texts(values)))).sum())
 
 
 def drop_totals(nodes: Sheet, column: str, ends: pa.Array) -> None:
     """Drop a last row called Total that no edge names: it would pass for one enormous node."""
     last = str(nodes.cells[column][-1]).strip() if len(nodes.cells) else ""
-    if last.lower().rstrip(":") in ("total", "totals", "grand total") and pc.index(ends, last).as_py() < 0:
+    if last.lower().rstrip(":") in TOTALS and pc.index(ends, last).as_py() < 0:
         nodes.drop(np.arange(len(nodes.cells)) == len(nodes.cells) - 1, "a row of totals")
 
 

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from graphfill.errors import InputError
 from graphfill.tables.assembly import Assembly, assemble
-from graphfill.tables.names import IDS, distinct_names, named
+from graphfill.tables.names import IDS, distinct_names, named, named_ends
 from graphfill.tables.node_table import FrameLook
 from graphfill.tables.options import TableOptions
 from graphfill.tables.sheet import Sheet
@@ -23,7 +23,7 @@ def to_arrow(series: pd.Series) -> tuple[pa.Array | pa.ChunkedArray, dict[str, A
         series = series.sparse.to_dense()
     try:
         column = pa.array(series, from_pandas=True)
-        if not pa.types.is_struct(column.type):
+        if not (pa.types.is_struct(column.type) or _is_extension(column.type)):
             return column, None
     except (pa.ArrowException, OverflowError, TypeError):
         pass
@@ -33,10 +33,23 @@ def to_arrow(series: pd.Series) -> tuple[pa.Array | pa.ChunkedArray, dict[str, A
     return pa.array(texts, pa.string()), objects
 
 
+def _is_extension(kind: pa.DataType) -> bool:
+    """Whether a type, such as a UUID or a pandas period, is one that Arrow's functions do not know."""
+    return isinstance(kind.value_type if pa.types.is_dictionary(kind) else kind, pa.BaseExtensionType)
+
+
+def _plain_column(column: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    if not _is_extension(column.type):
+        return column.cast(_plain_type(column.type))
+    if isinstance(column.type, pa.FixedShapeTensorType | pa.JsonType):
+        return column.cast(column.type.storage_type)
+    cells = column.to_pylist() if isinstance(column.type, pa.UuidType) else column.to_pandas()
+    return pa.array([None if pd.isna(cell) else str(cell) for cell in cells], pa.string())
+
+
 def plain_arrow(table: pa.Table) -> pa.Table:
     """`table` with distinct names, and without the view types that few Arrow functions accept."""
-    columns = [column.cast(_plain_type(column.type)) for column in table.columns]
-    return pa.table(columns, names=distinct_names(table.column_names))
+    return pa.table(list(map(_plain_column, table.columns)), names=distinct_names(table.column_names))
 
 
 def _plain_type(kind: pa.DataType) -> pa.DataType:
@@ -51,8 +64,10 @@ def frame_sheet(frame: Any, name: str) -> tuple[Sheet, FrameLook]:
     """A pandas frame, or any frame that speaks Arrow, such as a Polars one."""
     if isinstance(frame, np.ndarray | list):
         frame = pd.DataFrame(frame)
+    if isinstance(frame, pd.Series):
+        frame = frame.to_frame("value" if frame.name is None else frame.name)
     if not isinstance(frame, pd.DataFrame):
-        if not hasattr(frame, "__arrow_c_stream__") or isinstance(frame, pd.Series):
+        if not hasattr(frame, "__arrow_c_stream__"):
             raise InputError(f"{name} must be a pandas, Polars or Arrow frame, not {type(frame).__name__}.")
         return Sheet(name, plain_arrow(pa.table(frame))), FrameLook()
     has_header = not isinstance(frame.columns, pd.RangeIndex)
@@ -67,7 +82,7 @@ def frame_sheet(frame: Any, name: str) -> tuple[Sheet, FrameLook]:
 
 
 def from_frames(edges: Any, nodes: Any, options: TableOptions) -> Assembly:
-    edge_sheet = frame_sheet(edges, "The edge table")[0]
+    edge_sheet = frame_sheet(_ends_as_columns(edges), "The edge table")[0]
     if nodes is None:
         return assemble(edge_sheet, None, options)
     sheet, look = frame_sheet(nodes, "The node table")
@@ -81,6 +96,25 @@ def from_frames(edges: Any, nodes: Any, options: TableOptions) -> Assembly:
     if len(sheet.cells) != assembly.load["nodes"]["rows"]:
         look.index = None
     return assembly._replace(table=replace(table, look=look), ids=ids)
+
+
+def _ends_as_columns(edges: Any) -> Any:
+    """`edges` with its pandas index among the columns, if the ends are there, as after a groupby."""
+    if not isinstance(edges, pd.DataFrame | pd.Series):
+        return edges
+    names = list(map(str, edges.columns)) if isinstance(edges, pd.DataFrame) else []
+    if not named_ends(names) and (edges.index.nlevels > 1 or named_ends([str(edges.index.name), *names])):
+        return edges.reset_index(allow_duplicates=True)
+    return edges
+
+
+def require_graph(graph: Any, library: str, attribute: str) -> None:
+    """Refuse an object that lacks an `attribute` of the `library`'s graphs."""
+    if not hasattr(graph, attribute):
+        kind = type(graph)
+        raise InputError(
+            f"Expected a graph of {library}, not {kind.__module__.split('.')[0]}.{kind.__name__}."
+        )
 
 
 def _offer_index(sheet: Sheet, look: FrameLook, options: TableOptions) -> str | None:
@@ -141,6 +175,7 @@ def _edge_frame(pairs: Any, attributes: pd.DataFrame) -> pd.DataFrame:
 
 
 def from_networkx(graph: Any, options: TableOptions) -> Assembly:
+    require_graph(graph, "NetworkX", "adj")
     position = {node: number for number, node in enumerate(graph)}
     edges = list(graph.edges(data=True))
     pairs = [(position[source], position[target]) for source, target, _ in edges]
@@ -151,9 +186,15 @@ def from_networkx(graph: Any, options: TableOptions) -> Assembly:
 
 
 def from_igraph(graph: Any, options: TableOptions) -> Assembly:
+    require_graph(graph, "igraph", "vs")
     nodes = _records(vertex.attributes() for vertex in graph.vs)
-    has_names = "name" in nodes and nodes["name"].is_unique and nodes["name"].notna().all()
-    ids = pd.Index(nodes.pop("name")) if has_names else pd.RangeIndex(graph.vcount())
+    # igraph keeps the ids of a graph from NetworkX as `_nx_name`.
+    keys = [
+        key
+        for key in ("_nx_name", "name")
+        if key in nodes and nodes[key].is_unique and nodes[key].notna().all()
+    ]
+    ids = pd.Index(nodes.pop(keys[0])) if keys else pd.RangeIndex(graph.vcount())
     attributes = pd.DataFrame({name: graph.es[name] for name in graph.es.attributes()})
     frame = _edge_frame(graph.get_edgelist(), attributes)
     return _from_positions("igraph", ids, nodes, frame, graph.is_directed(), options)
@@ -178,6 +219,8 @@ def pyg_adjacency(data: Any) -> sparse.csr_array:
     if getattr(data, "edge_index", None) is None:
         raise InputError("The PyG graph has no edge_index. For a HeteroData, call to_homogeneous() first.")
     ends, weights = from_tensor(data.edge_index), from_tensor(getattr(data, "edge_weight", None))
+    if ends.ndim != 2 or len(ends) != 2:
+        raise InputError(f"edge_index must have the shape (2, n_edges), not {ends.shape}.")
     if ends.size and not 0 <= ends.min() <= ends.max() < data.num_nodes:
         raise InputError(
             f"edge_index runs from {ends.min()} to {ends.max()}, but there are {data.num_nodes} nodes."

@@ -16,6 +16,7 @@ class TableOptions(TypedDict, total=False):
     kinds : column name to "number", "category", "list", "text", "date" or "identifier"
     ignore : columns to leave out of the model
     missing : further cell values that mean missing
+    not_missing : usual markers of a missing value, such as NA, that are values in columns of words
     decimal : "." or ","
     date_order : "dmy" or "mdy"
     """
@@ -29,6 +30,7 @@ class TableOptions(TypedDict, total=False):
     kinds: Mapping[str, str] | None
     ignore: str | Sequence[str] | None
     missing: str | Sequence[str] | None
+    not_missing: str | Sequence[str] | None
     decimal: str | None
     date_order: str | None
 

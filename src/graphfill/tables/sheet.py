@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from graphfill.columns.cells import Cells
+from graphfill.columns.decimals import Notation
 from graphfill.errors import InputError
 from graphfill.tables.names import TYPES, find_column, named, some
 
@@ -26,6 +27,7 @@ class Sheet:
     last_resort_id: str | None = None
     directed: bool | None = None
     drawing: Sequence[str] = ()
+    notation: Notation = "plain"
     notes: list[str] = field(default_factory=list)
     dropped: dict[str, int] = field(default_factory=dict)
     merged: dict[str, int] = field(default_factory=dict)

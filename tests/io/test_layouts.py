@@ -1,0 +1,63 @@
+"""Parquet and JSON as other programs lay them out."""
+
+import json
+import uuid
+
+import pandas as pd
+import pyarrow as pa
+import pytest
+from pyarrow import parquet
+
+from graphfill import read
+
+AGES = pd.DataFrame({"id": ["a", "b"], "age": [31, 45]})
+
+
+def test_ids_that_pandas_keeps_in_the_metadata(tmp_path, save):
+    edges = save("edges.csv", "source,target\n10,16\n")
+    nodes = pd.DataFrame({"age": [31, 45, 28, 52]}, pd.RangeIndex(10, 18, 2, name="id"))
+    nodes.to_parquet(tmp_path / "nodes.parquet")
+    (tmp_path / "parts").mkdir()
+    nodes[:3].to_parquet(tmp_path / "parts" / "0.parquet")
+    nodes[3:].to_parquet(tmp_path / "parts" / "1.parquet")
+    for name in ("nodes.parquet", "parts"):
+        graph = read(edges, tmp_path / name)
+        assert graph.table.to_dict("list") == {"id": [10, 12, 14, 16], "age": [31, 45, 28, 52]}
+        assert graph.degrees.tolist() == [1, 0, 0, 1]
+
+
+def test_uuids_are_ids(tmp_path, save):
+    ids = [uuid.UUID(int=number) for number in (1, 2)]
+    parquet.write_table(pa.table({"id": pa.array([x.bytes for x in ids], pa.uuid())}), tmp_path / "n.parquet")
+    graph = read(save("edges.csv", "source,target\n{},{}\n".format(*ids)), tmp_path / "n.parquet")
+    assert graph.ids.tolist() == list(map(str, ids))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(AGES.to_json(orient=layout) for layout in ("columns", "split", "table")),
+        json.dumps({"customers": AGES.to_dict("records")}),
+    ],
+)
+def test_json_node_tables(save, text):
+    table = read(save("edges.csv", "source,target\na,b\n"), save("nodes.json", text)).table
+    assert table[["id", "age"]].to_numpy().tolist() == [["a", "31"], ["b", "45"]]
+
+
+EDGE = {"source": "0", "target": "1"}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        {"elements": {"nodes": [{"data": {"id": "0"}}], "edges": [{"data": EDGE | {"weight": 3}}]}},
+        {"nodes": [{"key": "0"}, {"key": "1"}], "edges": [EDGE | {"attributes": {"weight": 3}}]},
+        {"nodes": [{"group": 1}, {"group": 1}], "links": [{"source": 0, "target": 1, "weight": 3}]},
+        {"0": {"1": {"weight": 3}}, "1": {}},
+        {"source": {"0": 0}, "target": {"0": 1}, "weight": {"0": 3}},
+    ],
+    ids=["Cytoscape", "Graphology", "D3", "NetworkX", "pandas"],
+)
+def test_json_graphs(save, links, content):
+    assert links(read(save("graph.json", json.dumps(content)))) == {("0", "1"): 3}
