@@ -1,14 +1,15 @@
-"""Parquet and JSON as other programs lay them out."""
+"""Parquet, JSON, workbooks and GML as other programs lay them out."""
 
 import json
 import uuid
 
+import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
-from graphfill import read
+from graphfill import InputError, read
 
 AGES = pd.DataFrame({"id": ["a", "b"], "age": [31, 45]})
 
@@ -61,3 +62,29 @@ EDGE = {"source": "0", "target": "1"}
 )
 def test_json_graphs(save, links, content):
     assert links(read(save("graph.json", json.dumps(content)))) == {("0", "1"): 3}
+
+
+def test_gml_numbers_keep_their_text(save):
+    nodes = 'node [ id 007 zip 01234 price 1.50 label "up 5 floors" ] node [ id 7 zip 00501 price 1e-05]'
+    graph = read(save("graph.gml", f"graph [ directed 0 {nodes} edge [ source 007 target 7 weight 2 ] ]"))
+    assert graph.table[["id", "zip", "price"]].to_numpy().tolist() == [
+        ["007", "01234", "1.50"],
+        ["7", "00501", "1e-05"],
+    ]
+    assert (graph.table["label"][0], graph.adjacency.max(), graph.was_directed) == ("up 5 floors", 2, False)
+
+
+def test_percent_formats_and_formulas_without_values(tmp_path, save):
+    edges, book = save("edges.csv", "source,target\n0,1\n"), openpyxl.Workbook()
+    page = book.active
+    page.append(["id", "share"])
+    for node, layout in enumerate(["0%", "#,##0.0 %", "0.0%;[Red]-0.0%", '0.0"%"']):
+        page.append([node, 0.5])
+        page.cell(node + 2, 2).number_format = layout
+    page["C2"].number_format = "0.00"
+    book.save(tmp_path / "nodes.xlsx")
+    assert read(edges, tmp_path / "nodes.xlsx").table["share"].tolist() == ["50%", "50%", "50%", "0.5"]
+    page["B3"] = "=B2*2"
+    book.save(tmp_path / "nodes.xlsx")
+    with pytest.raises(InputError, match="cell B3: a formula"):
+        read(edges, tmp_path / "nodes.xlsx")

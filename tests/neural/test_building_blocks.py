@@ -134,3 +134,13 @@ def test_zero_rows_draw_no_centre_and_get_no_confidence():
     centres = Centres.of(points, 2, np.random.default_rng(0))
     np.testing.assert_allclose(np.sort(centres.means[:, 1]), [0.05, 0.55])
     np.testing.assert_allclose(centres.probabilities(points)[-1], 0.5, atol=0.02)
+
+
+def test_restarts_on_a_sample_end_at_the_means_of_all_points(monkeypatch):
+    monkeypatch.setattr("graphfill.neural.centres.SAMPLE_ROWS", 10)
+    groups = np.arange(300) % 3
+    points = normal(300, 2).numpy() + 20 * groups[:, None]
+    means = Centres.of(points, 3, np.random.default_rng(0)).means
+    np.testing.assert_allclose(
+        np.sort(means, axis=0), [points[groups == g].mean(axis=0) for g in range(3)], atol=1e-4
+    )

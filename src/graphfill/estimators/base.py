@@ -106,7 +106,10 @@ class GraphEstimator(BaseEstimator):
 
     def _require_graph(self, graph: object) -> None:
         if not isinstance(graph, Graph | PartitionedGraph):
-            raise TypeError(f"Expected a graphfill.Graph, not {type(graph).__name__}.")
+            raise TypeError(
+                f"Expected a graphfill.Graph, not {type(graph).__module__}.{type(graph).__name__}. Make one "
+                "with graphfill.read, graphfill.Graph, or a method such as graphfill.Graph.from_networkx."
+            )
         if isinstance(graph, PartitionedGraph) and "client" not in self.get_params():
             raise InputError(
                 f"{type(self).__name__} runs on one machine, and this graph is on a Dask cluster."

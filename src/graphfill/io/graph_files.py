@@ -21,6 +21,9 @@ from graphfill.tables.sheet import Sheet
 
 DRAWING = ("x", "y", "z", "size", "r", "g", "b", "color")
 Record = dict[str, Any]
+_GML_NUMBER = re.compile(
+    r'("[^"]*"|#.*|\b(?:directed|multigraph)\s+\d)|(?<=\s)([-+]?[\d.]+(?:[eE][-+]?\d+)?)(?=[\s\]])'
+)
 
 
 def _sheets(path: Path, nodes: list[Record], edges: list[Record], directed: bool) -> tuple[Sheet, Sheet]:
@@ -132,6 +135,8 @@ def read_gml(path: Path, encoding: str | None) -> tuple[Sheet, Sheet]:
     import networkx as nx
 
     text = read_utf8(path, encoding, MOST_DOCUMENT_BYTES).decode()
+    # NetworkX keeps the text of a quoted number, but reads 007 as 7.
+    text = _GML_NUMBER.sub(lambda found: found[1] or f'"{found[2]}"', text)
     # Repeated edges are common, and NetworkX accepts them only in a multigraph.
     text = re.sub(r"\bgraph\s*\[", "graph [ multigraph 1 ", text, count=1)
     with refusing(path, "GML", nx.NetworkXError, ValueError, TypeError, AttributeError, IndexError):

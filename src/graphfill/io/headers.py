@@ -18,6 +18,7 @@ _TITLE_ROWS = 20
 _SAMPLE_ROWS = 200
 _SAMPLE_COLUMNS = 60
 _NUMBER = re.compile(r"[-+(]?[$€£]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?\)?%?")
+_FOOTNOTE = re.compile(r"(?i)(sources?|notes?): |(generated|exported|downloaded) (on|by|from|at) |[*©]+ \w")
 _HEADER_WORDS = re.compile(
     r"(user|friend|person|name|author|actor|paper|page|item|product|customer|account|weight|label)(id|name)?[ab]?"
 )
@@ -83,6 +84,7 @@ def to_sheet(grid: Grid, header: bool | None, other: pa.Table | None, is_edges: 
             sheet.drop(np.arange(len(sheet.cells)) == 0, "a rule under the header")
     else:
         sheet.drop(flags(pc.starts_with(sheet.cells[0], "# ")), "comment")
+    sheet.drop(_footnotes(sheet.cells, other), "a note below the table")
     if titles := len(grid.preamble) + top * header:
         sheet.notes.append(f"{grid.name}: {titles} title line{'s' * (titles > 1)} above the table skipped.")
     return sheet
@@ -93,6 +95,21 @@ def _remarks(cells: pa.Table) -> np.ndarray:
     found = flags(pc.starts_with(cells[0], "# ")) & (cells.num_columns > 1)
     for column in cells.columns[1:] if found.any() else ():
         found &= flags(pc.starts_with(column, " "))
+    return found
+
+
+def _footnotes(cells: pa.Table, other: pa.Table | None) -> np.ndarray:
+    """The last rows, if each holds only a note such as `Source: ...`, padded as spreadsheets do."""
+    found = np.zeros(len(cells), bool)
+    for back, row in enumerate(reversed(_first_rows(cells[-_TITLE_ROWS:])), 1):
+        if (
+            any(row[1:])
+            or not row
+            or not _FOOTNOTE.match(row[0])
+            or (other is not None and _occurs(row[0], other))
+        ):
+            break
+        found[-back] = True
     return found
 
 

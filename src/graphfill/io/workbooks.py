@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from datetime import datetime, time
 from functools import cache
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -23,11 +23,11 @@ EDGE_SHEETS = ("edges", "links", "relationships", "connections")
 NODE_SHEETS = ("nodes", "vertices", "elements")
 
 
-def _open(path: Path) -> Any:
+def _open(path: Path, formulas: bool = False) -> Any:
     from openpyxl import load_workbook
 
     check_archive(path, MOST_DOCUMENT_BYTES)
-    return closing(load_workbook(path, read_only=True, data_only=True))
+    return closing(load_workbook(path, read_only=True, data_only=not formulas))
 
 
 def read_workbook(
@@ -60,8 +60,11 @@ def read_workbook(
 def _rows(path: Path, page: Any) -> Iterator[list[str | None]]:
     page.reset_dimensions()
     height = width = 0
+    valueless = set()
     for row in page.iter_rows():
         texts = [_text(cell) for cell in row]
+        if None in texts:
+            valueless |= {cell.coordinate for cell in row if _is_stored_without_value(cell)}
         while texts and texts[-1] is None:
             texts.pop()
         if texts:
@@ -71,6 +74,25 @@ def _rows(path: Path, page: Any) -> Iterator[list[str | None]]:
                     f"{path} has more than {MOST_CELLS:,} cells in a sheet, the limit for a workbook."
                 )
             yield texts
+    if valueless:
+        _refuse_uncomputed(path, page.title, valueless)
+
+
+def _is_stored_without_value(cell: Any) -> bool:
+    """Such a cell is a blank that has a format, or a formula that no spreadsheet has computed."""
+    return cell.value is None and cell.data_type == "n" and hasattr(cell, "coordinate")
+
+
+def _refuse_uncomputed(path: Path, title: str, places: set[str]) -> None:
+    with _open(path, formulas=True) as book:
+        page = book[title]
+        page.reset_dimensions()
+        for cell in chain.from_iterable(page.iter_rows()):
+            if cell.data_type == "f" and cell.coordinate in places:
+                raise InputError(
+                    f"{path}, cell {cell.coordinate}: a formula that was saved without its value. "
+                    "Open the workbook in a spreadsheet, and save it again."
+                )
 
 
 def _text(cell: Any) -> str | None:
@@ -82,11 +104,12 @@ def _text(cell: Any) -> str | None:
         return str(value).upper()
     if isinstance(value, datetime):
         return str(value.date() if value.time() == time() else value)
-    if isinstance(value, int | float) and (
-        digits := re.fullmatch(r"(0+)(?:\.(0+))?(%?)", cell.number_format or "")
-    ):
-        if digits[3]:
-            return f"{value * 100:.15g}%"
+    if not isinstance(value, int | float):
+        return str(value)
+    layout = re.sub(r'"[^"]*"|\\.', "", cell.number_format or "")
+    if "%" in layout:
+        return f"{value * 100:.15g}%"
+    if digits := re.fullmatch(r"(0+)(?:\.(0+))?", layout):
         places = len(digits[2] or "")
         shown = f"{value:0{len(digits[1]) + places + bool(places)}.{places}f}"
         return shown if float(shown) == value else str(value)

@@ -12,6 +12,7 @@ from sklearn.metrics.cluster import contingency_matrix
 from threadpoolctl import threadpool_limits
 
 RESTARTS = 10
+SAMPLE_ROWS = 5000
 
 
 class Centres(NamedTuple):
@@ -24,12 +25,15 @@ class Centres(NamedTuple):
     def of(
         cls, points: np.ndarray, n_clusters: int, rng: np.random.Generator, start: Self | None = None
     ) -> Self:
-        """k-means from `start`, or else the best of several restarts.
+        """k-means from `start`, or else from the best of several restarts on a sample.
 
         Zero rows, which no attribute reaches, are left out: they would draw a centre to themselves.
         """
         informed = points.any(axis=1)
         points = points[informed] if informed.sum() >= n_clusters else points
+        sample_size = max(SAMPLE_ROWS, 20 * n_clusters)
+        if start is None and len(points) > sample_size:
+            start = cls.of(points[rng.choice(len(points), sample_size, replace=False)], n_clusters, rng)
         search = KMeans(n_clusters, n_init=RESTARTS, random_state=int(rng.integers(2**31)))
         if start is not None:
             search.set_params(init=start.means, n_init=1)

@@ -36,7 +36,7 @@ OTHER_ENDS = [
     ("citing", "cited"),
 ]
 IDS = (":id", "id", "nodeid", "node", "vertexid", "vertex")
-TOTALS = ("total", "totals", "grand total")
+TOTALS = ("total", "totals", "grand total", "sum", "average")
 TYPES = (":type", ":label", "type", "edgetype", "nodetype", "label", "labels", "relation", "relationship")
 
 _STORAGE = (

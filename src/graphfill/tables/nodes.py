@@ -71,10 +71,14 @@ def _ends_named(column: pa.ChunkedArray, keys: pa.Array) -> int:
 
 
 def drop_totals(nodes: Sheet, column: str, ends: pa.Array) -> None:
-    """Drop a last row called Total that no edge names: it would pass for one enormous node."""
-    last = str(nodes.cells[column][-1]).strip() if len(nodes.cells) else ""
-    if last.lower().rstrip(":") in TOTALS and pc.index(ends, last).as_py() < 0:
-        nodes.drop(np.arange(len(nodes.cells)) == len(nodes.cells) - 1, "a row of totals")
+    """Drop the closing rows called Total or the like that no edge names: each would pass for a node."""
+    totals = np.zeros(len(nodes.cells), bool)
+    for back, cell in enumerate(reversed(nodes.cells[column][-10:].to_pylist()), 1):
+        name = "" if cell is None else str(cell).strip()
+        totals[-back] = name.lower().rstrip(":") in TOTALS and pc.index(ends, name).as_py() < 0
+        if name and not totals[-back]:
+            break
+    nodes.drop(totals, "a row of totals")
 
 
 def one_row_per_node(nodes: Sheet, column: str, options: TableOptions) -> pa.Array:

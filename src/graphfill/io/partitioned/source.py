@@ -12,6 +12,7 @@ from pyarrow import dataset, parquet
 
 from graphfill.errors import InputError
 from graphfill.io.files import refusing
+from graphfill.io.pandas_index import index_ranges
 from graphfill.tables.names import distinct_names
 from graphfill.tables.objects import plain_arrow
 from graphfill.tables.sheet import Sheet
@@ -52,7 +53,7 @@ class Rows:
         with refusing(found, "Parquet", pa.ArrowException):
             files = dataset.dataset(found, format="parquet", partitioning="hive")
             for file in sorted(files.get_fragments(), key=lambda file: _in_natural_order(file.path)):
-                ranges = _index_ranges(file)
+                ranges = index_ranges(file.physical_schema, file.metadata.num_rows)
                 schemas += [file.physical_schema, pa.schema((name, pa.int64()) for name in ranges)]
                 implied = dataset.get_partition_keys(file.partition_expression) | ranges
                 for group in file.row_groups:
@@ -108,17 +109,6 @@ class Rows:
 def run_rows(n_columns: int) -> int:
     """How many rows are handled at once."""
     return min(MOST_ROWS, max(FEWEST_ROWS, RUN_CELLS // max(1, n_columns)))
-
-
-def _index_ranges(file: dataset.ParquetFileFragment) -> dict[str, range]:
-    """pandas stores an index of evenly spaced numbers, such as the ids 0, 1, 2, in its metadata alone."""
-    indexes = (file.physical_schema.pandas_metadata or {}).get("index_columns", [])
-    ranges = {
-        x["name"]: range(x["start"], x["stop"], x["step"])
-        for x in indexes
-        if isinstance(x, dict) and x["name"]
-    }
-    return {name: ids for name, ids in ranges.items() if len(ids) == file.metadata.num_rows}
 
 
 def _after(implied: dict[str, Any], n_rows: int) -> dict[str, Any]:
