@@ -1,6 +1,7 @@
 """Verdicts, probabilities and intervals say what then happens on the hidden values."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
@@ -98,3 +99,17 @@ def test_the_check_finds_no_skill_in_pure_noise():
     graph = planted_graph(250, 1, degree=10, n_columns=30, signal=0).graph
     verdicts = Imputer().fit(graph).verdicts_
     assert (verdicts["verdict"] != "none").sum() <= 1
+
+
+def test_an_intervals_ends_have_the_columns_own_decimals():
+    full = planted_graph(400, 3, n_columns=1, signal=3, missing=0).graph
+    price = np.where(
+        protocol_split(400).observed, (50 + 9 * full.attributes[:, 0].astype(float)).round(2), np.nan
+    )
+    source, target = sparse.triu(full.adjacency).coords
+    graph = gf.Graph.from_frames(
+        pd.DataFrame({"source": source, "target": target}), pd.DataFrame({"id": range(400), "price": price})
+    )
+    both = np.hstack(ends(Imputer().fit(graph), graph))[np.isnan(price)]
+    assert (both == both.round(2)).all()
+    assert (both != both.round(1)).any()

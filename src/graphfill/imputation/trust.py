@@ -107,6 +107,8 @@ def _interval(estimate: np.ndarray, ends: np.ndarray, field: Any, floor: float) 
     else:
         fill = field.decode(estimate)
         low, high = (field.decode(end, rounded=False) for end in ends)
-        if getattr(field, "places", None) == 0:
-            low, high = np.ceil(low - 1e-4), np.floor(high + 1e-4)
+        if (places := getattr(field, "places", None)) is not None:
+            # Rounding inwards to the column's own digits loses no value that it could hold.
+            steps = 10.0**places
+            low, high = np.ceil(low * steps - 1e-4) / steps, np.floor(high * steps + 1e-4) / steps
     return {"low": np.minimum(low, fill), "high": np.maximum(high, fill)}
