@@ -29,9 +29,7 @@ GRAPHS = [dense_rows, doubles_with_missing_cells, sparse_words]
 
 
 @pytest.fixture(params=GRAPHS)
-def graph(request, elsewhere):
-    if "client" in elsewhere and request.param is not sparse_words:
-        pytest.skip("workers run the native code, and the partitioned tests cover dense attributes")
+def graph(request):
     return request.param()
 
 

@@ -50,7 +50,7 @@ def test_links_lead_to_files(page):
 def test_every_public_name_and_flag_is_documented():
     manual = "\n".join(page.read_text() for page in PAGES)
     commands = typer.main.get_command(app).commands.values()
-    flags = [parameter.opts for command in commands for parameter in command.params]
+    flags = [p.opts + p.secondary_opts for command in commands for p in command.params]
     assert [names for names in flags if names[0][0] == "-" and not any(n in manual for n in names)] == []
     reference = (ROOT / "docs/reference.md").read_text()
     assert [name for name in graphfill.__all__ if f"`{name}" not in reference] == []

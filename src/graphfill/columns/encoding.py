@@ -148,7 +148,10 @@ def _filled_type(field: Field, stored: pa.DataType) -> pa.DataType:
         return pa.float64()
     if isinstance(field, Number) and (pa.types.is_integer(stored) or pa.types.is_boolean(stored)):
         # The model may have been fitted to larger numbers than this table's type can hold.
-        return stored if stored == pa.uint64() and field.low >= 0 else pa.int64()
+        limits = np.iinfo(stored.to_pandas_dtype()) if pa.types.is_integer(stored) else None
+        return (
+            stored if limits and limits.min <= field.low and field.high <= float(limits.max) else pa.int64()
+        )
     if isinstance(field, Binary | Number):
         return stored
     if isinstance(field, Date) and field.spelling == "%Y%m%d" and pa.types.is_integer(stored):

@@ -84,7 +84,7 @@ def to_sheet(grid: Grid, header: bool | None, other: pa.Table | None, is_edges: 
             sheet.drop(np.arange(len(sheet.cells)) == 0, "a rule under the header")
     else:
         sheet.drop(flags(pc.starts_with(sheet.cells[0], "# ")), "comment")
-    sheet.drop(_footnotes(sheet.cells, other), "a note below the table")
+    sheet.drop(_footnotes(sheet.cells, None if is_edges else other), "a note below the table")
     if titles := len(grid.preamble) + top * header:
         sheet.notes.append(f"{grid.name}: {titles} title line{'s' * (titles > 1)} above the table skipped.")
     return sheet
@@ -98,15 +98,15 @@ def _remarks(cells: pa.Table) -> np.ndarray:
     return found
 
 
-def _footnotes(cells: pa.Table, other: pa.Table | None) -> np.ndarray:
-    """The last rows, if each holds only a note such as `Source: ...`, padded as spreadsheets do."""
+def _footnotes(cells: pa.Table, edges: pa.Table | None) -> np.ndarray:
+    """The last rows, if each holds only a note such as `Source: ...` that is no end of the edges."""
     found = np.zeros(len(cells), bool)
     for back, row in enumerate(reversed(_first_rows(cells[-_TITLE_ROWS:])), 1):
         if (
             any(row[1:])
             or not row
             or not _FOOTNOTE.match(row[0])
-            or (other is not None and _occurs(row[0], other))
+            or (edges is not None and _occurs(row[0], edges))
         ):
             break
         found[-back] = True
