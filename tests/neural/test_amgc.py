@@ -29,12 +29,13 @@ def start(graph, **settings):
     return Run(model, graph, Scaling.of(graph), np.random.default_rng(0), 100)
 
 
-@pytest.mark.parametrize(("fill", "steps"), [("zeros", 0), ("smoothing", 4)])
+@pytest.mark.parametrize(("fill", "steps"), [("zeros", 0), ("smoothing", 4), ("propagation", 4)])
 def test_the_encoder_is_a_gcn_on_the_filled_attributes(small, smoother, fill, steps):
     run = start(small, initial_fill=fill)
     weights, filled = arrays(run.target), small.attributes.copy()
     for _ in range(steps):
-        filled[~small.observed] = (smoother @ filled)[~small.observed]
+        changed = ~small.observed | (fill == "smoothing")
+        filled[changed] = (smoother @ filled)[changed]
     expected = elu(smoother @ elu(smoother @ filled @ weights["encoder1"]) @ weights["encoder2"])
     np.testing.assert_allclose(run.encoder.whole_graph(run.target), expected, atol=1e-5)
 
@@ -109,11 +110,12 @@ def test_the_momentum_encoder_follows_the_online_one():
 
 
 def test_every_switch_changes_training_and_still_finds_clear_clusters():
-    graph, truth = planted_graph(120, 3, inside=0.9, degree=10, n_columns=16, signal=1)
+    graph, truth = planted_graph(120, 3, inside=0.75, degree=10, n_columns=16, signal=1)
     curves = set()
     switches = [
         {},
         {"initial_fill": "zeros"},
+        {"initial_fill": "propagation"},
         {"pretrain_epochs": 3},
         {"cluster_every": 1},
         {"recluster": True},

@@ -16,8 +16,12 @@ from graphfill.neural.centres import Centres
 NAMES = ("auto", "amgc", "saga", *BASELINES)
 COMPONENTS = 64
 
-PRESETS: dict[tuple[str, str], dict[str, Any]] = {}
-"""Settings per method and graph. They belong to the benchmark; the estimators' defaults know no graph."""
+PRESETS: dict[tuple[str, str], dict[str, Any]] = {
+    ("saga", "citeseer"): {"embedding_size": 512},
+    ("saga", "amazon_computers"): {"embedding_size": 400},
+    ("saga", "amazon_photo"): {"embedding_size": 400},
+}
+"""The authors' settings per graph. They belong to the benchmark; the estimators' defaults know no graph."""
 
 
 class FillThenCluster(BaseEstimator):

@@ -28,7 +28,8 @@ class AMGC(GraphClusterer):
     epochs : int, default 1000
     pretrain_epochs : int, default 0
         Epochs on the edge loss alone, before the others.
-    initial_fill : {"smoothing", "zeros"}, default "smoothing"
+    initial_fill : {"smoothing", "propagation", "zeros"}, default "smoothing"
+        Smoothing averages every row over the graph; propagation does the same with known rows held fixed.
     smoothing_steps : int, default 4
     edge_mask : float, default 0.7
         The share of edges hidden from the online encoder in each epoch.
@@ -170,7 +171,7 @@ class AMGC(GraphClusterer):
         require_counts(self, 1, "hidden_size", "embedding_size", "decoder_size")
         require_below(self, 1, "edge_mask", "momentum", "dropout")
         require_below(self, np.inf, "learning_rate", "weight_decay")
-        require_choice(self, "initial_fill", "smoothing", "zeros")
+        require_choice(self, "initial_fill", "smoothing", "propagation", "zeros")
         per_node = 24 * self.hidden_size + 24 * self.embedding_size + 32 * n_clusters
         weights = 32 * self.hidden_size * (graph.n_columns + self.embedding_size)
         require_memory(

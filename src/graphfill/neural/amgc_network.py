@@ -17,22 +17,27 @@ from graphfill.neural.scaling import Scaling
 class Encoder:
     """The two-layer graph convolution of Eqs. 1 and 2 on one graph, for any weights."""
 
-    def __init__(self, graph: Graph, scaling: Scaling, smoothing_steps: int, device: torch.device) -> None:
+    def __init__(self, graph: Graph, scaling: Scaling, fill: str, steps: int, device: torch.device) -> None:
         adjacency = normalised(unit_weights(graph.adjacency))
         known_share = (
             graph.known @ np.bincount(graph.groups, minlength=graph.known.shape[1]) / graph.n_columns
         )
         self.adjacency = Operator(adjacency, device, symmetric=True)
         self._attributes = Operator(scaling.apply(graph), device)
-        self._smoothing = Operator(sparse.diags_array(1 - known_share, format="csr") @ adjacency, device)
-        self._steps = smoothing_steps
+        self._into_gaps = Operator(sparse.diags_array(1 - known_share, format="csr") @ adjacency, device)
+        self._fill, self._steps = fill, steps
 
     def __call__(self, weights: Weights, adjacency: Operator, dropout: Dropout = NO_DROPOUT) -> Tensor:
-        # Smoothing commutes with the first linear layer; done after it, the attributes stay sparse.
-        filled = project(self._attributes, weights["encoder1"], dropout)
-        if self._steps:
-            filled = self._smoothing.series(filled, self._steps)
+        # The fill commutes with the first linear layer; done after it, the attributes stay sparse.
+        filled = self._filled(project(self._attributes, weights["encoder1"], dropout))
         return convolve(adjacency, activate(adjacency(filled)), weights["encoder2"], dropout)
+
+    def _filled(self, rows: Tensor) -> Tensor:
+        if self._fill == "propagation":
+            return self._into_gaps.series(rows, self._steps)
+        for _ in range(self._steps if self._fill == "smoothing" else 0):
+            rows = self.adjacency(rows)
+        return rows
 
     @torch.no_grad()
     def whole_graph(self, weights: Weights) -> Tensor:

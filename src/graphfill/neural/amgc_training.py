@@ -116,7 +116,8 @@ class Run:
     def _reclustered(self, z: Tensor) -> sparse.csr_array:
         """The members of `z`'s own clusters, each in the row of the pseudo-label that it overlaps."""
         points, count = _unit_rows(z), self.model.n_clusters
-        start = Centres(self.members @ points / np.maximum(self.members.sum(axis=1), 1e-12)[:, None], 1)
+        informed = self.members @ points.any(axis=1, keepdims=True)
+        start = Centres(self.members @ points / np.maximum(informed, 1e-12), 1)
         probabilities = Centres.of(points, count, self.rng, start).probabilities(points)
         return self._members(probabilities)[matching(self.labels, probabilities.argmax(axis=1), count)]
 
@@ -127,8 +128,9 @@ class Run:
 
 
 def _encoder(model: Any, graph: Graph, scaling: Scaling) -> network.Encoder:
-    steps = model.smoothing_steps if model.initial_fill == "smoothing" else 0
-    return network.Encoder(graph, scaling, steps, choose_device(model.device))
+    return network.Encoder(
+        graph, scaling, model.initial_fill, model.smoothing_steps, choose_device(model.device)
+    )
 
 
 def _unit_rows(z: Tensor) -> np.ndarray:
