@@ -29,7 +29,7 @@ def start(graph, **settings):
     return Run(model, graph, Scaling.of(graph), np.random.default_rng(0), 100)
 
 
-@pytest.mark.parametrize(("fill", "steps"), [("zeros", 0), ("smoothing", 4), ("propagation", 4)])
+@pytest.mark.parametrize(("fill", "steps"), [("zeros", 0), ("smoothing", 8), ("propagation", 8)])
 def test_the_encoder_is_a_gcn_on_the_filled_attributes(small, smoother, fill, steps):
     run = start(small, initial_fill=fill)
     weights, filled = arrays(run.target), small.attributes.copy()
@@ -145,6 +145,7 @@ def test_training_improves_on_the_untrained_encoder_on_cora(real_graph):
     graph = graph.hide(protocol_split(graph.n_nodes).observed)
     settings = {"n_clusters": 7, "hidden_size": 64, "embedding_size": 32, "momentum": 0.9, "device": "cpu"}
     before, after = (
-        clustering_scores(truth, AMGC(epochs=n, **settings).fit_predict(graph)) for n in (1, 100)
+        clustering_scores(truth, AMGC(epochs=n, learning_rate=0.005, **settings).fit_predict(graph))
+        for n in (1, 200)
     )
     assert after["NMI"] > before["NMI"] + 0.08

@@ -30,7 +30,7 @@ class AMGC(GraphClusterer):
         Epochs on the edge loss alone, before the others.
     initial_fill : {"smoothing", "propagation", "zeros"}, default "smoothing"
         Smoothing averages every row over the graph; propagation does the same with known rows held fixed.
-    smoothing_steps : int, default 4
+    smoothing_steps : int, default 8
     edge_mask : float, default 0.7
         The share of edges hidden from the online encoder in each epoch.
     n_neighbours : int, default 2
@@ -82,7 +82,7 @@ class AMGC(GraphClusterer):
         epochs: int = 1000,
         pretrain_epochs: int = 0,
         initial_fill: str = "smoothing",
-        smoothing_steps: int = 4,
+        smoothing_steps: int = 8,
         edge_mask: float = 0.7,
         n_neighbours: int = 2,
         momentum: float = 0.999,
