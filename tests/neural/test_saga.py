@@ -1,18 +1,18 @@
 import numpy as np
 import pytest
 from scipy.sparse.csgraph import shortest_path
-from scipy.special import expit, softmax
+from scipy.special import expit, logit, softmax
 from sklearn.preprocessing import normalize
 
 pytest.importorskip("torch")
 
 import torch
 
-from graphfill import Graph
+from graphfill import Graph, InputError
 from graphfill.datasets import planted_graph
 from graphfill.masks import cell_mask, protocol_split
 from graphfill.metrics import ranking_scores
-from graphfill.neural import SAGA, saga_network
+from graphfill.neural import SAGA, saga_errors, saga_network
 from graphfill.neural.layers import arrays
 from graphfill.neural.pairs import Edges
 from graphfill.neural.saga_training import Run
@@ -94,7 +94,7 @@ def test_the_sampled_structure_loss_estimates_the_sum_over_all_pairs(small, monk
 
 @pytest.mark.parametrize("per_cell", [False, True])
 def test_the_attribute_loss_and_its_gradient_use_known_cells_only(small, monkeypatch, per_cell):
-    monkeypatch.setattr(saga_network, "CHUNK_CELLS", 40)
+    monkeypatch.setattr(saga_errors, "CHUNK_CELLS", 40)
     graph = small.hide(cell_mask((30, 9))) if per_cell else small
     run, known = start(graph), np.broadcast_to(graph.observed.reshape(30, -1), (30, 9))
     hidden = torch.tensor(
@@ -107,6 +107,29 @@ def test_the_attribute_loss_and_its_gradient_use_known_cells_only(small, monkeyp
     variation = ((graph.attributes - means)[known] ** 2).sum()
     assert loss.item() == pytest.approx((residuals**2).sum() / variation, rel=1e-4)
     np.testing.assert_allclose(hidden.grad, 2 * residuals @ layer.T / variation, atol=1e-5)
+
+
+@pytest.mark.parametrize("per_cell", [False, True])
+def test_cross_entropy_weighs_ones_and_zeros_alike(small, monkeypatch, per_cell):
+    monkeypatch.setattr(saga_errors, "CHUNK_CELLS", 40)
+    graph = small.hide(cell_mask((30, 9))) if per_cell else small
+    run, known = start(graph, cross_entropy=True), np.broadcast_to(graph.observed.reshape(30, -1), (30, 9))
+    hidden, ones = np.random.default_rng(0).normal(size=(30, 16)), graph.attributes == 1
+    weight = (known & ~ones).sum() / ones.sum()
+    base = logit((ones.sum(axis=0) + 0.5) / (known.sum(axis=0) + 1))
+    chances = expit(hidden @ arrays(run.weights)["decoder2"] + base + np.log(weight))
+    expected = -np.where(ones, weight * np.log(chances), np.log(1 - chances))[known].mean()
+    assert run.error(torch.tensor(hidden).float(), run.weights).item() == pytest.approx(expected, rel=1e-4)
+
+
+def test_cross_entropy_fills_with_chances_and_refuses_other_numbers():
+    graph = planted_graph(300, 3, n_columns=16, signal=1).graph
+    words = Graph(graph.adjacency, graph.attributes > 1, graph.observed)
+    model = SAGA(cross_entropy=True, epochs=100, learning_rate=0.02, **SMALL)
+    fills = model.fit_transform(words)[~graph.observed]
+    assert fills.mean() == pytest.approx(words.attributes[graph.observed].mean(), abs=0.04)
+    with pytest.raises(InputError, match="zeros and ones"):
+        model.fit(graph)
 
 
 def test_the_total_loss_weights_the_attribute_error(small):

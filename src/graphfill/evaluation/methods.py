@@ -16,10 +16,11 @@ from graphfill.neural.centres import Centres
 NAMES = ("auto", "amgc", "saga", *BASELINES)
 COMPONENTS = 64
 
+_SAGA_ON_AMAZON = {"embedding_size": 400, "cross_entropy": True, "epochs": 8000, "validation_fraction": 0}
 PRESETS: dict[tuple[str, str], dict[str, Any]] = {
     ("saga", "citeseer"): {"embedding_size": 512},
-    ("saga", "amazon_computers"): {"embedding_size": 400},
-    ("saga", "amazon_photo"): {"embedding_size": 400},
+    ("saga", "amazon_computers"): _SAGA_ON_AMAZON,
+    ("saga", "amazon_photo"): _SAGA_ON_AMAZON,
 }
 """The authors' settings per graph. They belong to the benchmark; the estimators' defaults know no graph."""
 

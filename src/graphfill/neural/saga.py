@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 from sklearn.utils.validation import check_is_fitted
 
-from graphfill.errors import require_extra
+from graphfill.errors import InputError, require_extra
 from graphfill.estimators import GraphImputer
 from graphfill.graph import Graph
 from graphfill.memory import require_memory
@@ -38,6 +39,8 @@ class SAGA(GraphImputer):
         The structure loss's weight on pairs of attribute-missing nodes.
     attribute_weight : float, default 10
         The paper's lambda.
+    cross_entropy : bool, default False
+        For 0/1 attributes only: weighted cross-entropy in place of the paper's square error.
     hidden_size, embedding_size : int, default 200 and 64
     learning_rate, weight_decay, dropout : float, default 1e-3, 0 and 0.5
     neighbours_every : int, default 20
@@ -83,6 +86,7 @@ class SAGA(GraphImputer):
         orders: int = 3,
         gamma: float = 5.0,
         attribute_weight: float = 10.0,
+        cross_entropy: bool = False,
         hidden_size: int = 200,
         embedding_size: int = 64,
         learning_rate: float = 1e-3,
@@ -104,6 +108,7 @@ class SAGA(GraphImputer):
         self.orders = orders
         self.gamma = gamma
         self.attribute_weight = attribute_weight
+        self.cross_entropy = cross_entropy
         self.hidden_size = hidden_size
         self.embedding_size = embedding_size
         self.learning_rate = learning_rate
@@ -137,6 +142,8 @@ class SAGA(GraphImputer):
 
         self._check(graph)
         self._scaling = Scaling.of(graph)
+        if self.cross_entropy and not np.all(self._scaling.apply(graph).data == 1):
+            raise InputError("`cross_entropy` needs a matrix of zeros and ones. Leave it off for this graph.")
         trained = train(self, graph, self._scaling, np.random.default_rng(self.random_state))
         self._weights, self.best_epoch_, losses, self.converged_ = trained
         self.loss_curve_ = np.array(losses)
@@ -146,7 +153,7 @@ class SAGA(GraphImputer):
         hidden, step = self._rebuild(graph)[1], max(1, BLOCK_CELLS // graph.n_columns)
         for start in range(0, graph.n_nodes, step):
             output = hidden[start : start + step] @ self._weights["decoder2"] + self._weights["column_means"]
-            yield self._scaling.invert(output)
+            yield self._scaling.invert(expit(output) if self.cross_entropy else output)
 
     def _rebuild(self, graph: Graph) -> tuple[np.ndarray, np.ndarray]:
         require_extra("neural", "torch", "SAGA")

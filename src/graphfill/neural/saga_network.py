@@ -8,7 +8,6 @@ import torch
 from scipy import sparse
 from torch import Tensor
 from torch.nn import functional
-from torch.utils.checkpoint import checkpoint
 
 from graphfill.graph import Graph
 from graphfill.neural.layers import NO_DROPOUT, Dropout, Weights, activate, convolve, project
@@ -17,7 +16,6 @@ from graphfill.neural.operators import Operator, gathering, normalised, unit_wei
 from graphfill.neural.pairs import Edges, pair_loss
 from graphfill.neural.training import choose_device
 
-CHUNK_CELLS = 2**21
 EDGES_PER_NODE = 4
 
 
@@ -139,41 +137,3 @@ def structure_sample(
     density = 0.5 if balanced else len(edges) / max(edges.n_nodes * (edges.n_nodes - 1) / 2, 1)
     shares = np.repeat(np.array([density, 1 - density]) / np.maximum(counts, 1), counts)
     return pairs, np.repeat([True, False], counts), shares * np.where(missing[pairs].all(axis=0), gamma, 1)
-
-
-class AttributeLoss:
-    """The decoder's square error on the known cells of some nodes, relative to that of their column means."""
-
-    def __init__(
-        self, graph: Graph, values: sparse.csr_array, nodes: np.ndarray, device: torch.device
-    ) -> None:
-        self._nodes = torch.as_tensor(nodes, device=device)
-        self._values = Operator(values[nodes], device)
-        self._known, self._groups = graph.known[nodes], graph.groups
-        cells = values[nodes].astype(float)
-        sums = cells.sum(axis=0)
-        self.column_means = sums / np.maximum(self._known.sum(axis=0)[self._groups], 1)
-        self._energy = float(cells.data @ cells.data)
-        self._variation = max(self._energy - float(sums @ self.column_means), 1.0)
-
-    def __call__(self, hidden: Tensor, weights: Weights) -> Tensor:
-        """With output P and values X, this is |P|^2 - 2 P.X + |X|^2, in which X can stay sparse."""
-        rows = functional.pad(hidden.index_select(0, self._nodes), (0, 1), value=1.0)
-        layer = torch.cat([weights["decoder2"], weights["column_means"].detach()[None]]).T.contiguous()
-        cross = (rows * self._values(layer)).sum()
-        return (self._output_energy(rows, layer) - 2 * cross + self._energy) / self._variation
-
-    def _output_energy(self, rows: Tensor, layer: Tensor) -> Tensor:
-        """|P|^2 over the known cells. For whole rows two Gram matrices give it, and P is never formed."""
-        if self._known.all():
-            return ((rows.T @ rows) * (layer.T @ layer)).sum()
-
-        def energy(part: Tensor, layer: Tensor, start: int) -> Tensor:
-            known = self._known[start : start + len(part)][:, self._groups]
-            return (part @ layer.T * torch.as_tensor(known, device=part.device)).square().sum()
-
-        step = max(1, CHUNK_CELLS // len(layer))
-        parts = enumerate(rows.split(step))
-        return torch.stack(
-            [checkpoint(energy, x, layer, i * step, use_reentrant=False) for i, x in parts]
-        ).sum()

@@ -10,6 +10,7 @@ from graphfill.graph import Graph
 from graphfill.neural import saga_network as network
 from graphfill.neural.layers import Dropout, arrays, tensors, xavier
 from graphfill.neural.pairs import Edges
+from graphfill.neural.saga_errors import AttributeLoss, CrossEntropy
 from graphfill.neural.scaling import Scaling
 from graphfill.neural.training import choose_device, minimise
 
@@ -65,11 +66,10 @@ class Run:
         self.edges, self.missing = Edges(graph.adjacency), held_out | ~graph.has_attributes
         values = scaling.apply(graph)
         self.layers = network.Network(model, graph, values, ~self.missing)
-        self.error = network.AttributeLoss(graph, values, np.flatnonzero(~self.missing), device)
+        error = CrossEntropy if model.cross_entropy else AttributeLoss
+        self.error = error(graph, values, np.flatnonzero(~self.missing), device)
         watched = np.flatnonzero(held_out)
-        self.watched_error = (
-            network.AttributeLoss(graph, values, watched, device) if len(watched) else self.error
-        )
+        self.watched_error = error(graph, values, watched, device) if len(watched) else self.error
         self.weights = tensors(_initial_weights(model, self.error.column_means, rng), device)
         self.best_error, self.best_epoch = np.inf, 0
 

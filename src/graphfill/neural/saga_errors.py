@@ -1,0 +1,94 @@
+"""The error of SAGA's decoder on known cells: the attribute term of Eq. 13."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+from torch.nn import functional
+from torch.utils.checkpoint import checkpoint
+
+from graphfill.graph import Graph
+from graphfill.neural.layers import Weights
+from graphfill.neural.operators import Operator
+
+CHUNK_CELLS = 2**21
+
+
+class AttributeLoss:
+    """The decoder's square error on the known cells of some nodes, relative to that of their column means."""
+
+    def __init__(
+        self, graph: Graph, values: sparse.csr_array, nodes: np.ndarray, device: torch.device
+    ) -> None:
+        self._nodes = torch.as_tensor(nodes, device=device)
+        self._values = Operator(values[nodes], device)
+        self._known, self._groups = graph.known[nodes], graph.groups
+        cells = values[nodes].astype(float)
+        self._sums, self._counts = cells.sum(axis=0), self._known.sum(axis=0)[self._groups]
+        self._energy = float(cells.data @ cells.data)
+        means = self._sums / np.maximum(self._counts, 1)
+        self._variation = max(self._energy - float(self._sums @ means), 1.0)
+
+    @property
+    def column_means(self) -> np.ndarray:
+        """The decoder's output for a node that nothing is known of."""
+        return self._sums / np.maximum(self._counts, 1)
+
+    def __call__(self, hidden: Tensor, weights: Weights) -> Tensor:
+        rows = functional.pad(hidden.index_select(0, self._nodes), (0, 1), value=1.0)
+        layer = torch.cat([weights["decoder2"], weights["column_means"].detach()[None]]).T.contiguous()
+        return self._error(rows, layer)
+
+    def _error(self, rows: Tensor, layer: Tensor) -> Tensor:
+        """With output P and values X, this is |P|^2 - 2 P.X + |X|^2, in which X can stay sparse.
+
+        For whole rows two Gram matrices give |P|^2, and P is never formed.
+        """
+        if self._known.all():
+            energy = ((rows.T @ rows) * (layer.T @ layer)).sum()
+        else:
+            energy = self._over_known(rows, layer, lambda output, span: output.square())
+        cross = (rows * self._values(layer)).sum()
+        return (energy - 2 * cross + self._energy) / self._variation
+
+    def _over_known(self, rows: Tensor, layer: Tensor, cost: Callable[[Tensor, slice], Tensor]) -> Tensor:
+        """The known cells' summed `cost`, with only a few rows of the output in memory at a time."""
+
+        def summed(part: Tensor, layer: Tensor, span: slice) -> Tensor:
+            costs, known = cost(part @ layer.T, span), self._known[span]
+            if not known.all():
+                costs = costs * torch.as_tensor(known[:, self._groups], device=part.device)
+            return costs.sum()
+
+        step = max(1, CHUNK_CELLS // len(layer))
+        spans = (slice(start, start + step) for start in range(0, len(rows), step))
+        sums = [
+            checkpoint(summed, part, layer, span, use_reentrant=False)
+            for part, span in zip(rows.split(step), spans, strict=True)
+        ]
+        return torch.stack(sums).sum()
+
+
+class CrossEntropy(AttributeLoss):
+    """The mean cross-entropy of 0/1 cells, with the ones weighing as much as the zeros.
+
+    The output is then in log odds. The weighting's shift is added here, so that they stay unbiased.
+    """
+
+    @property
+    def column_means(self) -> np.ndarray:
+        return np.log((self._sums + 0.5) / (self._counts - self._sums + 0.5))
+
+    def _error(self, rows: Tensor, layer: Tensor) -> Tensor:
+        ones, cells = self._sums.sum(), self._counts.sum()
+        weight = rows.new_tensor(max(cells - ones, 1) / max(ones, 1))
+
+        def cost(output: Tensor, span: slice) -> Tensor:
+            values = torch.as_tensor(self._values.matrix[span].toarray(), device=rows.device)
+            return functional.binary_cross_entropy_with_logits(
+                output + weight.log(), values, pos_weight=weight, reduction="none"
+            )
+
+        return self._over_known(rows, layer, cost) / cells
