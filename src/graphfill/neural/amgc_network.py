@@ -19,13 +19,12 @@ class Encoder:
 
     def __init__(self, graph: Graph, scaling: Scaling, fill: str, steps: int, device: torch.device) -> None:
         adjacency = normalised(unit_weights(graph.adjacency))
-        known_share = (
-            graph.known @ np.bincount(graph.groups, minlength=graph.known.shape[1]) / graph.n_columns
-        )
         self.adjacency = Operator(adjacency, device, symmetric=True)
         self._attributes = Operator(scaling.apply(graph), device)
-        self._into_gaps = Operator(sparse.diags_array(1 - known_share, format="csr") @ adjacency, device)
         self._fill, self._steps = fill, steps
+        if fill == "propagation":
+            known = graph.known @ np.bincount(graph.groups, minlength=graph.known.shape[1]) / graph.n_columns
+            self._into_gaps = Operator(sparse.diags_array(1 - known, format="csr") @ adjacency, device)
 
     def __call__(self, weights: Weights, adjacency: Operator, dropout: Dropout = NO_DROPOUT) -> Tensor:
         # The fill commutes with the first linear layer; done after it, the attributes stay sparse.

@@ -28,13 +28,13 @@ class AttributeLoss:
         cells = values[nodes].astype(float)
         self._sums, self._counts = cells.sum(axis=0), self._known.sum(axis=0)[self._groups]
         self._energy = float(cells.data @ cells.data)
-        means = self._sums / np.maximum(self._counts, 1)
-        self._variation = max(self._energy - float(self._sums @ means), 1.0)
+        self._means = self._sums / np.maximum(self._counts, 1)
+        self._variation = max(self._energy - float(self._sums @ self._means), 1.0)
 
     @property
     def column_means(self) -> np.ndarray:
         """The decoder's output for a node that nothing is known of."""
-        return self._sums / np.maximum(self._counts, 1)
+        return self._means
 
     def __call__(self, hidden: Tensor, weights: Weights) -> Tensor:
         rows = functional.pad(hidden.index_select(0, self._nodes), (0, 1), value=1.0)
