@@ -17,12 +17,12 @@ import numpy as np
 import pandas as pd
 
 import graphfill as gf
+from graphfill import registry
 from graphfill.compute import blocks
-from graphfill.imputation import BASELINES
 from graphfill.masks import cell_mask, protocol_split
 from graphfill.metrics import top_k_scores
 
-METHODS = {"Imputer": gf.Imputer} | {kind.__name__: kind for kind in BASELINES.values()}
+METHODS = {x.class_name: x.estimator for x in registry.METHODS if x.task == "impute" and x.name != "saga"}
 BINARY = ["cora", "citeseer", "amazon_computers", "amazon_photo"]
 Cell = tuple[str, str, str]
 

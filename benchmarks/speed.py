@@ -23,8 +23,8 @@ from processes import RESULTS, apart, peak_gb
 from sklearn.metrics import normalized_mutual_info_score
 
 import graphfill as gf
-from graphfill.atomic import replacing
 from graphfill.compute import blocks
+from graphfill.utils.atomic import replacing
 
 PLANTED: dict[str, dict[str, Any]] = {
     "ordered": {"shuffle": False},

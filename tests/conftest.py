@@ -29,6 +29,16 @@ def files_folder():
 
 
 @pytest.fixture(scope="session")
+def tables_folder():
+    return _folder("GRAPHFILL_TABLES")
+
+
+@pytest.fixture(scope="session")
+def cases_folder():
+    return _folder("GRAPHFILL_CASES")
+
+
+@pytest.fixture(scope="session")
 def real_graph(data_folder):
     """Load a benchmark graph, with nothing hidden, and its labels."""
 

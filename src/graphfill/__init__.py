@@ -4,10 +4,14 @@ from importlib import import_module
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
+from graphfill.registry import METHODS as _METHODS
+
 if TYPE_CHECKING:
     from graphfill.clustering import Clusterer as Clusterer
     from graphfill.errors import InputError as InputError
+    from graphfill.estimators.loading import load as load
     from graphfill.graph import Graph as Graph
+    from graphfill.graph.partitioned import PartitionedGraph as PartitionedGraph
     from graphfill.imputation import ARB as ARB
     from graphfill.imputation import PCFI as PCFI
     from graphfill.imputation import ColumnMean as ColumnMean
@@ -19,38 +23,27 @@ if TYPE_CHECKING:
     from graphfill.io import write as write
     from graphfill.io.partitioned import read_partitioned as read_partitioned
     from graphfill.io.partitioned import write_partitioned as write_partitioned
-    from graphfill.loading import load as load
     from graphfill.neural import AMGC as AMGC
     from graphfill.neural import SAGA as SAGA
-    from graphfill.partitioned import PartitionedGraph as PartitionedGraph
 
 __version__ = version("graphfill")
 
 # Names load on first use, so that `graphfill --help` does not wait for scikit-learn.
 _HOMES = {
-    "AMGC": "neural",
-    "Clusterer": "clustering",
-    "Imputer": "imputation",
-    "SAGA": "neural",
+    **{method.class_name: method.location.partition(".")[0] for method in _METHODS},
     "read": "io",
     "write": "io",
-    "ColumnMean": "imputation",
-    "NeighbourMean": "imputation",
-    "FeaturePropagation": "imputation",
-    "PCFI": "imputation",
-    "ARB": "imputation",
-    "Diffusion": "imputation",
-    "load": "loading",
+    "load": "estimators.loading",
     "Graph": "graph",
     "InputError": "errors",
 }
 # These stay out of `import *`, since they need the extra `distributed`.
 _DISTRIBUTED = {
-    "PartitionedGraph": "partitioned",
+    "PartitionedGraph": "graph.partitioned",
     "read_partitioned": "io.partitioned",
     "write_partitioned": "io.partitioned",
 }
-_MODULES = ("datasets", "evaluation", "masks", "metrics", "report")
+_MODULES = ("clustering", "datasets", "evaluation", "masks", "metrics", "report")
 __all__ = sorted(_HOMES)
 
 

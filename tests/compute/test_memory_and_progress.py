@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from graphfill import memory, progress
+from graphfill.utils import memory, progress
 
 
 @pytest.mark.parametrize(

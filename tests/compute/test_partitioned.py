@@ -13,7 +13,7 @@ from scipy import sparse
 import graphfill as gf
 from graphfill.cli import main
 from graphfill.compute import blocks, place
-from graphfill.imputation import BASELINES
+from graphfill.imputation import ColumnMean, NeighbourMean
 
 pytest.importorskip("distributed")
 from graphfill.compute.workers import Workers
@@ -106,7 +106,7 @@ def test_files_that_differ_in_their_columns(client, tmp_path):
         (tmp_path / "nodes" / name).parent.mkdir(parents=True, exist_ok=True)
         parquet.write_table(pa.table(cells), tmp_path / "nodes" / name)
     edges = save(tmp_path / "edges", pa.table({"source": [1, 2, 3], "target": [2, 3, 6]}))
-    filled = BASELINES["mean"]().fit_transform(read_partitioned(edges, tmp_path / "nodes", client=client))
+    filled = ColumnMean().fit_transform(read_partitioned(edges, tmp_path / "nodes", client=client))
     assert pa.concat_tables(filled).to_pydict() == {
         "id": [1, 2, 3, 4, 5, 6],
         "x": [1.5, 1.5, 0.5, 2.5, 1.5, 1.5],
@@ -202,7 +202,7 @@ def test_the_command_takes_an_address_and_any_format(client, planted, tmp_path):
     edges, nodes, whole = planted
     gf.write(whole, tmp_path / "edges.csv", tmp_path / "nodes.csv")
     flags = "--method", "neighbours", "--scheduler", client.scheduler.address, "-o", tmp_path / "out.csv"
-    expected = BASELINES["neighbours"]().fit_transform(whole)
+    expected = NeighbourMean().fit_transform(whole)
     for inputs in ((edges, nodes), (tmp_path / "edges.csv", tmp_path / "nodes.csv")):
         assert run("impute", inputs[0], "--nodes", inputs[1], *flags) == 0
         assert_allclose(pd.read_csv(tmp_path / "out.csv")["a"], expected["a"], atol=1e-4)
@@ -225,7 +225,7 @@ def test_the_command_refuses_before_it_starts_a_cluster(planted, tmp_path, capsy
 
 def test_a_result_as_a_dask_frame(client, planted):
     edges, nodes, whole = planted
-    filled = BASELINES["mean"]().fit_transform(read_partitioned(edges, nodes, client=client))
+    filled = ColumnMean().fit_transform(read_partitioned(edges, nodes, client=client))
     frame = filled.to_dask()
     assert frame.npartitions == 2
     assert frame["a"].mean().compute() == pytest.approx(whole.table["a"].mean(), abs=1e-5)

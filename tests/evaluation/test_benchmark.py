@@ -9,10 +9,11 @@ from sklearn.base import BaseEstimator
 from graphfill import InputError
 from graphfill.cli import main
 from graphfill.datasets import planted_graph, public
-from graphfill.evaluation import benchmark, planning, runs
+from graphfill.evaluation import benchmark
+from graphfill.evaluation.papers import planning, runs
+from graphfill.evaluation.papers.published import published
+from graphfill.evaluation.papers.results import as_text
 from graphfill.evaluation.projection import project
-from graphfill.evaluation.published import published
-from graphfill.evaluation.results import as_text
 from graphfill.graph import Graph
 from graphfill.imputation import ColumnMean
 from graphfill.masks import protocol_split
@@ -101,7 +102,7 @@ def test_runs_are_shared_only_if_nothing_differs(toy):
 def test_a_slow_fit_serves_later_tasks(monkeypatch):
     pytest.importorskip("torch")
     monkeypatch.setattr(runs, "WORTH_KEEPING", 0)
-    monkeypatch.setattr("graphfill.evaluation.classification.EPOCHS", 40)
+    monkeypatch.setattr("graphfill.evaluation.papers.classification.EPOCHS", 40)
     benchmark("profiling", datasets="cora", methods="diffusion", runs=1)
     monkeypatch.delattr(runs, "_fit")
     summary = benchmark("classification", datasets="cora", methods="diffusion", runs=1)
@@ -115,7 +116,7 @@ def test_a_slow_fit_serves_later_tasks(monkeypatch):
 )
 def test_the_neural_experiments_write_their_rows_and_plot(experiment, rows, tmp_path, monkeypatch):
     pytest.importorskip("torch")
-    monkeypatch.setattr("graphfill.evaluation.classification.EPOCHS", 2)
+    monkeypatch.setattr("graphfill.evaluation.papers.classification.EPOCHS", 2)
     summary = benchmark(
         experiment, datasets="cora", methods=["amgc", "saga"], runs=1, settings=TINY, coarse=True
     )

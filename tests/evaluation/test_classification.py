@@ -4,7 +4,7 @@ from scipy import sparse
 
 pytest.importorskip("torch")
 
-from graphfill.evaluation import classification
+from graphfill.evaluation.papers import classification
 
 
 def test_each_half_is_scored_at_the_epoch_that_the_other_chose():

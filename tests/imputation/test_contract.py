@@ -7,10 +7,11 @@ from scipy import sparse
 from sklearn.base import clone
 
 import graphfill as gf
-from graphfill.imputation import BASELINES, Imputer
+from graphfill import registry
+from graphfill.imputation import ColumnMean, Imputer
 from graphfill.masks import cell_mask, protocol_split
 
-METHODS = [Imputer, *BASELINES.values()]
+METHODS = [x.estimator for x in registry.METHODS if x.task == "impute" and x.name != "saga"]
 
 
 def awkward_graphs():
@@ -95,4 +96,4 @@ def test_a_dense_result_that_cannot_fit_is_refused_before_the_fit(monkeypatch):
 @pytest.mark.parametrize("k", [0, 2.5, True])
 def test_top_k_needs_a_positive_whole_number(k, words):
     with pytest.raises(gf.InputError, match="positive whole number"):
-        BASELINES["mean"]().fit(words).top_k(words, k)
+        ColumnMean().fit(words).top_k(words, k)

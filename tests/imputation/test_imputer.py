@@ -10,8 +10,9 @@ from sklearn.impute import IterativeImputer
 from sklearn.metrics import r2_score
 
 import graphfill as gf
+from graphfill import registry
 from graphfill.datasets import planted_graph
-from graphfill.imputation import BASELINES, Imputer, own_cells
+from graphfill.imputation import ColumnMean, Imputer, own_cells
 from graphfill.masks import cell_mask, protocol_split
 from graphfill.metrics import ranking_scores
 
@@ -34,7 +35,7 @@ def test_it_ranks_better_than_every_baseline(words):
     graph, truth = words.hide(split.observed), words.attributes[np.flatnonzero(split.test)]
     ours, *others = (
         ranking_scores(truth, method().fit_transform(graph)[split.test])["NDCG@50"]
-        for method in (Imputer, *BASELINES.values())
+        for method in (x.estimator for x in registry.METHODS if x.task == "impute" and x.name != "saga")
     )
     assert ours > max(others)
 
@@ -62,7 +63,7 @@ def test_no_column_is_worse_than_its_mean_where_nothing_helps(by_cell, seed):
     truth = np.column_stack([rng.normal(size=500), rng.lognormal(0, 2, 500), rng.standard_t(2, 500)])
     known = cell_mask(truth.shape, seed) if by_cell else protocol_split(500, seed).observed
     graph, model = gf.Graph(planted_graph(500, power_law=True).graph.adjacency, truth, known), Imputer()
-    ours, mean = (scores(truth, x.fit_transform(graph), known) for x in (model, BASELINES["mean"]()))
+    ours, mean = (scores(truth, x.fit_transform(graph), known) for x in (model, ColumnMean()))
     assert (ours > mean - 0.02).all()
     assert model.verdicts_["note"].str.startswith("Do not trust").all()
 

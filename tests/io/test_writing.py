@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from pyarrow import parquet
 
 from graphfill import Graph, InputError, read, write
-from graphfill.atomic import check_writable, replacing
 from graphfill.io.writing import write_table
+from graphfill.utils.atomic import check_writable, replacing
 
 AWKWARD = [
     "NA",

@@ -12,8 +12,9 @@ from graphfill import Graph
 from graphfill.datasets import planted_graph
 from graphfill.masks import protocol_split
 from graphfill.metrics import clustering_scores
-from graphfill.neural import AMGC, amgc_network
-from graphfill.neural.amgc_training import Run
+from graphfill.neural import AMGC
+from graphfill.neural.amgc import network as amgc_network
+from graphfill.neural.amgc.training import Run
 from graphfill.neural.layers import arrays
 from graphfill.neural.scaling import Scaling
 

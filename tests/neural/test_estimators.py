@@ -7,10 +7,11 @@ from scipy import sparse
 from sklearn.base import clone
 
 import graphfill
-from graphfill import Graph, InputError, errors, memory
+from graphfill import Graph, InputError, errors
 from graphfill.datasets import planted_graph
 from graphfill.masks import cell_mask
 from graphfill.neural import AMGC, SAGA
+from graphfill.utils import memory
 
 PATH = np.eye(6, k=1)
 VALUES = np.arange(12.0).reshape(6, 2)
@@ -118,8 +119,8 @@ def test_a_mixed_table_with_gaps(quick):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"epochs": 0}, "`epochs` must be a whole number"),
-        ({"n_neighbours": 1.5}, "`n_neighbours` must be a whole number"),
+        ({"epochs": 0}, "`epochs` must be a positive whole number"),
+        ({"n_neighbours": 1.5}, "`n_neighbours` must be a positive whole number"),
         ({"dropout": 1}, "`dropout` must be a number"),
         ({"learning_rate": float("nan")}, "`learning_rate` must be a number"),
         ({"device": "gpu"}, "auto, cpu, cuda"),

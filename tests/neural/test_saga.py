@@ -12,10 +12,12 @@ from graphfill import Graph, InputError
 from graphfill.datasets import planted_graph
 from graphfill.masks import cell_mask, protocol_split
 from graphfill.metrics import ranking_scores
-from graphfill.neural import SAGA, saga_errors, saga_network
+from graphfill.neural import SAGA
 from graphfill.neural.layers import arrays
 from graphfill.neural.pairs import Edges
-from graphfill.neural.saga_training import Run
+from graphfill.neural.saga import errors as saga_errors
+from graphfill.neural.saga import network as saga_network
+from graphfill.neural.saga.training import Run
 from graphfill.neural.scaling import Scaling
 
 SMALL = {"hidden_size": 16, "embedding_size": 8, "device": "cpu"}

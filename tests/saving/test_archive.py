@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 import graphfill as gf
-from graphfill import archive, memory
-from graphfill.archive import read_archive, write_archive
 from graphfill.datasets import planted_graph
+from graphfill.estimators import archive
+from graphfill.estimators.archive import read_archive, write_archive
+from graphfill.utils import memory
 
 GRAPH = planted_graph(60, 2, n_columns=3).graph
 
@@ -51,7 +52,7 @@ def test_the_file_is_what_the_docs_say(saved):
         means = file[f"arrays/{manifest['arrays'].index(['state', 'mean'])}"]
     assert (manifest["format"], manifest["version"], manifest["estimator"]) == (
         "graphfill model",
-        1,
+        2,
         "ColumnMean",
     )
     np.testing.assert_allclose(means, GRAPH.attributes[GRAPH.observed].mean(axis=0), atol=1e-6)

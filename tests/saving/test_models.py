@@ -8,8 +8,8 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import graphfill as gf
+from graphfill import registry
 from graphfill.datasets import planted_graph
-from graphfill.imputation import BASELINES
 
 NEURAL = pytest.mark.skipif(find_spec("torch") is None, reason="PyTorch is not installed")
 SMALL = {"epochs": 3, "hidden_size": 8, "embedding_size": 4}
@@ -18,7 +18,7 @@ MODELS = [
     gf.Imputer(),
     pytest.param(gf.AMGC(n_clusters=2, **SMALL), marks=NEURAL),
     pytest.param(gf.SAGA(**SMALL), marks=NEURAL),
-    *(baseline() for baseline in BASELINES.values()),
+    *(x.estimator() for x in registry.METHODS if x.name not in ("auto", "amgc", "saga")),
 ]
 GRAPH, GROUPS = planted_graph(80, 2, degree=8, inside=0.9, n_columns=3, signal=2, missing=0.3)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import graphfill as gf
-from graphfill.archive import VERSION
+from graphfill.estimators.archive import VERSION
 
 MODELS = Path(__file__).parent / "models"
 

@@ -41,7 +41,7 @@ def benchmark(
 ) -> None:
     """Repeat an experiment of the AMGC and SAGA papers, and print it beside the published figures."""
     from graphfill.evaluation import benchmark as run
-    from graphfill.evaluation.results import as_text
+    from graphfill.evaluation.papers.results import as_text
 
     summary = run(
         experiment,

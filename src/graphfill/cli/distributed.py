@@ -13,7 +13,7 @@ from graphfill.cli.output import Destination, say
 from graphfill.errors import InputError, require_extra
 
 if TYPE_CHECKING:
-    from graphfill.partitioned import PartitionedTable
+    from graphfill.graph.partitioned import PartitionedTable
 
 Scheduler = Annotated[
     str | None,
@@ -63,8 +63,8 @@ def run_partitioned(
             raise InputError(f"{flag} needs the graph on one machine. Drop it, or drop --scheduler.")
     write = _writer(output, source.paths)
     with connected(model, scheduler):
+        from graphfill.ingest.options import TableOptions
         from graphfill.io.partitioned import read_partitioned
-        from graphfill.tables.options import TableOptions
 
         options: Any = {
             name: value for name, value in source.options.items() if name in TableOptions.__annotations__

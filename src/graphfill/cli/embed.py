@@ -4,9 +4,10 @@ from typing import Annotated
 
 import typer
 
-from graphfill.cli.methods import check_method, fit, make_clusterer, make_imputer
+from graphfill.cli.methods import fit, make_clusterer, make_imputer
 from graphfill.cli.options import ClusterCount, Output, Running, Source
 from graphfill.cli.output import Destination
+from graphfill.utils.parameters import check_choice
 
 
 def embed(
@@ -18,7 +19,7 @@ def embed(
 ) -> None:
     """Give every node coordinates. Writes its id and a column per dimension; OUT may also be .npy or .npz."""
     destination = Destination(output, source.paths, extra=(".npy", ".npz"))
-    check_method(method, ("auto", "amgc", "saga"))
+    check_choice("--method", method, ("auto", "amgc", "saga"))
     model = make_imputer(method, running) if method == "saga" else make_clusterer(method, clusters, running)
     graph = source.read()
     destination.check_size(graph.n_nodes, 1)

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from graphfill.atomic import check_writable
 from graphfill.cli.options import Source
 from graphfill.cli.output import say
 from graphfill.errors import InputError
+from graphfill.utils.atomic import check_writable
 
 if TYPE_CHECKING:
     from graphfill.graph import Graph

@@ -1,10 +1,9 @@
 """Make the estimator that --method names."""
 
-from collections.abc import Collection
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, Literal
 
-import graphfill
+from graphfill import registry
 from graphfill.cli.options import Running
 from graphfill.cli.output import say
 from graphfill.errors import InputError, require_extra
@@ -13,11 +12,6 @@ if TYPE_CHECKING:
     from graphfill.graph import Graph
 
 EPOCHS_MISPLACED = "--epochs applies only to --method amgc and --method saga."
-
-
-def check_method(method: str, choices: Collection[str]) -> None:
-    if method not in choices:
-        raise InputError(f"--method must be one of {', '.join(choices)}, not {method!r}.")
 
 
 def cluster_count(clusters: str) -> int | Literal["auto"]:
@@ -29,20 +23,16 @@ def cluster_count(clusters: str) -> int | Literal["auto"]:
 
 
 def make_clusterer(method: str, clusters: str, running: Running) -> Any:
-    check_method(method, ("auto", "amgc"))
+    (found,) = registry.find(method, "cluster")
     count: Any = cluster_count(clusters)
     if method == "amgc" and count == "auto":
         raise InputError("AMGC needs the number of clusters. Pass -k, or let --method auto choose it.")
-    estimator = graphfill.AMGC if method == "amgc" else graphfill.Clusterer
-    return configured(estimator(n_clusters=count), **asdict(running))
+    return configured(found.estimator(n_clusters=count), **asdict(running))
 
 
 def make_imputer(method: str, running: Running) -> Any:
-    from graphfill.imputation import BASELINES, Imputer
-
-    check_method(method, ("auto", "saga", *BASELINES))
-    estimator = graphfill.SAGA if method == "saga" else BASELINES.get(method, Imputer)
-    return configured(estimator(), **asdict(running))
+    (found,) = registry.find(method, "impute")
+    return configured(found.estimator(), **asdict(running))
 
 
 def configured(

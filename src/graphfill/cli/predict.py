@@ -66,7 +66,7 @@ def _with_saved_flags(source: Source, model: Any) -> Source:
 
 def _for_model(model: Any, graph: "Graph") -> "Graph":
     """`graph` in the model's encoding. Says what the model cannot use, and refuses if that is everything."""
-    from graphfill.tables.names import some
+    from graphfill.ingest.names import some
 
     graph = model._conform(graph)
     if model.n_features_in_ and not graph.has_attributes.any():

@@ -21,7 +21,7 @@ from graphfill.estimators import GraphClusterer
 from graphfill.estimators.clusterer import checked_cluster_count
 from graphfill.evidence import EVIDENCE, evidence_codes
 from graphfill.graph import Graph
-from graphfill.progress import progress
+from graphfill.utils.progress import progress
 
 ARRAYS_AT_ONCE = 7
 

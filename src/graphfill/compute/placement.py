@@ -11,7 +11,7 @@ from graphfill.compute.cpu import CpuWorkspace
 from graphfill.compute.threads import Spread, thread_count, threads
 from graphfill.compute.workspace import Placeable, Workspace
 from graphfill.errors import InputError, require_extra
-from graphfill.memory import require_memory
+from graphfill.utils.memory import require_memory
 
 
 @contextmanager

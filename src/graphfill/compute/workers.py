@@ -15,7 +15,7 @@ import dask
 from distributed import Client, Future, KilledWorker, LocalCluster
 
 from graphfill.errors import InputError
-from graphfill.memory import available_memory
+from graphfill.utils.memory import available_memory
 
 PARTITIONS_PER_MEMORY = 6
 """A task holds a few arrays of its partition, so a partition may take this fraction of a worker's memory."""

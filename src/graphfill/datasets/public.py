@@ -64,7 +64,7 @@ def load(name: str, *, cache: str | Path | None = None) -> Graph:
     cache : path, optional
         Where downloads are kept; by default, `graphfill` in the user's cache folder.
     """
-    from graphfill.io.arrays import read_npz
+    from graphfill.io.formats.arrays import read_npz
 
     key = name.lower().replace("-", "_")
     local = _local_files()
@@ -113,8 +113,8 @@ def _fetch(name: str, cache: str | Path | None) -> Path:
 
 
 def _read_published(name: str, folder: Path) -> Graph:
-    from graphfill.io.arrays import read_npz
-    from graphfill.io.planetoid import read_planetoid
+    from graphfill.io.formats.arrays import read_npz
+    from graphfill.io.formats.planetoid import read_planetoid
 
     first = SOURCES[name].files[0]
     if not first.endswith(".npz"):

@@ -9,11 +9,12 @@ import pandas as pd
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
-from graphfill.archive import write_archive
 from graphfill.columns import Encoding
 from graphfill.errors import InputError
+from graphfill.estimators.archive import write_archive
 from graphfill.graph import Graph
-from graphfill.partitioned import PartitionedGraph
+from graphfill.graph.partitioned import PartitionedGraph
+from graphfill.registry import method_of
 
 
 class GraphEstimator(BaseEstimator):
@@ -53,11 +54,12 @@ class GraphEstimator(BaseEstimator):
         The file holds column names, category levels and statistics of the data: see docs/saved-models.md.
         """
         check_is_fitted(self, "n_features_in_")
-        kind = type(self)
-        if not kind.__module__.startswith("graphfill."):
-            raise InputError(f"Only graphfill's own estimators can be saved and loaded, not {kind.__name__}.")
+        if (method := method_of(self)) is None:
+            raise InputError(
+                f"Only graphfill's own estimators can be saved and loaded, not {type(self).__name__}."
+            )
         content = {
-            "estimator": kind.__name__,
+            "estimator": method.saved_as,
             "parameters": _portable(self.get_params()),
             "n_columns": self.n_features_in_,
             "column_names": self._column_names,
@@ -146,9 +148,15 @@ def _given_names(graph: Graph) -> list[str] | None:
 
 def _portable(parameters: dict[str, Any]) -> dict[str, Any]:
     """The parameters as JSON, without those that describe this machine or are live objects."""
-    kept = {
-        name: value.item() if isinstance(value, np.generic) else value
+    return {
+        name: _as_json(value)
         for name, value in parameters.items()
         if name not in ("client", "n_jobs") and (name != "device" or value == "cpu")
     }
-    return {name: value if isinstance(value, str | int | float) else None for name, value in kept.items()}
+
+
+def _as_json(value: Any) -> Any:
+    value = value.tolist() if isinstance(value, np.generic | np.ndarray | pd.Index) else value
+    if isinstance(value, list | tuple | set):
+        return [_as_json(item) for item in value]
+    return value if isinstance(value, str | int | float) else None

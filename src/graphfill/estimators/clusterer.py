@@ -1,6 +1,5 @@
 """What every clustering method offers."""
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from graphfill.errors import InputError
 from graphfill.estimators.base import GraphEstimator
 from graphfill.evidence import node_evidence
 from graphfill.graph import Graph
+from graphfill.utils.parameters import check_count
 
 
 class GraphClusterer(GraphEstimator):
@@ -56,8 +56,6 @@ def assignments(graph: Graph, probabilities: np.ndarray) -> pd.DataFrame:
 
 def checked_cluster_count(n_clusters: Any, n_nodes: int) -> int:
     """`n_clusters` as an integer from 1 to the number of nodes."""
-    if isinstance(n_clusters, bool) or not isinstance(n_clusters, Integral) or n_clusters < 1:
-        raise InputError(f"The number of clusters (-k) must be a positive whole number, not {n_clusters!r}.")
-    if int(n_clusters) > n_nodes:
+    if check_count("The number of clusters (-k)", n_clusters) > n_nodes:
         raise InputError(f"Cannot make {n_clusters} clusters (-k) from {n_nodes} nodes.")
     return int(n_clusters)

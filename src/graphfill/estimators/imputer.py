@@ -1,7 +1,6 @@
 """What every imputation method offers."""
 
 from collections.abc import Iterator
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +10,8 @@ from graphfill.compute import blocks
 from graphfill.errors import InputError
 from graphfill.estimators.base import GraphEstimator
 from graphfill.graph import Graph
-from graphfill.memory import require_memory
+from graphfill.utils.memory import require_memory
+from graphfill.utils.parameters import check_count
 
 TOP_K_REMEDY = (
     "Ask for each node's best columns with top_k(graph, k) (--top-k on the command line), "
@@ -57,8 +57,7 @@ class GraphImputer(GraphEstimator):
         Known values take part, so a known binary row lists its own attributes first.
         The column numbers index `graph.column_names`.
         """
-        if isinstance(k, bool) or not isinstance(k, Integral) or k < 1:
-            raise InputError(f"k (--top-k) must be a positive whole number, not {k!r}.")
+        check_count("k (--top-k)", k)
         graph = self._conform(graph)
         if graph.n_columns == 0:
             raise InputError("The graph has no attributes to rank.")

@@ -15,12 +15,18 @@ from graphfill.errors import InputError, require_extra
 from graphfill.estimators.clusterer import checked_cluster_count
 from graphfill.evaluation import holdout_scores as scoring
 from graphfill.evaluation.holdout_table import side_by_side
-from graphfill.evaluation.methods import NAMES, FillThenCluster, estimators, is_clusterer, with_settings
+from graphfill.evaluation.papers.methods import (
+    NAMES,
+    FillThenCluster,
+    estimators,
+    is_clusterer,
+    with_settings,
+)
 from graphfill.graph import Graph
 from graphfill.imputation import Diffusion
-from graphfill.memory import require_memory
 from graphfill.metrics import clustering_scores
-from graphfill.progress import progress
+from graphfill.utils.memory import require_memory
+from graphfill.utils.progress import progress
 
 DEFAULT_METHODS = ("auto", "edges", "mean", "neighbours", "diffusion")
 MOST_KMEANS_CELLS = 30_000_000

@@ -2,7 +2,6 @@
 
 from graphfill.imputation.baselines import (
     ARB,
-    BASELINES,
     PCFI,
     ColumnMean,
     Diffusion,
@@ -13,7 +12,6 @@ from graphfill.imputation.imputer import Imputer
 
 __all__ = [
     "ARB",
-    "BASELINES",
     "PCFI",
     "ColumnMean",
     "Diffusion",

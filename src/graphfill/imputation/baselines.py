@@ -1,13 +1,11 @@
 """Simple and published imputers, to compare with. None of them tunes itself or rates its fills."""
 
 from collections.abc import Iterator
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from graphfill.compute import Block, Tall, Workspace, blocks
-from graphfill.errors import InputError
 from graphfill.graph import Graph
 from graphfill.imputation.columns import (
     Moments,
@@ -19,7 +17,8 @@ from graphfill.imputation.columns import (
     strips,
 )
 from graphfill.imputation.stripwise import ARRAYS_AT_ONCE, StripwiseImputer
-from graphfill.memory import require_memory
+from graphfill.utils.memory import require_memory
+from graphfill.utils.parameters import check_count, check_number
 
 TINY = 1e-30
 
@@ -239,25 +238,10 @@ class PCFI(Baseline):
         return space.map(_between_columns, state, centred, confidence, mixing=mixing)
 
 
-BASELINES: dict[str, type[Baseline]] = {
-    "mean": ColumnMean,
-    "neighbours": NeighbourMean,
-    "propagation": FeaturePropagation,
-    "pcfi": PCFI,
-    "arb": ARB,
-    "diffusion": Diffusion,
-}
-"""Each baseline under the name that the command line gives it."""
-
-
 def _check_settings(settings: dict[str, Any]) -> None:
-    steps = settings.get("n_steps", 1)
-    if not isinstance(steps, Integral) or steps < 1:
-        raise InputError(f"n_steps must be a positive whole number, not {steps!r}.")
+    check_count("n_steps", settings.get("n_steps", 1))
     for name in ("alpha", "beta"):
-        value = settings.get(name, 0)
-        if not isinstance(value, Real) or not 0 <= float(value) <= 1:
-            raise InputError(f"{name} must be between 0 and 1, not {value!r}.")
+        check_number(name, settings.get(name, 0), most=1)
 
 
 def _inverse_root(space: Workspace) -> Tall:

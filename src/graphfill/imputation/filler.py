@@ -12,7 +12,7 @@ from graphfill.imputation.layout import Part
 from graphfill.imputation.model import Estimators, Model
 from graphfill.imputation.tuning import commonness
 from graphfill.imputation.walks import Walks, damped
-from graphfill.progress import progress
+from graphfill.utils.progress import progress
 
 
 class Filler:

@@ -16,7 +16,7 @@ from graphfill.imputation.columns import Moments, Strip, column_moments
 from graphfill.imputation.filler import Filler
 from graphfill.imputation.layout import Scaling
 from graphfill.imputation.stripwise import StripwiseImputer
-from graphfill.memory import require_memory
+from graphfill.utils.memory import require_memory
 
 TRUST_CELL_BYTES = 36
 

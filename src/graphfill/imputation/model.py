@@ -10,7 +10,7 @@ from graphfill.imputation.columns import Moments
 from graphfill.imputation.holdout import HoldOut, degree_weights, hold_out
 from graphfill.imputation.layout import Scaling, Target
 from graphfill.imputation.tuning import Problem, Rule, Tuner
-from graphfill.progress import progress
+from graphfill.utils.progress import progress
 
 
 class Estimators(NamedTuple):

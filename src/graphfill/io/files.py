@@ -13,7 +13,7 @@ from typing import Any
 from charset_normalizer import from_bytes
 
 from graphfill.errors import InputError
-from graphfill.memory import require_memory
+from graphfill.utils.memory import require_memory
 
 MOST_BYTES = 16 * 10**9
 MOST_DOCUMENT_BYTES = 2 * 10**9

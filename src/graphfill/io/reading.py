@@ -10,17 +10,17 @@ from scipy import sparse
 
 from graphfill.errors import InputError
 from graphfill.graph import Graph
-from graphfill.io import arrays, graph_files, records, workbooks
-from graphfill.io.delimited import read_delimited
+from graphfill.ingest.assembly import assemble
+from graphfill.ingest.joining import joined, rekeyed
+from graphfill.ingest.objects import plain_arrow
+from graphfill.ingest.options import TableOptions, check_options
+from graphfill.ingest.sheet import Sheet
 from graphfill.io.files import format_of, refusing
-from graphfill.io.headers import Grid, to_sheet
-from graphfill.io.pandas_index import index_ranges
-from graphfill.io.planetoid import read_planetoid
-from graphfill.tables.assembly import assemble
-from graphfill.tables.joining import joined, rekeyed
-from graphfill.tables.objects import plain_arrow
-from graphfill.tables.options import TableOptions, check_options
-from graphfill.tables.sheet import Sheet
+from graphfill.io.formats import arrays, graph_files, records, workbooks
+from graphfill.io.formats.delimited import read_delimited
+from graphfill.io.formats.headers import Grid, to_sheet
+from graphfill.io.formats.pandas_index import index_ranges
+from graphfill.io.formats.planetoid import read_planetoid
 
 MATRICES = (".npz", ".npy", ".mtx")
 WORKBOOKS = (".xlsx", ".xlsm")

@@ -16,17 +16,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from graphfill.atomic import check_writable, replacing
 from graphfill.columns.cells import is_numeric, is_text
 from graphfill.errors import InputError
 from graphfill.graph import Graph
-from graphfill.io import arrays, workbooks
+from graphfill.ingest.names import distinct_names
+from graphfill.ingest.node_table import regrouped
+from graphfill.ingest.objects import frame_sheet, to_arrow
 from graphfill.io.files import format_of
+from graphfill.io.formats import arrays, workbooks
 from graphfill.io.graph_writers import gexf_lines, graphml_lines
 from graphfill.io.stored_types import number_types as number_types
-from graphfill.tables.names import distinct_names
-from graphfill.tables.node_table import regrouped
-from graphfill.tables.objects import frame_sheet, to_arrow
+from graphfill.utils.atomic import check_writable, replacing
 
 DELIMITERS = {".csv": ",", ".tsv": "\t", ".txt": "\t", "": ","}
 TABLES = (*DELIMITERS, ".parquet", ".xlsx")

@@ -11,10 +11,13 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.cluster import contingency_matrix
 from threadpoolctl import threadpool_limits
 
+from graphfill.utils.records import saved_as
+
 RESTARTS = 10
 SAMPLE_ROWS = 5000
 
 
+@saved_as("means", "variance")
 class Centres(NamedTuple):
     """Cluster centres, as the means of equally likely round Gaussians with one shared variance."""
 

@@ -7,10 +7,12 @@ from scipy import sparse
 
 from graphfill.errors import InputError
 from graphfill.graph import Graph
+from graphfill.utils.records import saved_as
 
 SOFT_EDGE = 0.002
 
 
+@saved_as("offset", "factor", "low", "high")
 class Scaling(NamedTuple):
     """Per column: a network sees ``(value - offset) * factor``, and known values span `low` to `high`."""
 

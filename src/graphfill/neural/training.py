@@ -9,7 +9,7 @@ from torch import Tensor
 
 from graphfill.errors import InputError
 from graphfill.neural.layers import Weights
-from graphfill.progress import progress
+from graphfill.utils.progress import progress
 
 
 def choose_device(name: str) -> torch.device:

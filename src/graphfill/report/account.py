@@ -4,8 +4,8 @@ from pathlib import PurePath
 from typing import Any
 
 from graphfill.graph import Graph
+from graphfill.graph.account import IN_BLOCK, describe
 from graphfill.report.wording import clip
-from graphfill.tables.account import IN_BLOCK, describe
 
 MOST_COLUMNS = 100
 MOST_ALIKE = 15

@@ -11,7 +11,6 @@ from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
-from graphfill.atomic import replacing
 from graphfill.errors import InputError
 from graphfill.estimators import GraphClusterer
 from graphfill.graph import Graph
@@ -22,6 +21,7 @@ from graphfill.report.fills import fill_results
 from graphfill.report.page import render
 from graphfill.report.points import cluster_map, fill_map
 from graphfill.report.wording import plain
+from graphfill.utils.atomic import replacing
 
 FORMAT = 1
 LIBRARIES = ("graphfill", "numpy", "scipy", "scikit-learn", "pandas", "openTSNE")

@@ -11,11 +11,11 @@ from scipy import sparse
 from graphfill.columns.cells import Cells
 from graphfill.compute.partitions import spans_between
 from graphfill.compute.workers import Workers
+from graphfill.ingest.edges import read_weights
+from graphfill.ingest.options import TableOptions
+from graphfill.ingest.sheet import Sheet
 from graphfill.io.partitioned.keys import Keys
 from graphfill.io.partitioned.source import Rows
-from graphfill.tables.edges import read_weights
-from graphfill.tables.options import TableOptions
-from graphfill.tables.sheet import Sheet
 
 Entries = tuple[np.ndarray, np.ndarray, np.ndarray]
 

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from graphfill.columns.cells import is_numeric
 from graphfill.errors import InputError
-from graphfill.tables.ids import blank_ids, id_texts, id_values, without_zeros
+from graphfill.ingest.ids import blank_ids, id_texts, id_values, without_zeros
 
 
 class Keys(NamedTuple):

@@ -14,11 +14,11 @@ from graphfill.columns.cells import flags, is_numeric
 from graphfill.compute.local import spans
 from graphfill.compute.partitions import spans_between
 from graphfill.compute.workers import Workers
+from graphfill.ingest.ids import id_texts
+from graphfill.ingest.node_table import NodeTable
+from graphfill.ingest.options import TableOptions
 from graphfill.io.partitioned.keys import Keys
 from graphfill.io.partitioned.source import Rows, run_rows
-from graphfill.tables.ids import id_texts
-from graphfill.tables.node_table import NodeTable
-from graphfill.tables.options import TableOptions
 
 SAMPLE_CELLS = 2**21
 FEWEST_SAMPLED, MOST_SAMPLED = 2_000, 100_000

@@ -12,17 +12,17 @@ from distributed import Client, Future
 from graphfill.compute.partitions import Partitions, equal_bounds, graph_bytes, spans_between
 from graphfill.compute.workers import Workers
 from graphfill.errors import InputError
+from graphfill.graph.partitioned import NodeIds, PartitionedGraph, encode_tables
+from graphfill.ingest.edges import end_columns, weight_column
+from graphfill.ingest.names import IDS, named, some
+from graphfill.ingest.options import TableOptions, check_options, listed
+from graphfill.ingest.sheet import Sheet
 from graphfill.io.partitioned.edges import bands, read_chunk
 from graphfill.io.partitioned.keys import Keys
 from graphfill.io.partitioned.nodes import NodeRows, learn_encoding, node_rows, read_ids
 from graphfill.io.partitioned.numbering import Numbering, number_ids
 from graphfill.io.partitioned.source import Rows
-from graphfill.partitioned import NodeIds, PartitionedGraph, encode_tables
-from graphfill.progress import progress
-from graphfill.tables.edges import end_columns, weight_column
-from graphfill.tables.names import IDS, named, some
-from graphfill.tables.options import TableOptions, check_options, listed
-from graphfill.tables.sheet import Sheet
+from graphfill.utils.progress import progress
 
 BYTES_PER_ID_READ = 32
 HEAD_ROWS = 1_000

@@ -11,11 +11,11 @@ import pyarrow as pa
 from pyarrow import dataset, parquet
 
 from graphfill.errors import InputError
+from graphfill.ingest.names import distinct_names
+from graphfill.ingest.objects import plain_arrow
+from graphfill.ingest.sheet import Sheet
 from graphfill.io.files import refusing
-from graphfill.io.pandas_index import index_ranges
-from graphfill.tables.names import distinct_names
-from graphfill.tables.objects import plain_arrow
-from graphfill.tables.sheet import Sheet
+from graphfill.io.formats.pandas_index import index_ranges
 
 RUN_CELLS, FEWEST_ROWS, MOST_ROWS = 2**22, 2**10, 2**18
 

@@ -13,9 +13,9 @@ from typing import Any
 import pyarrow as pa
 from pyarrow import parquet
 
-from graphfill.atomic import check_writable
 from graphfill.errors import InputError
-from graphfill.partitioned import PartitionedTable
+from graphfill.graph.partitioned import PartitionedTable
+from graphfill.utils.atomic import check_writable
 
 PART_NAME = "graphfill-{:05}.parquet"
 

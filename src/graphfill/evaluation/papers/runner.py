@@ -1,0 +1,104 @@
+"""Run one of the papers' experiments, for our methods or anyone's."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from graphfill.errors import InputError
+from graphfill.evaluation.papers.planning import Request, Trial, plan
+from graphfill.evaluation.papers.results import summarise
+from graphfill.evaluation.papers.runs import Store
+from graphfill.utils.atomic import replacing
+
+
+def benchmark(
+    experiment: str,
+    *,
+    datasets: Sequence[str] = (),
+    methods: Sequence[Any] = (),
+    runs: int = 5,
+    output: str | Path = "benchmark-results",
+    settings: Mapping[str, Any] | None = None,
+    same_mask: bool = False,
+    coarse: bool = False,
+    log: Callable[[str], None] = lambda message: None,
+) -> pd.DataFrame:
+    """Run an experiment, write its tables and plot, and return its summary.
+
+    Every finished run is kept under `output`, so a second call resumes, and experiments share runs.
+
+    Parameters
+    ----------
+    experiment : str
+        clustering, profiling, classification, ablation, missing-rate, sensitivity or embedding.
+    datasets : names for `datasets.load`; by default the paper's graphs, less those that cannot be had
+    methods : names or unfitted estimators; by default all of ours that take part
+        An estimator needs `get_params`, and `fit_predict(graph)` or `fit_transform(graph)`. Its
+        `n_clusters` and `random_state` are set for it, if it has them.
+    runs : int
+        Run i has the mask of seed 72 + i and the model seed i.
+    output : folder for EXPERIMENT.csv, EXPERIMENT-runs.csv, EXPERIMENT.png and the kept runs
+    settings : parameters for each method that has them, such as ``{"epochs": 200}``
+    same_mask : give every run the mask of seed 72
+    coarse : sweep only both ends and the usual value
+    log : called with a line of text before each run
+
+    Returns
+    -------
+    DataFrame
+        A row per graph, method, variant and metric, with `mean`, `spread` (the standard deviation),
+        `published`, `runs`, `unconverged` and the mean `epochs` and CPU `seconds` of a fit.
+    """
+    from graphfill.evaluation.papers import plots
+
+    request = Request(
+        experiment, _listed(datasets), _listed(methods), runs, dict(settings or {}), same_mask, coarse
+    )
+    trials, folder = plan(request, log), Path(output)
+    try:
+        store = Store(folder / "runs")
+    except OSError as error:
+        raise InputError(
+            f"Cannot write to {folder}: {error.strerror}. Choose another folder with -o."
+        ) from None
+
+    rows = []
+    for done, trial in enumerate(trials):
+        variant = f" {trial.variant.parameter}={trial.variant.value}" if trial.variant.parameter else ""
+        log(
+            f"[{done + 1}/{len(trials)}] {trial.run.dataset}: {trial.method}{variant}, run {trial.number + 1}"
+        )
+        rows += _rows(trial, store.record(trial.run, trial.task))
+    results = pd.DataFrame(rows)
+    summary = summarise(results)
+
+    for name, table in ((experiment, summary), (f"{experiment}-runs", results)):
+        with replacing(folder / f"{name}.csv") as scratch:
+            table.to_csv(scratch, index=False, float_format="%.5g")
+    figure = plots.embeddings(trials, store) if experiment == "embedding" else plots.scores(summary)
+    with replacing(folder / f"{experiment}.png") as scratch:
+        figure.savefig(scratch, dpi=110)
+    return summary
+
+
+def _listed(values: Any) -> list[Any]:
+    return [values] if isinstance(values, str) or hasattr(values, "get_params") else list(values)
+
+
+def _rows(trial: Trial, record: dict[str, Any]) -> list[dict[str, Any]]:
+    place = {
+        "task": trial.task,
+        "dataset": trial.run.dataset,
+        "method": trial.method,
+        "parameter": trial.variant.parameter,
+        "value": trial.variant.value,
+        "mask_seed": trial.run.mask_seed,
+        "model_seed": trial.number,
+    }
+    facts = {name: record[name] for name in ("converged", "epochs", "seconds")}
+    return [
+        place | {"metric": metric, "score": score} | facts
+        for metric, score in record["scores"][trial.task].items()
+    ]

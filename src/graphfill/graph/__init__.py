@@ -1,0 +1,5 @@
+"""The graphs that methods take: in memory, or in parts on a Dask cluster."""
+
+from graphfill.graph.graph import Graph
+
+__all__ = ["Graph"]

@@ -1,0 +1,38 @@
+"""Columns whose cells are vectors of numbers, such as embeddings."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graphfill.columns.cells import is_list, is_text
+from graphfill.columns.numbers import parse_numbers
+from graphfill.ingest.names import distinct_names, plain
+from graphfill.ingest.sheet import Sheet
+
+
+def spread_vectors(sheet: Sheet, kept: Collection[str]) -> None:
+    """Give each entry of a vector a column, unless the vector's column is among those to be `kept`."""
+    spared, names, columns = set(map(plain, kept)), [], []
+    for name, column in zip(sheet.names, sheet.cells.columns, strict=True):
+        if size := is_list(column.type) and plain(name) not in spared and _vector_size(column):
+            names += [f"{name}_{place}" for place in range(size)]
+            columns += [pc.list_element(column, place) for place in range(size)]
+            sheet.notes.append(f"The vectors in {name!r} became the columns {name}_0 to {name}_{size - 1}.")
+        else:
+            names.append(name)
+            columns.append(column)
+    if names != sheet.names:
+        sheet.cells = pa.table(columns, names=distinct_names(names))
+
+
+def _vector_size(column: pa.ChunkedArray) -> int:
+    """The length of lists that all have the same one, and hold floats or spell fractions; else 0."""
+    sizes, items = pc.list_value_length(column).drop_null().unique(), column.combine_chunks().flatten()
+    if len(sizes) != 1:
+        return 0
+    if is_text(items.type):
+        numbers = parse_numbers(items)
+        return sizes[0].as_py() if np.isfinite(numbers).all() and (numbers % 1).any() else 0
+    return sizes[0].as_py() if pa.types.is_floating(items.type) else 0

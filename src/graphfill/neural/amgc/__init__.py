@@ -1,0 +1,1 @@
+"""AMGC (Tu et al., AAAI 2024). Only `estimator` can be imported without PyTorch."""

@@ -1,0 +1,1 @@
+"""SAGA. Only `estimator` can be imported without PyTorch."""

@@ -1,0 +1,35 @@
+"""Check an argument before any work starts. `name` is what the message calls it, with its flag if any."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+from graphfill.errors import InputError
+
+
+def check_count(name: str, value: Any, least: int = 1) -> int:
+    """`value` as an integer of at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        wanted = "a positive whole number" if least == 1 else f"a whole number of at least {least}"
+        raise InputError(f"{name} must be {wanted}, not {value!r}.")
+    return int(value)
+
+
+def check_number(name: str, value: Any, *, below: float = math.inf, most: float = math.inf) -> float:
+    """`value` as a finite float of at least 0, under `below` and not over `most`."""
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Real)
+        or not 0 <= float(value) < below
+        or float(value) > most
+    ):
+        bound = f"at most {most:g}" if most < below else "finite" if math.isinf(below) else f"below {below:g}"
+        raise InputError(f"{name} must be a number, at least 0 and {bound}, not {value!r}.")
+    return float(value)
+
+
+def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
+    """`value` is one of `choices`."""
+    if value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(map(str, choices))}, not {value!r}.")
