@@ -14,10 +14,10 @@ AMBIGUOUS_ZERO_ROWS = 0.05
 
 
 class Structure(NamedTuple):
-    """A symmetric adjacency without self-loops, and what was changed to get it."""
+    """A symmetric adjacency without self-loops. `directed` is the same object, if that is what was given."""
 
     adjacency: sparse.csr_array
-    directed: bool
+    directed: sparse.csr_array
     self_loops: int
 
 
@@ -67,9 +67,7 @@ def undirected(adjacency: Any) -> Structure:
     directed = not all(
         np.array_equal(getattr(matrix, part), getattr(mirror, part)) for part in ("indptr", "indices", "data")
     )
-    return Structure(
-        _compact(matrix.maximum(mirror)) if directed else matrix, directed, int((loops > 0).sum())
-    )
+    return Structure(_compact(matrix.maximum(mirror)) if directed else matrix, matrix, int((loops > 0).sum()))
 
 
 def _checked_weights(weights: np.ndarray) -> bool:

@@ -66,7 +66,12 @@ class Graph:
     ) -> None:
         require_same_order(adjacency, attributes, observed)
         adjacency, attributes, observed = map(objects.from_tensor, (adjacency, attributes, observed))
-        self.adjacency, self.was_directed, self.self_loops = undirected(adjacency)
+        self.adjacency, directed, self.self_loops = undirected(adjacency)
+        self.was_directed = directed is not self.adjacency
+        self.relations = {"edges": directed}
+        self.edge_values: dict[str, dict[str, np.ndarray]] = {"edges": {}}
+        self.node_types = pd.Categorical.from_codes(np.zeros(self.n_nodes, np.int8), ["node"])
+        self.auxiliary = np.zeros(self.n_nodes, bool)
         self.attributes, self.known, self.groups = masked_values(attributes, observed, self.n_nodes)
         self.ids = _names(ids, self.n_nodes, "ids")
         self.column_names = _names(column_names, self.n_columns, "column_names")
@@ -114,6 +119,8 @@ class Graph:
         graph.load, graph.node_table = parts.load, parts.table
         if parts.directed is not None:
             graph.was_directed = parts.directed
+        if not graph.was_directed:
+            graph.relations = {"edges": graph.adjacency}
         if both_ways := parts.adjacency.nnz - graph.n_edges:
             parts.load["edges"]["merged"]["the reverse of another edge"] = both_ways
         graph._encode(
@@ -168,6 +175,19 @@ class Graph:
     def observed(self) -> np.ndarray:
         """The mask: per node if only whole rows are missing, else per cell of `attributes`."""
         return self.known[:, 0] if self.known.shape[1] == 1 else self.known[:, self.groups]
+
+    @property
+    def type_names(self) -> list[str]:
+        """The types of the user's nodes, without those of auxiliary nodes."""
+        return list(self.node_types.categories)
+
+    @property
+    def relation_names(self) -> list[str]:
+        return list(self.relations)
+
+    def applies(self, field: Field) -> np.ndarray:
+        """True for each node of a type that has this table column."""
+        return ~self.auxiliary
 
     def gaps(self, field: Field) -> np.ndarray:
         """True for each node whose cell in this table column is blank or marked as missing."""

@@ -1,0 +1,49 @@
+"""What a method may ask of any graph, in memory or partitioned."""
+
+from typing import Protocol, Self
+
+import numpy as np
+import pandas as pd
+
+from graphfill.columns import Encoding
+
+
+class GraphLike(Protocol):
+    """A graph's sizes and names. Its arrays with a row per node or edge are reached through a workspace."""
+
+    @property
+    def n_nodes(self) -> int: ...
+
+    @property
+    def n_edges(self) -> int:
+        """Distinct undirected pairs."""
+
+    @property
+    def n_columns(self) -> int:
+        """Encoded columns."""
+
+    @property
+    def type_names(self) -> list[str]:
+        """The types of the user's nodes."""
+
+    @property
+    def relation_names(self) -> list[str]: ...
+
+    @property
+    def groups(self) -> np.ndarray:
+        """Integers of shape (n_columns,): the columns that go missing together share a number."""
+
+    @property
+    def column_names(self) -> pd.Index: ...
+
+    @property
+    def column_weights(self) -> np.ndarray | None: ...
+
+    @property
+    def encoding(self) -> Encoding | None: ...
+
+    def with_encoding(self, encoding: Encoding) -> Self:
+        """This graph with its table encoded as another's was."""
+
+    def summary(self) -> str:
+        """What the graph holds and how it was loaded, in words."""

@@ -1,0 +1,113 @@
+"""A table of edges or nodes on its way into a graph, with a record of what happened to its rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from graphfill.columns.cells import Cells
+from graphfill.columns.decimals import Notation
+from graphfill.errors import InputError
+from graphfill.ingest.names import TYPES, find_column, named, some
+
+
+class ForeignKey(NamedTuple):
+    """`columns` hold values of the columns `references` of the table named `table`."""
+
+    columns: tuple[str, ...]
+    table: str
+    references: tuple[str, ...]
+
+
+@dataclass
+class Table:
+    """A source's table, with what the source itself declares of it. None or empty declares nothing.
+
+    Attributes
+    ----------
+    name : what messages call it
+    role : "edges" or "nodes"
+    id_column, node_type : of a node table; the type is also the space of its ids
+    last_resort_id : a column that loses any tie for the id, such as a frame's unnamed index
+    ends, id_groups : of an edge list, its source and target columns and the node type of each
+    weight, directed : of an edge list
+    primary_key, foreign_keys : of one table among several
+    drawing : the columns that are a picture's layout
+    bookkeeping : column to why it is only carried along, such as "Cytoscape's own key"
+    kinds : column to one of `columns.inference.KINDS`, or "string" for any kind of words
+    stored_types : column to what a typed file held, for the writer, where the cells are now text:
+        "integer", "number", "boolean", "date", "datetime", "percent", "list" or "text"
+    notes, dropped, merged : for the account of the load; the last two count rows by reason
+    """
+
+    name: str
+    cells: pa.Table
+    has_header: bool = True
+    role: Literal["edges", "nodes"] | None = None
+    id_column: str | None = None
+    node_type: str | None = None
+    last_resort_id: str | None = None
+    ends: tuple[str, str] | None = None
+    id_groups: tuple[str, str] | None = None
+    weight: str | None = None
+    directed: bool | None = None
+    primary_key: tuple[str, ...] = ()
+    foreign_keys: list[ForeignKey] = field(default_factory=list)
+    drawing: Sequence[str] = ()
+    bookkeeping: dict[str, str] = field(default_factory=dict)
+    kinds: dict[str, str] = field(default_factory=dict)
+    stored_types: dict[str, str] = field(default_factory=dict)
+    notation: Notation = "plain"
+    notes: list[str] = field(default_factory=list)
+    dropped: dict[str, int] = field(default_factory=dict)
+    merged: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.cells.column_names)
+
+    def column(self, wanted: str | int, flag: str) -> str:
+        return find_column(self.names, wanted, flag, self.name)
+
+    def count_dropped(self, reason: str, count: Any) -> None:
+        if count:
+            self.dropped[reason] = self.dropped.get(reason, 0) + int(count)
+
+    def drop(self, rows: np.ndarray, reason: str) -> None:
+        if rows.any():
+            self.count_dropped(reason, rows.sum())
+            self.cells = self.cells.filter(~rows)
+
+    def of_other_types(self, wanted: list[str], flag: str) -> np.ndarray:
+        """True for each row whose type is none of those wanted, each given as VALUE or COLUMN=VALUE."""
+        keep = np.full(len(self.cells), not wanted)
+        for choice in wanted:
+            column, _, value = choice.partition("=") if "=" in choice else ("", "", choice)
+            columns = [self.column(column, flag)] if column else named(self.names, TYPES)
+            if not columns:
+                raise InputError(f"{self.name} has no type column. Name it: {flag} COLUMN={value}.")
+            types = {name: Cells.of(self.cells[name]) for name in columns}
+            for cells in types.values():
+                hits = np.array(
+                    [text.lower() == value.strip().lower() for text in cells.texts.to_pylist()], bool
+                )
+                if hits.any():
+                    keep |= cells.spread(hits, False)
+                    break
+            else:
+                raise InputError(
+                    f"{self.name} has no row of type {value!r} ({flag}). "
+                    f"Column {columns[0]!r} has {some(types[columns[0]].texts[:11].to_pylist(), 10)}."
+                )
+        return ~keep
+
+    def note_mixed_types(self, flag: str) -> None:
+        for name in named(self.names, TYPES)[:1]:
+            types = Cells.of(self.cells[name]).texts
+            if 1 < len(types) <= min(10, len(self.cells) // 3):
+                self.notes.append(
+                    f"{self.name} mixes {some(types.to_pylist())} in column {name!r}. "
+                    f"All are used; {flag} keeps some."
+                )
