@@ -45,7 +45,7 @@ class Destination:
             writing.check_output(self.path, (*writing.TABLES, *writing.GRAPHS, *extra), taken)
 
     def check_size(self, n_rows: int, n_columns: int) -> None:
-        from graphfill.io.formats.workbooks import check_sheet_size
+        from graphfill.io.writers.workbooks import check_sheet_size
 
         if self.format == ".xlsx":
             check_sheet_size(n_rows, n_columns)

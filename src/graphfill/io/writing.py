@@ -23,9 +23,9 @@ from graphfill.ingest.names import distinct_names
 from graphfill.ingest.node_table import regrouped
 from graphfill.ingest.objects import frame_sheet, to_arrow
 from graphfill.io.files import format_of
-from graphfill.io.formats import arrays, workbooks
-from graphfill.io.graph_writers import gexf_lines, graphml_lines
 from graphfill.io.stored_types import number_types as number_types
+from graphfill.io.writers import arrays, workbooks
+from graphfill.io.writers.graph_files import gexf_lines, graphml_lines
 from graphfill.utils.atomic import check_writable, replacing
 
 DELIMITERS = {".csv": ",", ".tsv": "\t", ".txt": "\t", "": ","}

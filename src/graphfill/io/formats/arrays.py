@@ -1,8 +1,6 @@
 """Graphs and attributes that are stored as matrices: .npz, .npy and Matrix Market."""
 
 import io
-import zipfile
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -144,32 +142,3 @@ def _matrix_market(path: Path) -> Any:
     if (entries := mminfo(io.BytesIO(data))[2]) > 2 * len(data):
         raise InputError(f"{path} is cut short: it promises {entries:,} entries in {len(data):,} bytes.")
     return mmread(io.BytesIO(data))
-
-
-def write_rows(file: Any, blocks: Iterable[np.ndarray], n_rows: int) -> None:
-    """The .npy form of a matrix, from blocks of its rows."""
-    for number, block in enumerate(blocks):
-        if number == 0:
-            header = {"descr": block.dtype.str, "fortran_order": False, "shape": (n_rows, block.shape[1])}
-            np.lib.format.write_array_header_1_0(file, header)
-        file.write(block.tobytes())
-
-
-def write_npz(path: Path, graph: Graph, blocks: Iterable[np.ndarray] | None, names: Any) -> None:
-    """A graph as `read_npz` reads it, with its own attributes or with `blocks` of complete ones."""
-    arrays = {"node_names": graph.ids, "attr_names": names, "labels": graph.labels}
-    arrays["observed"] = graph.observed if blocks is None else np.ones(graph.n_nodes, bool)
-    for part, matrix in (("adj", graph.adjacency), ("attr", graph.attributes if blocks is None else None)):
-        if sparse.issparse(matrix):
-            arrays |= {f"{part}_{key}": getattr(matrix, key) for key in (*_CSR, "shape")}
-        else:
-            arrays[f"{part}_matrix"] = matrix
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for key, values in arrays.items():
-            if values is not None:
-                array = np.asarray(values)
-                with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
-                    np.save(member, array.astype(str) if array.dtype == object else array)
-        if blocks is not None:
-            with archive.open("attr_matrix.npy", "w", force_zip64=True) as member:
-                write_rows(member, blocks, graph.n_nodes)
