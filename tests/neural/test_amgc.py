@@ -110,12 +110,13 @@ def test_the_momentum_encoder_follows_the_online_one():
     assert target["weight"].item() == pytest.approx(0.9 * 1 + 0.1 * 3)
 
 
-def test_every_switch_changes_training_and_still_finds_clear_clusters():
-    graph, truth = planted_graph(120, 3, inside=0.75, degree=10, n_columns=16, signal=1)
+def test_every_switch_changes_training_and_learns_what_an_untrained_encoder_misses():
+    graph, truth = planted_graph(300, 3, inside=0.7, degree=12, n_columns=64, signal=0.15)
+    settings = SMALL | {"n_clusters": 3, "epochs": 100, "momentum": 0.5, "learning_rate": 0.02}
     curves = set()
     switches = [
         {},
-        {"initial_fill": "zeros"},
+        {"initial_fill": "smoothing", "smoothing_steps": 1},
         {"initial_fill": "propagation"},
         {"pretrain_epochs": 3},
         {"cluster_every": 1},
@@ -126,8 +127,10 @@ def test_every_switch_changes_training_and_still_finds_clear_clusters():
         {"cluster_loss": False, "cluster_imputation": False},
     ]
     for switch in switches:
-        model = AMGC(n_clusters=3, epochs=5, momentum=0.5, **SMALL | switch).fit(graph)
-        assert clustering_scores(truth, model.labels_)["ACC"] > 0.9
+        model = AMGC(**settings | switch).fit(graph)
+        untrained = AMGC(**settings | switch | {"epochs": 1, "learning_rate": 0}).fit(graph)
+        before, after = (clustering_scores(truth, x.labels_)["ACC"] for x in (untrained, model))
+        assert after > max(before + 0.05, 0.8), switch
         curves.add(model.loss_curve_.tobytes())
     assert len(curves) == len(switches)
 

@@ -11,7 +11,7 @@ import torch
 
 from graphfill.datasets import planted_graph
 from graphfill.errors import InputError
-from graphfill.neural import neighbours, pairs
+from graphfill.neural import layers, neighbours, pairs
 from graphfill.neural.centres import Centres, matching
 from graphfill.neural.layers import Dropout
 from graphfill.neural.operators import Operator, normalised
@@ -78,8 +78,11 @@ def test_non_edges_cover_exactly_the_unlinked_pairs(small):
     assert complete.non_edges(5, np.random.default_rng(0)).shape == (2, 0)
 
 
-def test_dropout_drops_its_share_and_keeps_the_mean():
-    dropped = Dropout(0.4, np.random.default_rng(0))(torch.ones(301, 333))
+@pytest.mark.parametrize("draw", [layers._kept_by_numpy, layers._kept_by_torch], ids=["processor", "card"])
+def test_dropout_drops_its_share_and_keeps_the_mean(draw, monkeypatch):
+    monkeypatch.setattr(layers, "_kept_by_numpy", draw)
+    dropped, again = (Dropout(0.4, np.random.default_rng(0))(torch.ones(301, 333)) for _ in range(2))
+    assert torch.equal(dropped, again)
     assert (dropped == 0).float().mean().item() == pytest.approx(0.4, abs=0.01)
     assert dropped.mean().item() == pytest.approx(1, abs=0.01)
 

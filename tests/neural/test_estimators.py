@@ -143,6 +143,28 @@ def test_a_job_too_large_is_refused_with_the_estimate(quick, small, monkeypatch)
         quick(hidden_size=10**7).fit(small)
 
 
+def test_a_card_s_own_memory_is_checked_and_a_full_card_is_named(monkeypatch):
+    torch = pytest.importorskip("torch")
+    from graphfill.neural import training
+
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(training, "open_device", lambda name: (torch.device(name), 8e9))
+    with pytest.raises(InputError, match=r"On cuda, A fit .* 8\.0 GB is free"):
+        training.room_for(9e9, "cuda", "A fit", "").__enter__()
+    with pytest.raises(MemoryError, match="cuda is full"), training.room_for(1e9, "cuda", "A fit", ""):
+        raise torch.OutOfMemoryError
+
+
+def test_mixed_precision_follows_the_same_losses(quick, small, monkeypatch):
+    torch = pytest.importorskip("torch")
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
+    mixed, single = (
+        quick(epochs=15, learning_rate=0.01, mixed_precision=x).fit(small).loss_curve_ for x in (True, False)
+    )
+    assert not np.array_equal(mixed, single)
+    np.testing.assert_allclose(mixed, single, atol=0.03 * np.abs(single).max())
+
+
 @pytest.mark.parametrize("model", [AMGC(n_clusters=2), SAGA()])
 def test_without_pytorch_the_error_is_the_install_command(model, small, monkeypatch):
     monkeypatch.setattr(errors, "find_spec", lambda name: None)

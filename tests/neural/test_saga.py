@@ -75,6 +75,68 @@ def test_the_network_equals_the_dense_formulas(small, smoother, switches):
     np.testing.assert_allclose(model.transform(small)[missing], output.clip(0, 1)[missing], atol=0.0011)
 
 
+def assert_same_gradients(ours, plain, *shapes):
+    results = []
+    for function in (ours, plain):
+        rng = np.random.default_rng(0)
+        leaves = [torch.tensor(rng.normal(size=x), dtype=torch.float32, requires_grad=True) for x in shapes]
+        value = function(*leaves)
+        (3 * value).sin().sum().backward()
+        results.append([value.detach(), *(leaf.grad for leaf in leaves)])
+    torch.testing.assert_close(*results, atol=1e-4, rtol=1e-3)
+
+
+def test_the_attention_s_gradient_is_autograd_s():
+    def plain(paths, vectors, bias):
+        shares = torch.softmax(torch.einsum("hnd,hd->hn", paths, vectors) + bias[:, None], dim=0)
+        return torch.einsum("hn,hnd->nd", shares, paths)
+
+    def ours(paths, vectors, bias):
+        return saga_network.attend(list(paths), {"attention1": vectors, "attention_bias": bias})
+
+    assert_same_gradients(ours, plain, (3, 7, 4), (3, 4), (3,))
+
+
+def test_the_structure_loss_s_gradient_is_autograd_s_even_with_repeated_pairs():
+    pairs, linked = np.array([[0, 0, 1, 3, 3, 2], [1, 1, 2, 4, 4, 4]]), np.arange(6) < 3
+    weights = np.linspace(0.1, 0.3, 6)
+
+    def plain(z):
+        chances = torch.sigmoid((z @ z.T)[tuple(pairs)])
+        return -(
+            torch.tensor(weights).float() * torch.where(torch.tensor(linked), chances, 1 - chances).log()
+        ).sum()
+
+    assert_same_gradients(lambda z: saga_network.structure_loss(z, pairs, linked, weights), plain, (5, 3))
+
+
+@pytest.mark.parametrize("order", [1, 2, 4])
+def test_a_masked_power_s_gradient_is_the_dense_one(small, smoother, order):
+    power = np.linalg.matrix_power(smoother, order) * ~np.outer(~small.observed, ~small.observed)
+    layers = start(small).layers
+    assert_same_gradients(
+        lambda x: layers.masked_power(x, order), lambda x: torch.tensor(power).float() @ x, (30, 2)
+    )
+
+
+def test_the_cross_entropy_s_gradient_is_autograd_s(small, monkeypatch):
+    monkeypatch.setattr(saga_errors, "CHUNK_CELLS", 40)
+    graph = small.hide(cell_mask((30, 9)))
+    run, known = start(graph, cross_entropy=True), torch.tensor(graph.observed)
+    ones = torch.tensor(graph.attributes).float()
+    weight = (known.sum() - ones.sum()) / ones.sum()
+
+    def plain(hidden, layer):
+        logits = hidden @ layer + run.weights["column_means"] + weight.log()
+        return torch.nn.functional.binary_cross_entropy_with_logits(
+            logits[known], ones[known], pos_weight=weight
+        )
+
+    assert_same_gradients(
+        lambda hidden, layer: run.error(hidden, run.weights | {"decoder2": layer}), plain, (30, 16), (16, 9)
+    )
+
+
 @pytest.mark.parametrize("balanced", [False, True])
 def test_the_sampled_structure_loss_estimates_the_sum_over_all_pairs(small, monkeypatch, balanced):
     monkeypatch.setattr(saga_network, "EDGES_PER_NODE", 1)

@@ -32,8 +32,13 @@ def arrays(weights: Weights) -> dict[str, np.ndarray]:
     return {name: weight.numpy(force=True).copy() for name, weight in weights.items()}
 
 
+def full_precision() -> torch.autocast:
+    """A decorator for the steps of an epoch that compare or add up many values, and so stay in float32."""
+    return torch.autocast("cpu", enabled=False)
+
+
 class Dropout(NamedTuple):
-    """Dropout from the fit's own generator, at 16 random bits a value: ten times PyTorch's CPU speed."""
+    """Dropout that the fit's own generator seeds."""
 
     rate: float = 0.0
     rng: np.random.Generator | None = None
@@ -41,9 +46,21 @@ class Dropout(NamedTuple):
     def __call__(self, x: Tensor) -> Tensor:
         if self.rng is None or not self.rate:
             return x
-        draws = self.rng.bit_generator.random_raw(x.numel() // 4 + 1).view(np.uint16)[: x.numel()]
-        kept = torch.as_tensor((draws >= int(self.rate * 2**16)).view(np.uint8), device=x.device)
-        return x * kept.view(x.shape).float().mul_(1 / (1 - self.rate))
+        draw = _kept_by_numpy if x.is_cpu else _kept_by_torch
+        return x * draw(x, self.rate, self.rng)
+
+
+def _kept_by_numpy(x: Tensor, rate: float, rng: np.random.Generator) -> Tensor:
+    """At 16 random bits a value, this is ten times as fast as PyTorch's generator on a CPU."""
+    draws = rng.bit_generator.random_raw(x.numel() // 4 + 1).view(np.uint16)[: x.numel()]
+    kept = torch.from_numpy((draws >= int(rate * 2**16)).view(np.uint8))
+    return kept.view(x.shape).to(x.dtype).mul_(1 / (1 - rate))
+
+
+def _kept_by_torch(x: Tensor, rate: float, rng: np.random.Generator) -> Tensor:
+    """Drawn where `x` is, so that no mask travels to a card."""
+    generator = torch.Generator(x.device).manual_seed(int(rng.integers(2**63)))
+    return torch.empty_like(x).bernoulli_(1 - rate, generator=generator).div_(1 - rate)
 
 
 NO_DROPOUT = Dropout()

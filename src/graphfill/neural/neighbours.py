@@ -8,7 +8,8 @@ from scipy import sparse
 from torch import Tensor
 from torch.nn import functional
 
-from graphfill.neural.operators import Operator
+from graphfill.neural.layers import full_precision
+from graphfill.neural.operators import Operator, sampled_products
 
 EXACT_NODES = 4096
 """Up to this size a whole graph is searched exactly."""
@@ -21,6 +22,7 @@ WALKS = 32
 CHUNK_ROWS = 256
 
 
+@full_precision()
 def nearest_in_groups(
     z: Tensor, groups: np.ndarray, seeking: np.ndarray, count: int, rng: np.random.Generator
 ) -> np.ndarray:
@@ -28,7 +30,7 @@ def nearest_in_groups(
     found = np.full((len(z), count), -1)
     for group in np.unique(groups):
         for cell in _cells(z, np.flatnonzero(groups == group), rng):
-            rows, asking = _rows(z, cell), np.flatnonzero(seeking[cell])
+            rows, asking = _rows(z, cell).float(), np.flatnonzero(seeking[cell])
             closeness = torch.addmm(-0.5 * rows.square().sum(dim=1), _rows(rows, asking), rows.T)
             closeness[np.arange(len(asking)), asking] = -torch.inf
             found[cell[asking]] = _best(closeness, cell, count)
@@ -70,10 +72,11 @@ def _search_all(
 
 def _search_among(unit: Tensor, nodes: np.ndarray, candidates: np.ndarray, count: int) -> np.ndarray:
     candidates = np.sort(candidates, axis=1)
-    skipped = (np.diff(candidates, axis=1, prepend=-1) == 0) | (candidates == nodes[:, None])
-    rows = _rows(unit, candidates.clip(0).ravel()).view(*candidates.shape, unit.shape[1])
-    cosines = (_rows(unit, nodes)[:, None] @ rows.transpose(1, 2))[:, 0]
-    cosines.masked_fill_(torch.as_tensor(skipped, device=unit.device), -torch.inf)
+    fresh = (np.diff(candidates, axis=1, prepend=-1) > 0) & (candidates != nodes[:, None])
+    offsets = np.concatenate([[0], np.cumsum(fresh.sum(axis=1))])
+    pattern = sparse.csr_array((fresh[fresh], candidates[fresh], offsets), shape=(len(nodes), len(unit)))
+    cosines = unit.new_full(candidates.shape, -torch.inf)
+    cosines[torch.as_tensor(fresh, device=unit.device)] = sampled_products(pattern, _rows(unit, nodes), unit)
     return _best(cosines, candidates, count)
 
 
@@ -93,7 +96,7 @@ def _cells(z: Tensor, members: np.ndarray, rng: np.random.Generator) -> Iterator
         yield members
         return
     first, second = _rows(z, rng.choice(members, 2, replace=False))
-    position = (_rows(z, members) @ (first - second)).numpy(force=True)
+    position = (_rows(z, members) @ (first - second)).float().numpy(force=True)
     for half in np.array_split(members[np.argpartition(position, len(members) // 2)], 2):
         yield from _cells(z, np.sort(half), rng)
 

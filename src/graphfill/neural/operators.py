@@ -1,5 +1,6 @@
 """Sparse matrices that multiply tensors, forwards and backwards, in time linear in their entries."""
 
+import warnings
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -11,6 +12,8 @@ from torch import Tensor
 from torch.nn import functional
 
 Map = Callable[[Tensor], Tensor]
+
+CARD_CHUNK = 2**26
 
 
 class _Linear(torch.autograd.Function):
@@ -39,7 +42,7 @@ class Operator:
     def __call__(self, x: Tensor, values: Tensor | None = None) -> Tensor:
         """``matrix @ x``, with `values` in place of the stored entries if given."""
         entries = self.values if values is None else values
-        return _Linear.apply(x, lambda x: self._times(x, entries), lambda x: self._transposed(x, entries))
+        return _Linear.apply(x, lambda x: self.times(x, entries), lambda x: self.transposed_times(x, entries))
 
     def series(self, x: Tensor, steps: int) -> Tensor:
         """``(I + matrix + ... + matrix ** steps) @ x``."""
@@ -50,14 +53,16 @@ class Operator:
                 total = product(total, self.values).add_(start)
             return total
 
-        return _Linear.apply(x, lambda x: summed(self._times, x), lambda x: summed(self._transposed, x))
+        return _Linear.apply(x, lambda x: summed(self.times, x), lambda x: summed(self.transposed_times, x))
 
-    def _times(self, x: Tensor, values: Tensor) -> Tensor:
+    def times(self, x: Tensor, values: Tensor) -> Tensor:
+        """``matrix @ x`` with `values` as the stored entries, and no gradient."""
         return _product(*self._pattern, values, x)
 
-    def _transposed(self, x: Tensor, values: Tensor) -> Tensor:
+    def transposed_times(self, x: Tensor, values: Tensor) -> Tensor:
+        """The same for the transpose."""
         if self._symmetric:
-            return self._times(x, values)
+            return self.times(x, values)
         indices, offsets, order = self._mirror
         return _product(indices, offsets, values.index_select(0, order), x)
 
@@ -75,14 +80,48 @@ class Operator:
 
 
 def _product(indices: Tensor, offsets: Tensor, values: Tensor, x: Tensor) -> Tensor:
+    x = x.bfloat16() if x.is_cpu and torch.is_autocast_enabled("cpu") else x
     return functional.embedding_bag(
         indices,
         x.detach().contiguous(),
         offsets,
         mode="sum",
-        per_sample_weights=values,
+        per_sample_weights=values.to(x.dtype),
         include_last_offset=True,
     )
+
+
+def sampled_products(pattern: sparse.csr_array, left: Tensor, right: Tensor) -> Tensor:
+    """``left[i] @ right[j]`` for each stored entry (i, j) of `pattern`, in order, with no gradient."""
+    layout = (torch.as_tensor(x, device=left.device) for x in (pattern.indptr, pattern.indices))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
+        places = torch.sparse_csr_tensor(
+            *layout, left.new_zeros(pattern.nnz), size=pattern.shape, check_invariants=False
+        )
+    return torch.sparse.sampled_addmm(places, left.detach(), right.detach().T).values()
+
+
+def with_gradient(value: Tensor, *gradients: tuple[Tensor, Tensor]) -> Tensor:
+    """A scalar `value` whose gradient is already known: each pair is an input and the gradient for it."""
+    inputs, known = zip(*gradients, strict=True)
+    return _Known.apply(value, known, *inputs)
+
+
+class _Known(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, value: Tensor, gradients: tuple[Tensor, ...], *inputs: Tensor) -> Tensor:
+        context.gradients = gradients
+        return value.clone()
+
+    @staticmethod
+    def backward(context: Any, factor: Tensor) -> tuple[Tensor | None, ...]:
+        return None, None, *(gradient * factor for gradient in context.gradients)
+
+
+def chunk_size(values: int, device: torch.device) -> int:
+    """`values` suit a processor's cache. A card needs far more at once to be kept busy."""
+    return values if device.type == "cpu" else CARD_CHUNK
 
 
 def normalised(adjacency: sparse.csr_array) -> sparse.csr_array:

@@ -7,7 +7,7 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from graphfill.neural.operators import without_entries
+from graphfill.neural.operators import chunk_size, with_gradient, without_entries
 
 CHUNK_VALUES = 2**19
 REDRAWS = 10
@@ -52,9 +52,10 @@ def pair_loss(z: Tensor, pairs: np.ndarray, loss: Callable[[Tensor, slice], Tens
     Weights inside `loss` therefore get their gradient here, and the result must enter the total
     loss unscaled; it passes the gradient on to `z`.
     """
-    fixed, gradient, total = z.detach(), torch.zeros_like(z), z.new_zeros(())
+    fixed, total = z.detach(), z.new_zeros((), dtype=torch.float32)
+    gradient = torch.zeros_like(z, dtype=torch.float32)
     ends = torch.as_tensor(pairs, device=z.device)
-    step = max(1, CHUNK_VALUES // z.shape[1])
+    step = max(1, chunk_size(CHUNK_VALUES, z.device) // z.shape[1])
     for start in range(0, pairs.shape[1], step):
         span = slice(start, start + step)
         first, second = (fixed.index_select(0, nodes) for nodes in ends[:, span])
@@ -62,8 +63,7 @@ def pair_loss(z: Tensor, pairs: np.ndarray, loss: Callable[[Tensor, slice], Tens
         part = loss(product, span)
         part.backward()
         assert product.grad is not None
-        gradient.index_add_(0, ends[0, span], second.mul_(product.grad))
-        gradient.index_add_(0, ends[1, span], first.mul_(product.grad))
+        gradient.index_add_(0, ends[0, span], second.mul_(product.grad).float())
+        gradient.index_add_(0, ends[1, span], first.mul_(product.grad).float())
         total += part.detach()
-    carrier = torch.dot(z.flatten(), gradient.flatten())
-    return total + (carrier - carrier.detach())
+    return with_gradient(total, (z, gradient))

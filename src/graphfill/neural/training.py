@@ -7,9 +7,15 @@ from contextlib import contextmanager
 import torch
 from torch import Tensor
 
+from graphfill.compute.device import open_device
 from graphfill.errors import InputError
 from graphfill.neural.layers import Weights
+from graphfill.neural.operators import CARD_CHUNK
+from graphfill.utils.memory import require_memory
 from graphfill.utils.progress import progress
+
+CARD_WORKSPACE = 6 * 4 * CARD_CHUNK
+"""Bytes for the six float32 arrays that one chunk of a loss holds at once."""
 
 
 def choose_device(name: str) -> torch.device:
@@ -24,6 +30,21 @@ def choose_device(name: str) -> torch.device:
     return torch.device(name)
 
 
+@contextmanager
+def room_for(n_bytes: float, device_name: str, job: str, remedy: str) -> Iterator[None]:
+    """Refuse a job that its device has no memory for, and name the cause if a card fills up even so."""
+    device = choose_device(device_name)
+    if device.type == "cpu":
+        require_memory(n_bytes, job, remedy)
+    else:
+        remedy = f"Use --device cpu, or a larger card. {remedy}"
+        require_memory(n_bytes + CARD_WORKSPACE, f"On {device}, {job}", remedy, open_device(str(device))[1])
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise MemoryError(f"The device {device} is full. {remedy}") from error
+
+
 def minimise(
     loss: Callable[[int], Tensor],
     weights: Weights,
@@ -33,9 +54,14 @@ def minimise(
     learning_rate: float,
     weight_decay: float,
     cosine_decay: bool = False,
+    mixed_precision: bool = False,
     stop: Callable[[int], bool] = lambda epoch: False,
 ) -> list[float]:
-    """Take an Adam step on `loss(epoch)` until `epochs` are done or `stop(epoch)`; return the losses."""
+    """Take an Adam step on `loss(epoch)` until `epochs` are done or `stop(epoch)`; return the losses.
+
+    With `mixed_precision`, a processor that has bfloat16 arithmetic uses it for the activations.
+    """
+    mixed_precision &= torch.cpu._is_avx512_bf16_supported()
     parameters = [weight.requires_grad_() for weight in weights.values()]
     optimiser = torch.optim.Adam(parameters, learning_rate, weight_decay=weight_decay, fused=True)
     losses: list[float] = []
@@ -44,7 +70,8 @@ def minimise(
             if cosine_decay:
                 optimiser.param_groups[0]["lr"] = learning_rate * (1 + math.cos(math.pi * epoch / epochs)) / 2
             optimiser.zero_grad()
-            value = loss(epoch)
+            with torch.autocast("cpu", enabled=mixed_precision, cache_enabled=False):
+                value = loss(epoch)
             value.backward()
             optimiser.step()
             losses.append(value.item())

@@ -17,6 +17,7 @@ COMPONENTS = 64
 
 _SAGA_ON_AMAZON = {"embedding_size": 400, "cross_entropy": True, "epochs": 8000, "validation_fraction": 0}
 PRESETS: dict[tuple[str, str], dict[str, Any]] = {
+    ("amgc", "pubmed"): {"epochs": 400},
     ("saga", "citeseer"): {"embedding_size": 512},
     ("saga", "amazon_computers"): _SAGA_ON_AMAZON,
     ("saga", "amazon_photo"): _SAGA_ON_AMAZON,

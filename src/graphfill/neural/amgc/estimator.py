@@ -1,5 +1,6 @@
 """The Attribute-Missing Graph Clustering network."""
 
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,6 @@ from graphfill.estimators.clusterer import checked_cluster_count
 from graphfill.graph import Graph
 from graphfill.neural.centres import Centres
 from graphfill.neural.scaling import Scaling, stored_count
-from graphfill.utils.memory import require_memory
 from graphfill.utils.parameters import check_choice, check_count, check_number
 from graphfill.utils.records import from_plain, to_plain
 
@@ -47,6 +47,8 @@ class AMGC(GraphClusterer):
         Weight a centre's members by their posterior probability, as the paper does.
     cluster_loss, cluster_imputation : bool, default True
         The ablation switches for the dual non-contrastive loss and for cluster-oriented imputation.
+    mixed_precision : bool, default True
+        Train with bfloat16 activations on a processor that has the instructions. Weights stay float32.
     device : str, default "auto"
         "cpu", "cuda", or "auto" for CUDA when there is one.
     random_state : int or None, default 0
@@ -82,7 +84,7 @@ class AMGC(GraphClusterer):
         n_clusters: int | None = None,
         epochs: int = 1000,
         pretrain_epochs: int = 0,
-        initial_fill: str = "smoothing",
+        initial_fill: str = "zeros",
         smoothing_steps: int = 8,
         edge_mask: float = 0.7,
         n_neighbours: int = 2,
@@ -98,6 +100,7 @@ class AMGC(GraphClusterer):
         posterior_weights: bool = False,
         cluster_loss: bool = True,
         cluster_imputation: bool = True,
+        mixed_precision: bool = True,
         device: str = "auto",
         random_state: int | None = 0,
     ) -> None:
@@ -120,6 +123,7 @@ class AMGC(GraphClusterer):
         self.posterior_weights = posterior_weights
         self.cluster_loss = cluster_loss
         self.cluster_imputation = cluster_imputation
+        self.mixed_precision = mixed_precision
         self.device = device
         self.random_state = random_state
 
@@ -146,10 +150,11 @@ class AMGC(GraphClusterer):
         from graphfill.neural.amgc.training import train
 
         n_clusters = checked_cluster_count(self.n_clusters, graph.n_nodes)
-        self._check(graph, n_clusters)
+        self._check()
         rng = np.random.default_rng(self.random_state)
         self._scaling = Scaling.of(graph)
-        self._weights, losses, self._moved = train(self, graph, self._scaling, rng, SETTLING_EPOCHS)
+        with self._room(graph, n_clusters):
+            self._weights, losses, self._moved = train(self, graph, self._scaling, rng, SETTLING_EPOCHS)
         self.embedding_ = self._embed(graph)
         self._centres = Centres.of(self.embedding_, n_clusters, rng).largest_first(self.embedding_)
         self.probabilities_ = self._centres.probabilities(self.embedding_)
@@ -164,9 +169,10 @@ class AMGC(GraphClusterer):
         require_extra("neural", "torch", "AMGC")
         from graphfill.neural.amgc.training import embed
 
-        return embed(self, graph, self._scaling, self._weights)
+        with self._room(graph, self.n_clusters or 1):
+            return embed(self, graph, self._scaling, self._weights)
 
-    def _check(self, graph: Graph, n_clusters: int) -> None:
+    def _check(self) -> None:
         check_count("`pretrain_epochs`", self.pretrain_epochs, least=0)
         sizes = "hidden_size", "embedding_size", "decoder_size"
         for name in ("epochs", "smoothing_steps", "n_neighbours", "cluster_every", *sizes):
@@ -176,10 +182,15 @@ class AMGC(GraphClusterer):
         for name in ("learning_rate", "weight_decay"):
             check_number(f"`{name}`", getattr(self, name))
         check_choice("`initial_fill`", self.initial_fill, ("smoothing", "propagation", "zeros"))
+
+    def _room(self, graph: Graph, n_clusters: int) -> AbstractContextManager[None]:
+        from graphfill.neural.training import room_for
+
         per_node = 24 * self.hidden_size + 24 * self.embedding_size + 32 * n_clusters
         weights = 32 * self.hidden_size * (graph.n_columns + self.embedding_size)
-        require_memory(
+        return room_for(
             per_node * graph.n_nodes + 200 * graph.n_edges + 50 * stored_count(graph) + weights,
+            self.device,
             f"AMGC on {graph.n_nodes:,} nodes",
             "Use the default method (--method auto), or lower `hidden_size` and `embedding_size`.",
         )

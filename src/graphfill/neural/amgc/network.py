@@ -76,13 +76,13 @@ def random_rivals(n_clusters: int, rng: np.random.Generator) -> np.ndarray:
 def edge_loss(z: Tensor, weights: Weights, edges: np.ndarray, non_edges: np.ndarray) -> Tensor:
     """Eqs. 8 and 9: the decoder's mean cross-entropy on the edges, plus that on the non-edges."""
     counts = [edges.shape[1], non_edges.shape[1]]
-    signs = z.new_tensor(np.repeat([1, -1], counts))
-    shares = z.new_tensor(np.repeat(1 / np.maximum(counts, 1), counts))
+    signs = z.new_tensor(np.repeat([1, -1], counts), dtype=torch.float32)
+    shares = signs.new_tensor(np.repeat(1 / np.maximum(counts, 1), counts))
 
     def cross_entropy(product: Tensor, span: slice) -> Tensor:
         hidden = torch.addmm(weights["decoder_bias1"], product, weights["decoder1"]).relu_()
         logits = (hidden @ weights["decoder2"])[:, 0] + weights["decoder_bias2"]
-        return shares[span] @ functional.softplus(-signs[span] * logits)
+        return (shares[span] * functional.softplus(-signs[span] * logits)).sum()
 
     return pair_loss(z, np.hstack([edges, non_edges]), cross_entropy)
 

@@ -12,7 +12,7 @@ from torch.nn import functional
 from graphfill.graph import Graph
 from graphfill.neural.amgc import network
 from graphfill.neural.centres import Centres, matching
-from graphfill.neural.layers import Dropout, arrays, tensors, xavier
+from graphfill.neural.layers import Dropout, arrays, full_precision, tensors, xavier
 from graphfill.neural.operators import Operator, normalised, unit_weights
 from graphfill.neural.pairs import Edges
 from graphfill.neural.scaling import Scaling
@@ -31,7 +31,11 @@ def train(model: Any, graph: Graph, scaling: Scaling, rng: np.random.Generator, 
     """Optionally pre-train on edges, then alternate clustering and imputation, as `model` is set to."""
     run = Run(model, graph, scaling, rng, lately)
     optimise = partial(
-        minimise, weights=run.online, learning_rate=model.learning_rate, weight_decay=model.weight_decay
+        minimise,
+        weights=run.online,
+        mixed_precision=model.mixed_precision,
+        learning_rate=model.learning_rate,
+        weight_decay=model.weight_decay,
     )
     if model.pretrain_epochs:
         optimise(run.pretraining_loss, description="AMGC's pre-training", epochs=model.pretrain_epochs)
@@ -87,6 +91,7 @@ class Run:
         """The edge loss alone."""
         return self._edge_loss(*self._masked_view())
 
+    @full_precision()
     def cluster(self) -> None:
         """Eqs. 2, 3 and 5: pseudo-labels and target centres from the momentum encoder."""
         z = self.encoder.whole_graph(self.target)
@@ -106,7 +111,9 @@ class Run:
     def _edge_loss(self, z: Tensor, edges: np.ndarray) -> Tensor:
         return network.edge_loss(z, self.online, edges, self.edges.non_edges(edges.shape[1], self.rng))
 
+    @full_precision()
     def _cluster_loss(self, z: Tensor) -> Tensor:
+        z = z.float()
         members = self._reclustered(z) if self.model.recluster else self.members
         occupied = np.flatnonzero(np.diff(members.indptr) * np.diff(self.members.indptr))
         online = network.cluster_centres(z, members[occupied])

@@ -7,13 +7,15 @@ import torch
 from scipy import sparse
 from torch import Tensor
 from torch.nn import functional
-from torch.utils.checkpoint import checkpoint
 
 from graphfill.graph import Graph
-from graphfill.neural.layers import Weights
-from graphfill.neural.operators import Operator
+from graphfill.neural.layers import Weights, full_precision
+from graphfill.neural.operators import Operator, chunk_size, with_gradient
 
-CHUNK_CELLS = 2**21
+CHUNK_CELLS = 2**19
+
+Cost = Callable[[Tensor, slice], tuple[Tensor, Tensor]]
+"""Some rows of the output, and their span, to each cell's cost and its derivative."""
 
 
 class AttributeLoss:
@@ -37,10 +39,11 @@ class AttributeLoss:
         return self._means
 
     def __call__(self, hidden: Tensor, weights: Weights) -> Tensor:
-        rows = functional.pad(hidden.index_select(0, self._nodes), (0, 1), value=1.0)
+        rows = functional.pad(hidden.index_select(0, self._nodes).float(), (0, 1), value=1.0)
         layer = torch.cat([weights["decoder2"], weights["column_means"].detach()[None]]).T.contiguous()
         return self._error(rows, layer)
 
+    @full_precision()
     def _error(self, rows: Tensor, layer: Tensor) -> Tensor:
         """With output P and values X, this is |P|^2 - 2 P.X + |X|^2, in which X can stay sparse.
 
@@ -49,26 +52,24 @@ class AttributeLoss:
         if self._known.all():
             energy = ((rows.T @ rows) * (layer.T @ layer)).sum()
         else:
-            energy = self._over_known(rows, layer, lambda output, span: output.square())
+            energy = self._over_known(rows, layer, lambda output, span: (output.square(), 2 * output))
         cross = (rows * self._values(layer)).sum()
         return (energy - 2 * cross + self._energy) / self._variation
 
-    def _over_known(self, rows: Tensor, layer: Tensor, cost: Callable[[Tensor, slice], Tensor]) -> Tensor:
+    def _over_known(self, rows: Tensor, layer: Tensor, cost: Cost) -> Tensor:
         """The known cells' summed `cost`, with only a few rows of the output in memory at a time."""
-
-        def summed(part: Tensor, layer: Tensor, span: slice) -> Tensor:
-            costs, known = cost(part @ layer.T, span), self._known[span]
-            if not known.all():
-                costs = costs * torch.as_tensor(known[:, self._groups], device=part.device)
-            return costs.sum()
-
-        step = max(1, CHUNK_CELLS // len(layer))
-        spans = (slice(start, start + step) for start in range(0, len(rows), step))
-        sums = [
-            checkpoint(summed, part, layer, span, use_reentrant=False)
-            for part, span in zip(rows.split(step), spans, strict=True)
-        ]
-        return torch.stack(sums).sum()
+        total, by_rows, by_layer = rows.new_zeros(()), torch.empty_like(rows), torch.zeros_like(layer)
+        step = max(1, chunk_size(CHUNK_CELLS, rows.device) // len(layer))
+        with torch.no_grad():
+            for span in (slice(start, start + step) for start in range(0, len(rows), step)):
+                costs, slopes = cost((rows[span] @ layer.T).float(), span)
+                if not self._known[span].all():
+                    known = torch.as_tensor(self._known[span][:, self._groups], device=rows.device)
+                    costs, slopes = costs * known, slopes * known
+                total += costs.sum()
+                by_rows[span] = slopes @ layer
+                by_layer += slopes.T @ rows[span]
+        return with_gradient(total, (rows, by_rows), (layer, by_layer))
 
 
 class CrossEntropy(AttributeLoss):
@@ -85,10 +86,12 @@ class CrossEntropy(AttributeLoss):
         ones, cells = self._sums.sum(), self._counts.sum()
         weight = rows.new_tensor(max(cells - ones, 1) / max(ones, 1))
 
-        def cost(output: Tensor, span: slice) -> Tensor:
-            values = torch.as_tensor(self._values.matrix[span].toarray(), device=rows.device)
-            return functional.binary_cross_entropy_with_logits(
-                output + weight.log(), values, pos_weight=weight, reduction="none"
-            )
+        def cost(output: Tensor, span: slice) -> tuple[Tensor, Tensor]:
+            """Every cell is costed as a zero, and then the few ones are put right."""
+            logits = output.add_(weight.log())
+            costs, slopes = functional.softplus(logits), torch.sigmoid(logits)
+            at = tuple(torch.as_tensor(x, device=rows.device) for x in self._values.matrix[span].nonzero())
+            costs[at], slopes[at] = weight * (costs[at] - logits[at]), weight * (slopes[at] - 1)
+            return costs, slopes
 
         return self._over_known(rows, layer, cost) / cells

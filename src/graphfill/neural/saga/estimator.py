@@ -1,6 +1,7 @@
 """The Siamese Attribute-missing Graph Auto-encoder."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,6 @@ from graphfill.errors import InputError, require_extra
 from graphfill.estimators import GraphImputer
 from graphfill.graph import Graph
 from graphfill.neural.scaling import Scaling, stored_count
-from graphfill.utils.memory import require_memory
 from graphfill.utils.parameters import check_count, check_number
 from graphfill.utils.records import from_plain, to_plain
 
@@ -51,6 +51,8 @@ class SAGA(GraphImputer):
     dca, hsr, siamese : bool, default True
         The ablation switches for dual correlation aggregating, for hidden structure refining, and
         for sharing one encoder between them.
+    mixed_precision : bool, default True
+        Train with bfloat16 activations on a processor that has the instructions. Weights stay float32.
     device : str, default "auto"
         "cpu", "cuda", or "auto" for CUDA when there is one.
     random_state : int or None, default 0
@@ -98,6 +100,7 @@ class SAGA(GraphImputer):
         dca: bool = True,
         hsr: bool = True,
         siamese: bool = True,
+        mixed_precision: bool = True,
         device: str = "auto",
         random_state: int | None = 0,
     ) -> None:
@@ -120,6 +123,7 @@ class SAGA(GraphImputer):
         self.dca = dca
         self.hsr = hsr
         self.siamese = siamese
+        self.mixed_precision = mixed_precision
         self.device = device
         self.random_state = random_state
 
@@ -141,11 +145,12 @@ class SAGA(GraphImputer):
         require_extra("neural", "torch", "SAGA")
         from graphfill.neural.saga.training import train
 
-        self._check(graph)
+        self._check()
         self._scaling = Scaling.of(graph)
         if self.cross_entropy and not np.all(self._scaling.apply(graph).data == 1):
             raise InputError("`cross_entropy` needs a matrix of zeros and ones. Leave it off for this graph.")
-        trained = train(self, graph, self._scaling, np.random.default_rng(self.random_state))
+        with self._room(graph):
+            trained = train(self, graph, self._scaling, np.random.default_rng(self.random_state))
         self._weights, self.best_epoch_, losses, self.converged_ = trained
         self.loss_curve_ = np.array(losses)
         self.embedding_ = self._rebuild(graph)[0]
@@ -160,9 +165,10 @@ class SAGA(GraphImputer):
         require_extra("neural", "torch", "SAGA")
         from graphfill.neural.saga.training import rebuild
 
-        return rebuild(self, graph, self._scaling, self._weights)
+        with self._room(graph):
+            return rebuild(self, graph, self._scaling, self._weights)
 
-    def _check(self, graph: Graph) -> None:
+    def _check(self) -> None:
         sizes = "hidden_size", "embedding_size"
         for name in ("epochs", "patience", "n_neighbours", "hops", "orders", "neighbours_every", *sizes):
             check_count(f"`{name}`", getattr(self, name))
@@ -170,10 +176,15 @@ class SAGA(GraphImputer):
             check_number(f"`{name}`", getattr(self, name), below=1)
         for name in ("gamma", "attribute_weight", "learning_rate", "weight_decay"):
             check_number(f"`{name}`", getattr(self, name))
+
+    def _room(self, graph: Graph) -> AbstractContextManager[None]:
+        from graphfill.neural.training import room_for
+
         per_node = (self.orders + 3) * (16 * self.hidden_size + 24 * self.embedding_size)
         weights = 64 * self.hidden_size * graph.n_columns
-        require_memory(
+        return room_for(
             per_node * graph.n_nodes + 300 * graph.n_edges + 80 * stored_count(graph) + weights,
+            self.device,
             f"SAGA on {graph.n_nodes:,} nodes",
             "Use the default method (--method auto), or lower `hidden_size` and `orders`.",
         )

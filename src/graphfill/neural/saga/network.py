@@ -10,10 +10,18 @@ from torch import Tensor
 from torch.nn import functional
 
 from graphfill.graph import Graph
-from graphfill.neural.layers import NO_DROPOUT, Dropout, Weights, activate, convolve, project
+from graphfill.neural.layers import NO_DROPOUT, Dropout, Weights, activate, convolve, full_precision, project
 from graphfill.neural.neighbours import most_similar
-from graphfill.neural.operators import Operator, gathering, normalised, unit_weights, without_entries
-from graphfill.neural.pairs import Edges, pair_loss
+from graphfill.neural.operators import (
+    Operator,
+    gathering,
+    normalised,
+    sampled_products,
+    unit_weights,
+    with_gradient,
+    without_entries,
+)
+from graphfill.neural.pairs import Edges
 from graphfill.neural.training import choose_device
 
 EDGES_PER_NODE = 4
@@ -39,7 +47,21 @@ class Network:
         self.attributes = Operator(
             without_entries(values, np.repeat(~observed, np.diff(values.indptr))), device
         )
-        self._observed = self.adjacency.values.new_tensor(observed[:, None])
+        # A product with a masked power carries two signals, one above the other: all rows', and the
+        # observed rows' alone. At the end, observed nodes read the first and missing nodes the second.
+        whole, known, missing = (
+            self.adjacency.matrix,
+            *(sparse.diags_array(x.astype(np.float32), format="csr") for x in (observed, ~observed)),
+        )
+        self._split, self._carry, self._join, self._masked = (
+            Operator(sparse.csr_array(x), device, symmetric=symmetric)
+            for x, symmetric in (
+                (sparse.vstack([whole, whole @ known]), False),
+                (sparse.block_diag([whole, whole]), True),
+                (sparse.hstack([known @ whole, missing @ whole]), False),
+                (whole - missing @ whole @ missing, True),
+            )
+        )
         self._similar: tuple[Operator, ...] = ()
 
     def encode(self, weights: Weights, dropout: Dropout = NO_DROPOUT) -> Latent:
@@ -47,7 +69,7 @@ class Network:
         spread, hidden, z = self._plain(weights, dropout)
         if self.model.dca:
             anywhere, nearby = self._similar
-            z = torch.lerp(nearby(z), anywhere(z), weights["alpha"])  # Eq. 2
+            z = torch.lerp(nearby(z), anywhere(z), weights["alpha"].to(z.dtype))  # Eq. 2
         if not self.model.hsr:
             return Latent(z, None)
         encoder = "encoder" if self.model.siamese else "twin"
@@ -55,13 +77,14 @@ class Network:
             spread = self.adjacency(project(self.attributes, weights["twin1"], dropout))
             hidden = activate(spread.clone())
         structure = attend(self._paths(spread, hidden, weights[f"{encoder}2"], dropout), weights)
-        return Latent(torch.lerp(structure, z, weights["beta"]), structure)  # Eq. 11
+        return Latent(torch.lerp(structure, z, weights["beta"].to(z.dtype)), structure)  # Eq. 11
 
     def decode(self, z: Tensor, weights: Weights, dropout: Dropout = NO_DROPOUT) -> Tensor:
         """Eq. 12, short of its last linear layer, which is only ever applied to a few rows at a time."""
         return self.adjacency(dropout(convolve(self.adjacency, z, weights["decoder1"], dropout)))
 
     @torch.no_grad()
+    @full_precision()
     def find_similar(self, weights: Weights, rng: np.random.Generator) -> None:
         """Eq. 3 and its two filters: rebuild DCA's neighbour matrices from the current embedding."""
         if self.model.dca:
@@ -71,10 +94,12 @@ class Network:
 
     def masked_power(self, x: Tensor, order: int) -> Tensor:
         """The product with A^order, less that matrix's entries between attribute-missing nodes."""
-        whole, from_observed = x, x * self._observed
-        for _ in range(order):
-            whole, from_observed = self.adjacency(whole), self.adjacency(from_observed)
-        return torch.lerp(from_observed, whole, self._observed)
+        if order == 1:
+            return self._masked(x)
+        x = self._split(x)
+        for _ in range(order - 2):
+            x = self._carry(x)
+        return self._join(x)
 
     def _plain(self, weights: Weights, dropout: Dropout) -> tuple[Tensor, Tensor, Tensor]:
         """Eq. 1: the first layer before and after its activation, and Z."""
@@ -108,18 +133,47 @@ def similarity_matrix(z: Tensor, others: np.ndarray) -> sparse.csr_array:
 
 def attend(paths: list[Tensor], weights: Weights) -> Tensor:
     """Eqs. 5 and 6: each node's own softmax-weighted mix of the paths."""
-    scores = torch.stack([path @ vector for path, vector in zip(paths, weights["attention1"], strict=True)])
-    shares = torch.softmax(scores + weights["attention_bias"][:, None], dim=0)
-    first, *rest = (share[:, None] * path for share, path in zip(shares, paths, strict=True))
-    return sum(rest, first)
+    vectors, bias = (weights[name].to(paths[0].dtype) for name in ("attention1", "attention_bias"))
+    return _Attention.apply(vectors, bias, *paths)
 
 
+class _Attention(torch.autograd.Function):
+    """With its gradient written out, each path is passed over half as often."""
+
+    @staticmethod
+    def forward(context: Any, vectors: Tensor, bias: Tensor, *paths: Tensor) -> Tensor:
+        scores = torch.stack([path @ vector for path, vector in zip(paths, vectors, strict=True)])
+        shares = torch.softmax(scores + bias[:, None], dim=0)
+        mix = shares[0, :, None] * paths[0]
+        for share, path in zip(shares[1:], paths[1:], strict=True):
+            mix.addcmul_(share[:, None], path)
+        context.save_for_backward(vectors, shares, *paths)
+        return mix
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, ...]:
+        vectors, shares, *paths = context.saved_tensors
+        by_share = torch.stack([torch.linalg.vecdot(gradient, path) for path in paths])
+        by_score = shares * (by_share - (shares * by_share).sum(dim=0))
+        by_path = (
+            (share[:, None] * gradient).addcmul_(score[:, None], vector)
+            for share, score, vector in zip(shares, by_score, vectors, strict=True)
+        )
+        by_vector = torch.stack([score @ path for score, path in zip(by_score, paths, strict=True)])
+        return by_vector, by_score.sum(dim=1), *by_path
+
+
+@full_precision()
 def structure_loss(z: Tensor, pairs: np.ndarray, linked: np.ndarray, weights: np.ndarray) -> Tensor:
     """Eqs. 7, 8 and 10: the weighted cross-entropy of sigmoid(z_i . z_j) over the given pairs."""
-    signs, shares = z.new_tensor(np.where(linked, 1, -1)), z.new_tensor(weights)
-    return pair_loss(
-        z, pairs, lambda product, span: shares[span] @ functional.softplus(-signs[span] * product.sum(dim=1))
-    )
+    z = z.float()
+    # A pair drawn twice is one entry, with its weights added. Their sign tells edges from non-edges.
+    signed = sparse.csr_array((np.where(linked, weights, -weights), tuple(pairs)), shape=(len(z), len(z)))
+    entries = Operator(signed, z.device)
+    margins = entries.values.sign() * sampled_products(signed, z, z)
+    slopes = -entries.values * torch.sigmoid(-margins)
+    gradient = entries.times(z, slopes).add_(entries.transposed_times(z, slopes))
+    return with_gradient(entries.values.abs() @ functional.softplus(-margins), (z, gradient))
 
 
 def structure_sample(

@@ -38,6 +38,7 @@ def train(model: Any, graph: Graph, scaling: Scaling, rng: np.random.Generator) 
         epochs=model.epochs,
         learning_rate=model.learning_rate,
         weight_decay=model.weight_decay,
+        mixed_precision=model.mixed_precision,
         stop=run.stalled,
     )
     return Trained(run.best_weights, run.best_epoch, losses, len(losses) - run.best_epoch >= model.patience)
