@@ -101,16 +101,16 @@ def test_a_merge_is_the_best_of_all_pairs(seed):
     rng = np.random.default_rng(seed)
     links, guesses = (rng.random((3, 3)) + 2 * np.diag(rng.random(3)) for _ in range(2))
     sizes = rng.dirichlet(np.ones(3))
-    witnesses = score.Witnesses((links + links.T) / (2 * links.sum()), guesses / guesses.sum(), sizes, 0.7)
+    tables = score.Tables((links + links.T) / (2 * links.sum()), guesses / guesses.sum(), sizes, 0.7)
 
     def after(target):
         join = np.eye(2)[target]
         return score.partition_score(
-            score.Witnesses(*(join.T @ t @ join for t in witnesses[:2]), sizes @ join, 0.7)
+            score.Tables(*(join.T @ t @ join for t in tables[:2]), sizes @ join, 0.7)
         )
 
     best = max(map(after, ([0, 0, 1], [0, 1, 0], [0, 1, 1])))
-    assert after(score.best_merges(witnesses, 2)) == pytest.approx(best)
+    assert after(score.best_merges(tables, 2)) == pytest.approx(best)
 
 
 @given(st.integers(2, 30))

@@ -6,12 +6,14 @@ import numpy as np
 from scipy import sparse
 
 from graphfill.compute import Block, blocks
+from graphfill.utils.records import saved_as
 
 RANK = 128
 ROWS_PER_COORDINATE = 4
 
 
-class Scaling(NamedTuple):
+@saved_as("kind", "groups", "centre", "unit", "weight", "share", "group_share")
+class ColumnScales(NamedTuple):
     """How each column is brought to a common scale.
 
     `kind` is "bag" for mostly zero matrices (words, counts), "measurements" for other matrices, and
@@ -28,10 +30,11 @@ class Scaling(NamedTuple):
     group_share: np.ndarray
 
 
+@saved_as("scaling", "axes", "mean", "group_offset", "lift")
 class AttributeMap(NamedTuple):
     """Scaling, then centring on the known values, then projection on the principal axes."""
 
-    scaling: Scaling
+    scaling: ColumnScales
     axes: np.ndarray
     mean: np.ndarray
     group_offset: np.ndarray
@@ -91,18 +94,20 @@ def _by_group(values: np.ndarray, groups: np.ndarray) -> sparse.csr_array:
 
 def _fit_scaling(
     attributes: Any, known: np.ndarray, groups: np.ndarray, counts: np.ndarray, graph: Any
-) -> Scaling:
+) -> ColumnScales:
     zeros, ones = np.zeros(len(groups)), np.ones(len(groups))
     uses = (attributes != 0).sum(axis=0)
     if graph.encoding is not None and not graph.encoding.is_wide:
-        return Scaling("table", groups, zeros, ones, graph.column_weights.astype(np.float32), zeros, zeros)
+        return ColumnScales(
+            "table", groups, zeros, ones, graph.column_weights.astype(np.float32), zeros, zeros
+        )
     if uses.sum() < counts.sum() / 2:
         unit = np.where(uses > 0, abs(attributes).sum(axis=0, dtype=np.float64) / np.maximum(uses, 1), 1)
         rarity = (1 + np.log((1 + counts) / (1 + uses))) * (uses > 0)
         energy = rarity**2 * uses / counts
         share = energy / max(energy.sum(), 1e-30)
         group_share = np.bincount(groups, share).astype(np.float32)
-        return Scaling("bag", groups, zeros, unit, rarity.astype(np.float32), share, group_share)
+        return ColumnScales("bag", groups, zeros, unit, rarity.astype(np.float32), share, group_share)
     centre, unit, weight = zeros.copy(), ones.copy(), np.zeros(len(groups), np.float32)
     for column, values in enumerate(np.ascontiguousarray(blocks.dense(attributes).T)):
         values = values[known[:, groups[column]]]
@@ -111,7 +116,7 @@ def _fit_scaling(
             deviations = values - centre[column]
             unit[column] = 4 * np.median(np.abs(deviations[deviations != 0]))
             weight[column] = 1 / _squash(deviations / unit[column]).std()
-    return Scaling("measurements", groups, centre, unit, weight, zeros, zeros)
+    return ColumnScales("measurements", groups, centre, unit, weight, zeros, zeros)
 
 
 def _squash(values: Block) -> Block:
@@ -124,7 +129,7 @@ def _signed_root(values: Block) -> Block:
     return xp.sign(values) * xp.sqrt(xp.abs(values))
 
 
-def _scaled(attributes: Block, present: Block, scaling: Scaling) -> Block:
+def _scaled(attributes: Block, present: Block, scaling: ColumnScales) -> Block:
     """The columns on their common scale, zero in the gaps and sparse if a sparse matrix allows it."""
     if scaling.kind == "table":
         return blocks.scale_columns(attributes, scaling.weight)
@@ -138,14 +143,14 @@ def _scaled(attributes: Block, present: Block, scaling: Scaling) -> Block:
     return _squash(blocks.floats(xp.clip(deviations, -1e6, 1e6))) * scaling.weight * mask
 
 
-def _row_factor(scaled: Block, present: Block, scaling: Scaling) -> Block:
+def _row_factor(scaled: Block, present: Block, scaling: ColumnScales) -> Block:
     """What gives a bag the length one, or less in so far as some of its cells are unknown."""
     xp = blocks.namespace(present)
     squares = blocks.times(blocks.with_values(scaled, lambda v: v * v), xp.ones_like(scaling.weight)[:, None])
     return xp.sqrt(present @ scaling.group_share[:, None] / xp.where(squares > 0, squares, 1.0))
 
 
-def _scaled_times(attributes: Block, present: Block, scaling: Scaling, axes: Block) -> Block:
+def _scaled_times(attributes: Block, present: Block, scaling: ColumnScales, axes: Block) -> Block:
     scaled = _scaled(attributes, present, scaling)
     projected = blocks.times(scaled, axes)
     return projected * _row_factor(scaled, present, scaling) if scaling.kind == "bag" else projected

@@ -9,10 +9,9 @@ from scipy import sparse
 
 from graphfill.clustering.attributes import regrouped
 from graphfill.clustering.fitting import STAGES, embedding_width, fit_clusters
-from graphfill.clustering.model import extended_probabilities, probabilities
+from graphfill.clustering.model import Model, extended_probabilities, probabilities
 from graphfill.clustering.profiles import describe
 from graphfill.clustering.score import contingency, explained_entropy
-from graphfill.clustering.stored import from_plain, to_plain
 from graphfill.clustering.summary import summarise
 from graphfill.clustering.views import FIRST_WIDTH, follow_recipe
 from graphfill.compute import Block, Workspace, blocks, place
@@ -21,7 +20,9 @@ from graphfill.estimators import GraphClusterer
 from graphfill.estimators.clusterer import checked_cluster_count
 from graphfill.evidence import EVIDENCE, evidence_codes
 from graphfill.graph import Graph
+from graphfill.utils.parameters import check_count
 from graphfill.utils.progress import progress
+from graphfill.utils.records import from_plain, to_plain
 
 ARRAYS_AT_ONCE = 7
 
@@ -96,9 +97,7 @@ class Clusterer(GraphClusterer):
 
     def _fit(self, graph: Graph) -> None:
         given = None if self.n_clusters == "auto" else checked_cluster_count(self.n_clusters, graph.n_nodes)
-        if not isinstance(self.max_clusters, int | np.integer) or self.max_clusters < 2:
-            raise InputError(f"max_clusters must be a whole number of at least 2, not {self.max_clusters!r}.")
-        most = min(self.max_clusters, graph.n_nodes)
+        most = min(check_count("max_clusters", self.max_clusters, 2), graph.n_nodes)
         seed = int(np.random.default_rng(self.random_state).integers(2**31))
         with self._place(graph, given or most) as space, progress("Clustering", STAGES) as advance:
             fit = fit_clusters(space, graph, given, most, seed, advance)
@@ -182,7 +181,7 @@ class Clusterer(GraphClusterer):
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self._model = from_plain(state["model"])
+        self._model = from_plain(Model, state["model"])
         self._ids = None if state["ids"] is None else pd.Index(state["ids"])
         self._cohesion = state["cohesion"]
         self.probabilities_, self.embedding_ = state["probabilities"], state["embedding"]

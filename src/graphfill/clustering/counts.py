@@ -7,7 +7,7 @@ from scipy.special import chdtrc, entr
 
 from graphfill.clustering.mixture import explained_variance, k_means, nearest
 from graphfill.clustering.sample import Sample
-from graphfill.clustering.score import hear_witnesses
+from graphfill.clustering.score import contingency_tables
 from graphfill.clustering.search import K_MEANS_POINTS, search
 from graphfill.clustering.spectrum import Communities
 from graphfill.clustering.views import View
@@ -52,7 +52,7 @@ def community_score(
     """
     narrowed = [view.narrowed(2 * n_clusters) for view in views]
     best = search(space, sample, narrowed, n_clusters, STARTS, seed)[0]
-    links, _, sizes, _ = hear_witnesses(sample, best.labels, n_clusters, 0.0)
+    links, _, sizes, _ = contingency_tables(sample, best.labels, n_clusters, 0.0)
     score = best.score / max(1 - sizes @ sizes, 1e-9) ** 0.5
     if communities == Communities(n_clusters, clear=True):
         return float(CLEAR_BONUS * score)

@@ -7,11 +7,13 @@ from scipy import sparse
 
 from graphfill.clustering.diffusion import carriers
 from graphfill.compute import Block, blocks
+from graphfill.utils.records import saved_as
 
 LLOYD_STEPS = 30
 MIXTURE_STEPS = 5
 
 
+@saved_as("slopes", "intercepts", "prior")
 class Mixture(NamedTuple):
     """Gaussians that share a covariance, so that their log-likelihoods are linear in the point."""
 

@@ -11,6 +11,7 @@ from graphfill.clustering.search import Candidate
 from graphfill.clustering.views import FIRST_WIDTH, Recipe
 from graphfill.clustering.votes import Beliefs, Links, Round, fit_dispersion, fit_links, vote
 from graphfill.compute import Block, Tall, Workspace, blocks
+from graphfill.utils.records import saved_as
 
 MOST_ROUNDS = 10
 # The votes stop once a round moves less than this share of the probability, or a small part of
@@ -18,6 +19,7 @@ MOST_ROUNDS = 10
 SETTLED = 0.005
 
 
+@saved_as("mapping", "recipe", "mixture", "rounds", "n_votes", "order")
 class Model(NamedTuple):
     """Everything needed to place the nodes of a graph.
 

@@ -9,7 +9,7 @@ from graphfill.clustering.sample import Sample
 from graphfill.compute import blocks
 
 
-class Witnesses(NamedTuple):
+class Tables(NamedTuple):
     """Two joint distributions of a node's cluster, in the rows, with what a witness says of it.
 
     In `links` the witness is the cluster of one neighbour. In `guesses` it is the cluster that the
@@ -22,7 +22,7 @@ class Witnesses(NamedTuple):
     reliability: float
 
 
-def hear_witnesses(sample: Sample, labels: np.ndarray, n_clusters: int, reliability: float) -> Witnesses:
+def contingency_tables(sample: Sample, labels: np.ndarray, n_clusters: int, reliability: float) -> Tables:
     links = contingency(labels[sample.sources], labels[sample.targets], n_clusters, sample.weights)
     guesses = np.eye(n_clusters)
     if reliability > 0:
@@ -30,23 +30,23 @@ def hear_witnesses(sample: Sample, labels: np.ndarray, n_clusters: int, reliabil
         guessed = sample.held_out_fit(blocks.one_hot(own, n_clusters)).argmax(axis=1)
         guesses = contingency(own, guessed, n_clusters)
     sizes = np.bincount(labels[sample.core], minlength=n_clusters) / len(sample.core)
-    return Witnesses((links + links.T) / (2 * links.sum()), guesses / guesses.sum(), sizes, reliability)
+    return Tables((links + links.T) / (2 * links.sum()), guesses / guesses.sum(), sizes, reliability)
 
 
-def partition_score(witnesses: Witnesses) -> float:
+def partition_score(tables: Tables) -> float:
     """The share of a node's cluster that a neighbour gives away, times the share that its attributes do.
 
     The second counts only as far as the attributes are reliable, so that those which have nothing to do
     with the graph get no say. A last factor is the chance that two nodes are in different clusters, since
     one giant cluster beside a few tiny ones is trivially recognised.
     """
-    links, guesses, sizes, reliability = witnesses
+    links, guesses, sizes, reliability = tables
     return float(_score(explained_entropy(links), explained_entropy(guesses), sizes @ sizes, reliability))
 
 
-def best_merges(witnesses: Witnesses, n_clusters: int) -> np.ndarray:
+def best_merges(tables: Tables, n_clusters: int) -> np.ndarray:
     """Merge the pair that leaves the best score until `n_clusters` remain. Maps old clusters to new."""
-    links, guesses, sizes, reliability = witnesses
+    links, guesses, sizes, reliability = tables
     target = np.arange(len(links))
     while len(links) > n_clusters:
         first, second = _related_pairs(links, guesses)
@@ -89,7 +89,7 @@ def _share(rows: np.ndarray, columns: np.ndarray, joint: np.ndarray) -> np.ndarr
 
 
 def _related_pairs(links: np.ndarray, guesses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """As many pairs as there are clusters: those that the witnesses confuse most, and any empty cluster."""
+    """As many pairs as there are clusters: those that the tables confuse most, and any empty cluster."""
     confusion = np.zeros_like(links)
     for table in (links, guesses):
         sizes = np.sqrt(table.sum(axis=1) + 1e-12)

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graphfill.clustering.agreement import jaccard_stability
 from graphfill.clustering.mixture import Mixture, explained_variance, k_means, most_likely, nearest, refine
 from graphfill.clustering.sample import Sample
-from graphfill.clustering.score import best_merges, contingency, hear_witnesses, partition_score
+from graphfill.clustering.score import best_merges, contingency_tables, partition_score
 from graphfill.clustering.views import View
 from graphfill.compute import Workspace
 
@@ -50,12 +51,12 @@ def _propose(sample: Sample, view: View, n_clusters: int, number: int, seed: int
     centres = k_means(few, n_clusters + spare, np.random.default_rng([seed, number]))
     labels = nearest(points, centres)
     if len(centres) > n_clusters:
-        witnesses = hear_witnesses(sample, labels, len(centres), view.reliability)
-        labels = best_merges(witnesses, n_clusters)[labels]
+        tables = contingency_tables(sample, labels, len(centres), view.reliability)
+        labels = best_merges(tables, n_clusters)[labels]
     mixture = refine(points[nodes], labels[nodes], n_clusters)
     labels = most_likely(points, mixture)
     if by_score:
-        score = partition_score(hear_witnesses(sample, labels, n_clusters, view.reliability))
+        score = partition_score(contingency_tables(sample, labels, n_clusters, view.reliability))
     else:
         score = explained_variance(points[nodes], labels[nodes])
     return Candidate(score, view, mixture, labels)
@@ -67,9 +68,5 @@ def stability(candidates: list[Candidate], sample: Sample, n_clusters: int) -> n
     These are the better half of the other candidates in the same view.
     """
     best, *others = (found for found in candidates if found.view is candidates[0].view)
-    overlaps = []
-    for other in others[: (len(others) + 1) // 2]:
-        shared = contingency(best.labels[sample.nodes], other.labels[sample.nodes], n_clusters)
-        either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
-        overlaps.append((shared / np.maximum(either, 1)).max(axis=1))
-    return np.mean(overlaps, axis=0)
+    runners_up = (other.labels[sample.nodes] for other in others[: (len(others) + 1) // 2])
+    return jaccard_stability(best.labels[sample.nodes], runners_up, n_clusters)

@@ -10,6 +10,7 @@ from graphfill.clustering.diffusion import carriers, centred_source, diffuse, em
 from graphfill.clustering.sample import Sample
 from graphfill.clustering.spectrum import Communities, leading_spectrum
 from graphfill.compute import Block, Tall, Workspace, blocks
+from graphfill.utils.records import saved_as
 
 # The chance that a walk goes on: walks take about 15 steps.
 DEPTH = 0.93
@@ -18,6 +19,7 @@ HALF_WIDTH = 8
 LEAST_RELIABILITY = 0.1
 
 
+@saved_as("slopes", "offset", "depth", "mean", "axes")
 class Recipe(NamedTuple):
     """How attributes become the embedding: a linear map, a diffusion unless `depth` is 0, and a view."""
 

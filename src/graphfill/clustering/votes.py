@@ -11,8 +11,10 @@ import numpy as np
 from graphfill.clustering.mixture import Mixture, log_likelihoods
 from graphfill.clustering.sample import Sample
 from graphfill.compute import Block, Tall, Workspace, blocks
+from graphfill.utils.records import saved_as
 
 
+@saved_as("affinity", "ends")
 class Links(NamedTuple):
     """A degree-corrected block model.
 
@@ -24,6 +26,7 @@ class Links(NamedTuple):
     ends: np.ndarray
 
 
+@saved_as("own", "links", "dispersion")
 class Round(NamedTuple):
     """The parameters of one vote. `own` is absent if attributes have no say.
 
@@ -50,12 +53,16 @@ def vote(space: Workspace, beliefs: Beliefs, start: Tall, points: Tall, paramete
     messages = space.map(_messages, beliefs.likelihoods, links=parameters.links)
     votes = space.product(messages)
     if beliefs.messages is not None:
-        pliancy = space.map(
-            _pliancy, beliefs.likelihoods, space.degree, links=parameters.links, dispersion=beliefs.dispersion
+        jacobian = space.map(
+            _jacobian_diagonal,
+            beliefs.likelihoods,
+            space.degree,
+            links=parameters.links,
+            dispersion=beliefs.dispersion,
         )
-        pliancy = space.product(pliancy)
-        votes = space.map(_less_echo, votes, pliancy, beliefs.messages)
-        del pliancy
+        jacobian = space.product(jacobian)
+        votes = space.map(_less_echo, votes, jacobian, beliefs.messages)
+        del jacobian
     likelihoods = space.map(_weighed, start, votes, points, space.degree, parameters=parameters)
     return Beliefs(likelihoods, messages, parameters.dispersion)
 
@@ -67,7 +74,7 @@ def fit_links(space: Workspace, sample: Sample, beliefs: Beliefs, links: Links, 
     if beliefs.messages is not None:
         # Judge each edge by what its ends believe without it.
         messages = space.take(beliefs.messages, sample.rows)
-        say = _say(space.take(space.degree, sample.rows), beliefs.dispersion)
+        say = _vote_weight(space.take(space.degree, sample.rows), beliefs.dispersion)
         first -= say[sample.sources] * sample.weights[:, None] * messages[sample.targets]
         second -= say[sample.targets] * sample.weights[:, None] * messages[sample.sources]
     affinity, ends = links
@@ -94,7 +101,7 @@ def fit_dispersion(space: Workspace, posterior: Tall) -> float:
     return float(np.clip((found - expected) / max(pairs - expected, 1e-9), 0, 1))
 
 
-def _say(degree: Block, dispersion: float) -> Block:
+def _vote_weight(degree: Block, dispersion: float) -> Block:
     """The weight of one vote: the vote's share, over the design effect of a correlated sample."""
     return (1 - dispersion) / (1 + blocks.namespace(degree).clip(degree - 1, 0, None) * dispersion)
 
@@ -105,22 +112,22 @@ def _messages(likelihoods: Block, *, links: Links) -> Block:
     return logs - blocks.row_sums(logs) / logs.shape[1]
 
 
-def _pliancy(likelihoods: Block, degree: Block, *, links: Links, dispersion: float) -> Block:
+def _jacobian_diagonal(likelihoods: Block, degree: Block, *, links: Links, dispersion: float) -> Block:
     """How far a node's message moves with a message that it got: the diagonal of the Jacobian."""
     xp = blocks.namespace(likelihoods)
     n_clusters = likelihoods.shape[1]
     belief = blocks.softmax(likelihoods + xp.log(links.ends))
     contrast = (xp.linalg.diagonal(links.affinity) - 1) / (1 - links.ends) * n_clusters / (n_clusters - 1)
-    return belief * (1 - belief) * contrast / (belief @ links.affinity) * _say(degree, dispersion)
+    return belief * (1 - belief) * contrast / (belief @ links.affinity) * _vote_weight(degree, dispersion)
 
 
-def _less_echo(votes: Block, pliancy: Block, sent: Block) -> Block:
-    return votes - pliancy * sent
+def _less_echo(votes: Block, jacobian: Block, sent: Block) -> Block:
+    return votes - jacobian * sent
 
 
 def _weighed(start: Block, votes: Block, points: Block, degree: Block, *, parameters: Round) -> Block:
     own, _, dispersion = parameters
-    likelihoods = dispersion * start + _say(degree, dispersion) * votes
+    likelihoods = dispersion * start + _vote_weight(degree, dispersion) * votes
     if own is None:
         return likelihoods
     return likelihoods + (1 - dispersion) * log_likelihoods(points, mixture=own)

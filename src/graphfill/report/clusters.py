@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from graphfill.clustering import cluster_profiles
-from graphfill.clustering.search import contingency
+from graphfill.clustering.score import contingency
 from graphfill.evaluation.holdout_scores import cluster_links, inside_shares
 from graphfill.graph import Graph
 from graphfill.neural.centres import Centres

@@ -1,0 +1,29 @@
+"""Compare partitions of the same nodes."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+import numpy as np
+from scipy import sparse
+
+# Hennig's (2007) rules of thumb for a mean Jaccard overlap.
+STABLE_FROM, UNSTABLE_BELOW = 0.75, 0.5
+
+
+def jaccard_stability(labels: np.ndarray, others: Iterable[np.ndarray], n_clusters: int) -> np.ndarray:
+    """Each cluster's mean Jaccard overlap with its best match in each of the other partitions.
+
+    `labels` and each of `others` are integers of shape (n_nodes,). The result has shape (n_clusters,).
+    """
+    sizes, overlaps = np.bincount(labels, minlength=n_clusters), []
+    for other in others:
+        shared = sparse.coo_array((np.ones(len(labels)), (labels, other)), (n_clusters, other.max() + 1))
+        shared.sum_duplicates()
+        shared.data /= sizes[shared.row] + np.bincount(other)[shared.col] - shared.data
+        overlaps.append(shared.max(axis=1).toarray().ravel())
+    return np.mean(overlaps, axis=0)
+
+
+def stability_grade(stability: float) -> Literal["good", "fair", "poor"]:
+    """A mean Jaccard overlap as a word."""
+    return "good" if stability >= STABLE_FROM else "fair" if stability >= UNSTABLE_BELOW else "poor"
