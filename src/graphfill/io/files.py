@@ -3,6 +3,8 @@
 import bz2
 import gzip
 import lzma
+import os
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -20,6 +22,19 @@ MOST_DOCUMENT_BYTES = 2 * 10**9
 MOST_LINE_BYTES = 2**24
 COMPRESSORS: dict[str, Any] = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
+
+def existing(path: str | os.PathLike[str]) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(f"Expected a path, not {type(path).__name__}. For frames, use Graph.from_frames.")
+    if not (found := Path(path).expanduser()).exists():
+        # The rest of a URL is not shown, since it may hold a password or a token.
+        if url := re.match(r"([a-zA-Z][\w+]+):/", os.fspath(path)):
+            raise InputError(
+                f"{url[1]}:// is a remote URL, which is not read. Download the file, and name that."
+            )
+        raise InputError(f"{found} does not exist.")
+    return found
 
 
 def format_of(path: Path) -> str:

@@ -12,14 +12,13 @@ from graphfill.errors import InputError
 from graphfill.graph import Graph
 from graphfill.ingest.assembly import assemble
 from graphfill.ingest.joining import joined, rekeyed
-from graphfill.ingest.objects import plain_arrow
 from graphfill.ingest.options import TableOptions, check_options
 from graphfill.ingest.sheet import Sheet
-from graphfill.io.files import format_of, refusing
+from graphfill.io.files import format_of
 from graphfill.io.formats import arrays, graph_files, records, workbooks
 from graphfill.io.formats.delimited import read_delimited
 from graphfill.io.formats.headers import Grid, to_sheet
-from graphfill.io.formats.pandas_index import index_ranges
+from graphfill.io.formats.parquet import read_parquet
 from graphfill.io.formats.planetoid import read_planetoid
 
 MATRICES = (".npz", ".npy", ".mtx")
@@ -115,7 +114,7 @@ def _existing(path: str | os.PathLike[str]) -> Path:
 
 
 def _is_parquet(path: Path) -> bool:
-    return format_of(path) in PARQUET or (path.is_dir() and any(path.glob("*.parquet")))
+    return format_of(path) in PARQUET or (path.is_dir() and any(path.rglob("*.parquet")))
 
 
 def _read_matrices(path: Path, options: ReadOptions) -> Graph | None:
@@ -153,7 +152,7 @@ def _read_graph(path: Path, options: ReadOptions) -> tuple[Sheet | Grid, Sheet |
 def _read_table(path: Path, options: ReadOptions, is_edges: bool) -> Sheet | Grid:
     suffix = format_of(path)
     if _is_parquet(path):
-        return _read_parquet(path)
+        return read_parquet(path)
     if suffix in JSON:
         return records.read_json_nodes(path, options.get("encoding"))
     if suffix in WORKBOOKS:
@@ -166,24 +165,6 @@ def _read_table(path: Path, options: ReadOptions, is_edges: bool) -> Sheet | Gri
     if suffix in (".graphml", ".gexf", ".gml"):
         return cast(Sheet, _read_graph(path, options)[1])
     return read_delimited(path, options.get("delimiter"), options.get("encoding"))
-
-
-def _read_parquet(path: Path) -> Sheet:
-    from pyarrow import parquet
-
-    with refusing(path, "Parquet", pa.ArrowException):
-        if path.is_dir():
-            files = parquet.ParquetDataset(path)
-            cells, parts = files.read(), [part.metadata for part in files.fragments]
-        else:
-            file = parquet.ParquetFile(path)
-            cells, parts = file.read(), [file.metadata]
-        ranges = [index_ranges(part.schema.to_arrow_schema(), part.num_rows) for part in parts]
-    for name in ranges[0] if ranges else ():
-        if all(name in found for found in ranges):
-            ids = [np.arange(found[name].start, found[name].stop, found[name].step) for found in ranges]
-            cells = cells.add_column(0, name, pa.chunked_array(ids))
-    return Sheet(str(path), plain_arrow(cells))
 
 
 def _as_sheets(graph: Graph, path: Path) -> tuple[Sheet, Sheet]:

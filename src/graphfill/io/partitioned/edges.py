@@ -14,8 +14,8 @@ from graphfill.compute.workers import Workers
 from graphfill.ingest.edges import read_weights
 from graphfill.ingest.options import TableOptions
 from graphfill.ingest.sheet import Sheet
+from graphfill.io.formats.parquet import Rows
 from graphfill.io.partitioned.keys import Keys
-from graphfill.io.partitioned.source import Rows
 
 Entries = tuple[np.ndarray, np.ndarray, np.ndarray]
 

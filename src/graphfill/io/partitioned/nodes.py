@@ -17,8 +17,8 @@ from graphfill.compute.workers import Workers
 from graphfill.ingest.ids import id_texts
 from graphfill.ingest.node_table import NodeTable
 from graphfill.ingest.options import TableOptions
+from graphfill.io.formats.parquet import Rows, run_rows
 from graphfill.io.partitioned.keys import Keys
-from graphfill.io.partitioned.source import Rows, run_rows
 
 SAMPLE_CELLS = 2**21
 FEWEST_SAMPLED, MOST_SAMPLED = 2_000, 100_000

@@ -17,11 +17,11 @@ from graphfill.ingest.edges import end_columns, weight_column
 from graphfill.ingest.names import IDS, named, some
 from graphfill.ingest.options import TableOptions, check_options, listed
 from graphfill.ingest.sheet import Sheet
+from graphfill.io.formats.parquet import Rows
 from graphfill.io.partitioned.edges import bands, read_chunk
 from graphfill.io.partitioned.keys import Keys
 from graphfill.io.partitioned.nodes import NodeRows, learn_encoding, node_rows, read_ids
 from graphfill.io.partitioned.numbering import Numbering, number_ids
-from graphfill.io.partitioned.source import Rows
 from graphfill.utils.progress import progress
 
 BYTES_PER_ID_READ = 32

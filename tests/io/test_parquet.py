@@ -1,0 +1,87 @@
+"""Parquet folders as Spark, Hive, Dask and Delta Lake leave them."""
+
+import json
+from datetime import datetime
+
+import pandas as pd
+import pyarrow as pa
+import pytest
+from pyarrow import parquet
+
+from graphfill import InputError, read
+from graphfill.io.formats.parquet import Rows, read_parquet
+
+
+def part(path, options=None, **columns):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    parquet.write_table(pa.table(columns), path, **options or {})
+
+
+def commit(folder, version, *actions):
+    (folder / "_delta_log").mkdir(exist_ok=True)
+    (folder / "_delta_log" / f"{version:020}.json").write_text("\n".join(map(json.dumps, actions)))
+
+
+def test_parts_come_in_natural_order_with_every_column(tmp_path):
+    for number in range(11):
+        part(tmp_path / f"part.{number}.parquet", id=[number], size=pa.array([1], pa.int8()))
+    part(tmp_path / "part.11.parquet", id=[11], size=[2.5], late=["x"])
+    for name in ("_SUCCESS", ".part.0.parquet.crc", "README.txt"):
+        (tmp_path / name).write_text("not data")
+    assert read_parquet(tmp_path).cells.to_pydict() == {
+        "id": list(range(12)),
+        "size": [1] * 11 + [2.5],
+        "late": [None] * 11 + ["x"],
+    }
+
+
+def test_hive_partitions_keep_their_text(tmp_path, save):
+    for node, value in enumerate(["01234", "a%2Fb", "__HIVE_DEFAULT_PARTITION__"]):
+        part(tmp_path / "run=1" / f"zip={value}" / "part-0.parquet", id=[node])
+    graph = read(save("edges.csv", "source,target\n0,1\n1,2\n"), tmp_path / "run=1")
+    assert graph.table.fillna("").to_dict("list") == {"id": [0, 1, 2], "zip": ["01234", "a/b", ""]}
+    assert Rows.open(tmp_path / "run=1")[1:].read(["zip"])["zip"].to_pylist() == ["a/b", None]
+
+
+def test_sparks_last_day(tmp_path):
+    days = [datetime(9999, 12, 31), datetime(1, 1, 1), datetime(2020, 2, 3, 4, 5, 6, 7)]
+    options = {"use_deprecated_int96_timestamps": True, "store_schema": False}
+    part(tmp_path / "a.parquet", options, until=days)
+    assert read_parquet(tmp_path / "a.parquet").cells["until"].to_pylist() == days
+
+
+def test_a_delta_table_is_its_latest_version(tmp_path):
+    for number, name in enumerate(["a", "b", "c d", "uncommitted"]):
+        part(tmp_path / f"{name}.parquet", id=[number])
+    a, b, c = ({"path": f"{x}.parquet", "partitionValues": {"zip": "007"}} for x in ("a", "b", "c%20d"))
+    commit(tmp_path, 0, {"add": a}, {"add": b})
+    commit(tmp_path, 1, {"add": c}, {"remove": a})
+    expected = {"id": [1, 2], "zip": ["007", "007"]}
+    assert read_parquet(tmp_path).cells.to_pydict() == expected
+
+    (tmp_path / "_delta_log" / f"{0:020}.json").unlink()
+    with pytest.raises(InputError, match="version 0 is missing"):
+        read_parquet(tmp_path)
+    added = pa.struct({"path": pa.string(), "partitionValues": pa.map_(pa.string(), pa.string())})
+    part(tmp_path / "_delta_log" / f"{0:020}.checkpoint.parquet", add=pa.array([a, None, b], added))
+    assert read_parquet(tmp_path).cells.to_pydict() == expected
+
+    commit(tmp_path, 2, {"add": b | {"deletionVector": {"cardinality": 1}}}, {"remove": b})
+    with pytest.raises(InputError, match="deletion vectors"):
+        read_parquet(tmp_path)
+
+
+def test_parts_that_disagree_are_not_called_damaged(tmp_path):
+    part(tmp_path / "0.parquet", id=[1])
+    part(tmp_path / "1.parquet", id=["x"])
+    with pytest.raises(InputError, match=r"do not make one table.*id"):
+        read_parquet(tmp_path)
+
+
+def test_an_unnamed_pandas_index_is_kept_only_if_it_may_be_the_id(tmp_path, save):
+    edges = save("edges.csv", "source,target\nb,a\n")
+    pd.DataFrame({"age": [31, 45]}, ["a", "b"]).to_parquet(tmp_path / "indexed.parquet")
+    pd.DataFrame({"id": ["a", "b"], "age": [31, 45]}, [9, 4]).to_parquet(tmp_path / "sorted.parquet")
+    for name in ("indexed.parquet", "sorted.parquet"):
+        graph = read(edges, tmp_path / name)
+        assert (graph.ids.tolist(), graph.column_names.tolist()) == (["a", "b"], ["age"])
