@@ -29,6 +29,7 @@ class Method(NamedTuple):
 METHODS = (
     Method("auto", "cluster", "clustering.Clusterer", saved_as="Clusterer"),
     Method("auto", "impute", "imputation.Imputer", saved_as="Imputer"),
+    Method("auto", "embed", "embedding.Embedder", saved_as="Embedder"),
     Method("amgc", "cluster", "neural.AMGC", saved_as="AMGC"),
     Method("saga", "impute", "neural.SAGA", saved_as="SAGA"),
     Method("mean", "impute", "imputation.ColumnMean", saved_as="ColumnMean"),

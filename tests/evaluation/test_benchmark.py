@@ -1,3 +1,4 @@
+import importlib
 from typing import ClassVar
 
 import numpy as np
@@ -15,7 +16,8 @@ from graphfill.evaluation.papers.published import published
 from graphfill.evaluation.papers.results import as_text
 from graphfill.evaluation.projection import project
 from graphfill.graph import Graph
-from graphfill.imputation import ColumnMean
+from graphfill.imputation import ColumnMean, FeaturePropagation
+from graphfill.evaluation.papers.methods import FillThenCluster
 from graphfill.masks import protocol_split
 from graphfill.metrics import clustering_scores, ranking_scores
 
@@ -99,6 +101,47 @@ def test_runs_are_shared_only_if_nothing_differs(toy):
     assert len(Stripes.seen) == 5
 
 
+def test_a_method_redefined_in_a_notebook_is_run_again(toy):
+    scores = []
+    for labels in ("np.arange(90) % 3", "toy.labels"):
+        cell = {"__name__": "__main__", "np": np, "toy": toy, "BaseEstimator": BaseEstimator}
+        exec(f"class Mine(BaseEstimator):\n    def fit_predict(self, graph):\n        return {labels}", cell)
+        scores.append(benchmark("clustering", datasets="cora", methods=cell["Mine"](), runs=1)["mean"][0])
+    assert scores[0] < scores[1] == 1
+
+
+def test_a_method_whose_helper_module_changed_is_run_again(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "mine.py").write_text(
+        "import runpy\nfrom sklearn.base import BaseEstimator\nclass Mine(BaseEstimator):\n"
+        "    def fit_predict(self, graph):\n        return runpy.run_path('helper.py')['labels']"
+    )
+    scores = []
+    for labels in ("[0] * 90", "list(range(90))"):
+        (tmp_path / "helper.py").write_text(f"labels = {labels}")
+        method = importlib.import_module("mine").Mine()
+        scores.append(benchmark("clustering", datasets="cora", methods=method, runs=1)["mean"][0])
+    assert scores == pytest.approx([30 / 90, 3 / 90])
+
+
+def test_a_researcher_s_own_graph_scores_as_it_would_by_name(toy):
+    settings = {"methods": "diffusion", "runs": 1}
+    by_name = benchmark("clustering", datasets="cora", **settings)
+    for datasets, name in (([toy], "graph 1"), (toy, "graph 1"), ({"../mine": toy}, "../mine")):
+        summary = benchmark("clustering", datasets=datasets, **settings)
+        assert set(summary["dataset"]) == {name}
+        assert summary["published"].isna().all()
+        np.testing.assert_array_equal(summary["mean"], by_name["mean"])
+
+
+def test_filling_first_does_not_cluster_by_what_was_known(real_graph):
+    graph, truth = real_graph("cora")
+    known = protocol_split(graph.n_nodes).observed
+    labels = FillThenCluster(imputer=FeaturePropagation(), n_clusters=7).fit_predict(graph.hide(known))
+    assert clustering_scores(known, labels)["NMI"] < 0.03
+    assert clustering_scores(truth, labels)["NMI"] > 0.4
+
+
 def test_a_slow_fit_serves_later_tasks(monkeypatch):
     pytest.importorskip("torch")
     monkeypatch.setattr(runs, "WORTH_KEEPING", 0)
@@ -156,7 +199,7 @@ def test_the_command_prints_ours_beside_the_paper_s_and_skips_unavailable_graphs
     ("arguments", "message"),
     [
         ({"experiment": "speed"}, "no experiment called 'speed'"),
-        ({"methods": "gcn"}, "no method called 'gcn'"),
+        ({"methods": "gcn"}, "must be one of auto, amgc, .* not 'gcn'"),
         ({"methods": "amgc"}, "amgc has no part in the profiling experiment"),
         ({"methods": [object()]}, "needs get_params"),
         ({"datasets": "pubmed"}, "Could not download pubmed"),

@@ -21,6 +21,7 @@ class Source(NamedTuple):
     url: str
     files: tuple[str, ...]
     shape: tuple[int, int, int]
+    binary: bool = True
 
 
 def _planetoid(name: str, shape: tuple[int, int, int]) -> Source:
@@ -34,6 +35,7 @@ SOURCES = {
     "amazon_computers": Source(GNN_BENCHMARK, ("amazon_electronics_computers.npz",), (13752, 767, 10)),
     "amazon_photo": Source(GNN_BENCHMARK, ("amazon_electronics_photo.npz",), (7650, 745, 8)),
     "coauthor_cs": Source(GNN_BENCHMARK, ("ms_academic_cs.npz",), (18333, 6805, 15)),
+    "coauthor_cs_counts": Source(GNN_BENCHMARK, ("ms_academic_cs.npz",), (18333, 6805, 15), binary=False),
     "coauthor_physics": Source(GNN_BENCHMARK, ("ms_academic_phy.npz",), (34493, 8415, 5)),
 }
 
@@ -60,7 +62,8 @@ def load(name: str, *, cache: str | Path | None = None) -> Graph:
     Parameters
     ----------
     name : str
-        cora, citeseer, pubmed, amazon_computers, amazon_photo, coauthor_cs or coauthor_physics.
+        cora, citeseer, pubmed, amazon_computers, amazon_photo, coauthor_cs or coauthor_physics; or
+        coauthor_cs_counts, which keeps the word counts that coauthor_cs has as 0 and 1.
     cache : path, optional
         Where downloads are kept; by default, `graphfill` in the user's cache folder.
     """
@@ -121,7 +124,8 @@ def _read_published(name: str, folder: Path) -> Graph:
         return read_planetoid(folder, name, zero_rows="known")
     # Edges and attributes become 0/1, as in PyTorch Geometric; the Coauthor files hold counts.
     counts = read_npz(folder / first, zero_rows="known")
-    graph = Graph(counts.adjacency > 0, sparse.csr_array(counts.attributes > 0), counts.observed)
+    attributes = sparse.csr_array(counts.attributes > 0) if SOURCES[name].binary else counts.attributes
+    graph = Graph(counts.adjacency > 0, attributes, counts.observed)
     graph.labels = counts.labels
     return graph
 

@@ -8,12 +8,12 @@ from sklearn.decomposition import PCA
 from sklearn.preprocessing import normalize
 
 from graphfill import registry
+from graphfill.clustering.attributes import coordinates, fit_attribute_map
 from graphfill.errors import InputError
 from graphfill.graph import Graph
 from graphfill.neural.centres import Centres
 
 NAMES = registry.names("cluster", "impute")
-COMPONENTS = 64
 
 _SAGA_ON_AMAZON = {"embedding_size": 400, "cross_entropy": True, "epochs": 8000, "validation_fraction": 0}
 PRESETS: dict[tuple[str, str], dict[str, Any]] = {
@@ -26,7 +26,11 @@ PRESETS: dict[tuple[str, str], dict[str, Any]] = {
 
 
 class FillThenCluster(BaseEstimator):
-    """The two-stage baseline: impute, then k-means on the unit rows' leading principal components."""
+    """The two-stage baseline: impute, then k-means on the leading principal components, at unit length.
+
+    What is imputed is the attributes as `Clusterer` prepares them. Given raw rows, k-means spends its
+    clusters on telling the noisy known rows from the smooth filled ones.
+    """
 
     def __init__(self, *, imputer: Any, n_clusters: int = 2, random_state: int = 0) -> None:
         self.imputer = imputer
@@ -36,10 +40,15 @@ class FillThenCluster(BaseEstimator):
     def fit(self, graph: Graph) -> Self:
         """Fill the gaps and cluster the rows."""
         imputer = with_settings(self.imputer, {"random_state": self.random_state})
-        rows = normalize(np.asarray(imputer.fit_transform(graph)), copy=False)
-        reduction = PCA(min(COMPONENTS, *rows.shape), copy=False, random_state=self.random_state)
-        self.embedding_ = reduction.fit_transform(rows)
-        centres = Centres.of(self.embedding_, self.n_clusters, np.random.default_rng(self.random_state))
+        rng, known = np.random.default_rng(self.random_state), graph.has_attributes
+        mapping = fit_attribute_map(graph.attributes[known], graph.known[known], graph, rng) if known.any() else None
+        if mapping is None:
+            raise InputError("There is nothing to fill and cluster: the known attributes do not differ.")
+        prepared = Graph(graph.adjacency, coordinates(graph.attributes, graph.known, mapping=mapping), known)
+        rows = normalize(np.asarray(imputer.fit_transform(prepared)), copy=False)
+        reduction = PCA(min(2 * self.n_clusters, *rows.shape), copy=False, random_state=self.random_state)
+        self.embedding_ = normalize(reduction.fit_transform(rows))
+        centres = Centres.of(self.embedding_, self.n_clusters, rng)
         self.labels_ = centres.probabilities(self.embedding_).argmax(axis=1)
         self.converged_ = getattr(imputer, "converged_", True)
         return self

@@ -1,6 +1,6 @@
 """Turn a request for an experiment into the list of its runs."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -26,7 +26,8 @@ class Request(NamedTuple):
     """The arguments of `benchmark` that decide which runs are made."""
 
     experiment: str
-    datasets: Sequence[str]
+    datasets: Mapping[str, Graph | None]
+    """Each graph by its name; None for one that `datasets.load` has."""
     methods: Sequence[Any]
     runs: int
     settings: dict[str, Any]
@@ -52,7 +53,7 @@ def plan(request: Request, log: Callable[[str], None]) -> list[Trial]:
     @cache
     def graph_called(name: str) -> Graph | None:
         try:
-            return load(name)
+            return request.datasets.get(name) or load(name)
         except UnavailableError as error:
             if request.datasets:
                 raise
@@ -107,7 +108,9 @@ def _trials(
     for variant in EXPERIMENTS[request.experiment].variants(estimator, request.coarse):
         scored, model = variant.task or task, with_settings(estimator, dict(variant.settings))
         if scored != "profiling" and graph.labels is None:
-            raise InputError(f"{dataset} has no labels, which {scored} is scored against.")
+            raise InputError(f"{dataset} has no labels, which {scored} is scored against. Set its `labels`.")
+        if scored != "clustering" and graph.encoding is not None:
+            raise InputError(f"{dataset} has a table, and {scored} is for a matrix. Use `evaluate` for a table.")
         if scored == "clustering":
             model = model if is_clusterer(model) else FillThenCluster(imputer=model)
             model = with_settings(model, {"n_clusters": len(np.unique(np.asarray(graph.labels)))})

@@ -54,7 +54,7 @@ SAGA_CLASSIFICATION = {
     "amazon_computers": 0.8865,
     "amazon_photo": 0.9236,
     "pubmed": 0.8055,
-    "coauthor_cs": 0.8890,
+    "coauthor_cs_counts": 0.8890,
 }
 
 

@@ -10,13 +10,14 @@ from graphfill.errors import InputError
 from graphfill.evaluation.papers.planning import Request, Trial, plan
 from graphfill.evaluation.papers.results import summarise
 from graphfill.evaluation.papers.runs import Store
+from graphfill.graph import Graph
 from graphfill.utils.atomic import replacing
 
 
 def benchmark(
     experiment: str,
     *,
-    datasets: Sequence[str] = (),
+    datasets: Sequence[str | Graph] | Mapping[str, Graph] = (),
     methods: Sequence[Any] = (),
     runs: int = 5,
     output: str | Path = "benchmark-results",
@@ -28,12 +29,14 @@ def benchmark(
     """Run an experiment, write its tables and plot, and return its summary.
 
     Every finished run is kept under `output`, so a second call resumes, and experiments share runs.
+    A run is made again once its code has changed, and always if that code is in no module, as in a notebook.
 
     Parameters
     ----------
     experiment : str
         clustering, profiling, classification, ablation, missing-rate, sensitivity or embedding.
-    datasets : names for `datasets.load`; by default the paper's graphs, less those that cannot be had
+    datasets : names for `datasets.load`, your own graphs, or a dict of those by name
+        By default the paper's graphs, less those that cannot be had. A graph's classes are its `labels`.
     methods : names or unfitted estimators; by default all of ours that take part
         An estimator needs `get_params`, and `fit_predict(graph)` or `fit_transform(graph)`. Its
         `n_clusters` and `random_state` are set for it, if it has them.
@@ -54,7 +57,7 @@ def benchmark(
     from graphfill.evaluation.papers import plots
 
     request = Request(
-        experiment, _listed(datasets), _listed(methods), runs, dict(settings or {}), same_mask, coarse
+        experiment, _named(datasets), _listed(methods), runs, dict(settings or {}), same_mask, coarse
     )
     trials, folder = plan(request, log), Path(output)
     try:
@@ -84,7 +87,20 @@ def benchmark(
 
 
 def _listed(values: Any) -> list[Any]:
-    return [values] if isinstance(values, str) or hasattr(values, "get_params") else list(values)
+    return [values] if isinstance(values, str | Graph) or hasattr(values, "get_params") else list(values)
+
+
+def _named(datasets: Any) -> dict[str, Graph | None]:
+    given = datasets.items() if isinstance(datasets, Mapping) else enumerate(_listed(datasets), start=1)
+    named: dict[str, Graph | None] = {}
+    for key, dataset in given:
+        if isinstance(dataset, str):
+            named[dataset] = None
+        elif isinstance(dataset, Graph):
+            named[key if isinstance(key, str) else f"graph {key}"] = dataset
+        else:
+            raise InputError(f"A dataset is a name or a graphfill.Graph, not {type(dataset).__name__}.")
+    return named
 
 
 def _rows(trial: Trial, record: dict[str, Any]) -> list[dict[str, Any]]:

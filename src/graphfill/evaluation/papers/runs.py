@@ -10,8 +10,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 
-from graphfill import __version__
 from graphfill.errors import require_extra
+from graphfill.evaluation.papers.identity import UnidentifiedError, identity
 from graphfill.evaluation.papers.methods import is_clusterer
 from graphfill.graph import Graph
 from graphfill.masks import Split, protocol_split
@@ -40,10 +40,10 @@ class Run(NamedTuple):
         graph, content = self.graph, hashlib.sha256()
         for matrix in (graph.adjacency, sparse.csr_array(graph.attributes)):
             content.update(np.concatenate([matrix.indptr, matrix.indices, matrix.data], dtype=float).data)
+        content.update(graph.known.tobytes())
         content.update(repr(np.asarray(graph.labels).tolist()).encode())
         return {
-            "version": __version__,
-            "estimator": _described(self.estimator),
+            "estimator": identity(self.estimator),
             "dataset": self.dataset,
             "content": content.hexdigest(),
             "mask_seed": self.mask_seed,
@@ -52,7 +52,10 @@ class Run(NamedTuple):
 
 
 class Store:
-    """A folder with a JSON record per finished run, and the arrays of the slow ones."""
+    """A folder with a JSON record per finished run, and the arrays of the slow ones.
+
+    A run whose code cannot be identified is never kept.
+    """
 
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -62,7 +65,9 @@ class Store:
         """The run's `seconds`, `epochs` and `converged`, and under `scores[task]` its scores."""
         if task == "classification":
             require_extra("neural", "torch", "The classification experiment")
-        path = self._path(run)
+        if (path := self._path(run)) is None:
+            outputs, facts = _fit(run)
+            return facts | {"scores": {task: _score(run, task, outputs)}}
         if not path.exists() or task not in _read(path)["scores"]:
             scores = _score(run, task, self.outputs(run))
             record = _read(path)
@@ -72,7 +77,8 @@ class Store:
 
     def outputs(self, run: Run) -> dict[str, np.ndarray]:
         """A clusterer's `labels` or an imputer's `filled` test rows, and the `embedding` if it has one."""
-        path = self._path(run)
+        if (path := self._path(run)) is None:
+            return _fit(run)[0]
         kept = path.with_suffix(".npz")
         if path.exists() and kept.exists():
             with np.load(kept) as file:
@@ -85,9 +91,12 @@ class Store:
             _write(path, run.description() | facts | {"scores": {}})
         return outputs
 
-    def _path(self, run: Run) -> Path:
-        digest = hashlib.sha256(json.dumps(run.description(), sort_keys=True).encode()).hexdigest()
-        return self._folder / f"{run.dataset}-{type(run.estimator).__name__}-{digest[:16]}.json"
+    def _path(self, run: Run) -> Path | None:
+        try:
+            digest = hashlib.sha256(json.dumps(run.description(), sort_keys=True).encode()).hexdigest()
+        except UnidentifiedError:
+            return None
+        return self._folder / f"{type(run.estimator).__name__}-{digest[:16]}.json"
 
 
 def _fit(run: Run) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
@@ -120,14 +129,6 @@ def _score(run: Run, task: str, outputs: dict[str, np.ndarray]) -> dict[str, flo
     return classification_scores(
         graph.adjacency[test][:, test], outputs["filled"], labels[test], run.mask_seed
     )
-
-
-def _described(value: Any) -> Any:
-    """An estimator's class and every parameter, or any other value, as JSON."""
-    if hasattr(value, "get_params") and not isinstance(value, type):
-        parameters = {name: _described(item) for name, item in value.get_params(deep=False).items()}
-        return {"class": f"{type(value).__module__}.{type(value).__qualname__}", "parameters": parameters}
-    return repr(value.tolist() if isinstance(value, np.ndarray | np.generic) else value)
 
 
 def _read(path: Path) -> dict[str, Any]:

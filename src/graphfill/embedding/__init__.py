@@ -1,0 +1,5 @@
+"""Features for another model."""
+
+from graphfill.embedding.embedder import Embedder
+
+__all__ = ["Embedder"]

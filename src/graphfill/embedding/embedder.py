@@ -1,0 +1,207 @@
+"""The default embedding as an estimator."""
+
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.extmath import randomized_svd
+from sklearn.utils.validation import check_is_fitted
+
+from graphfill.clustering.attributes import AttributeMap, fit_attribute_map, regrouped
+from graphfill.columns import Encoding
+from graphfill.compute import Workspace, place
+from graphfill.embedding import views
+from graphfill.embedding.mixing import Mix, fit_mix, mixed
+from graphfill.embedding.structure import Spectrum, damped_product, explained_share, fit_spectrum
+from graphfill.errors import InputError
+from graphfill.estimators import GraphEstimator
+from graphfill.estimators.output import FrameOutput
+from graphfill.graph import Graph
+from graphfill.utils.parameters import check_count
+from graphfill.utils.records import from_plain, saved_as, to_plain
+
+SAMPLE_ROWS = 20_000
+FOLDS = 10
+COLUMNS_AT_ONCE = 1_000
+
+
+@saved_as("columns", "mean", "axes")
+class Target(NamedTuple):
+    """The target's encoded columns, their means, and axes of shape (len(columns), width) that reduce them."""
+
+    columns: np.ndarray
+    mean: np.ndarray
+    axes: np.ndarray
+
+
+class Embedder(FrameOutput, GraphEstimator):
+    """Give every node a fixed number of features, for another model to learn from.
+
+    They hold a node's own attributes, those of its surroundings at two depths, its place among the
+    edges and its degree.
+
+    Parameters
+    ----------
+    n_dimensions : int, default 64
+    target : str, optional
+        The table column that the other model is to predict. A node's own value then never reaches its
+        features. The last few of them, at most a quarter, hold its neighbours' values, out of fold.
+    random_state : int or None, default 0
+    n_jobs : int, optional
+        Threads; by default one per processor. The result does not depend on it.
+    device : "cpu" or "cuda", default "cpu"
+
+    Attributes
+    ----------
+    embedding_ : array of shape (n_nodes, n_dimensions)
+        The fitted graph's features.
+
+    Examples
+    --------
+    >>> from graphfill.datasets import planted_graph
+    >>> Embedder(n_dimensions=16).fit_transform(planted_graph(300, 3).graph).shape
+    (300, 16)
+    """
+
+    def __init__(
+        self,
+        *,
+        n_dimensions: int = 64,
+        target: str | None = None,
+        random_state: int | None = 0,
+        n_jobs: int | None = None,
+        device: str = "cpu",
+    ) -> None:
+        self.n_dimensions = n_dimensions
+        self.target = target
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.device = device
+
+    def fit_transform(self, graph: Any, y: Any = None) -> Any:
+        """Fit, and return the features, of shape (n_nodes, n_dimensions). `y` is ignored."""
+        graph = self._as_graph(graph)
+        return self._output(self.fit(graph).embedding_, graph)
+
+    def transform(self, graph: Any) -> Any:
+        """The features of a graph that holds the fitted nodes, under the same ids, and any new ones."""
+        graph = self._conform(graph)
+        with self._place(graph) as space:
+            return self._output(self._features(space, graph, self._views(space, graph)), graph)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """`dim_0`, `dim_1` and so on."""
+        check_is_fitted(self, "n_features_in_")
+        return np.array([f"dim_{number}" for number in range(self.embedding_.shape[1])], object)
+
+    def summary(self) -> str:
+        """What the features hold, in words."""
+        width = len(self.get_feature_names_out())
+        parts = [name for name, x in (("attributes", self._mapping), ("edges", self._spectrum)) if x is not None]
+        text = f"{width} features a node, from {' and '.join(f'the {x}' for x in parts) or 'no information'}."
+        if self._target is None:
+            return text + " If a column is what your model will predict, name it with --labels." * bool(
+                self.encoding_ and self.encoding_.fields
+            )
+        count = self._mixes[1].axes.shape[1]
+        return f"{text} Only the last {count} use {self.target!r}: other nodes' values, never a node's own."
+
+    def _fit(self, graph: Graph) -> None:
+        width = check_count("n_dimensions (--dimensions)", self.n_dimensions, least=1 if self.target is None else 2)
+        rng = np.random.default_rng(self.random_state)
+        self._ids, self._target = _node_keys(graph), self._fit_target(graph, max(1, width // 8))
+        with self._place(graph) as space:
+            inputs = self._inputs(graph)
+            rows = rng.permutation(np.flatnonzero(inputs.has_attributes))[:SAMPLE_ROWS]
+            self._mapping = (
+                fit_attribute_map(inputs.attributes[rows], inputs.known[rows], inputs, rng) if len(rows) > 1 else None
+            )
+            self._spectrum = fit_spectrum(space, width, int(rng.integers(2**31))) if graph.n_edges else None
+            groups = self._views(space, graph)
+            for_target = 0 if self._target is None else min(2 * self._target.axes.shape[1], max(1, width // 4))
+            rows = rng.permutation(np.flatnonzero(~graph.auxiliary))[:SAMPLE_ROWS]
+            self._mixes = [
+                fit_mix([space.take(x.rows, rows) for x in group], [x.weight for x in group], count)
+                for group, count in zip(groups, (width - for_target, for_target), strict=False)
+            ]
+            self.embedding_ = self._features(space, graph, groups)
+
+    def _fit_target(self, graph: Graph, width: int) -> Target | None:
+        if self.target is None:
+            return None
+        if graph.encoding is None:
+            raise InputError("A target (--labels) is a column of a node table, and this graph has none.")
+        field, *others = graph.find_fields(self.target)
+        if others:
+            raise InputError(f"Several node types have a column {self.target!r}. Name one, as in {field.name!r}.")
+        columns = np.arange(graph.n_columns)[field.columns]
+        values = graph.attributes[graph.known[:, graph.groups[field.start]]][:, columns]
+        if not values.shape[0]:
+            raise InputError(f"The target {self.target!r} (--labels) has no known value.")
+        axes = randomized_svd(values, min(width + 1, *values.shape), random_state=0)[2].T
+        return Target(columns, np.asarray(values.mean(axis=0)), axes)
+
+    def _inputs(self, graph: Graph) -> Graph:
+        """`graph` without the target's values, and without any edges that were made from them."""
+        if self._target is None or graph.encoding is None:
+            return graph
+        fields = graph.encoding.fields
+        keep = np.tile([field.start != self._target.columns[0] for field in fields], (graph.n_nodes, 1))
+        others = Encoding([x for x, kept in zip(fields, keep[0], strict=True) if kept], graph.encoding.carried)
+        return graph.hide(keep).with_encoding(others)
+
+    def _views(self, space: Workspace, graph: Graph) -> list[list[views.View]]:
+        """The views for the plain features, and then, if there is a target, for those of the target."""
+        plain = [views.degree_view(space)]
+        if self._mapping is not None:
+            plain += views.attribute_views(space, regrouped(self._mapping, self._inputs(graph).groups))
+        if self._spectrum is not None:
+            plain += views.structure_views(space, self._image(space, graph, self._spectrum))
+        if self._target is None:
+            return [plain]
+        columns, mean, axes = self._target
+        known = graph.known[:, graph.groups[columns[0]]]
+        values = (graph.attributes[:, columns] @ axes - mean @ axes) * known[:, None]
+        # A node's fold follows from its id, so it is the same in a grown graph.
+        folds = pd.util.hash_array(_node_keys(graph).to_numpy(object)) % FOLDS
+        return [plain, [views.target_view(space, values, known, folds)]]
+
+    def _image(self, space: Workspace, graph: Graph, spectrum: Spectrum) -> Any:
+        """Each node's edges to the fitted nodes, in the basis of the singular vectors."""
+        earlier = self._ids.get_indexer(_node_keys(graph))
+        rows = np.flatnonzero(earlier >= 0)
+        vectors = space.put(rows, spectrum.vectors[earlier[rows]])
+        image = damped_product(space, vectors, spectrum.mean_degree)
+        if explained_share(space, vectors, image, spectrum.values) < 0.25:
+            raise InputError(
+                "New nodes are placed by their links to the fitted nodes. Those are not in this graph, with "
+                "their edges and under the same ids: keep them in it, or fit again."
+            )
+        return image
+
+    def _features(self, space: Workspace, graph: Graph, groups: list[list[views.View]]) -> np.ndarray:
+        parts = (
+            space.map(mixed, *(view.rows for view in group), mix=mix)
+            for group, mix in zip(groups, self._mixes, strict=True)
+        )
+        return np.hstack([space.result(part) for part in parts])[~graph.auxiliary]
+
+    def _place(self, graph: Graph) -> AbstractContextManager[Workspace]:
+        columns = COLUMNS_AT_ONCE + 6 * self.n_dimensions
+        return place(self._inputs(graph), device=self.device, n_jobs=self.n_jobs, columns=columns)
+
+    def _state(self) -> dict[str, Any]:
+        parts = {"attribute_map": self._mapping, "spectrum": self._spectrum, "target": self._target}
+        return to_plain(parts | {"mixes": self._mixes, "ids": self._ids.tolist(), "embedding": self.embedding_})
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        self._mapping = from_plain(AttributeMap, state["attribute_map"])
+        self._spectrum, self._target = from_plain(Spectrum, state["spectrum"]), from_plain(Target, state["target"])
+        self._mixes, self._ids = from_plain(list[Mix], state["mixes"]), pd.Index(state["ids"])
+        self.embedding_ = state["embedding"]
+
+
+def _node_keys(graph: Graph) -> pd.Index:
+    """Each node's type and id as text: ids repeat between types."""
+    return pd.Index(graph.node_types.astype(str)) + ":" + graph.ids.astype(str)

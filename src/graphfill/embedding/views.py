@@ -1,0 +1,62 @@
+"""The views of a node that an embedding is made of. Each has the shape (n_nodes, any width)."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from graphfill.clustering.attributes import AttributeMap, coordinates
+from graphfill.clustering.diffusion import centred_source, diffuse
+from graphfill.compute import Block, Tall, Workspace, blocks
+
+DEPTH = 0.93
+"""The chance that a walk goes on, for the deepest view."""
+DEGREE_WEIGHT = 0.3
+"""The degree is one column, so it weighs less than a whole view. Tuned on eight of the public graphs."""
+
+
+class View(NamedTuple):
+    rows: Tall
+    weight: float = 1.0
+
+
+def attribute_views(space: Workspace, mapping: AttributeMap) -> list[View]:
+    """A node's own attributes, those within two steps, and those along long walks."""
+    own = space.map(coordinates, space.attributes, space.known, mapping=mapping)
+    source = centred_source(space, own)
+    near = _averaged(space, _averaged(space, source))
+    return [View(space.map(blocks.unit_rows, x)) for x in (source, near, diffuse(space, source, DEPTH))]
+
+
+def structure_views(space: Workspace, image: Tall) -> list[View]:
+    """A node's edges in the basis of the singular vectors, which is `image`, and the same along long walks."""
+    own = space.map(blocks.unit_rows, image)
+    return [View(own), View(space.map(blocks.unit_rows, diffuse(space, centred_source(space, own), DEPTH)))]
+
+
+def degree_view(space: Workspace) -> View:
+    return View(space.map(_logarithm, space.degree), DEGREE_WEIGHT)
+
+
+def target_view(space: Workspace, values: np.ndarray, known: np.ndarray, folds: np.ndarray) -> View:
+    """The target's mean over neighbours and over longer walks, with the node's own fold hidden.
+
+    `values`, of shape (n_nodes, width), are centred and zero where `known` is false.
+    """
+    everyone, signal = np.arange(space.n_nodes), np.column_stack([values, known]).astype(np.float32)
+    means = np.zeros((space.n_nodes, 2 * values.shape[1]), np.float32)
+    for fold in np.unique(folds):
+        rows, seen = np.flatnonzero(folds == fold), space.put(everyone, signal * (folds != fold)[:, None])
+        near, far = space.product(seen), _averaged(space, _averaged(space, _averaged(space, seen)))
+        sums = space.take(near, rows), space.take(far, rows)
+        # One imagined neighbour with the mean value tempers a mean of few.
+        means[rows] = np.hstack([x[:, :-1] / (x[:, -1:] + prior) for x, prior in zip(sums, (1, 1e-2), strict=True)])
+    return View(space.put(everyone, means))
+
+
+def _averaged(space: Workspace, x: Tall) -> Tall:
+    share = space.map(lambda degree: 1 / (degree + 1), space.degree)
+    return space.product(x, share, [(share, x)])
+
+
+def _logarithm(degree: Block) -> Block:
+    return blocks.namespace(degree).log1p(degree)
