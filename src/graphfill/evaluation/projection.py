@@ -2,9 +2,12 @@
 
 import numpy as np
 from sklearn.decomposition import PCA
+from sklearn.manifold import TSNE
+from threadpoolctl import threadpool_limits
 
 COMPONENTS = 50
-PERPLEXITY = 30
+PERPLEXITY = 20
+EXAGGERATION = 2
 FEWEST_FOR_TSNE = 10
 
 
@@ -23,18 +26,17 @@ def project(embedding: np.ndarray, *, limit: int = 5000, seed: int = 0) -> tuple
     if len(rows) < FEWEST_FOR_TSNE:
         return rows, points[:, :2]
 
-    from openTSNE import TSNE
-
     # Identical rows, such as those of isolated nodes, would otherwise never move apart.
     start = 1e-4 * (points[:, :2] + 0.01 * rng.standard_normal((len(rows), 2)))
-    # A third of the usual steps and a coarser tree draw the same picture in a quarter of the time.
+    # Only the first phase runs, with a mild exaggeration and a coarse tree: a quarter of the usual steps.
     tsne = TSNE(
         perplexity=min(PERPLEXITY, (len(rows) - 1) / 3),
-        initialization=start,
-        neighbors="exact",
-        theta=0.9,
-        early_exaggeration_iter=80,
-        n_iter=170,
-        random_state=seed,
+        early_exaggeration=EXAGGERATION,
+        learning_rate=len(rows) / (2 * EXAGGERATION),
+        max_iter=250,
+        init=start,
+        angle=1.0,
     )
-    return rows, np.array(tsne.fit(points))
+    # Threads add up their shares in any order, so a seed would not fix the picture.
+    with threadpool_limits(1):
+        return rows, tsne.fit_transform(points)

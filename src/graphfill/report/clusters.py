@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from graphfill.clustering import cluster_profiles
-from graphfill.clustering.score import contingency
+from graphfill.clustering import Clusterer, cluster_profiles
+from graphfill.clustering.agreement import jaccard_stability
 from graphfill.evaluation.holdout_scores import cluster_links, inside_shares
 from graphfill.graph import Graph
 from graphfill.neural.centres import Centres
@@ -26,8 +26,9 @@ def cluster_results(model: Any, graph: Graph, seed: int) -> dict[str, Any]:
     ends = links.sum(axis=1)
     sizes = np.bincount(labels, minlength=count)
     confidence = np.bincount(labels, model.probabilities_.max(axis=1), count) / np.maximum(sizes, 1)
-    profiles = getattr(model, "profiles_", None) or cluster_profiles(graph, labels, model.embedding_)
-    stability = model.stability_ if hasattr(model, "stability_") else _resampled_stability(model, seed)
+    default = isinstance(model, Clusterer)
+    profiles = model.profiles_ if default else cluster_profiles(graph, labels, model.embedding_)
+    stability = model.stability_ if default else _resampled_stability(model, seed)
     meanings = _column_meanings(graph)
     cards = []
     for profile in [profile for profile in profiles if profile["size"]][:MOST_CARDS]:
@@ -51,7 +52,7 @@ def cluster_results(model: Any, graph: Graph, seed: int) -> dict[str, Any]:
         "n_clusters": int(np.count_nonzero(sizes)),
         "clusters": cards,
         "links": _links(links, np.flatnonzero(sizes)[:MOST_LINKED]) if graph.n_edges else None,
-        "scores": [{"k": k, "score": score} for k, score in sorted(getattr(model, "scores_", {}).items())],
+        "scores": [{"k": k, "score": score} for k, score in sorted(model.scores_.items())] if default else [],
     }
 
 
@@ -111,12 +112,9 @@ def _description(marks: list[dict[str, Any]], members: list[dict[str, str]]) -> 
 def _resampled_stability(model: Any, seed: int) -> np.ndarray:
     """For a method that has none: each cluster's overlap with its match in k-means on resampled nodes."""
     rng, count, n_nodes = np.random.default_rng(seed), model.n_clusters_, len(model.labels_)
-    overlaps = []
-    for _ in range(RESAMPLES):
-        rows = rng.choice(n_nodes, min(n_nodes, max(RESAMPLED_NODES, 20 * count)))
-        points = model.embedding_[rows]
-        again = Centres.of(points, count, rng).probabilities(points).argmax(axis=1)
-        shared = contingency(model.labels_[rows], again, count)
-        either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
-        overlaps.append((shared / np.maximum(either, 1)).max(axis=1))
-    return np.mean(overlaps, axis=0)
+    rows = rng.choice(n_nodes, min(n_nodes, max(RESAMPLED_NODES, 20 * count)), replace=False)
+    points = model.embedding_[rows]
+    refits = (Centres.of(rng.choice(points, len(points)), count, rng) for _ in range(RESAMPLES))
+    return jaccard_stability(
+        model.labels_[rows], (x.probabilities(points).argmax(axis=1) for x in refits), count
+    )

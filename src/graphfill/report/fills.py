@@ -9,7 +9,7 @@ from sklearn.base import clone
 from graphfill.evaluation import holdout_scores as scoring
 from graphfill.evaluation.holdout import gap_shape, hide_known
 from graphfill.graph import Graph
-from graphfill.imputation import ColumnMean
+from graphfill.imputation import ColumnMean, Imputer
 from graphfill.imputation.verdicts import FAIR_FROM, FEWEST_VALUES, GOOD_FROM, NOTES, SHOWN_CELLS
 from graphfill.report.wording import clip
 
@@ -21,7 +21,7 @@ LEAST_GAIN = 0.01
 
 def fill_results(model: Any, graph: Graph, seed: int) -> dict[str, Any]:
     """Each column's verdict, those with most gaps first if there are too many, and the totals."""
-    columns = _own_check(model) if hasattr(model, "verdicts_") else _refitted_check(model, graph, seed)
+    columns = _own_check(model) if isinstance(model, Imputer) else _refitted_check(model, graph, seed)
     gaps = _gap_counts(graph)
     blocks = [column for column in columns if column["name"] not in gaps]
     pooled = sum(gaps.values()) - sum(gaps.get(column["name"], 0) for column in columns)
@@ -35,7 +35,7 @@ def fill_results(model: Any, graph: Graph, seed: int) -> dict[str, Any]:
         "filled_cells": sum(gaps.values()),
         "cells": graph.n_nodes * len(gaps),
         "filled_columns": sum(count > 0 for count in gaps.values()),
-        "refitted": not hasattr(model, "verdicts_"),
+        "refitted": not isinstance(model, Imputer),
         "columns": columns if len(columns) <= MOST_COLUMNS else [columns[x] for x in by_gaps[:MOST_COLUMNS]],
         "columns_left_out": max(0, len(columns) - MOST_COLUMNS),
     }

@@ -5,15 +5,17 @@ from typing import Any, Literal
 
 import numpy as np
 
+from graphfill.clustering import Clusterer
+from graphfill.clustering.agreement import STABLE_FROM, stability_grade
 from graphfill.clustering.summary import verdict
 from graphfill.graph import Graph
 from graphfill.imputation.calibration import COVERAGE
+from graphfill.report.methods import is_neural
 from graphfill.report.wording import counted, listed, percent
 
 Level = Literal["good", "fair", "poor", "note"]
 Check = dict[str, str]
 
-STABLE_FROM, UNSTABLE_BELOW = 0.75, 0.5
 SURE_FROM = 0.8
 MINOR_SHARE = 0.25
 TINY_BELOW = 10
@@ -39,10 +41,10 @@ def cluster_findings(
 ) -> dict[str, Any]:
     """The headline, and the checks. The overall level is that of the worst check."""
     count, nodes = results["n_clusters"], counted(graph.n_nodes, "node")
-    structured = getattr(model, "has_structure_", True)
+    structured = not isinstance(model, Clusterer) or model.has_structure_
     basis = (
         verdict(model)
-        if hasattr(model, "source_")
+        if isinstance(model, Clusterer)
         else "AMGC learned them from the edges and the attributes."
     )
     if not structured:
@@ -57,7 +59,7 @@ def cluster_findings(
             *_tiny(results),
             *_choice(model, results),
         ]
-    if not hasattr(model, "has_structure_"):
+    if not isinstance(model, Clusterer):
         checks.append(_check("fair", "Not tested against chance", "AMGC finds groups in random data too."))
     checks += [*_training(model), *_evidence(graph), *_bias(load)]
     level = _worst(checks)
@@ -100,10 +102,6 @@ def fill_findings(model: Any, results: dict[str, Any], load: dict[str, Any]) -> 
     return {"headline": headline, "basis": basis, "level": level, "verdict": answer, "checks": checks}
 
 
-def stability_level(stability: float) -> Level:
-    return _graded(stability, STABLE_FROM, UNSTABLE_BELOW)
-
-
 def _graded(value: float, good_from: float, fair_from: float) -> Level:
     return "good" if value >= good_from else "fair" if value >= fair_from else "poor"
 
@@ -126,7 +124,9 @@ def _separation(model: Any, results: dict[str, Any]) -> Iterator[Check]:
         level
     ]
     text = f"{percent(inside)} of the edges stay inside a cluster; chance would give {percent(chance)}."
-    yield _check("note" if getattr(model, "source_", "") == "attributes" else level, title, text)
+    yield _check(
+        "note" if isinstance(model, Clusterer) and model.source_ == "attributes" else level, title, text
+    )
 
 
 def _stability(results: dict[str, Any]) -> Check:
@@ -136,7 +136,7 @@ def _stability(results: dict[str, Any]) -> Check:
         return _check("good", "Stable", "Every cluster comes out much the same when the search is repeated.")
     mean = float(np.average([card["stability"] for card in cards], weights=[card["size"] for card in cards]))
     share = sum(card["share"] for card in loose)
-    level: Level = "poor" if mean < UNSTABLE_BELOW else "good" if share <= MINOR_SHARE else "fair"
+    level: Level = "poor" if stability_grade(mean) == "poor" else "good" if share <= MINOR_SHARE else "fair"
     names = f"cluster{'s' * (len(loose) > 1)} {listed([card['cluster'] for card in loose], 8)}"
     text = (
         f"When the search is repeated, {names} ({percent(share)} of the nodes) "
@@ -155,7 +155,7 @@ def _tiny(results: dict[str, Any]) -> Iterator[Check]:
 def _confidence(model: Any) -> Check:
     sure = float(np.mean(model.probabilities_.max(axis=1) >= SURE_FROM))
     text = f"The model gives {percent(sure)} of the nodes a confidence of {SURE_FROM:.0%} or more."
-    if not hasattr(model, "has_structure_"):
+    if not isinstance(model, Clusterer):
         return _check("note", "Confidence", f"{text} AMGC's probabilities are not calibrated.")
     level = _graded(sure, 0.7, 0.2)
     return _check(level, "Few borderline nodes" if level == "good" else "Many borderline nodes", text)
@@ -186,7 +186,7 @@ def _choice(model: Any, results: dict[str, Any]) -> Iterator[Check]:
 
 
 def _training(model: Any) -> Iterator[Check]:
-    if not getattr(model, "converged_", True):
+    if is_neural(model) and not model.converged_:
         yield _check(
             "fair", "Not converged", f"Training had not settled after {counted(model.n_epochs_, 'epoch')}."
         )

@@ -6,7 +6,7 @@ import io
 import warnings
 from collections.abc import Callable
 from importlib.resources import files
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -14,10 +14,9 @@ from markupsafe import Markup
 from matplotlib import style
 from matplotlib.figure import Figure
 
+from graphfill.clustering.agreement import stability_grade
 from graphfill.report import findings, plots, wording
-
-if TYPE_CHECKING:
-    from graphfill.report.document import Report
+from graphfill.report.content import Content
 
 MOST_MARKED = 40
 MARK_REACH = 0.08
@@ -27,7 +26,7 @@ FEW_POINTS, MARK_SIZE = 80, 0.028
 SVG_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "graphfill", "figure.facecolor": "none"}
 
 
-def render(report: "Report") -> str:
+def render(report: Content) -> str:
     """The page. Its policy forbids every request, and every script but its own."""
     environment = Environment(
         loader=PackageLoader("graphfill.report"),
@@ -41,7 +40,7 @@ def render(report: "Report") -> str:
         "percent": wording.percent,
         "number": wording.number,
         "counted": wording.counted,
-        "stability_level": findings.stability_level,
+        "stability_level": stability_grade,
         "fill_level": findings.FILL_LEVELS.get,
     }
     script = (files("graphfill.report") / "templates" / "page.js").read_text(encoding="utf-8")

@@ -1,7 +1,7 @@
 """The report's plots. Each draws a part of a `Report` on Matplotlib axes, and returns the axes."""
 
 from collections import Counter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,11 +11,9 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from graphfill.errors import InputError
 from graphfill.imputation.calibration import COVERAGE
+from graphfill.report.content import Content
 from graphfill.report.points import PALETTE, colour
 from graphfill.report.wording import clip
-
-if TYPE_CHECKING:
-    from graphfill.report.document import Report
 
 BLUE, ORANGE, GREY, INK = PALETTE[0], PALETTE[1], "#b4bcc8", "#3d4757"
 MOST_LEVELS = 8
@@ -25,7 +23,7 @@ FEWEST_IN_BIN = 10
 FEW_VALUES = 20
 
 
-def plot_map(report: "Report", ax: Axes | None = None) -> Axes:
+def plot_map(report: Content, ax: Axes | None = None) -> Axes:
     """The t-SNE map, coloured by cluster or by how much was filled. Rings are nodes without attributes."""
     ax, points = _axes(ax), {name: np.array(values) for name, values in report.map["points"].items()}
     for group in report.map["groups"]:
@@ -49,7 +47,7 @@ def plot_map(report: "Report", ax: Axes | None = None) -> Axes:
     return ax
 
 
-def plot_links(report: "Report", ax: Axes | None = None) -> Axes:
+def plot_links(report: Content, ax: Axes | None = None) -> Axes:
     """For each of the largest clusters, the percentage of its edges that lead to each cluster."""
     links = _part(report.results.get("links"), "links between clusters")
     ax, shares, count = _axes(ax), np.array(links["shares"]), len(links["clusters"])
@@ -68,7 +66,7 @@ def plot_links(report: "Report", ax: Axes | None = None) -> Axes:
     return ax
 
 
-def plot_scores(report: "Report", ax: Axes | None = None) -> Axes:
+def plot_scores(report: Content, ax: Axes | None = None) -> Axes:
     """The score of each number of clusters that was tried."""
     scores = {x["k"]: x["score"] for x in _part(report.results.get("scores"), "scores, as k was not chosen")}
     ax, chosen = _axes(ax), report.model.n_clusters_
@@ -87,7 +85,7 @@ def plot_scores(report: "Report", ax: Axes | None = None) -> Axes:
     return ax
 
 
-def plot_held_out(report: "Report", column: str | int = 0, ax: Axes | None = None) -> Axes:
+def plot_held_out(report: Content, column: str | int = 0, ax: Axes | None = None) -> Axes:
     """Fills against the held-out values of one column, given by its name or its place in the report."""
     columns = report.results.get("columns", [])
     keyed: dict[str | int, Any] = {key: x for place, x in enumerate(columns) for key in (place, x["name"])}
@@ -98,7 +96,7 @@ def plot_held_out(report: "Report", column: str | int = 0, ax: Axes | None = Non
     return ax
 
 
-def plot_calibration(report: "Report", ax: Axes | None = None) -> Axes:
+def plot_calibration(report: Content, ax: Axes | None = None) -> Axes:
     """Stated probabilities against how often they came true. Diamonds are the 90% intervals of numbers."""
     columns = _part([x for x in report.results.get("columns", []) if x["calibration"]], "calibration")
     ax, handles, names = _axes(ax), [], []

@@ -57,13 +57,10 @@ def cluster_map(model: Any, graph: Graph, seed: int) -> dict[str, Any]:
 
 
 def fill_map(model: Any, graph: Graph, seed: int) -> dict[str, Any]:
-    """The model's embedding, or else the filled attributes, grouped by how much of a node was filled."""
-    embedded = hasattr(model, "embedding_")
+    """The filled attributes, grouped by how much of a node was filled."""
     count = min(graph.n_nodes, MOST_POINTS, max(500, MOST_CELLS // max(1, graph.n_columns)))
     rows = np.sort(np.random.default_rng(seed).choice(graph.n_nodes, count, replace=False))
-    values = (
-        model.embedding_[rows] if embedded else _comparable(graph, pick_rows(model.iter_rows(graph), rows))
-    )
+    values = _comparable(graph, pick_rows(model.iter_rows(graph), rows))
     known = graph.known[rows][:, graph.known.any(axis=0)]
     filled = np.where(known.any(axis=1), np.where(known.all(axis=1), 0, 1), 2)
     points = _points(graph, rows, project(values, limit=count, seed=seed)[1], filled)
@@ -72,7 +69,7 @@ def fill_map(model: Any, graph: Graph, seed: int) -> dict[str, Any]:
         for group, (name, shade) in enumerate(FILL_GROUPS.items())
         if group in points["group"]
     ]
-    return {"of": "embedding" if embedded else "attributes", "groups": groups, "points": points}
+    return {"of": "attributes", "groups": groups, "points": points}
 
 
 def _comparable(graph: Graph, rows: np.ndarray) -> np.ndarray:
