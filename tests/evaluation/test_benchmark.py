@@ -12,12 +12,12 @@ from graphfill.cli import main
 from graphfill.datasets import planted_graph, public
 from graphfill.evaluation import benchmark
 from graphfill.evaluation.papers import planning, runs
+from graphfill.evaluation.papers.methods import FillThenCluster
 from graphfill.evaluation.papers.published import published
 from graphfill.evaluation.papers.results import as_text
 from graphfill.evaluation.projection import project
 from graphfill.graph import Graph
 from graphfill.imputation import ColumnMean, FeaturePropagation
-from graphfill.evaluation.papers.methods import FillThenCluster
 from graphfill.masks import protocol_split
 from graphfill.metrics import clustering_scores, ranking_scores
 

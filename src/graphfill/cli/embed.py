@@ -1,28 +1,69 @@
 """`graphfill embed`."""
 
-from typing import Annotated
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from graphfill.cli.methods import fit, make_clusterer, make_imputer
-from graphfill.cli.options import ClusterCount, Output, Running, Source
+from graphfill import registry
+from graphfill.cli.keeping import Keeping
+from graphfill.cli.methods import configured, fit, make_clusterer, make_imputer
+from graphfill.cli.options import Output, Running, Source
 from graphfill.cli.output import Destination
+from graphfill.errors import InputError
 from graphfill.utils.parameters import check_choice
+
+if TYPE_CHECKING:
+    from graphfill.graph import Graph
 
 
 def embed(
+    context: typer.Context,
     source: Source,
     running: Running,
-    clusters: ClusterCount = "auto",
+    dimensions: Annotated[
+        int | None, typer.Option(metavar="N", help="The number of features. Default: 64.")
+    ] = None,
+    labels: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COLUMN",
+            help="What your model will predict. A node's own value stays out of its features.",
+        ),
+    ] = None,
+    clusters: Annotated[
+        str | None,
+        typer.Option("-k", "--clusters", metavar="N", help="Write a clustering's coordinates: N, or auto."),
+    ] = None,
     method: Annotated[str, typer.Option(metavar="auto|amgc|saga", help="Whose embedding to write.")] = "auto",
     output: Output = None,
+    save: Annotated[
+        Path | None, typer.Option(metavar="MODEL", help="Save the model, for graphfill predict.")
+    ] = None,
 ) -> None:
-    """Give every node coordinates. Writes its id and a column per dimension; OUT may also be .npy or .npz."""
-    destination = Destination(output, source.paths, extra=(".npy", ".npz"))
+    """Give every node features for another model. Writes its id and each one; OUT may be .npy or .npz."""
+    destination, keeping = (
+        Destination(output, source.paths, extra=(".npy", ".npz")),
+        Keeping(context, save=save),
+    )
+    keeping.check([*source.paths, output])
     check_choice("--method", method, ("auto", "amgc", "saga"))
-    model = make_imputer(method, running) if method == "saga" else make_clusterer(method, clusters, running)
+    settings = {name: x for name, x in (("n_dimensions", dimensions), ("target", labels)) if x is not None}
+    if method == "auto" and clusters is None:
+        model = configured(registry.find(method, "embed")[0].estimator(**settings), **asdict(running))
+    elif settings:
+        raise InputError("--dimensions and --labels are for the default embedding. Drop -k and --method.")
+    elif method == "saga":
+        model = make_imputer(method, running)
+    else:
+        model = make_clusterer(method, clusters or "auto", running)
     graph = source.read()
     destination.check_size(graph.n_nodes, 1)
     fit(model, graph)
-    names = [f"dim_{number}" for number in range(model.embedding_.shape[1])]
-    destination.write_matrix(graph, [model.embedding_], names)
+    write_embedding(destination, graph, model.embedding_)
+    keeping.write(model, graph, source)
+
+
+def write_embedding(destination: Destination, graph: "Graph", embedding: Any) -> None:
+    destination.write_matrix(graph, [embedding], [f"dim_{number}" for number in range(embedding.shape[1])])

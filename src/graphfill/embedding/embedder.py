@@ -1,6 +1,7 @@
 """The default embedding as an estimator."""
 
 from contextlib import AbstractContextManager
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -87,8 +88,8 @@ class Embedder(FrameOutput, GraphEstimator):
     def transform(self, graph: Any) -> Any:
         """The features of a graph that holds the fitted nodes, under the same ids, and any new ones."""
         graph = self._conform(graph)
-        with self._place(graph) as space:
-            return self._output(self._features(space, graph, self._views(space, graph)), graph)
+        with self._place(inputs := self._inputs(graph)) as space:
+            return self._output(self._features(space, graph, self._views(space, graph, inputs)), graph)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """`dim_0`, `dim_1` and so on."""
@@ -98,7 +99,9 @@ class Embedder(FrameOutput, GraphEstimator):
     def summary(self) -> str:
         """What the features hold, in words."""
         width = len(self.get_feature_names_out())
-        parts = [name for name, x in (("attributes", self._mapping), ("edges", self._spectrum)) if x is not None]
+        parts = [
+            name for name, x in (("attributes", self._mapping), ("edges", self._spectrum)) if x is not None
+        ]
         text = f"{width} features a node, from {' and '.join(f'the {x}' for x in parts) or 'no information'}."
         if self._target is None:
             return text + " If a column is what your model will predict, name it with --labels." * bool(
@@ -108,18 +111,23 @@ class Embedder(FrameOutput, GraphEstimator):
         return f"{text} Only the last {count} use {self.target!r}: other nodes' values, never a node's own."
 
     def _fit(self, graph: Graph) -> None:
-        width = check_count("n_dimensions (--dimensions)", self.n_dimensions, least=1 if self.target is None else 2)
+        width = check_count(
+            "n_dimensions (--dimensions)", self.n_dimensions, least=1 if self.target is None else 2
+        )
         rng = np.random.default_rng(self.random_state)
         self._ids, self._target = _node_keys(graph), self._fit_target(graph, max(1, width // 8))
-        with self._place(graph) as space:
-            inputs = self._inputs(graph)
+        with self._place(inputs := self._inputs(graph)) as space:
             rows = rng.permutation(np.flatnonzero(inputs.has_attributes))[:SAMPLE_ROWS]
             self._mapping = (
-                fit_attribute_map(inputs.attributes[rows], inputs.known[rows], inputs, rng) if len(rows) > 1 else None
+                fit_attribute_map(inputs.attributes[rows], inputs.known[rows], inputs, rng)
+                if len(rows) > 1
+                else None
             )
-            self._spectrum = fit_spectrum(space, width, int(rng.integers(2**31))) if graph.n_edges else None
-            groups = self._views(space, graph)
-            for_target = 0 if self._target is None else min(2 * self._target.axes.shape[1], max(1, width // 4))
+            self._spectrum = fit_spectrum(space, width, int(rng.integers(2**31))) if inputs.n_edges else None
+            groups = self._views(space, graph, inputs)
+            for_target = (
+                0 if self._target is None else min(2 * self._target.axes.shape[1], max(1, width // 4))
+            )
             rows = rng.permutation(np.flatnonzero(~graph.auxiliary))[:SAMPLE_ROWS]
             self._mixes = [
                 fit_mix([space.take(x.rows, rows) for x in group], [x.weight for x in group], count)
@@ -134,7 +142,9 @@ class Embedder(FrameOutput, GraphEstimator):
             raise InputError("A target (--labels) is a column of a node table, and this graph has none.")
         field, *others = graph.find_fields(self.target)
         if others:
-            raise InputError(f"Several node types have a column {self.target!r}. Name one, as in {field.name!r}.")
+            raise InputError(
+                f"Several node types have a column {self.target!r}. Name one, as in {field.name!r}."
+            )
         columns = np.arange(graph.n_columns)[field.columns]
         values = graph.attributes[graph.known[:, graph.groups[field.start]]][:, columns]
         if not values.shape[0]:
@@ -147,15 +157,15 @@ class Embedder(FrameOutput, GraphEstimator):
         if self._target is None or graph.encoding is None:
             return graph
         fields = graph.encoding.fields
-        keep = np.tile([field.start != self._target.columns[0] for field in fields], (graph.n_nodes, 1))
-        others = Encoding([x for x, kept in zip(fields, keep[0], strict=True) if kept], graph.encoding.carried)
-        return graph.hide(keep).with_encoding(others)
+        others = np.array([field.start != self._target.columns[0] for field in fields])
+        inputs = Encoding(compress(fields, others), graph.encoding.carried)
+        return graph.hide(np.tile(others, (graph.n_nodes, 1))).with_encoding(inputs)
 
-    def _views(self, space: Workspace, graph: Graph) -> list[list[views.View]]:
+    def _views(self, space: Workspace, graph: Graph, inputs: Graph) -> list[list[views.View]]:
         """The views for the plain features, and then, if there is a target, for those of the target."""
         plain = [views.degree_view(space)]
         if self._mapping is not None:
-            plain += views.attribute_views(space, regrouped(self._mapping, self._inputs(graph).groups))
+            plain += views.attribute_views(space, regrouped(self._mapping, inputs.groups))
         if self._spectrum is not None:
             plain += views.structure_views(space, self._image(space, graph, self._spectrum))
         if self._target is None:
@@ -189,15 +199,20 @@ class Embedder(FrameOutput, GraphEstimator):
 
     def _place(self, graph: Graph) -> AbstractContextManager[Workspace]:
         columns = COLUMNS_AT_ONCE + 6 * self.n_dimensions
-        return place(self._inputs(graph), device=self.device, n_jobs=self.n_jobs, columns=columns)
+        return place(graph, device=self.device, n_jobs=self.n_jobs, columns=columns)
 
     def _state(self) -> dict[str, Any]:
         parts = {"attribute_map": self._mapping, "spectrum": self._spectrum, "target": self._target}
-        return to_plain(parts | {"mixes": self._mixes, "ids": self._ids.tolist(), "embedding": self.embedding_})
+        return to_plain(
+            parts | {"mixes": self._mixes, "ids": self._ids.tolist(), "embedding": self.embedding_}
+        )
 
     def _restore(self, state: dict[str, Any]) -> None:
         self._mapping = from_plain(AttributeMap, state["attribute_map"])
-        self._spectrum, self._target = from_plain(Spectrum, state["spectrum"]), from_plain(Target, state["target"])
+        self._spectrum, self._target = (
+            from_plain(Spectrum, state["spectrum"]),
+            from_plain(Target, state["target"]),
+        )
         self._mixes, self._ids = from_plain(list[Mix], state["mixes"]), pd.Index(state["ids"])
         self.embedding_ = state["embedding"]
 

@@ -25,7 +25,9 @@ def fit_mix(views: Sequence[np.ndarray], weights: Sequence[float], n_dimensions:
     input would otherwise make the last component, which is mostly noise, as large as the first.
     """
     spreads = [np.sqrt(view.var(axis=0, dtype=np.float64).sum()) for view in views]
-    scales = [weight / spread if spread > 1e-6 else 0.0 for weight, spread in zip(weights, spreads, strict=True)]
+    scales = [
+        weight / spread if spread > 1e-6 else 0.0 for weight, spread in zip(weights, spreads, strict=True)
+    ]
     scale = np.repeat(scales, [view.shape[1] for view in views])
     rows = np.hstack(views)
     mean = rows.mean(axis=0, dtype=np.float64)

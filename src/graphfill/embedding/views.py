@@ -28,7 +28,7 @@ def attribute_views(space: Workspace, mapping: AttributeMap) -> list[View]:
 
 
 def structure_views(space: Workspace, image: Tall) -> list[View]:
-    """A node's edges in the basis of the singular vectors, which is `image`, and the same along long walks."""
+    """`image`, each node's edges in the basis of the singular vectors, and the same along long walks."""
     own = space.map(blocks.unit_rows, image)
     return [View(own), View(space.map(blocks.unit_rows, diffuse(space, centred_source(space, own), DEPTH)))]
 
@@ -49,7 +49,9 @@ def target_view(space: Workspace, values: np.ndarray, known: np.ndarray, folds: 
         near, far = space.product(seen), _averaged(space, _averaged(space, _averaged(space, seen)))
         sums = space.take(near, rows), space.take(far, rows)
         # One imagined neighbour with the mean value tempers a mean of few.
-        means[rows] = np.hstack([x[:, :-1] / (x[:, -1:] + prior) for x, prior in zip(sums, (1, 1e-2), strict=True)])
+        means[rows] = np.hstack(
+            [x[:, :-1] / (x[:, -1:] + prior) for x, prior in zip(sums, (1, 1e-2), strict=True)]
+        )
     return View(space.put(everyone, means))
 
 

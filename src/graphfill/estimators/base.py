@@ -31,9 +31,9 @@ class GraphEstimator(BaseEstimator):
         The command line's reading flags at the fit, which `graphfill predict` repeats. Empty otherwise.
     """
 
-    def fit(self, graph: Graph, y: None = None) -> Self:
-        """Learn from `graph`. `y` is ignored: no method here sees labels."""
-        self._require_graph(graph)
+    def fit(self, graph: Any, y: Any = None) -> Self:
+        """Learn from a `Graph`, or a NetworkX, igraph or PyG graph. `y` is ignored: no method sees labels."""
+        graph = self._as_graph(graph)
         self._fit(graph)
         self.encoding_ = graph.encoding
         self.read_options_: dict[str, Any] = {}
@@ -80,7 +80,15 @@ class GraphEstimator(BaseEstimator):
     def __sklearn_clone__(self) -> Self:
         """A Dask client is a live connection, so a clone shares it."""
         parameters = self.get_params(deep=False).items()
-        return type(self)(**{name: x if name == "client" else clone(x, safe=False) for name, x in parameters})
+        twin = type(self)(**{name: x if name == "client" else clone(x, safe=False) for name, x in parameters})
+        if hasattr(self, "_sklearn_output_config"):
+            twin._sklearn_output_config = dict(self._sklearn_output_config)
+        return twin
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.estimator_type = "clusterer" if hasattr(self, "fit_predict") else None
+        return tags
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "n_features_in_")
@@ -106,7 +114,7 @@ class GraphEstimator(BaseEstimator):
         """The inverse of `_state`."""
         raise NotImplementedError
 
-    def _require_graph(self, graph: object) -> None:
+    def _as_graph(self, graph: Any) -> Any:
         if not isinstance(graph, Graph | PartitionedGraph):
             raise TypeError(
                 f"Expected a graphfill.Graph, not {type(graph).__module__}.{type(graph).__name__}. Make one "
@@ -116,11 +124,12 @@ class GraphEstimator(BaseEstimator):
             raise InputError(
                 f"{type(self).__name__} runs on one machine, and this graph is on a Dask cluster."
             )
+        return graph
 
-    def _conform(self, graph: Graph) -> Graph:
+    def _conform(self, graph: Any) -> Graph:
         """`graph` with the columns that the model was fitted to."""
         check_is_fitted(self, "n_features_in_")
-        self._require_graph(graph)
+        graph = self._as_graph(graph)
         if self.encoding_ is not None:
             if graph.encoding is None:
                 raise InputError("The model was fitted to a node table, and this graph has none (--nodes).")

@@ -33,13 +33,17 @@ class FrameOutput:
 
     def _output(self, result: Any, graph: Graph) -> Any:
         """An array of shape (n_nodes, any), a frame or a dict of frames, in the container asked for."""
-        wanted = getattr(self, "_sklearn_output_config", {}).get("transform", get_config()["transform_output"])
+        wanted = getattr(self, "_sklearn_output_config", {}).get(
+            "transform", get_config()["transform_output"]
+        )
         if wanted == "default":
             return result
         if isinstance(result, dict):
             return {name: self._output(frame, graph) for name, frame in result.items()}
         if not isinstance(result, pd.DataFrame):
-            result = pd.DataFrame(result, graph.ids[~graph.auxiliary], self.get_feature_names_out(), copy=False)
+            result = pd.DataFrame(
+                result, graph.ids[~graph.auxiliary], self.get_feature_names_out(), copy=False
+            )
         if wanted == "pandas":
             return result
         import polars

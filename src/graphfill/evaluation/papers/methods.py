@@ -41,7 +41,11 @@ class FillThenCluster(BaseEstimator):
         """Fill the gaps and cluster the rows."""
         imputer = with_settings(self.imputer, {"random_state": self.random_state})
         rng, known = np.random.default_rng(self.random_state), graph.has_attributes
-        mapping = fit_attribute_map(graph.attributes[known], graph.known[known], graph, rng) if known.any() else None
+        mapping = (
+            fit_attribute_map(graph.attributes[known], graph.known[known], graph, rng)
+            if known.any()
+            else None
+        )
         if mapping is None:
             raise InputError("There is nothing to fill and cluster: the known attributes do not differ.")
         prepared = Graph(graph.adjacency, coordinates(graph.attributes, graph.known, mapping=mapping), known)

@@ -110,7 +110,9 @@ def _trials(
         if scored != "profiling" and graph.labels is None:
             raise InputError(f"{dataset} has no labels, which {scored} is scored against. Set its `labels`.")
         if scored != "clustering" and graph.encoding is not None:
-            raise InputError(f"{dataset} has a table, and {scored} is for a matrix. Use `evaluate` for a table.")
+            raise InputError(
+                f"{dataset} has a table, and {scored} is for a matrix. Use `evaluate` for a table."
+            )
         if scored == "clustering":
             model = model if is_clusterer(model) else FillThenCluster(imputer=model)
             model = with_settings(model, {"n_clusters": len(np.unique(np.asarray(graph.labels)))})
