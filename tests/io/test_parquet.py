@@ -36,11 +36,11 @@ def test_parts_come_in_natural_order_with_every_column(tmp_path):
 
 
 def test_hive_partitions_keep_their_text(tmp_path, save):
-    for node, value in enumerate(["01234", "a%2Fb", "__HIVE_DEFAULT_PARTITION__"]):
+    for node, value in enumerate(["01234", "A%2Fb", "__HIVE_DEFAULT_PARTITION__"]):
         part(tmp_path / "run=1" / f"zip={value}" / "part-0.parquet", id=[node])
     graph = read(save("edges.csv", "source,target\n0,1\n1,2\n"), tmp_path / "run=1")
-    assert graph.table.fillna("").to_dict("list") == {"id": [0, 1, 2], "zip": ["01234", "a/b", ""]}
-    assert Rows.open(tmp_path / "run=1")[1:].read(["zip"])["zip"].to_pylist() == ["a/b", None]
+    assert graph.table.fillna("").to_dict("list") == {"id": [0, 1, 2], "zip": ["01234", "A/b", ""]}
+    assert Rows.open(tmp_path / "run=1")[1:].read(["zip"])["zip"].to_pylist() == ["A/b", None]
 
 
 def test_sparks_last_day(tmp_path):
