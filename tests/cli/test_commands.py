@@ -1,14 +1,18 @@
 import csv
 import json
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
+from xml.etree import ElementTree
 
 import networkx as nx
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
-from scipy import sparse
+from pyarrow import parquet
 
 from graphfill import read, write
 from graphfill.graph import Graph
@@ -76,13 +80,48 @@ def test_impute_changes_only_the_gaps(run, method):
     assert pd.read_csv("trust.csv")["pay_filled"].sum() == 30
 
 
-@pytest.mark.parametrize("suffix", ["parquet", "xlsx", "graphml", "gexf"])
-def test_every_output_format_holds_the_same_fills(run, suffix):
-    run(f"impute {FILES} --method neighbours -o out.csv")
-    run(f"impute {FILES} --method neighbours -o out.{suffix}")
-    expected, found = read("edges.csv", "out.csv"), read("edges.csv", f"out.{suffix}")
-    assert found.ids.equals(expected.ids)
-    assert (sparse.csr_array(found.attributes) != sparse.csr_array(expected.attributes)).nnz == 0
+def cell_texts(name):
+    """The node columns of a written file, each cell as a library other than ours gives it, in text."""
+    if name.endswith("parquet"):
+        records = parquet.read_table(name).to_pylist()
+    elif name.endswith("sqlite"):
+        with closing(sqlite3.connect(name)) as database:
+            database.row_factory = sqlite3.Row
+            records = list(map(dict, database.execute("SELECT * FROM nodes")))
+    elif name.endswith("xlsx"):
+        header, *body = openpyxl.load_workbook(name).active.iter_rows()
+        records = [{top.value: shown(cell) for top, cell in zip(header, row, strict=True)} for row in body]
+    else:
+        root = ElementTree.parse(name).getroot()
+        keys = [*root.iterfind(".//{*}key"), *root.iterfind(".//{*}attribute")]
+        names = {key.get("id"): key.get("attr.name", key.get("title")) for key in keys}
+        records = [
+            {"id": node.get("id")}
+            | {names[cell.get("key")]: cell.text for cell in node.iterfind("{*}data")}
+            | {names[cell.get("for")]: cell.get("value") for cell in node.iterfind(".//{*}attvalue")}
+            for node in root.iterfind(".//{*}node")
+        ]
+    return [{name: str(cell) for name, cell in record.items() if cell is not None} for record in records]
+
+
+def shown(cell):
+    places = len(cell.number_format.partition(".")[2])
+    return f"{cell.value:.{places}f}" if places else cell.value
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "xlsx", "graphml", "gexf", "sqlite"])
+def test_every_output_format_holds_the_text_of_the_known_cells_and_the_same_fills(run, suffix):
+    table = pd.read_csv("nodes.csv", dtype=str, keep_default_na=False).drop(columns="score")
+    table["price"] = [("1.50", "2.5", "3.125", "")[row % 4] for row in range(70)]
+    table["long"] = [f"0.1000000000000000000{row % 9 + 1}" if row % 5 else "" for row in range(70)]
+    table["count"] = [str(2**53 + row) if row % 6 else "NA" for row in range(70)]
+    table.to_csv("nodes.csv", index=False)
+    for name in ("out.csv", f"out.{suffix}"):
+        run(f"impute {FILES} --kind count=number --kind long=number --method neighbours -o {name}")
+    found, (header, *body) = cell_texts(f"out.{suffix}"), rows("out.csv")
+    for given, written in zip(table.to_dict("records"), found, strict=False):
+        assert {item for item in given.items() if item[1] not in ("", "NA")} <= written.items()
+    assert found == [{name: cell for name, cell in zip(header, row, strict=True) if cell} for row in body]
 
 
 def test_a_matrix_is_filled_whole_or_ranked(run):

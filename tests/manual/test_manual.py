@@ -10,7 +10,8 @@ import pytest
 import typer
 
 import graphfill
-from graphfill.cli import app, main
+from graphfill.cli import main
+from graphfill.cli.commands import app
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -1,62 +1,64 @@
 """The command line: argument parsing and printing, with one module per command.
 
-Commands import the library inside their bodies, so that `--help` answers at once.
+Commands import the library inside their bodies, so that `--help` answers at once. This module imports
+next to nothing, so that Ctrl-C is handled from the start.
 """
 
+import os
 import signal
 import sys
-from collections.abc import Sequence
-from typing import Annotated
-
-import typer
-
-import graphfill
-from graphfill.cli.benchmark import benchmark
-from graphfill.cli.cluster import cluster
-from graphfill.cli.embed import embed
-from graphfill.cli.evaluate import evaluate
-from graphfill.cli.impute import impute
-from graphfill.cli.inspect import inspect
-from graphfill.cli.options import with_flag_groups
-from graphfill.cli.output import say
-from graphfill.cli.predict import predict
-from graphfill.errors import InputError, MissingExtraError
-
-COMMANDS = (inspect, cluster, impute, embed, predict, evaluate, benchmark)
-
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for command in COMMANDS:
-    app.command(no_args_is_help=True)(with_flag_groups(command))
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        print(f"graphfill {graphfill.__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _graphfill(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
-    ] = False,
-) -> None:
-    """Cluster and fill graphs whose nodes lack attributes."""
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    """Run a command and exit: with 0, with 2 after bad input, or with 130 after Ctrl-C."""
-    # Exiting through an exception lets half-written files be removed.
-    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    """Run a command and exit: with 0, with 2 after bad input, or with 128 plus the number of a signal."""
+    with _exit_on_signals():
+        from graphfill.cli.commands import app
+        from graphfill.cli.output import say
+        from graphfill.errors import InputError, MissingExtraError
+        from graphfill.utils.passwords import masked
+
+        try:
+            with _password_aside(sys.argv[1:] if arguments is None else arguments) as rest:
+                app(rest, prog_name="graphfill", obj=list(map(masked, rest)))
+        except (InputError, MissingExtraError, OSError, MemoryError) as error:
+            say(f"Error: {'Out of memory. ' * isinstance(error, MemoryError)}{error}")
+            sys.exit(2)
+
+
+@contextmanager
+def _exit_on_signals() -> Iterator[None]:
+    """Exit through an exception, which lets half-written files be removed. `nohup` is respected."""
+    received: list[int] = []
+
+    def stop(number: int, _: object) -> None:
+        received.append(number)
+        sys.exit(128 + number)
+
+    numbers = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+    previous = {n: signal.signal(n, stop) for n in numbers if signal.getsignal(n) != signal.SIG_IGN}
     try:
-        app(arguments, prog_name="graphfill", obj=sys.argv[1:] if arguments is None else arguments)
-    except (InputError, MissingExtraError, OSError, MemoryError) as error:
-        say(f"Error: {'Out of memory. ' * isinstance(error, MemoryError)}{error}")
-        sys.exit(2)
+        yield
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+        if received:
+            # A library that is stopped while it loads raises an error of its own instead.
+            sys.exit(128 + received[0])
+
+
+@contextmanager
+def _password_aside(arguments: Sequence[str]) -> Iterator[list[str]]:
+    """The arguments without a URL's password, which goes straight to the driver: no message can quote it."""
+    from graphfill.utils.passwords import split_password
+
+    split = list(map(split_password, arguments))
+    earlier = os.environ.get("PGPASSWORD")
+    for password in filter(None, [password for _, password in split]):
+        os.environ["PGPASSWORD"] = password
+    try:
+        yield [argument for argument, _ in split]
+    finally:
+        os.environ.pop("PGPASSWORD", None)
+        os.environ.update({} if earlier is None else {"PGPASSWORD": earlier})

@@ -70,6 +70,7 @@ def check_fill(destination: Destination, graph: "Graph", top_k: int | None) -> N
     """Refuse, before the fit, a result that cannot be made or does not suit its file."""
     from graphfill.io.writing import ARRAYS
 
+    destination.check(graph)
     if not graph.has_attributes.any():
         raise InputError(
             "There is nothing to learn from: no node has a known attribute. Pass a node table with --nodes, "
@@ -107,15 +108,16 @@ def write_fills(
 
 
 def _write_filled(destination: Destination, model: Any, graph: "Graph", top_k: int | None) -> None:
-    from graphfill.io.writing import ARRAYS, number_types, ranking_table
+    from graphfill.graph.filling import filled_blocks
+    from graphfill.io.results import ranking_table
+    from graphfill.io.writing import ARRAYS
 
     if top_k is not None:
         destination.write(graph, [ranking_table(graph, *model.top_k(graph, top_k))])
     elif graph.encoding is None or destination.format in ARRAYS:
         destination.write_matrix(graph, model.iter_rows(graph), graph.column_names)
     else:
-        numbers = None if destination.is_delimited else number_types(graph, filled=True)
-        destination.write(graph, graph.filled_blocks(model.iter_rows(graph)), numbers)
+        destination.write_filled(graph, filled_blocks(graph, model.iter_rows(graph)))
 
 
 def _trust_figures(model: Any, graph: "Graph") -> "pd.DataFrame":

@@ -1,6 +1,7 @@
 """Where a command's results and messages go."""
 
 import io
+import os
 import re
 import shutil
 import sys
@@ -11,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 from graphfill.errors import InputError
 
 if TYPE_CHECKING:
-    import pandas as pd
     import pyarrow as pa
 
     from graphfill.graph import Graph
+    from graphfill.io.results import Frames, Tables
 
 
 def printable(text: str) -> str:
@@ -26,9 +27,19 @@ def say(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
 
-class Destination:
-    """An output file, or stdout if there is none. Making one checks the path, so do that before any work.
+class _Folder(type(Path())):  # type: ignore[misc]
+    """A path that was given with a slash at its end, which `Path` forgets."""
 
+
+def output_path(text: str) -> Path:
+    """The parser of a flag that names a result."""
+    return _Folder(text) if str(text).endswith(("/", os.sep)) else Path(text)
+
+
+class Destination:
+    """An output file or folder, or stdout if there is none.
+
+    Making one checks the path, and `check` that it suits the graph, so do both before any work.
     `others` are the files that the run reads or also writes, and `extra` more suffixes to accept.
     """
 
@@ -37,12 +48,26 @@ class Destination:
         from graphfill.io.files import format_of
 
         self.path = None if path is None or str(path) in ("-", "/dev/stdout") else path.expanduser()
-        self.format = format_of(self.path) if self.path else ".csv"
+        self.others = [other.expanduser() for other in others if other is not None]
+        self.is_folder = self.path is not None and (isinstance(path, _Folder) or self.path.is_dir())
+        self.format = format_of(self.path) if self.path and not self.is_folder else ".csv"
         self.is_graph = self.format in writing.GRAPHS
-        self.is_delimited = self.format in writing.DELIMITERS
-        if self.path is not None:
-            taken = [other.expanduser() for other in others if other is not None]
-            writing.check_output(self.path, (*writing.TABLES, *writing.GRAPHS, *extra), taken)
+        self.is_delimited = self.format in writing.DELIMITERS and not self.is_folder
+        if self.path is not None and self.is_folder:
+            writing.check_output_folder(self.path, self.others)
+        elif self.path is not None:
+            writing.check_output(self.path, (*writing.TABLES, *writing.GRAPHS, *extra), self.others)
+
+    def check(self, graph: "Graph") -> None:
+        """With a table for each node type, a name without a suffix is a folder."""
+        from graphfill.io import results, writing
+
+        if self.path is not None and results.has_several_tables(graph):
+            self.is_folder |= not self.format
+            if self.is_folder:
+                writing.check_output_folder(self.path, self.others)
+            else:
+                writing.check_replaceable(self.path, several=True)
 
     def check_size(self, n_rows: int, n_columns: int) -> None:
         from graphfill.io.writers.workbooks import check_sheet_size
@@ -60,33 +85,55 @@ class Destination:
                 f"{remedy}"
             )
 
-    def write(
-        self, graph: "Graph", tables: Iterable["pa.Table"], numbers: dict[str, Any] | None = None
-    ) -> None:
-        from graphfill.io.writing import write_delimited, write_table
+    def write(self, graph: "Graph | None", runs: Iterable["pa.Table"]) -> None:
+        """Any one table, in runs of rows."""
+        from graphfill.io.results import NODES, Output
 
-        if self.path is not None:
-            write_table(self.path, tables, graph, numbers)
-            say(f"Wrote {self.path}")
-            return
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8")
-        write_delimited(sys.stdout, tables)
+        self._write(graph, {NODES: Output(runs)})
 
-    def write_frame(self, graph: "Graph", results: "pd.DataFrame") -> None:
-        """A frame with a row per node, after the ids. A graph file gets the user's columns too."""
-        from graphfill.io.writing import node_results, number_types
+    def write_filled(self, graph: "Graph", runs: Iterable["pa.Table"]) -> None:
+        """Runs of rows of the node table, as `filled_blocks` gives them."""
+        from graphfill.io.results import filled_tables
 
-        numbers = number_types(graph, filled=False) if self.is_graph else {}
-        numbers = {name: kind for name, kind in numbers.items() if name not in results}
-        self.write(graph, [node_results(graph, results, with_table=self.is_graph)], numbers)
+        self._write(graph, filled_tables(graph, runs))
+
+    def write_draws(self, graph: "Graph", draws: Iterable[Iterable["pa.Table"]]) -> None:
+        """Several results like that of `write_filled`, told apart by a first column `draw`."""
+        from graphfill.io.results import draw_tables, filled_tables
+
+        self._write(graph, draw_tables(filled_tables(graph, runs) for runs in draws))
+
+    def write_frame(self, graph: "Graph", results: "Frames") -> None:
+        """A frame with a row per node, or one per node type, after the ids.
+
+        A graph file gets the user's columns too.
+        """
+        from graphfill.io.results import frame_tables
+
+        self._write(graph, frame_tables(graph, results, with_table=self.is_graph))
 
     def write_matrix(self, graph: "Graph", blocks: Iterable[Any], names: Iterable[Any]) -> None:
-        """Blocks of a matrix with a row per node."""
-        from graphfill.io.writing import ARRAYS, matrix_tables, write_matrix
+        """Blocks of a matrix of shape (n_nodes, len(names))."""
+        from graphfill.io.results import matrix_tables
+        from graphfill.io.writing import ARRAYS, write_matrix
 
         if self.path is not None and self.format in ARRAYS:
             write_matrix(self.path, blocks, graph, list(names))
             say(f"Wrote {self.path}")
         else:
-            self.write(graph, matrix_tables(graph, blocks, names))
+            self._write(graph, matrix_tables(graph, blocks, names))
+
+    def _write(self, graph: "Graph | None", tables: "Tables") -> None:
+        from graphfill.io import writing
+
+        if self.path is None:
+            if isinstance(sys.stdout, io.TextIOWrapper):
+                sys.stdout.reconfigure(encoding="utf-8")
+            return writing.write_delimited(sys.stdout, writing.one_table(tables).runs)
+        if self.is_folder or (len(tables) > 1 and not self.format):
+            writing.write_folder(self.path, tables)
+        elif self.is_graph and graph is not None:
+            writing.write_graph_file(self.path, tables, graph)
+        else:
+            writing.write_tables(self.path, tables)
+        say(f"Wrote {self.path}")

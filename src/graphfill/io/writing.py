@@ -1,46 +1,32 @@
-"""Write tables and graphs, whole or not at all."""
+"""Write tables and graphs in the format that a path's suffix names, whole or not at all."""
 
-import csv
-import gzip
-import io
-import json
-import os
-from collections.abc import Iterable, Iterator
-from itertools import chain
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
-from scipy import sparse
 
-from graphfill.columns.cells import is_numeric, is_text
 from graphfill.errors import InputError
 from graphfill.graph import Graph
-from graphfill.ingest.names import distinct_names
-from graphfill.ingest.node_table import regrouped
-from graphfill.ingest.objects import frame_sheet, to_arrow
 from graphfill.io.files import format_of
-from graphfill.io.stored_types import number_types as number_types
-from graphfill.io.writers import arrays, workbooks
+from graphfill.io.results import Frames, Tables, frame_tables, id_cells, id_name, own_tables
+from graphfill.io.writers import arrays, folders
+from graphfill.io.writers.database import is_our_database, write_database
+from graphfill.io.writers.delimited import DELIMITERS, open_text, write_delimited
+from graphfill.io.writers.edges import edge_table
 from graphfill.io.writers.graph_files import gexf_lines, graphml_lines
-from graphfill.utils.atomic import check_writable, replacing
+from graphfill.io.writers.types import Output, stacked, typed
+from graphfill.io.writers.workbooks import is_our_workbook, write_workbook
+from graphfill.utils.atomic import PathLike, check_folder, check_writable, replacing
 
-DELIMITERS = {".csv": ",", ".tsv": "\t", ".txt": "\t", "": ","}
-TABLES = (*DELIMITERS, ".parquet", ".xlsx")
+DATABASES = (".sqlite", ".sqlite3", ".db")
+TABLES = (*DELIMITERS, ".parquet", ".xlsx", *DATABASES)
 GRAPHS = (".graphml", ".gexf")
 ARRAYS = (".npy", ".npz")
-_CELLS_AT_ONCE = 2**20
 
 
-def write(
-    graph: Graph,
-    path: str | os.PathLike[str],
-    nodes: str | os.PathLike[str] | None = None,
-    table: pd.DataFrame | None = None,
-) -> None:
+def write(graph: Graph, path: PathLike, nodes: PathLike | None = None, table: Frames | None = None) -> None:
     """Write a graph so that ``read(path, nodes)`` gives it back.
 
     Parameters
@@ -55,34 +41,29 @@ def write(
     if table is not None and len(table) != graph.n_nodes:
         raise InputError(f"`table` has {len(table)} rows, but the graph has {graph.n_nodes} nodes.")
 
-    def write_nodes(target: Path) -> None:
-        if table is not None:
-            write_table(target, [node_results(graph, table)], graph)
-        elif graph.node_table is not None:
-            write_table(
-                target, [graph.node_table.cells], graph, number_types(graph, False, format_of(target))
-            )
-        else:
-            write_table(target, matrix_tables(graph, _with_gaps(graph), graph.column_names), graph)
+    def node_tables() -> Tables:
+        return own_tables(graph) if table is None else frame_tables(graph, table)
 
     suffix = format_of(Path(path))
     if suffix == ".npz":
         with replacing(path) as scratch:
             arrays.write_npz(scratch, graph, None, graph.column_names)
     elif suffix in GRAPHS:
-        write_nodes(Path(path))
+        write_graph_file(Path(path), node_tables(), graph)
     else:
-        write_table(Path(path), [_edge_table(graph)], graph)
+        write_tables(Path(path), {"edges": edge_table(graph, id_cells(graph))})
     if nodes is not None:
-        write_nodes(Path(nodes))
+        write_tables(Path(nodes), node_tables())
 
 
-def check_output(
-    path: str | os.PathLike[str], formats: Iterable[str], others: Iterable[str | os.PathLike[str]] = ()
-) -> None:
-    """Refuse a path that is not writable, is one of the `others`, or has no suffix among `formats`."""
+def check_output(path: PathLike, formats: Iterable[str], others: Iterable[PathLike] = ()) -> None:
+    """Refuse a file that is not writable, is one of the `others`, or has no suffix among `formats`."""
     target, suffix = Path(path), format_of(Path(path))
-    check_writable(target, others)
+    # Every table in a folder that is read is an input.
+    inputs = [
+        file for other in map(Path, others) for file in (other.rglob("*") if other.is_dir() else [other])
+    ]
+    check_writable(target, inputs)
     packed = target.suffix.lower() != suffix
     if suffix not in formats or (
         packed and (target.suffix.lower() != ".gz" or suffix not in (*DELIMITERS, *GRAPHS))
@@ -90,37 +71,76 @@ def check_output(
         raise InputError(
             f"Cannot write {target}: its name must end in one of {', '.join(filter(None, formats))}."
         )
+    check_replaceable(target, several=False)
 
 
-def id_name(graph: Graph) -> str:
-    return graph.node_table.id_column if graph.node_table else "id"
+def check_replaceable(path: Path, several: bool) -> None:
+    """Refuse to replace a database, or for `several` tables a workbook, unless it is our earlier output."""
+    suffix = format_of(path)
+    ours = (
+        is_our_database if suffix in DATABASES else is_our_workbook if several and suffix == ".xlsx" else None
+    )
+    if ours and path.is_file() and path.stat().st_size and not ours(path):
+        raise InputError(
+            f"Cannot replace {path}: graphfill did not write it, or it has changed since. "
+            "Choose another name."
+        )
 
 
-def id_cells(graph: Graph) -> pa.Array | pa.ChunkedArray:
-    """The ids as the user wrote them."""
-    return graph.node_table.cells[id_name(graph)] if graph.node_table else to_arrow(graph.ids.to_series())[0]
+def check_output_folder(path: Path, others: Iterable[PathLike] = ()) -> None:
+    check_folder(path, others, folders.is_our_file)
 
 
-def node_results(graph: Graph, results: pd.DataFrame, with_table: bool = False) -> pa.Table:
-    """The ids, then the user's other columns if asked for, then a frame that has a row per node."""
-    cells = frame_sheet(results, "The table")[0].cells
-    own = {id_name(graph): id_cells(graph)}
-    if with_table and graph.node_table:
-        own |= dict(zip(graph.node_table.cells.column_names, graph.node_table.cells.columns, strict=True))
-    if not with_table and id_name(graph) in cells.column_names:
-        return cells
-    # A result keeps its name; a column of the user's that has the same one is numbered.
-    names = distinct_names([*cells.column_names, *own])[cells.num_columns :]
-    return pa.table([*own.values(), *cells.columns], names=[*names, *cells.column_names])
+def write_folder(path: Path, tables: Tables) -> None:
+    """A file for each table: CSV, unless the folder's own name ends in .parquet or .tsv."""
+    suffix = path.suffix.lower() if path.suffix.lower() in (".parquet", ".tsv") else ".csv"
+    with folders.writing_folder(path) as scratch:
+        for name, table in zip(folders.safe_names(tables, 60), tables.values(), strict=True):
+            _write_file(scratch / f"{name}{suffix}", suffix, table)
 
 
-def _with_gaps(graph: Graph) -> Iterator[np.ndarray]:
-    """Dense blocks of the attributes, with NaN in the gaps."""
-    step = max(1, _CELLS_AT_ONCE // max(1, graph.n_columns))
-    for start in range(0, graph.n_nodes, step):
-        values = graph.attributes[start : start + step]
-        known = graph.known[start : start + step][:, graph.groups]
-        yield np.where(known, values if isinstance(values, np.ndarray) else values.toarray(), np.nan)
+def write_tables(path: Path, tables: Tables) -> None:
+    """A workbook or a database holds several tables, and any other file one."""
+    suffix = format_of(path)
+    check_replaceable(path, len(tables) > 1)
+    with replacing(path) as scratch:
+        if suffix == ".xlsx":
+            write_workbook(scratch, dict(zip(folders.safe_names(tables, 31), tables.values(), strict=True)))
+        elif suffix in DATABASES:
+            write_database(scratch, tables)
+        else:
+            _write_file(scratch, suffix, one_table(tables))
+
+
+def one_table(tables: Tables) -> Output:
+    """For a file that holds one table: the tables below one another, after a column `type`."""
+    return stacked(tables, "type")
+
+
+def _write_file(path: Path, suffix: str, table: Output) -> None:
+    if suffix != ".parquet":
+        with open_text(path) as file:
+            return write_delimited(file, table.runs, DELIMITERS[suffix])
+    from pyarrow import parquet
+
+    words = table.column_types()
+    table = Output(
+        pa.table({name: typed(run[name], word) for name, word in words.items()})
+        for run in table.gathered().runs
+    )
+    with parquet.ParquetWriter(path, table.peek().schema) as writer:
+        for run in table.runs:
+            writer.write_table(run)
+
+
+def write_graph_file(path: Path, tables: Tables, graph: Graph) -> None:
+    """GraphML or GEXF, in which `tables` are the nodes' attributes."""
+    (nodes,) = tables.values()
+    nodes.runs = (run.drop_columns({id_name(graph)} & set(run.column_names)) for run in nodes.runs)
+    ids = pa.array(map(str, graph.ids), pa.large_string())
+    lines = gexf_lines if format_of(path) == ".gexf" else graphml_lines
+    with replacing(path) as scratch, open_text(scratch) as file:
+        file.writelines(lines(graph, ids, nodes, edge_table(graph, ids)))
 
 
 def write_matrix(path: Path, blocks: Iterable[np.ndarray], graph: Graph, names: list[Any]) -> None:
@@ -131,122 +151,3 @@ def write_matrix(path: Path, blocks: Iterable[np.ndarray], graph: Graph, names: 
         else:
             with scratch.open("wb") as file:
                 arrays.write_rows(file, blocks, graph.n_nodes)
-
-
-def matrix_tables(graph: Graph, blocks: Iterable[np.ndarray], names: Iterable[Any]) -> Iterator[pa.Table]:
-    """Blocks of a matrix with a row per node, as tables that start with the ids."""
-    ids, start = id_cells(graph), 0
-    header = distinct_names([id_name(graph), *map(str, names)])
-    for block in regrouped(blocks):
-        columns = [pa.array(column, from_pandas=True) for column in np.ascontiguousarray(block.T)]
-        yield pa.table([ids[start : start + len(block)], *columns], names=header)
-        start += len(block)
-
-
-def ranking_table(graph: Graph, columns: np.ndarray, scores: np.ndarray) -> pa.Table:
-    """A row for each of each node's ranked columns: id, `rank` from 1, `attribute`, `score` and `filled`."""
-    nodes, ranks = np.divmod(np.arange(columns.size), columns.shape[1])
-    results = {
-        "rank": ranks + 1,
-        "attribute": to_arrow(graph.column_names.to_series())[0].take(columns.ravel()),
-        "score": scores.ravel(),
-        "filled": ~graph.known[nodes, graph.groups[columns.ravel()]],
-    }
-    name = distinct_names([*results, id_name(graph)])[-1]
-    return pa.table({name: id_cells(graph).take(nodes), **results})
-
-
-def _edge_table(graph: Graph) -> pa.Table:
-    upper, ids = sparse.triu(graph.adjacency, format="coo"), id_cells(graph)
-    weights = {"weight": upper.data} if (upper.data != 1).any() else {}
-    return pa.table({"source": ids.take(upper.row), "target": ids.take(upper.col), **weights})
-
-
-def write_table(
-    path: Path, blocks: Iterable[pa.Table], graph: Graph, numbers: dict[str, pa.DataType] | None = None
-) -> None:
-    """Write runs of rows in the format of the path's suffix. For GraphML and GEXF they are the nodes."""
-    suffix, remaining = format_of(path), iter(blocks)
-    first = next(remaining)
-    types = dict(zip(first.column_names, first.schema.types, strict=True)) | (numbers or {})
-    tables = chain([first], remaining)
-    with replacing(path) as scratch:
-        if suffix == ".parquet":
-            _write_parquet(scratch, tables, pa.schema(types))
-        elif suffix == ".xlsx":
-            workbooks.write_workbook(
-                scratch, list(types), _rows(tables), list(map(is_numeric, types.values()))
-            )
-        else:
-            with scratch.open("wb") as raw:
-                packed: Any = (
-                    gzip.GzipFile("", "wb", 6, raw, mtime=0) if path.suffix.lower() == ".gz" else raw
-                )
-                with io.TextIOWrapper(packed, "utf-8", newline="") as file:
-                    if suffix in GRAPHS:
-                        kinds = {
-                            name: _xml_type(kind) for name, kind in types.items() if name != id_name(graph)
-                        }
-                        rows = _rows(table.select(list(kinds)) for table in tables)
-                        file.writelines(
-                            (gexf_lines if suffix == ".gexf" else graphml_lines)(graph, kinds, rows)
-                        )
-                    else:
-                        write_delimited(file, tables, DELIMITERS[suffix])
-
-
-class _UnixLines:
-    """The csv module quotes a lone carriage return only if rows end in one, so that end is swapped here."""
-
-    def __init__(self, file: Any) -> None:
-        self.file = file
-
-    def write(self, row: str) -> None:
-        self.file.write(row[:-2] + "\n")
-
-
-def write_delimited(file: Any, tables: Iterable[pa.Table], delimiter: str = ",") -> None:
-    writer = csv.writer(_UnixLines(file), delimiter=delimiter)
-    for number, table in enumerate(tables):
-        if number == 0:
-            writer.writerow(table.column_names)
-        writer.writerows(_rows([table]))
-
-
-def _write_parquet(path: Path, tables: Iterable[pa.Table], schema: pa.Schema) -> None:
-    from pyarrow import parquet
-
-    with parquet.ParquetWriter(path, schema) as writer:
-        for table in tables:
-            # A saved model's fills may have more decimals than this table's decimal type.
-            writer.write_table(table.cast(schema, safe=False))
-
-
-def _xml_type(kind: pa.DataType) -> str:
-    if pa.types.is_boolean(kind):
-        return "boolean"
-    if pa.types.is_integer(kind):
-        return "long"
-    return "double" if is_numeric(kind) else "string"
-
-
-def _rows(tables: Iterable[pa.Table]) -> Iterator[tuple[Any, ...]]:
-    """Each row's cells as text or None."""
-    for table in tables:
-        if not table.num_columns:
-            yield from [()] * len(table)
-        for batch in table.combine_chunks().to_batches(max(1, _CELLS_AT_ONCE // max(1, table.num_columns))):
-            yield from zip(*map(_texts, batch.columns), strict=True)
-
-
-def _texts(column: pa.Array) -> Any:
-    if is_text(column.type) or is_numeric(column.type) or pa.types.is_boolean(column.type):
-        return pc.cast(column, pa.string()).to_numpy(zero_copy_only=False)
-    return [
-        cell
-        if cell is None
-        else json.dumps(cell, ensure_ascii=False, default=str)
-        if isinstance(cell, list | dict)
-        else str(cell)
-        for cell in column.to_pylist()
-    ]

@@ -1,17 +1,24 @@
-"""Write a file whole or not at all."""
+"""Write a file or a folder whole or not at all."""
 
 import os
 import shutil
-import tempfile
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from graphfill.errors import InputError
 
+PathLike = str | os.PathLike[str]
+# What a file browser leaves in a folder that it has shown.
+_BROWSER_FILES = (".DS_Store", "._", "Thumbs.db", "desktop.ini", ".directory")
 
-def check_writable(path: str | os.PathLike[str], others: Iterable[str | os.PathLike[str]] = ()) -> None:
+
+def _beside(target: Path) -> Path:
+    return target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
+
+
+def check_writable(path: PathLike, others: Iterable[PathLike] = ()) -> None:
     """Refuse, before any work is done, a path that cannot be written or that is one of the `others`."""
     target = Path(path).resolve()
     try:
@@ -26,25 +33,78 @@ def check_writable(path: str | os.PathLike[str], others: Iterable[str | os.PathL
             raise InputError(f"Cannot write {path}: the folder {Path(path).parent} does not exist.")
         if target.exists() and not os.access(target, os.W_OK):
             raise InputError(f"Cannot write {path}: it is read-only.")
-        tempfile.TemporaryFile(dir=target.parent).close()
+        probe = _beside(target)
+        probe.touch(exist_ok=False)
+        probe.unlink()
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None
 
 
+def check_folder(path: PathLike, others: Iterable[PathLike], ours: Callable[[Path], bool]) -> Path:
+    """Refuse, before any work, a folder that cannot be written or whose replacement would lose other data.
+
+    `others` are what the run reads or also writes, and `ours` tells whether an earlier run wrote a file.
+    """
+    target = Path(path).expanduser().resolve()
+    for other in (Path(other).expanduser().resolve() for other in others):
+        if target.is_relative_to(other) or other.is_relative_to(target):
+            raise InputError(f"Cannot write {path}: this run reads or writes {other}. Choose another name.")
+    if not target.is_dir():
+        check_writable(target)
+        if target.exists() and not ours(target):
+            raise InputError(f"Cannot write the folder {path}: a file has that name. Choose another.")
+        return target
+    for file in sorted(target.iterdir()):
+        if not (file.is_file() and (file.name.startswith(_BROWSER_FILES) or ours(file))):
+            raise InputError(
+                f"Cannot replace the folder {path}: it holds {file.name!r}, which graphfill did not write "
+                "or which has changed since. Choose another name."
+            )
+    if not all(os.access(folder, os.W_OK) for folder in (target, target.parent)):
+        raise InputError(f"Cannot write {path}: it is read-only.")
+    return target
+
+
 @contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+def replacing(path: PathLike) -> Iterator[Path]:
     """Give a scratch path beside `path`, and move it into place if the block succeeds.
 
     A file that is replaced passes its permissions on, so that a private result stays private.
     """
     check_writable(path)
     target = Path(path).resolve()
-    scratch = target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
+    scratch = _beside(target)
     try:
         if target.exists():
             scratch.touch()
             shutil.copymode(target, scratch)
         yield scratch
         scratch.replace(target)
+    except OSError as error:
+        if error.errno and error.filename is None:
+            error.filename = str(path)
+        raise
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing_folder(path: PathLike, ours: Callable[[Path], bool]) -> Iterator[Path]:
+    """As `replacing`, for a folder that `check_folder` allows."""
+    target = check_folder(path, (), ours)
+    scratch, earlier = _beside(target), _beside(target)
+    try:
+        scratch.mkdir()
+        if target.is_dir():
+            shutil.copymode(target, scratch)
+        yield scratch
+        if target.exists():
+            target.rename(earlier)
+        scratch.rename(target)
+    finally:
+        if earlier.exists() and not target.exists():
+            earlier.rename(target)
+        if earlier.is_file():
+            earlier.unlink()
+        for leftover in (scratch, earlier):
+            shutil.rmtree(leftover, ignore_errors=True)

@@ -1,19 +1,30 @@
 """Write GraphML and GEXF, a node at a time."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 from xml.sax.saxutils import escape
 
-from scipy import sparse
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from graphfill.columns.cells import is_list, is_text, matches
 from graphfill.errors import InputError
 from graphfill.graph import Graph
+from graphfill.io.writers.delimited import text_rows
+from graphfill.io.writers.types import NUMBER, Output
 
 _ILLEGAL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _ENTITIES = {'"': "&quot;", "\n": "&#10;", "\r": "&#13;", "\t": "&#9;"}
 _HEAD = '<?xml version="1.0" encoding="UTF-8"?>\n'
-Rows = Iterable[tuple[Any, ...]]
+# For each kind of column, the XML types to try, with what every cell's text must then match.
+_TYPES = {
+    "integer": {"long": r"^(0|-?[1-9]\d{0,17})$", "double": r"^-?(0|[1-9]\d{0,14})(\.\d+)?$"},
+    "number": {"double": NUMBER.replace(r"\d*)", r"\d{0,14})")},
+    "boolean": {"boolean": "(?i)^(true|false|0|1)$"},
+    "list": {"liststring": ""},
+}
+_VISUALS = {"position": ("x", "y", "z"), "color": ("r", "g", "b"), "size": ("size",)}
+Records = Iterator[dict[str, str]]
 
 
 def _xml(text: str) -> str:
@@ -24,65 +35,122 @@ def _xml(text: str) -> str:
     return escape(text, _ENTITIES)
 
 
-def _edges(graph: Graph, ids: list[str]) -> Iterator[tuple[str, str | None]]:
-    """Each edge's ends as XML attributes, and its weight if the graph has weights."""
-    upper = sparse.triu(graph.adjacency, format="coo")
-    weighted = (upper.data != 1).any()
-    for source, target, weight in zip(upper.row, upper.col, upper.data, strict=True):
-        yield f'source="{ids[source]}" target="{ids[target]}"', str(weight) if weighted else None
+def _records(table: Output) -> tuple[dict[str, str], Records]:
+    """Each column's XML type, and each row's cells that have a value, escaped."""
+    words, first = table.column_types(), table.gathered().peek()
+    types = {name: _xml_type(first[name], word) for name, word in words.items()}
+    return types, (
+        {
+            name: text.lower() if kind == "boolean" else _xml(text)
+            for (name, kind), text in zip(types.items(), row, strict=True)
+            if text is not None
+        }
+        for row in text_rows(table.runs)
+    )
 
 
-def graphml_lines(graph: Graph, types: dict[str, str], rows: Rows) -> Iterator[str]:
-    """`types` has each column's XML type, and `rows` the nodes' cells as text."""
-    ids = [_xml(str(name)) for name in graph.ids]
+def _xml_type(column: pa.ChunkedArray, word: str) -> str:
+    for kind, pattern in _TYPES.get(word, {}).items():
+        if not is_text(column.type) or matches(column.unique().drop_null(), pattern).all():
+            return kind
+    return "string"
+
+
+def _ends(cells: dict[str, str]) -> str:
+    return f'source="{cells["source"]}" target="{cells["target"]}"'
+
+
+def _direction(graph: Graph) -> str:
+    return "directed" if graph.was_directed else "undirected"
+
+
+def graphml_lines(graph: Graph, ids: pa.Array, nodes: Output, edges: Output) -> Iterator[str]:
+    """`nodes` has a row for each of the `ids`, and `edges` starts with the columns source and target."""
     yield _HEAD + '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n'
-    for place, (name, kind) in enumerate(types.items()):
-        yield f'<key id="d{place}" for="node" attr.name="{_xml(name)}" attr.type="{kind}"/>\n'
-    if (graph.adjacency.data != 1).any():
-        yield '<key id="weight" for="edge" attr.name="weight" attr.type="double"/>\n'
-    yield '<graph edgedefault="undirected">\n'
-    for name, row in zip(ids, rows, strict=True):
-        cells = "".join(
-            f'<data key="d{at}">{_xml(text)}</data>' for at, text in enumerate(row) if text is not None
+    keys: dict[str, dict[str, str]] = {"node": {}, "edge": {}}
+    (node_types, node_rows), (edge_types, edge_rows) = _records(nodes), _records(edges)
+    for part, types in (("node", node_types), ("edge", dict(list(edge_types.items())[2:]))):
+        for place, (name, kind) in enumerate(types.items()):
+            key = keys[part][name] = f"{part[0]}{place}"
+            kind = kind.removeprefix("list")
+            yield f'<key id="{key}" for="{part}" attr.name="{_xml(name)}" attr.type="{kind}"/>\n'
+
+    def data(part: str, cells: dict[str, str]) -> str:
+        return "".join(
+            f'<data key="{key}">{cells[name]}</data>' for name, key in keys[part].items() if name in cells
         )
-        yield f'<node id="{name}">{cells}</node>\n'
-    for ends, weight in _edges(graph, ids):
-        yield f'<edge {ends}><data key="weight">{weight}</data></edge>\n' if weight else f"<edge {ends}/>\n"
+
+    yield f'<graph edgedefault="{_direction(graph)}">\n'
+    for node, cells in zip(ids.to_pylist(), node_rows, strict=True):
+        yield f'<node id="{_xml(node)}">{data("node", cells)}</node>\n'
+    for cells in edge_rows:
+        yield f"<edge {_ends(cells)}>{data('edge', cells)}</edge>\n"
     yield "</graph>\n</graphml>\n"
 
 
-def gexf_lines(graph: Graph, types: dict[str, str], rows: Rows) -> Iterator[str]:
-    """As `graphml_lines`. A column called label is the node's label, and a drawing stays a drawing."""
-    ids = [_xml(str(name)) for name in graph.ids]
-    drawn = graph.node_table.drawing if graph.node_table else ()
-    visuals = {"position": ("x", "y", "z"), "color": ("r", "g", "b"), "size": ("size",)}
-    label = next((name for name in types if name.lower() == "label" and types[name] == "string"), None)
-    special = {label, *(name for names in visuals.values() for name in names if name in drawn)}
-    plain = {name: place for place, name in enumerate(types) if name not in special}
+def gexf_lines(graph: Graph, ids: pa.Array, nodes: Output, edges: Output) -> Iterator[str]:
+    """As `graphml_lines`. A label, a weight and a drawing go where GEXF has a place for them."""
+    (node_types, node_rows), (edge_types, edge_rows) = _records(_lists_joined(nodes)), _records(edges)
+    drawing = graph.node_table.drawing if graph.node_table else ()
+    visuals = {tag: [name for name in names if name in drawing] for tag, names in _VISUALS.items()}
+    drawn = {name for names in visuals.values() for name in names}
+    node_part = _GexfPart({name: kind for name, kind in node_types.items() if name not in drawn}, ["label"])
+    edge_part = _GexfPart(dict(list(edge_types.items())[2:]), ["label", "weight"])
     yield (
-        _HEAD
-        + '<gexf xmlns="http://www.gexf.net/1.2draft" '
-        + 'xmlns:viz="http://www.gexf.net/1.2draft/viz" version="1.2">\n'
+        f'{_HEAD}<gexf xmlns="http://www.gexf.net/1.2draft" '
+        'xmlns:viz="http://www.gexf.net/1.2draft/viz" version="1.2">\n'
+        f'<graph defaultedgetype="{_direction(graph)}" mode="static">\n'
+        f"{node_part.declarations('node')}{edge_part.declarations('edge')}<nodes>\n"
     )
-    yield '<graph defaultedgetype="undirected" mode="static">\n<attributes class="node" mode="static">\n'
-    for name, place in plain.items():
-        yield f'<attribute id="{place}" title="{_xml(name)}" type="{types[name]}"/>\n'
-    yield "</attributes>\n<nodes>\n"
-    for node, row in zip(ids, rows, strict=True):
-        cells = {name: _xml(text) for name, text in zip(types, row, strict=True) if text is not None}
-        values = "".join(
-            f'<attvalue for="{at}" value="{cells[name]}"/>' for name, at in plain.items() if name in cells
-        )
-        drawing = "".join(
-            _visual(tag, [name for name in names if name in drawn], cells) for tag, names in visuals.items()
-        )
-        caption = f' label="{cells[label]}"' if label in cells else ""
-        values = f"<attvalues>{values}</attvalues>" if values else ""
-        yield f'<node id="{node}"{caption}>{values}{drawing}</node>\n'
+    for node, cells in zip(ids.to_pylist(), node_rows, strict=True):
+        picture = "".join(_visual(tag, names, cells) for tag, names in visuals.items())
+        yield f'<node id="{_xml(node)}"{node_part.content(cells)}{picture}</node>\n'
     yield "</nodes>\n<edges>\n"
-    for number, (ends, weight) in enumerate(_edges(graph, ids)):
-        yield f'<edge id="{number}" {ends}' + (f' weight="{weight}"/>\n' if weight else "/>\n")
+    for number, cells in enumerate(edge_rows):
+        yield f'<edge id="{number}" {_ends(cells)}{edge_part.content(cells)}</edge>\n'
     yield "</edges>\n</graph>\n</gexf>\n"
+
+
+class _GexfPart:
+    """The columns of the nodes or of the edges. Those named in `own` are attributes of the element itself."""
+
+    def __init__(self, types: dict[str, str], own: list[str]) -> None:
+        self.own = {
+            name.lower(): name
+            for name, kind in types.items()
+            if name.lower() in own and (kind == "string") == (name.lower() == "label")
+        }
+        self.types = {name: kind for name, kind in types.items() if name not in self.own.values()}
+
+    def declarations(self, part: str) -> str:
+        lines = "".join(
+            f'<attribute id="{place}" title="{_xml(name)}" type="{kind}"/>\n'
+            for place, (name, kind) in enumerate(self.types.items())
+        )
+        return f'<attributes class="{part}" mode="static">\n{lines}</attributes>\n' if lines else ""
+
+    def content(self, cells: dict[str, str]) -> str:
+        """The rest of the opening tag, and the values."""
+        own = "".join(f' {tag}="{cells[name]}"' for tag, name in self.own.items() if name in cells)
+        values = "".join(
+            f'<attvalue for="{place}" value="{cells[name]}"/>'
+            for place, name in enumerate(self.types)
+            if name in cells
+        )
+        return f"{own}><attvalues>{values}</attvalues>" if values else f"{own}>"
+
+
+def _lists_joined(table: Output) -> Output:
+    """GEXF puts a bar between a list's items."""
+
+    def joined(column: pa.ChunkedArray) -> pa.ChunkedArray:
+        flat = is_list(column.type) and is_text(column.type.value_type)
+        return pc.binary_join(column.cast(pa.list_(pa.string())), "|") if flat else column
+
+    words = table.column_types()
+    if "list" not in words.values():
+        return table
+    return Output((pa.table(list(map(joined, run.columns)), list(words)) for run in table.runs), words)
 
 
 def _visual(tag: str, names: Sequence[str], cells: dict[str, str]) -> str:

@@ -1,15 +1,27 @@
-"""Write Excel workbooks."""
+"""Write Excel workbooks, in which each cell has a type and a format of its own."""
 
+import io
 import re
-from collections.abc import Iterable
+import zipfile
+from collections.abc import Mapping
+from contextlib import suppress
 from datetime import datetime
+from decimal import Decimal
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from graphfill.errors import InputError
+from graphfill.io.writers.delimited import CELLS_AT_ONCE, text_rows
+from graphfill.io.writers.types import DATE, DATETIME, Output
 
-MOST_ROWS, MOST_COLUMNS, MOST_CHARACTERS, MOST_DECIMALS = 1_048_576, 16_384, 32_767, 30
+MOST_ROWS, MOST_COLUMNS, MOST_CHARACTERS, MOST_DIGITS = 1_048_576, 16_384, 32_767, 15
+# A fixed date makes a rerun give the same bytes. A spreadsheet replaces it on saving.
+_STAMP = datetime(2000, 1, 1)
+# Excel counts a 29 February 1900.
+_FIRST_DAY = datetime(1900, 3, 1)
+_NUMBER = re.compile(r"(-?)(\d+)(?:\.(\d{1,30}))?(%?)", re.ASCII)
 
 
 def check_sheet_size(n_rows: int, n_columns: int) -> None:
@@ -20,37 +32,94 @@ def check_sheet_size(n_rows: int, n_columns: int) -> None:
         )
 
 
-def write_workbook(
-    path: Path, names: list[str], rows: Iterable[tuple[Any, ...]], numeric: list[bool]
-) -> None:
-    """Text is stored as text, never as a formula or a link, unless its column is `numeric`."""
+def is_our_workbook(path: Path) -> bool:
+    """Whether `write_workbook` wrote this file, and no spreadsheet has saved it since."""
+    with suppress(zipfile.BadZipFile, KeyError), zipfile.ZipFile(path) as archive:
+        return f"{_STAMP.isoformat()}Z</dcterms:modified>".encode() in archive.read("docProps/core.xml")
+    return False
+
+
+def write_workbook(path: Path, sheets: Mapping[str, Output]) -> None:
+    """A sheet for each table. Text is stored as text, never as a formula or a link."""
     from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
 
-    with Workbook(path, {"constant_memory": True, "use_zip64": True}) as book:
-        book.set_properties({"created": datetime(2000, 1, 1)})
-        page = book.add_worksheet()
-        page.freeze_panes(1, 0)
-        decimals = cache(lambda places: book.add_format({"num_format": "0." + "0" * places}))
-        for place, name in enumerate(names):
-            _write_text(page, 0, place, name)
-        for number, row in enumerate(rows, 1):
-            check_sheet_size(number, len(names))
-            for place, text in enumerate(row):
-                if text is not None and numeric[place] and _survives_as_number(text):
-                    # A format shows the zeros that a bare number would lose, as in 1.50 and 0.00001.
-                    zeros = re.fullmatch(r"-?(\d+\.\d*0|0\.0000\d*)", text)
-                    shown = decimals(len(text.partition(".")[2])) if zeros else None
-                    page.write_number(number, place, float(text), shown)
-                elif text is not None:
-                    _write_text(page, number, place, text)
+    large = sum(len(run) * run.num_columns for run in map(Output.peek, sheets.values())) > CELLS_AT_ONCE
+    # XlsxWriter cleans up after no failure, so it gets a folder of ours and a zip file in memory.
+    packed = io.BytesIO()
+    with TemporaryDirectory(prefix=".", dir=path.parent, ignore_cleanup_errors=True) as folder:
+        book = Workbook(packed, {"constant_memory": large, "tmpdir": folder, "use_zip64": True})
+        book.set_properties({"created": _STAMP})
+        formats = cache(lambda layout: book.add_format({"num_format": layout}) if layout else None)
+        try:
+            for name, table in sheets.items():
+                _write_sheet(book.add_worksheet(name), table, formats)
+            book.close()
+        except FileCreateError as error:
+            raise error.args[0] from None
+        finally:
+            for page in book.worksheets() * large:
+                with suppress(OSError):
+                    page.row_data_fh.close()
+    path.write_bytes(packed.getvalue())
 
 
-def _survives_as_number(text: str) -> bool:
-    number = float(text)
-    if not (abs(number) < 1e15 and float(f"{number:.16g}") == number):
-        return False
-    places = len(text.partition(".")[2])
-    return "e" in text or (places <= MOST_DECIMALS and f"{number + 0.0:.{places}f}" == text)
+def _write_sheet(page: Any, table: Output, formats: Any) -> None:
+    types = table.column_types()
+    page.freeze_panes(1, 0)
+    for place, (name, word) in enumerate(types.items()):
+        _write_text(page, 0, place, name)
+        if word in ("date", "datetime"):
+            page.set_column(place, place, 11 if word == "date" else 19)
+    for number, row in enumerate(text_rows(table.runs), 1):
+        check_sheet_size(number, len(types))
+        for place, (text, word) in enumerate(zip(row, types.values(), strict=True)):
+            if text is not None and (cell := _typed_cell(text, word)):
+                page.write(number, place, cell[0], formats(cell[1]))
+            elif text is not None:
+                _write_text(page, number, place, text)
+
+
+def _typed_cell(text: str, word: str) -> tuple[Any, str] | None:
+    """A value and a number format that together show `text`, if Excel has such."""
+    if word == "boolean" and text.lower() in ("true", "false"):
+        return text.lower() == "true", ""
+    if word in ("date", "datetime") and re.match(DATETIME, text):
+        return _moment(text)
+    return _number(text) if word in ("integer", "number", "percent") else None
+
+
+def _moment(text: str) -> tuple[datetime, str] | None:
+    with suppress(ValueError):
+        moment = datetime.fromisoformat(text)
+        if moment.tzinfo is None and moment >= _FIRST_DAY and not moment.microsecond % 1000:
+            clock = "" if re.match(DATE, text) else " hh:mm:ss" + ".000" * bool(moment.microsecond)
+            return moment, "yyyy-mm-dd" + clock
+    return None
+
+
+class _Exact(float):
+    """XlsxWriter formats a number to sixteen digits, and a double may need seventeen."""
+
+    def __format__(self, _: str) -> str:
+        return repr(self).removesuffix(".0")
+
+
+def _number(text: str) -> tuple[float, str] | None:
+    if re.fullmatch(r"-?\d(\.\d+)?e[-+]\d+", text, re.ASCII):
+        shortest = repr(float(text))
+        return (_Exact(text), "") if text in (shortest, shortest.replace("e-0", "e-")) else None
+    if not (found := _NUMBER.fullmatch(text)):
+        return None
+    sign, whole, fraction, percent = found.groups("")
+    exact = Decimal(text.replace("%", "e-2"))
+    if len(whole) > MOST_DIGITS or Decimal(repr(float(exact))) != exact or (sign and not exact):
+        return None
+    # A format shows what a bare number would not: the zeros of 007, 1.50 and 0.00001, or a twelfth digit.
+    padded = len(whole) > 1 and whole[0] == "0"
+    layout = "0" * (len(whole) if padded else 1) + ("." + "0" * len(fraction)).rstrip(".") + percent
+    needed = percent or padded or fraction.endswith("0") or text.startswith(("0.0000", "-0.0000"))
+    return _Exact(exact), layout if needed or len(whole) > 11 else ""
 
 
 def _write_text(page: Any, row: int, column: int, text: str) -> None:

@@ -1,0 +1,43 @@
+"""Write a folder with a file for each table, and a list of those files by which a later run knows them."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from graphfill.utils.atomic import replacing_folder
+
+LISTING = ".graphfill"
+
+
+def _entry(file: Path) -> str:
+    with file.open("rb") as content:
+        return f"{hashlib.file_digest(content, 'sha256').hexdigest()}  {file.name}\n"
+
+
+def is_our_file(file: Path) -> bool:
+    """Whether a file is as `writing_folder` left it."""
+    listing = file.with_name(LISTING)
+    return listing.is_file() and (file == listing or _entry(file).encode() in listing.read_bytes())
+
+
+@contextmanager
+def writing_folder(path: Path) -> Iterator[Path]:
+    with replacing_folder(path, is_our_file) as scratch:
+        yield scratch
+        (scratch / LISTING).write_bytes("".join(map(_entry, sorted(scratch.iterdir()))).encode())
+
+
+def safe_names(names: Iterable[str], longest: int) -> list[str]:
+    """Names that any system takes for a file and Excel for a sheet, distinct even without their case."""
+    taken: dict[str, str] = {}
+    for name in names:
+        plain = re.sub(r"""[\x00-\x1f\\/:*?"<>|\[\]]|^[.']|^$""", "_", name)[:longest]
+        safe = plain = re.sub(r"(?i)^(con|prn|aux|nul|com\d|lpt\d)$", r"\1_", re.sub("'$", "_", plain))
+        count = 1
+        while safe.lower() in taken:
+            count += 1
+            safe = f"{plain[: longest - 1 - len(str(count))]}_{count}"
+        taken[safe.lower()] = safe
+    return list(taken.values())

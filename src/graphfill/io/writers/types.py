@@ -1,0 +1,153 @@
+"""The one place that chooses a written column's type. Text takes a type only if no cell changes by it."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graphfill.columns.cells import flags, is_list, is_numeric, is_text, matches
+from graphfill.columns.fields import Binary, Field, Number
+from graphfill.graph import Graph
+from graphfill.ingest.names import distinct_names
+from graphfill.ingest.table import ForeignKey
+from graphfill.io.writers.delimited import spelt
+
+NUMBER = r"^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$"
+DATE = r"^\d{4}-\d\d-\d\d$"
+DATETIME = r"^\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?(Z|[-+]\d\d:\d\d)?)?$"
+
+
+@dataclass
+class Output:
+    """A table to write, in runs of rows.
+
+    `types` says what its columns of text stand for, in the words of `Table.stored_types`.
+    """
+
+    runs: Iterable[pa.Table]
+    types: Mapping[str, str] = field(default_factory=dict)
+    primary_key: tuple[str, ...] = ()
+    foreign_keys: Sequence[ForeignKey] = ()
+
+    def peek(self) -> pa.Table:
+        """The first run, which stays in place."""
+        runs = iter(self.runs)
+        first = next(runs)
+        self.runs = chain([first], runs)
+        return first
+
+    def column_types(self) -> dict[str, str]:
+        """What every column stands for: its Arrow type says so, unless that is text."""
+        return {
+            column.name: self.types.get(column.name, "text")
+            if is_text(column.type)
+            else type_word(column.type)
+            for column in self.peek().schema
+        }
+
+    def gathered(self) -> Self:
+        """This table, in one run if a column of text may take a type, since that depends on all its cells."""
+        texts = [column.name for column in self.peek().schema if is_text(column.type)]
+        if any(self.types.get(name, "text") != "text" for name in texts):
+            self.runs = [pa.concat_tables(self.runs)]
+        return self
+
+
+def stacked(tables: Mapping[str, Output], label: str, place: int = 0) -> Output:
+    """Several tables below one another, with their names in a column `label` at `place`. One stays as it is.
+
+    Columns of one name become one column, of text if their types differ.
+    """
+    if len(tables) == 1:
+        return next(iter(tables.values()))
+    words = [table.column_types() for table in tables.values()]
+    parts = [pa.concat_tables(table.runs) for table in tables.values()]
+    kinds: dict[str, set[tuple[pa.DataType, str]]] = {}
+    for part, own in zip(parts, words, strict=True):
+        for column in part.schema:
+            kinds.setdefault(column.name, set()).add((column.type, own[column.name]))
+    cells = pa.concat_tables(
+        [
+            pa.table({name: part[name] if len(kinds[name]) == 1 else spelt(part[name]) for name in own})
+            for part, own in zip(parts, words, strict=True)
+        ],
+        promote_options="default",
+    )
+    names = pa.array(list(tables)).take(np.repeat(range(len(parts)), list(map(len, parts))))
+    # Of two words, the later in the alphabet is the wider: integer, number, text; date, datetime.
+    types = {name: max(word for _, word in found) for name, found in kinds.items()}
+    return Output([cells.add_column(place, distinct_names([*kinds, label])[-1], names)], types)
+
+
+def node_column_types(graph: Graph) -> dict[str, str]:
+    """What the node table's text stands for: what its file declared, or else numbers in a plain spelling."""
+    table = graph.node_table
+    if table is None or graph.encoding is None:
+        return {}
+    found = dict.fromkeys(table.drawing, "number")
+    found |= {field.name: word for field in graph.encoding.fields if (word := _plain_numbers(field))}
+    return found | getattr(table, "stored_types", {})
+
+
+def _plain_numbers(field: Field) -> str | None:
+    if not isinstance(field, Number):
+        return "number" if isinstance(field, Binary) else None
+    style = field.style
+    if style.grouping or style.prefix or style.suffix or (style.decimal != "." and field.places != 0):
+        return None
+    return "integer" if field.places == 0 else "number"
+
+
+def type_word(kind: pa.DataType) -> str:
+    tests: dict[str, Callable[[pa.DataType], bool]] = {
+        "integer": pa.types.is_integer,
+        "number": is_numeric,
+        "boolean": pa.types.is_boolean,
+        "date": pa.types.is_date,
+        "datetime": pa.types.is_timestamp,
+        "list": is_list,
+    }
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    return next((word for word, test in tests.items() if test(kind)), "text")
+
+
+def typed(column: pa.ChunkedArray, word: str) -> pa.ChunkedArray:
+    """A column of text in the first Arrow type for `word` that holds every cell exactly, or as it is."""
+    if not is_text(column.type) or word == "text":
+        return column
+    texts = column.unique().drop_null()
+    for kind, holds in _candidates(texts, word):
+        with suppress(pa.ArrowInvalid):
+            if holds(texts, texts.cast(kind)):
+                return column.cast(kind)
+    return column
+
+
+def _candidates(texts: pa.Array, word: str) -> list[tuple[pa.DataType, Callable[..., bool]]]:
+    if word in ("integer", "number") and matches(texts, NUMBER).all():
+        places = min(30, len(texts[0].as_py().partition(".")[2])) if len(texts) else 0
+        whole, real = (pa.int64(), _same_text), (pa.float64(), _shortest_spellings)
+        fixed = [(pa.decimal128(38, places), _same_text)] if places else []
+        return [*([whole, real] if word == "integer" else [real, whole]), *fixed]
+    if word == "boolean":
+        return [(pa.bool_(), lambda *_: True)]
+    if word in ("date", "datetime") and matches(texts, DATETIME).all():
+        kinds = [pa.date32()] * (word == "date") + [pa.timestamp("us"), pa.timestamp("us", "UTC")]
+        return [(kind, lambda *_: True) for kind in kinds]
+    return []
+
+
+def _same_text(texts: pa.Array, values: pa.Array) -> bool:
+    return bool(values.cast(texts.type).equals(texts))
+
+
+def _shortest_spellings(texts: pa.Array, floats: pa.Array) -> bool:
+    """Whether each text is how a program prints its float: `3` or `3.0`, `1e-05` or `0.00001`."""
+    others = ~flags(pc.equal(floats.cast(texts.type), texts))
+    pairs = zip(texts.filter(others).to_pylist(), floats.filter(others).to_pylist(), strict=True)
+    return all(text in (repr(number), np.format_float_positional(number, trim="-")) for text, number in pairs)
