@@ -13,8 +13,7 @@ from hypothesis import strategies as st
 from pyarrow import parquet
 
 from graphfill import Graph, InputError, read, write
-from graphfill.io.writers.types import Output
-from graphfill.io.writing import write_tables
+from graphfill.cli.output import Destination
 from graphfill.utils.atomic import check_writable, replacing
 
 AWKWARD = [
@@ -185,7 +184,7 @@ def test_ctrl_c_during_a_write_leaves_the_old_file_alone(tmp_path, save, suffix)
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
-            write_tables(old, {"nodes": Output(blocks())})
+            Destination(old, []).write_filled(graph, blocks())
     finally:
         signal.signal(signal.SIGINT, previous)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["precious"]

@@ -113,7 +113,8 @@ def _number(text: str) -> tuple[float, str] | None:
         return None
     sign, whole, fraction, percent = found.groups("")
     exact = Decimal(text.replace("%", "e-2"))
-    if len(whole) > MOST_DIGITS or Decimal(repr(float(exact))) != exact or (sign and not exact):
+    spellings = repr(float(exact)), f"{float(exact):.{len(fraction) + 2 * len(percent)}f}"
+    if len(whole) > MOST_DIGITS or set(map(Decimal, spellings)) != {exact} or (sign and not exact):
         return None
     # A format shows what a bare number would not: the zeros of 007, 1.50 and 0.00001, or a twelfth digit.
     padded = len(whole) > 1 and whole[0] == "0"
