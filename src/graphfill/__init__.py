@@ -1,7 +1,6 @@
 """Cluster and fill graphs whose nodes lack attributes."""
 
 from importlib import import_module
-from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 from graphfill.registry import METHODS as _METHODS
@@ -27,8 +26,6 @@ if TYPE_CHECKING:
     from graphfill.neural import AMGC as AMGC
     from graphfill.neural import SAGA as SAGA
 
-__version__ = version("graphfill")
-
 # Names load on first use, so that `graphfill --help` does not wait for scikit-learn.
 _HOMES = {
     **{method.class_name: method.location.partition(".")[0] for method in _METHODS},
@@ -51,6 +48,8 @@ __all__ = sorted(_HOMES)
 def __getattr__(name: str) -> Any:
     if home := (_HOMES | _DISTRIBUTED).get(name):
         return getattr(import_module(f"graphfill.{home}"), name)
+    if name == "__version__":
+        return import_module("importlib.metadata").version("graphfill")
     if name in _MODULES:
         return import_module(f"graphfill.{name}")
     raise AttributeError(f"module 'graphfill' has no attribute {name!r}")

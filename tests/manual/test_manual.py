@@ -4,6 +4,8 @@ import re
 import runpy
 import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -55,6 +57,35 @@ def test_every_public_name_and_flag_is_documented():
     assert [names for names in flags if names[0][0] == "-" and not any(n in manual for n in names)] == []
     reference = (ROOT / "docs/reference.md").read_text()
     assert [name for name in graphfill.__all__ if f"`{name}" not in reference] == []
+
+
+def test_every_documented_flag_exists():
+    commands = typer.main.get_command(app).commands.values()
+    flags = {name for command in commands for p in command.params for name in p.opts + p.secondary_opts}
+    for page in [*PAGES, ROOT / "CHANGELOG.md"]:
+        blocks = re.findall(r"```.*?```|`[^`]+`", page.read_text().replace("\\\n", ""), re.DOTALL)
+        lines = [line.strip("`") for block in blocks for line in block.splitlines()]
+        # The benchmarks' scripts and other programs have flags of their own.
+        ours = [
+            line for line in lines if line.startswith(("graphfill ", "--", *(c.name + " " for c in commands)))
+        ]
+        named = {flag for line in ours for flag in re.findall(r"(?<![\w-])--[a-z][a-z-]*", line)}
+        assert named - flags - {"--help", "--version"} == set(), page.name
+
+
+def test_every_documented_name_exists_after_a_plain_import():
+    manual = "\n".join(page.read_text() for page in PAGES)
+    names = set(re.findall(r"(?<![\w/.])(?:gf|graphfill)\.([A-Za-z_][\w.]*\w)", manual))
+    for module, members in re.findall(r"^\| `graphfill\.(\w+)` \|(.*)", manual, re.MULTILINE):
+        names |= {f"{module}.{name}" for name in re.findall(r"`([A-Za-z_]+)[(`]", members)}
+    assert "clustering.cluster_profiles" in names
+    code = "import operator, sys, graphfill; operator.attrgetter(*sys.argv[1:])(graphfill)"
+    subprocess.run([sys.executable, "-c", code, *sorted(names)], check=True)
+
+
+def test_the_features_example_beats_the_commonest_value(scratch):
+    found = runpy.run_path("examples/features.py")
+    assert found["accuracy"] > found["mode"] + 0.2
 
 
 def test_the_example_is_what_its_script_writes(scratch):

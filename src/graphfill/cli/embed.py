@@ -59,6 +59,7 @@ def embed(
     else:
         model = make_clusterer(method, clusters or "auto", running)
     graph = source.read()
+    destination.check(graph)
     destination.check_size(graph.n_nodes, 1)
     fit(model, graph)
     write_embedding(destination, graph, model.embedding_)
