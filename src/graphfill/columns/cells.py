@@ -1,9 +1,9 @@
 """A table column as its distinct values, so that each is parsed once, and the marks that mean "missing"."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Hashable
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -21,12 +21,22 @@ FEW = 32
 # The marker -999 also stands for -999.00.
 _WHOLE = r"^(-?\d+)[.,]0+$"
 
+Result = TypeVar("Result")
+
 
 class Cells:
     """Row i holds `values[codes[i]]`, or nothing if its code is -1."""
 
     def __init__(self, values: pa.Array, codes: np.ndarray) -> None:
         self.values, self.codes = values, codes
+        self._cache: dict[Hashable, Any] = {}
+
+    def cached(self, key: Hashable, compute: Callable[[], Result]) -> Result:
+        """``compute()``, once for each `key`: inference, fitting and encoding all parse the same cells."""
+        if key not in self._cache:
+            self._cache[key] = compute()
+        result: Result = self._cache[key]
+        return result
 
     @classmethod
     def of(cls, column: pa.Array | pa.ChunkedArray) -> "Cells":
@@ -67,32 +77,32 @@ class Cells:
 
     def without(self, markers: Collection[str]) -> "Cells":
         """These cells, with each value that is one of the lower-case `markers` made blank."""
+        markers = frozenset(markers)
+        return self.cached(markers, lambda: self._blanked(self._marked(markers))) or self
+
+    def _marked(self, markers: frozenset[str]) -> np.ndarray:
         if pa.types.is_nested(self.values.type):
-            return self
+            return np.zeros(len(self.values), bool)
+        whole = [marker for marker in markers - NUMERIC_MARKERS if re.fullmatch(r"-?\d*\.?\d+", marker)]
+        if is_numeric(self.values.type):
+            numbers = np.asarray(self.values.cast(pa.float64(), safe=False))
+            return np.isnan(numbers) | (np.isin(numbers, list(map(float, whole))) if whole else False)
         if len(self.values) <= FEW:
-            missing = np.array(
-                [
-                    text.lower() in markers or re.sub(_WHOLE, r"\1", text) in markers
-                    for text in self.texts.to_pylist()
-                ],
-                bool,
-            )
+            marked = np.array([text.lower() in markers for text in self.texts.to_pylist()], bool)
         elif is_text(self.values.type):
-            listed = pa.array(list(markers), pa.string())
-            missing = flags(pc.is_in(pc.utf8_lower(self.texts), listed))
-            if any(marker.lstrip("-").isdigit() for marker in markers):
-                missing |= flags(pc.is_in(pc.replace_substring_regex(self.texts, _WHOLE, r"\1"), listed))
+            marked = flags(pc.is_in(pc.utf8_lower(self.texts), pa.array(list(markers), pa.string())))
         else:
-            numbers = [
-                float(marker) for marker in markers if marker.lstrip("-").replace(".", "", 1).isdigit()
-            ]
-            values = self.values.to_numpy(zero_copy_only=False)
-            numeric = values.dtype.kind in "iuf"
-            missing = np.isin(values, numbers) | np.isnan(values) if numeric else np.zeros(len(values), bool)
-        if not missing.any():
-            return self
-        renumbered = np.where(missing, -1, np.cumsum(~missing) - 1).astype(np.int32)
-        return Cells(self.values.filter(~missing), self.spread(renumbered, -1))
+            return np.zeros(len(self.values), bool)
+        if whole:
+            shortened = pc.replace_substring_regex(self.texts, _WHOLE, r"\1")
+            return marked | flags(pc.is_in(shortened, pa.array(whole, pa.string())))
+        return marked
+
+    def _blanked(self, marked: np.ndarray) -> "Cells | None":
+        if not marked.any():
+            return None
+        renumbered = np.where(marked, -1, np.cumsum(~marked) - 1).astype(np.int32)
+        return Cells(self.values.filter(~marked), self.spread(renumbered, -1))
 
 
 def is_text(kind: pa.DataType) -> bool:

@@ -10,11 +10,11 @@ import pyarrow as pa
 
 from graphfill.columns.cells import as_text
 
-_LOOKS_LIKE_DATE = re.compile(
-    r"\d{1,4}[-/.]\d{1,2}[-/.]\d|^\d{4}-\d\d$|^\d{8}$|^[\w ,./-]*[A-Za-z]{3}[ ,./-]+\d\d"
-)
+_LOOKS_LIKE_DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d|^\d{4}-\d\d$|^[\w ,./-]*[A-Za-z]{3}[ ,./-]+\d\d")
+# Dates without separators, and their digits.
+COMPACT = {"%Y%m%d": 8, "%Y%m": 6, "%Y%m%d%H%M": 12, "%Y%m%d%H%M%S": 14}
 _DAYS = [
-    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y-%m", "%Y%m%d"),
+    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y-%m"),
     *(
         mark.join([*order, year])
         for year in ("%Y", "%y")
@@ -69,11 +69,34 @@ def date_formats(texts: pa.Array) -> list[str]:
     return [spelling for spelling, share in read.items() if share == max(read.values()) >= 0.9]
 
 
+def compact_format(numbers: np.ndarray, fewest: int) -> str | None:
+    """The format under which distinct whole numbers such as 20120610 are all dates from 1800 to 2199.
+
+    That takes `fewest` of them, and thrice as many months. Zeros and nines may stand for unknown dates.
+    """
+    for spelling, digits in COMPACT.items():
+        year = numbers // 10 ** (digits - 4)
+        if not 1800 <= year[len(year) // 2] < 2200 and not 1800 <= year[0] < 2200:
+            continue
+        dates = numbers[(numbers != 0) & (year != 9999)]
+        if len(dates) >= fewest * (3 if digits == 6 and fewest > 1 else 1):
+            years = dates // 10 ** (digits - 4)
+            if years.min() >= 1800 and years.max() < 2200:
+                sample = pa.array(dates[:: 1 + len(dates) // 1000].astype(np.int64))
+                if np.isfinite(parse_dates(sample, spelling)).mean() >= 0.99:
+                    return spelling
+    return None
+
+
 def parse_dates(values: pa.Array, spelling: str) -> np.ndarray:
     """Each value in seconds, or NaN if it is no date. ISO 8601 is read whatever the column's format."""
     if is_temporal(values.type):
         return _seconds(pd.to_datetime(values.to_pandas(), utc=True))
+    if spelling in COMPACT and pa.types.is_floating(values.type):
+        values = values.cast(pa.int64(), safe=False)
     texts = as_text(values).to_pandas()
+    if spelling in COMPACT:
+        texts = texts.str.removesuffix(".0")
     seconds = _seconds(pd.to_datetime(texts, format=spelling, errors="coerce", utc=True))
     if (day := re.split(r"[ T]%[HI]", spelling)[0]) != spelling and (rest := np.isnan(seconds)).any():
         seconds[rest] = _seconds(pd.to_datetime(texts[rest], format=day, errors="coerce", utc=True))

@@ -49,7 +49,8 @@ class Decimals:
     def _usual(self) -> str | None:
         return usual_decimal(self.table) or self.elsewhere
 
-    def _settled(self, values: pa.Array) -> str | None:
+    def settled(self, values: pa.Array) -> str | None:
+        """The mark of a column with these distinct values, or None if nothing settles it."""
         if self.given or not is_text(values.type) or not matches(values, "[.,]").any():
             return self.given or "."
         if self.notation == "typed" and plain_numbers(as_text(values)) is not None:
@@ -58,11 +59,11 @@ class Decimals:
 
     def mark(self, values: pa.Array) -> str:
         """The mark of a column with these distinct values, or the point if nothing settles it."""
-        return self._settled(values) or "."
+        return self.settled(values) or "."
 
     def require_settled(self, name: str, values: pa.Array) -> None:
         """Refuse a column of numbers that the point would only be a guess for."""
-        if self.notation != "semicolons" or self._settled(values):
+        if self.notation != "semicolons" or self.settled(values):
             return
         point, comma = (parse_numbers(values, mark) for mark in ".,")
         if (differs := np.abs(point - comma) > 0).any():

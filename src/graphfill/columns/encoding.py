@@ -1,17 +1,19 @@
 """The map between a table and the numeric attributes that methods see."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from graphfill.columns.cells import Cells, is_list, is_text
-from graphfill.columns.fields import FIELD_TYPES, Binary, Date, Entries, Field, Number
-from graphfill.columns.numbers import NumberStyle
+from graphfill.columns.cells import Cells
+from graphfill.columns.decimals import Decimals
+from graphfill.columns.fields import FIELD_TYPES, Date, Entries, Field, Number
+from graphfill.columns.inference import Hints, adapt_field
 from graphfill.matrices import Values, shared_masks
+from graphfill.utils.records import from_plain, to_plain
 
 SPARSE_FROM = 64
 
@@ -51,11 +53,29 @@ class Encoding:
 
     def fitted(self, columns: Mapping[str, Cells]) -> Self:
         """The same kinds, with the levels and statistics of these columns alone."""
-        fields = []
+        fields, start = [], 0
         for field in self.fields:
             cells = field.clean(columns[field.name])
-            fields.append(replace(field.fitted(cells), empty=not len(cells.values)))
+            fitted = field.fitted(cells)
+            fitted.start, fitted.empty = start, not len(cells.values)
+            fields.append(fitted)
+            start += fitted.width
         return type(self)(fields, self.carried)
+
+    def adapted(
+        self, columns: Mapping[str, Cells], hints: Hints, decimals: Decimals
+    ) -> tuple[Self, list[str]]:
+        """This encoding for a later table, which may spell its values another way, and notes on that table.
+
+        `columns` are keyed by the fields' names. No kind is inferred, and no other column is looked at.
+        """
+        found = [
+            adapt_field(field, columns[field.name], hints, decimals) if field.name in columns else (field, [])
+            for field in self.fields
+        ]
+        return type(self)([field for field, _ in found], self.carried), [
+            x for _, notes in found for x in notes
+        ]
 
     def spelt_like(self, own: "Encoding") -> Self:
         """The same fields, for a table whose `own` encoding spells its numbers or dates another way."""
@@ -95,16 +115,12 @@ class Encoding:
 
     def to_dict(self) -> dict[str, Any]:
         """Nested dicts and lists of JSON scalars, from which `from_dict` rebuilds the encoding."""
-        fields = [{"kind": field.kind, **asdict(field)} for field in self.fields]
+        fields = [{"kind": field.kind, **to_plain(field)} for field in self.fields]
         return {"fields": fields, "carried": dict(self.carried)}
 
     @classmethod
     def from_dict(cls, state: Mapping[str, Any]) -> Self:
-        fields = []
-        for saved in map(dict, state["fields"]):
-            if "style" in saved:
-                saved["style"] = NumberStyle(**saved["style"])
-            fields.append(FIELD_TYPES[saved.pop("kind")](**saved))
+        fields = [from_plain(FIELD_TYPES[saved["kind"]], saved) for saved in state["fields"]]
         return cls(fields, state["carried"])
 
     def __eq__(self, other: object) -> bool:
@@ -112,52 +128,3 @@ class Encoding:
 
     def __repr__(self) -> str:
         return f"Encoding({len(self.fields):,} fields in {self.n_columns:,} columns)"
-
-
-def fill_column(field: Field, column: pa.ChunkedArray, estimates: np.ndarray) -> pa.Array | pa.ChunkedArray:
-    """`column` with its gaps filled: text stays text, and other types are kept where the fills allow."""
-    if not field.filled:
-        return column
-    stored = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
-    kind = _filled_type(field, stored)
-    gaps = ~field.clean(Cells.of(column)).present
-    column = column.cast(stored).cast(kind, safe=False)
-    if not gaps.any():
-        return column
-    values = field.decode(estimates[gaps])
-    if is_text(kind) or (field.kind == "date" and pa.types.is_integer(kind)):
-        fills = pa.array(field.spell(values), pa.string()).cast(kind)
-    elif is_list(kind):
-        fills = pa.array(list(values), pa.list_(pa.string())).cast(kind)
-    else:
-        fills = pa.array(values).cast(kind, safe=False)
-    sources = np.where(gaps, len(column) + np.cumsum(gaps) - 1, np.arange(len(column)))
-    return pa.chunked_array([*column.chunks, fills], kind).take(sources)
-
-
-def _filled_type(field: Field, stored: pa.DataType) -> pa.DataType:
-    """A type that holds both the known values and the fills."""
-    if is_text(stored):
-        return stored
-    if is_list(stored):
-        return pa.list_(stored.value_type) if pa.types.is_fixed_size_list(stored) else stored
-    if pa.types.is_null(stored):
-        return pa.string()
-    fractional = isinstance(field, Binary) or (isinstance(field, Number) and field.places != 0)
-    if fractional and not (pa.types.is_floating(stored) or pa.types.is_decimal(stored)):
-        return pa.float64()
-    if isinstance(field, Number) and (pa.types.is_integer(stored) or pa.types.is_boolean(stored)):
-        # The model may have been fitted to larger numbers than this table's type can hold.
-        limits = np.iinfo(stored.to_pandas_dtype()) if pa.types.is_integer(stored) else None
-        return (
-            stored if limits and limits.min <= field.low and field.high <= float(limits.max) else pa.int64()
-        )
-    if isinstance(field, Binary | Number):
-        return stored
-    if isinstance(field, Date) and field.spelling == "%Y%m%d" and pa.types.is_integer(stored):
-        return stored
-    try:
-        pa.array(field.levels, pa.string()).cast(stored)
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        return pa.string()
-    return stored if field.kind == "category" or pa.types.is_temporal(stored) else pa.string()

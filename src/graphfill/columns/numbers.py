@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphfill.columns.cells import as_text, is_numeric, is_text, matches
+from graphfill.columns.cells import Cells, as_text, is_numeric, is_text, matches
+from graphfill.utils.records import saved_as
 
 _SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
 _GROUPERS = _SPACES + "'\N{RIGHT SINGLE QUOTATION MARK}"
@@ -16,6 +17,8 @@ _CURRENCY = "(?:[A-Z]{0,2}[$]|[€£¥₹₩₽₺]|USD|EUR|GBP|CHF|JPY|CAD|AUD|
 _PREFIX = f"(?:{_CURRENCY}[{_SPACES}]*)"
 _SUFFIX = f"(?:[{_SPACES}]*(?:%|{_CURRENCY}))"
 _SIGN = "[-+\N{MINUS SIGN}(]"
+_BOUND = r"^[<>≤≥]=?\s*"
+_POINT_ONLY = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))")
 _SAMPLE = 200
 
 
@@ -56,11 +59,32 @@ def parse_numbers(values: pa.Array, decimal: str = ".") -> np.ndarray:
     return numbers
 
 
+def numbers_of(cells: Cells, decimal: str) -> np.ndarray:
+    """`parse_numbers` of the distinct values. The result is shared, so it must not be changed."""
+    return cells.cached(("numbers", decimal), lambda: parse_numbers(cells.values, decimal))
+
+
+def parse_bounds(texts: pa.Array, decimal: str) -> np.ndarray:
+    """A value for each text such as `<0.7` or `>100`, and NaN for the others.
+
+    A measurement below a positive limit counts as half of it, as is usual for a detection limit.
+    """
+    values = np.full(len(texts), np.nan)
+    if (bounded := matches(texts, _BOUND)).any():
+        texts = texts.filter(bounded)
+        limits = parse_numbers(pc.replace_substring_regex(texts, _BOUND, ""), decimal)
+        values[bounded] = np.where(matches(texts, "^[<≤]") & (limits > 0), limits / 2, limits)
+    return np.where(np.abs(values) > 1e150, np.nan, values)
+
+
 def decimal_mark(values: pa.Array) -> str | None:
     """The decimal mark under which more of the values are numbers, or None if both do equally well."""
     if not is_text(values.type):
         return None
     texts = as_text(values[:10_000])
+    # Most columns are as a program wrote them, and show it in their first cells.
+    if any(map(_POINT_ONLY.fullmatch, texts[:8].to_pylist())) and plain_numbers(texts) is not None:
+        return "."
     point, comma = (int(matches(texts, _PATTERNS[decimal]).sum()) for decimal in ".,")
     if point != comma:
         return "." if point > comma else ","
@@ -73,16 +97,20 @@ def decimal_mark(values: pa.Array) -> str | None:
 
 
 def decimal_places(numbers: np.ndarray) -> int | None:
-    """The fewest decimals that spell every number, or None if there are more than six."""
-    for places in range(7):
+    """The fewest decimals that spell every number, or None if there are more than nine."""
+    head = numbers[:99]
+    # What was stored in single precision is only that exact.
+    single = np.abs(head).max() < 1e38 and (head.astype(np.float32) == head).all()
+    for places in range(10):
+        tolerance = 0 if not places else 1.2e-7 if single else 1e-14
         if all(
-            np.allclose(part.round(places), part, rtol=2e-7 * bool(places), atol=0)
-            for part in (numbers[:99], numbers)
+            (np.abs(part.round(places) - part) <= tolerance * np.abs(part)).all() for part in (head, numbers)
         ):
             return places
     return None
 
 
+@saved_as("decimal", "grouping", "prefix", "suffix", "places")
 @dataclass
 class NumberStyle:
     """How a column spells its numbers, so that fills look like their neighbours."""

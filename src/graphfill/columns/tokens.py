@@ -7,6 +7,7 @@ import re
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from scipy import sparse
 
 from graphfill.columns.cells import as_text, flags, is_list, matches
 
@@ -48,6 +49,15 @@ def _flattened(lists: pa.Array, shortest: int) -> tuple[np.ndarray, pa.Array]:
     kept = flags(pc.greater_equal(pc.utf8_length(items), shortest))
     owners = np.repeat(np.arange(len(lists)), np.asarray(pc.list_value_length(lists)))
     return owners[kept], items.filter(kept)
+
+
+def incidence(owners: np.ndarray, items: pa.Array, n_values: int) -> tuple[sparse.csr_array, pa.Array]:
+    """A 0/1 matrix of shape (n_values, n_tokens) from `list_items` or `words`, and the tokens in order."""
+    encoded = items.dictionary_encode()
+    order = np.asarray(pc.sort_indices(encoded.dictionary))
+    columns = np.argsort(order).astype(np.int32)[np.asarray(encoded.indices)]
+    matrix = sparse.csr_array((np.ones(len(owners), bool), (owners, columns)), shape=(n_values, len(order)))
+    return matrix, encoded.dictionary.take(order)
 
 
 def likeliest_separator(texts: pa.Array) -> str:

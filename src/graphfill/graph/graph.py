@@ -124,7 +124,9 @@ class Graph:
         if both_ways := parts.adjacency.nnz - graph.n_edges:
             parts.load["edges"]["merged"]["the reverse of another edge"] = both_ways
         graph._encode(
-            *parts.table.infer_encoding(options, parts.load.get("nodes", parts.load["edges"])["name"])
+            *parts.table.infer_encoding(
+                options, parts.load.get("nodes", parts.load["edges"])["name"], graph.adjacency
+            )
         )
         return graph
 

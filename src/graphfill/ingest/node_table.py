@@ -12,8 +12,8 @@ import pyarrow as pa
 from graphfill.columns import Encoding, Field
 from graphfill.columns.cells import Cells, is_list, is_numeric, is_text
 from graphfill.columns.decimals import Decimals, Notation
-from graphfill.columns.encoding import fill_column
 from graphfill.columns.fields import Binary, Number
+from graphfill.columns.filling import fill_table
 from graphfill.columns.inference import KINDS, Hints, infer_fields
 from graphfill.columns.numbers import parse_numbers
 from graphfill.errors import InputError
@@ -55,7 +55,9 @@ class NodeTable:
         present = set(self.cells.column_names)
         return {name: Cells.of(self.cells[name]) for name in names if name in present}
 
-    def infer_encoding(self, options: TableOptions, place: str) -> tuple[Encoding, dict[str, Cells]]:
+    def infer_encoding(
+        self, options: TableOptions, place: str, adjacency: Any = None
+    ) -> tuple[Encoding, dict[str, Cells]]:
         """The fitted encoding, and the parsed columns that it was fitted to."""
         names = self.cells.column_names
         kinds = {}
@@ -79,7 +81,7 @@ class NodeTable:
             self.cells.drop_columns(self.id_column), self.notation, options.get("decimal"), self.edge_decimal
         )
         try:
-            fields, others = infer_fields(columns, hints, decimals)
+            fields, others = infer_fields(columns, hints, decimals, adjacency)
             return Encoding(fields, carried | others).fitted(columns), columns
         except InputError as error:
             raise InputError(f"{place}: {error}") from None
@@ -105,17 +107,9 @@ class NodeTable:
 
     def filled(self, encoding: Encoding, blocks: Iterable[np.ndarray]) -> Iterator[pa.Table]:
         """The table in runs of rows, with the gaps filled from blocks of estimates in encoded space."""
-        fields = {field.name: field for field in encoding.fields}
         start = 0
         for estimates in regrouped(blocks):
-            part = self.cells.slice(start, len(estimates))
-            columns = [
-                fill_column(fields[name], column, estimates[:, fields[name].columns])
-                if name in fields
-                else column
-                for name, column in zip(part.column_names, part.columns, strict=True)
-            ]
-            yield pa.table(columns, names=part.column_names)
+            yield fill_table(encoding, self.cells.slice(start, len(estimates)), estimates)
             start += len(estimates)
         if start != len(self.cells):
             raise ValueError(f"The estimates have {start} rows, and the table has {len(self.cells)}.")

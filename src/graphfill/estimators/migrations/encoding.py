@@ -4,4 +4,17 @@ from typing import Any
 
 
 def from_format_1(saved: dict[str, Any]) -> None:
-    """Rewrite `saved` in place."""
+    """Rewrite `saved` in place. Its numbers are on the plain scale, with no outliers and no rules."""
+    if saved["encoding"] is None:
+        return
+    saved["encoding"]["rules"] = []
+    for field in saved["encoding"]["fields"]:
+        field |= {"node_types": [], "relation": None}
+        if field["kind"] in ("number", "date"):
+            field["spread"] = field["scale"]
+            field["scale"] = {"name": "plain", "offset": 0.0, "knots": [], "scores": []}
+            field |= {"lower_fence": None, "upper_fence": None, "outliers": [], "n_outliers": 0}
+        if field["kind"] == "category":
+            field["coded"] = False
+        if field["kind"] == "text":
+            field["idf"] = field.pop("rarity")

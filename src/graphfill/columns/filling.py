@@ -1,0 +1,88 @@
+"""Write estimates into the gaps of a table."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from graphfill.columns.cells import Cells, is_list, is_numeric, is_text
+from graphfill.columns.dates import COMPACT
+from graphfill.columns.encoding import Encoding
+from graphfill.columns.fields import Binary, Date, Field, Number
+
+
+def fill_table(
+    encoding: Encoding,
+    table: pa.Table,
+    estimates: np.ndarray | sparse.csr_array,
+    applies: Callable[[Field], np.ndarray] | None = None,
+) -> pa.Table:
+    """`table` with its gaps filled: text stays text, and other types are kept where the fills allow.
+
+    Parameters
+    ----------
+    table : any run of rows of the node table
+    estimates : array or CSR array of shape (n_rows, encoding.n_columns)
+        A gap stays blank if any of its field's estimates is NaN.
+    applies : function from a field to a boolean array of shape (n_rows,), optional
+        The rows in which a blank is a gap.
+    """
+    columns = dict(zip(table.column_names, table.columns, strict=True))
+    for field in encoding.fields:
+        if field.filled and field.name in columns:
+            gaps = ~field.clean(Cells.of(columns[field.name])).present
+            rows = np.flatnonzero(gaps if applies is None else gaps & applies(field))
+            block = estimates[:, field.columns][rows]
+            block = block.toarray() if sparse.issparse(block) and not field.levels else block
+            wanted = ~np.isnan(block.sum(axis=1))
+            values = field.decode(block if wanted.all() else block[wanted])
+            columns[field.name] = _with_values(field, columns[field.name], rows[wanted], values)
+    return pa.table(list(columns.values()), names=list(columns))
+
+
+def _with_values(
+    field: Field, column: pa.ChunkedArray, rows: np.ndarray, values: np.ndarray
+) -> pa.ChunkedArray:
+    stored = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    kind = _filled_type(field, stored)
+    column = column.cast(stored).cast(kind, safe=False)
+    if not len(rows):
+        return column
+    if is_text(kind) or (isinstance(field, Date) and not pa.types.is_temporal(kind)):
+        fills = pa.array(field.spell(values), pa.string()).cast(kind)
+    elif is_list(kind):
+        fills = pa.array(list(values), pa.list_(pa.string())).cast(kind)
+    else:
+        fills = pa.array(values).cast(kind, safe=False)
+    sources = np.arange(len(column))
+    sources[rows] = len(column) + np.arange(len(rows))
+    return pa.chunked_array([*column.chunks, fills], kind).take(sources)
+
+
+def _filled_type(field: Field, stored: pa.DataType) -> pa.DataType:
+    """A type that holds both the known values and the fills."""
+    if is_text(stored):
+        return stored
+    if is_list(stored):
+        return pa.list_(stored.value_type) if pa.types.is_fixed_size_list(stored) else stored
+    if pa.types.is_null(stored):
+        return pa.string()
+    fractional = isinstance(field, Binary) or (isinstance(field, Number) and field.places != 0)
+    if fractional and not (pa.types.is_floating(stored) or pa.types.is_decimal(stored)):
+        return pa.float64()
+    if isinstance(field, Number) and (pa.types.is_integer(stored) or pa.types.is_boolean(stored)):
+        # The model may have been fitted to larger numbers than this table's type can hold.
+        limits = np.iinfo(stored.to_pandas_dtype()) if pa.types.is_integer(stored) else None
+        return (
+            stored if limits and limits.min <= field.low and field.high <= float(limits.max) else pa.int64()
+        )
+    if isinstance(field, Binary | Number):
+        return stored
+    if isinstance(field, Date) and field.spelling in COMPACT and is_numeric(stored):
+        return stored
+    try:
+        pa.array(field.levels, pa.string()).cast(stored)
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return pa.string()
+    return stored if field.kind == "category" or pa.types.is_temporal(stored) else pa.string()
