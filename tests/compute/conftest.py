@@ -83,6 +83,7 @@ def elsewhere(request):
         "torch",
         pytest.param("cuda", marks=pytest.mark.cuda),
         pytest.param("dask", marks=pytest.mark.distributed),
+        pytest.param("dask-halos", marks=pytest.mark.distributed),
     ]
 )
 def anywhere(request, monkeypatch):
@@ -92,13 +93,15 @@ def anywhere(request, monkeypatch):
     if request.param == "numba":
         monkeypatch.setattr("graphfill.compute.local.COMPILED_ENTRIES", 0)
     arguments = _arguments(request)
+    if request.param == "dask-halos":
+        monkeypatch.setattr("graphfill.compute.cluster.WHOLE_SHARD_NODES", 0)
     if "device" in arguments:
         monkeypatch.setattr("graphfill.compute.device._block_rows", lambda arrays: 70)
     return arguments
 
 
 def _arguments(request):
-    if request.param == "dask":
+    if request.param.startswith("dask"):
         return {"client": request.getfixturevalue("client")}
     if request.param == "torch":
         request.getfixturevalue("simulated_card")

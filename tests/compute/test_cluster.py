@@ -33,14 +33,15 @@ def test_a_clone_shares_the_client(client):
 def test_a_partition_receives_only_its_neighbours_rows(client):
     path = sparse.eye_array(10, k=1)
     with place(Graph(path), client=client) as space:
-        first, second = client.gather(space.degree.partitions.links)
-    assert first.halo.tolist() == [0, 1, 2, 3, 4, 5]
+        first, second = client.gather(space._parts.halos)
+    assert first.nodes.tolist() == [0, 1, 2, 3, 4, 5]
     assert (first.exports[1].tolist(), second.exports[0].tolist()) == ([4], [0])
 
 
 def test_many_partitions_and_narrow_panels_give_the_same_product(client, monkeypatch):
     monkeypatch.setattr(workers.Workers, "partition_count", lambda self, n_bytes: 5)
     monkeypatch.setattr(cluster, "WIDEST_PANEL", 3)
+    monkeypatch.setattr(cluster, "WHOLE_SHARD_NODES", 0)
     graph = planted_graph(300, n_columns=7).graph
     results = []
     for arguments in ({}, {"client": client}):
@@ -52,6 +53,7 @@ def test_many_partitions_and_narrow_panels_give_the_same_product(client, monkeyp
 
 def test_rough_rows_of_a_large_array_travel_with_three_digits(client, monkeypatch):
     monkeypatch.setattr(cluster, "CACHED_BYTES", 0)
+    monkeypatch.setattr(cluster, "WHOLE_SHARD_NODES", 0)
     graph = Graph(sparse.eye_array(2, k=1), np.array([[np.pi], [-1e-20]], np.float32))
     with place(graph, client=client) as space:
         swapped = space.result(space.product(space.attributes, rough=True))

@@ -1,6 +1,7 @@
 """The few heavy operations that the default methods are written against, once per back end."""
 
 from graphfill.compute.placement import place
+from graphfill.compute.relations import Direction
 from graphfill.compute.workspace import Block, Placeable, Tall, Workspace
 
-__all__ = ["Block", "Placeable", "Tall", "Workspace", "place"]
+__all__ = ["Block", "Direction", "Placeable", "Tall", "Workspace", "place"]

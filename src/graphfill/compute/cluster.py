@@ -1,18 +1,30 @@
-"""The back end for a Dask cluster. An operation is a task per partition, run as on one machine."""
+"""The back end for a Dask cluster. An operation runs on each partition as it does on one machine."""
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import cache, cached_property, partial
-from typing import Any, NamedTuple
+from copy import copy
+from functools import cache, partial
+from typing import Any, Self
 
-import dask.array
 import numpy as np
 from distributed import Future, get_worker
+from scipy import sparse
 
 from graphfill.compute import edges
-from graphfill.compute.local import CACHED_BYTES, Local, added, placed, rows_of, spans, stream_rows
-from graphfill.compute.partitions import Links, Partitions, by_partition
+from graphfill.compute.local import (
+    CACHED_BYTES,
+    Local,
+    added,
+    beside_edges,
+    placed,
+    rows_of,
+    spans,
+    stacked,
+    stream_rows,
+)
+from graphfill.compute.partitions import Adjacency, Halo, Partitions, by_partition, edge_rows, scale_weights
+from graphfill.compute.relations import EdgeRows
+from graphfill.compute.shards import Plan, Shards
 from graphfill.compute.threads import Spread
 from graphfill.compute.workspace import Block, Tall, Term, Workspace
 from graphfill.matrices import Matrix
@@ -20,137 +32,153 @@ from graphfill.matrices import Matrix
 HALOS_PER_MEMORY = 8
 """The neighbours' rows that a worker receives at once take at most this fraction of its memory."""
 WIDEST_PANEL = 512
-
-
-class Panel(NamedTuple):
-    """The columns that are exchanged at once, and whether they travel as bfloat16."""
-
-    columns: slice
-    short: bool
-
-
-@dataclass
-class Shards:
-    """A tall array, as one future per partition."""
-
-    futures: list[Future]
-    partitions: Partitions
-
-    @cached_property
-    def empty(self) -> Matrix:
-        """No rows of the array, but its kind, width and precision."""
-        return self.partitions.workers.gather(lambda x: x[:0].copy(), self.futures[:1])[0]
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return (int(self.partitions.bounds[-1]), *self.empty.shape[1:])
-
-    def lazy(self) -> dask.array.Array:
-        """A Dask array that keeps the shards alive on the workers."""
-        return dask.array.concatenate(
-            [
-                dask.array.from_delayed(future, (rows, *self.shape[1:]), meta=self.empty)
-                for future, rows in zip(self.futures, np.diff(self.partitions.bounds).tolist(), strict=True)
-            ]
-        )
+"""The most columns that are exchanged at once."""
+WHOLE_SHARD_NODES = 2**14
+"""Up to this size, sending a whole shard costs less than a task that picks a halo's rows from it."""
 
 
 class ClusterWorkspace(Workspace):
-    """Arrays are `Shards`. Only `product` moves rows between workers."""
+    """Arrays are `Shards`. Only the operations over edges move rows between workers."""
 
     def __init__(self, partitions: Partitions, spread: Spread, gathered: bool) -> None:
         self._parts, self._workers = partitions, partitions.workers
         self._spread, self._gathered = spread, gathered
-        self.attributes, self.known = (
-            Shards(partitions.attributes, partitions),
-            Shards(partitions.known, partitions),
-        )
+        self._plan = Plan(self._workers, np.diff(partitions.bounds).tolist())
+        for name, futures in partitions.arrays.items():
+            setattr(self, name, self._plan.held(futures))
         self.n_nodes, self.n_columns = self.attributes.shape
-        self.n_edges = int(partitions.entries[-1]) // 2
-        self.degree = self._shards(lambda links: edges.degrees(links.adjacency), partitions.links)
-        self.index = self._shards(lambda span: np.arange(span.start, span.stop), partitions.spans)
-        halo = max(1, *self._workers.gather(lambda links: len(links.halo), partitions.links))
-        self._widest = int(np.clip(self._workers.memory / (HALOS_PER_MEMORY * 4 * halo), 1, WIDEST_PANEL))
-        self._under_way = 0
+        self.index = self._plan.defer(lambda span: np.arange(span.start, span.stop), partitions.spans)
+        self._use_edges(partitions.adjacency, partitions.entries, True)
+        room = self._workers.memory / (HALOS_PER_MEMORY * 4 * max(1, partitions.largest_halo))
+        self._widest = int(np.clip(room, 1, WIDEST_PANEL))
+        self._columns_in_flight = 0
 
-    def each(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-        return list(self._spread(function, items))
+    def _use_edges(self, adjacency: list[Future], entries: np.ndarray, are_weights: bool) -> None:
+        self._adjacency, self._entries = adjacency, entries
+        self.n_edges = int(entries[-1]) // 2
+        self.degree = self._plan.defer(lambda own: edges.degrees(own.matrix, are_weights), adjacency)
+
+    def _with_edges(self, build: Callable[[EdgeRows], sparse.csr_array], are_weights: bool) -> Self:
+        view = copy(self)
+        view._use_edges(*scale_weights(self._workers, self._map_rows(build), are_weights), are_weights)
+        return view
+
+    def _ask_edges(self, function: Callable[[EdgeRows], Any]) -> list[Any]:
+        return self._workers.fetch(self._map_rows(function))
+
+    def _map_rows(self, function: Callable[[EdgeRows], Any]) -> list[Future]:
+        columns = self._adjacency, self._parts.adjacency, self._parts.relations
+        return self._workers.map(lambda *own: function(edge_rows(*own)), *columns)
 
     def map(self, function: Callable[..., Block], *arrays: Tall, **small: Any) -> Tall:
-        return self._shards(partial(_map, partial(function, **small)), *(x.futures for x in arrays))
+        return self._plan.defer(partial(_map, partial(function, **small)), *arrays)
 
     def total(self, function: Callable[..., Block], *arrays: Tall, **small: Any) -> np.ndarray:
-        task = partial(_total, partial(function, **small))
-        return added(iter(self._workers.gather(task, *(x.futures for x in arrays))))
+        return self._added(self._plan.defer(partial(_total, partial(function, **small)), *arrays))
 
     def product(
         self, x: Tall, scale: Tall | None = None, plus: Sequence[Term] = (), rough: bool = False
     ) -> Tall:
         """Send each partition the rows of its halo, a panel of columns at a time, and multiply there."""
-        short = rough and 4 * self.n_nodes * x.shape[1] >= CACHED_BYTES
+        own = [self._column(value) for value in (scale, *(value for term in plus for value in term))]
+        if self.n_nodes <= WHOLE_SHARD_NODES:
+            return self._with_halos(partial(_multiply, slice(None)), [x], own)
+        halved = rough and 4 * self.n_nodes * x.shape[1] >= CACHED_BYTES
         panels = [
-            self._multiply_panel(x, scale, plus, Panel(columns, short))
-            for columns in spans(x.shape[1], self._widest)
+            self._exchanged(
+                partial(_multiply, panel),
+                [x],
+                own,
+                partial(_export_panel, panel, halved),
+                panel.stop - panel.start,
+            )
+            for panel in spans(x.shape[1], self._widest)
         ]
-        out = Shards(panels[0], self._parts) if len(panels) == 1 else self._shards(_side_by_side, *panels)
+        out = panels[0] if len(panels) == 1 else self._plan.defer(lambda *parts: np.hstack(parts), *panels)
         out.empty = x.empty.astype(np.float32)
         return out
 
-    def _multiply_panel(
-        self, x: Shards, scale: Tall | None, plus: Sequence[Term], panel: Panel
-    ) -> list[Future]:
+    def map_edges(
+        self, function: Callable[..., Block], neighbours: Sequence[Tall], *arrays: Tall, **small: Any
+    ) -> Tall:
+        return self._with_halos(partial(_over_edges, _map, partial(function, **small)), neighbours, arrays)
+
+    def total_edges(
+        self, function: Callable[..., Block], neighbours: Sequence[Tall], *arrays: Tall, **small: Any
+    ) -> Any:
+        task = partial(_over_edges, _total, partial(function, **small))
+        return self._added(self._with_halos(task, neighbours, arrays))
+
+    def _with_halos(
+        self, task: Callable[..., Any], neighbours: Sequence[Shards], own: Sequence[Any]
+    ) -> Shards:
+        """Call ``task(adjacency, halo rows of each of neighbours, *own)`` on each partition."""
+        if self.n_nodes > WHOLE_SHARD_NODES:
+            return self._exchanged(task, neighbours, own, _export, self._widest)
+        shards = self._column([x.futures for x in neighbours])
+        return self._plan.defer(partial(_from_shards, task), self._adjacency, self._parts.halos, shards, *own)
+
+    def _exchanged(
+        self,
+        task: Callable[..., Any],
+        neighbours: Sequence[Shards],
+        own: Sequence[Any],
+        export: Callable[..., Matrix],
+        width: int,
+    ) -> Shards:
         """Go round by round, one halo to a worker, and wait before the halos under way outgrow a panel."""
-        workers, links, width = self._workers, self._parts.links, panel.columns.stop - panel.columns.start
+        workers, halos = self._workers, self._parts.halos
+        columns = [x.futures if isinstance(x, Shards) else x for x in own]
         out: list[Future] = []
-        for part in range(len(links)):
-            halo = [
-                None if sender == part else workers.submit(sender, _export, links[sender], shard, part, panel)
-                for sender, shard in enumerate(x.futures)
-            ]
-            terms = [[_shard(factor, part), array.futures[part]] for factor, array in plus]
-            own = links[part], x.futures[part], _shard(scale, part), terms
-            out.append(workers.submit(part, _multiply, *own, halo, panel))
-            del halo
-            if len(out) % workers.count == 0 or len(out) == len(links):
-                self._under_way += width
-                if self._under_way + width > self._widest:
+        for part, adjacency in enumerate(self._adjacency):
+            sent = [workers.map(export, halos, x.futures, self._column(part)) for x in neighbours]
+            out.append(
+                workers.submit(
+                    part, partial(_from_exports, task), adjacency, sent, *(x[part] for x in columns)
+                )
+            )
+            del sent
+            if len(out) % workers.count == 0 or len(out) == len(halos):
+                self._columns_in_flight += width
+                if self._columns_in_flight + width > self._widest:
                     workers.finish(out)
-                    self._under_way = 0
-        return out
+                    self._columns_in_flight = 0
+        return self._plan.held(out)
 
     def take(self, x: Tall, rows: np.ndarray) -> Any:
+        if 2 * len(rows) >= self.n_nodes:
+            return stacked(self._workers.fetch(x.futures))[rows]
         return self._parts.take(x.futures, rows)
 
     def put(self, rows: np.ndarray, values: np.ndarray) -> Tall:
         places, local = by_partition(rows, self._parts.bounds)
-        return self._shards(placed, np.diff(self._parts.bounds), local, [values[place] for place in places])
+        return self._plan.defer(placed, self._plan.sizes, local, [values[place] for place in places])
 
     def sample_edges(self, count: int, seed: int) -> edges.Edges:
-        entries = edges.drawn_entries(int(self._parts.entries[-1]), count, seed)
-        _, local = by_partition(entries, self._parts.entries)
-        parts = self._workers.gather(_edges_at, self._parts.links, local, self._parts.spans)
+        _, local = by_partition(edges.drawn_entries(int(self._entries[-1]), count, seed), self._entries)
+        parts = self._workers.gather(_edges_at, self._adjacency, self._parts.halos, local, self._parts.spans)
         sources, targets, weights = map(np.concatenate, zip(*parts, strict=True))
         return sources, targets, weights
 
     def stream(self, function: Callable[..., Block], *arrays: Tall, **small: Any) -> Iterator[np.ndarray]:
         task, most = partial(_map_span, partial(function, **small)), stream_rows(self.n_columns, arrays)
-        for part, n_rows in enumerate(np.diff(self._parts.bounds).tolist()):
+        for part, n_rows in enumerate(self._plan.sizes):
             for span in spans(n_rows, most):
                 shards = (x.futures[part] for x in arrays)
                 yield from self._workers.fetch([self._workers.submit(part, task, span, *shards)])
 
     def result(self, x: Tall) -> Any:
         if self._gathered:
-            return np.concatenate(self._workers.fetch(x.futures))
+            return stacked(self._workers.fetch(x.futures))
         self._workers.finish(x.futures)
-        return x.lazy()
+        return x.to_dask()
 
-    def _shards(self, function: Callable[..., Any], *columns: Any) -> Shards:
-        return Shards(self._workers.map(function, *columns), self._parts)
+    def _added(self, subtotals: Shards) -> Any:
+        return added(iter(self._workers.fetch(subtotals.futures)))
 
-
-def _shard(value: Any, part: int) -> Any:
-    return value.futures[part] if isinstance(value, Shards) else value
+    def _column(self, value: Any) -> Any:
+        """Anything but a tall array is the same for every partition."""
+        return value if isinstance(value, Shards) else [value] * len(self._plan.sizes)
 
 
 # What follows runs on the workers.
@@ -179,9 +207,14 @@ def _total(function: Callable[..., Block], *arrays: Matrix) -> np.ndarray:
     return _local().total(function, arrays)
 
 
-def _export(links: Links, x: np.ndarray, receiver: int, panel: Panel) -> np.ndarray:
-    rows = np.asarray(x[links.exports[receiver], panel.columns], np.float32)
-    if not panel.short:
+def _export(halo: Halo, x: Matrix, receiver: int) -> Matrix:
+    return x[halo.exports[receiver]]
+
+
+def _export_panel(panel: slice, halved: bool, halo: Halo, x: np.ndarray, receiver: int) -> np.ndarray:
+    """Halved rows travel as bfloat16."""
+    rows = np.asarray(_export(halo, x[:, panel], receiver), np.float32)
+    if not halved:
         return rows
     from graphfill.compute import kernel
 
@@ -190,23 +223,37 @@ def _export(links: Links, x: np.ndarray, receiver: int, panel: Panel) -> np.ndar
     return halves
 
 
+def _from_shards(
+    task: Callable[..., Any], adjacency: Adjacency, halo: Halo, shards: list[list[Matrix]], *own: Any
+) -> Any:
+    return task(adjacency, [stacked(parts)[halo.nodes] for parts in shards], *own)
+
+
+def _from_exports(task: Callable[..., Any], adjacency: Adjacency, sent: list[list[Matrix]], *own: Any) -> Any:
+    return task(adjacency, [stacked(parts) for parts in sent], *own)
+
+
 def _multiply(
-    links: Links, x: np.ndarray, scale: Any, plus: list[Term], halo: list[Any], panel: Panel
+    panel: slice, adjacency: Adjacency, halos: list[np.ndarray], scale: Any, *plus: Any
 ) -> np.ndarray:
-    """`halo` has the rows from each partition, and None in this one's place."""
-    rows = np.concatenate(
-        [_export(links, x, part, panel) if sent is None else sent for part, sent in enumerate(halo)]
-    )
-    if panel.short:
+    """`plus` alternates between a factor and its array."""
+    (rows,) = halos
+    if rows.dtype == np.uint16:
         rows = np.left_shift(rows, 16, dtype=np.uint32).view(np.float32)
-    terms = [(factor, array[:, panel.columns]) for factor, array in plus]
-    return _local().product(links.adjacency, links.weighted, rows, scale, terms)
+    terms = [(factor, array[:, panel]) for factor, array in zip(plus[::2], plus[1::2], strict=True)]
+    return _local().product(*adjacency, rows, scale, terms)
 
 
-def _side_by_side(*panels: np.ndarray) -> np.ndarray:
-    return np.concatenate(panels, axis=1)
+def _over_edges(
+    run: Callable[..., Any],
+    function: Callable[..., Block],
+    adjacency: Adjacency,
+    halos: list[Matrix],
+    *own: Matrix,
+) -> Any:
+    return run(partial(beside_edges, function, halos), adjacency.matrix, *own)
 
 
-def _edges_at(links: Links, entries: np.ndarray, span: slice) -> edges.Edges:
-    rows, columns, weights = edges.edges_at(links.adjacency, entries)
-    return edges.once_each(rows + span.start, links.halo[columns].astype(np.int64), weights)
+def _edges_at(adjacency: Adjacency, halo: Halo, entries: np.ndarray, span: slice) -> edges.Edges:
+    rows, columns, weights = edges.edges_at(adjacency.matrix, entries)
+    return edges.once_each(rows + span.start, halo.nodes[columns].astype(np.int64), weights)

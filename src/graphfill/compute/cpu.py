@@ -1,32 +1,44 @@
 """The back end for one machine's processors."""
 
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
-from graphfill.compute import edges
-from graphfill.compute.local import Local, placed, rows_of, spans, stream_rows
+from graphfill.compute import edges, relations
+from graphfill.compute.local import Local, beside_edges, placed, rows_of, spans, stream_rows
+from graphfill.compute.relations import EdgeRows
 from graphfill.compute.threads import Spread
-from graphfill.compute.workspace import Block, Placeable, Tall, Term, Workspace
+from graphfill.compute.workspace import Block, Placeable, Tall, Term, Workspace, node_arrays
 
 
 class CpuWorkspace(Workspace):
     """Arrays are NumPy's and SciPy's; threads share fixed blocks of rows."""
 
     def __init__(self, graph: Placeable, spread: Spread) -> None:
-        self._local = Local(spread)
-        self._adjacency = edges.reweighted(graph.adjacency, edges.mean_weight(graph.adjacency))
-        self._weighted = edges.is_weighted(self._adjacency)
+        self._spread, self._local = spread, Local(spread)
         self.n_nodes, self.n_columns = graph.attributes.shape
-        self.n_edges = self._adjacency.nnz // 2
-        self.attributes, self.known = graph.attributes, graph.known
-        self.degree = edges.degrees(self._adjacency)
+        vars(self).update(node_arrays(graph))
         self.index = np.arange(self.n_nodes)
+        self._relations = relations.of_graph(graph)
+        self._use_edges(graph.adjacency, True)
 
-    def each(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-        return list(self._local.spread(function, items))
+    def _use_edges(self, adjacency: sparse.csr_array, are_weights: bool) -> None:
+        adjacency = edges.scaled(adjacency, edges.mean_weight(adjacency) if are_weights else 1)
+        self._edges = EdgeRows(adjacency, edges.is_weighted(adjacency), self._relations)
+        self.n_edges = adjacency.nnz // 2
+        self.degree = edges.degrees(adjacency, are_weights)
+
+    def _with_edges(self, build: Callable[[EdgeRows], sparse.csr_array], are_weights: bool) -> Self:
+        view = copy(self)
+        view._use_edges(build(self._edges), are_weights)
+        return view
+
+    def _ask_edges(self, function: Callable[[EdgeRows], Any]) -> list[Any]:
+        return [function(self._edges)]
 
     def map(self, function: Callable[..., Block], *arrays: Tall, **small: Any) -> Tall:
         return self._local.map(partial(function, **small), arrays)
@@ -37,7 +49,19 @@ class CpuWorkspace(Workspace):
     def product(
         self, x: Tall, scale: Tall | None = None, plus: Sequence[Term] = (), rough: bool = False
     ) -> Tall:
-        return self._local.product(self._adjacency, self._weighted, x, scale, plus, rough)
+        return self._local.product(self._edges.adjacency, self._edges.weighted, x, scale, plus, rough)
+
+    def map_edges(
+        self, function: Callable[..., Block], neighbours: Sequence[Tall], *arrays: Tall, **small: Any
+    ) -> Tall:
+        bound = partial(beside_edges, partial(function, **small), neighbours)
+        return self._local.map(bound, [self._edges.adjacency, *arrays])
+
+    def total_edges(
+        self, function: Callable[..., Block], neighbours: Sequence[Tall], *arrays: Tall, **small: Any
+    ) -> Any:
+        bound = partial(beside_edges, partial(function, **small), neighbours)
+        return self._local.total(bound, [self._edges.adjacency, *arrays])
 
     def take(self, x: Tall, rows: np.ndarray) -> Any:
         return x[rows]
@@ -46,7 +70,7 @@ class CpuWorkspace(Workspace):
         return placed(self.n_nodes, rows, values)
 
     def sample_edges(self, count: int, seed: int) -> edges.Edges:
-        return edges.sampled(self._adjacency, count, seed)
+        return edges.sampled(self._edges.adjacency, count, seed)
 
     def stream(self, function: Callable[..., Block], *arrays: Tall, **small: Any) -> Iterator[np.ndarray]:
         for span in spans(self.n_nodes, stream_rows(self.n_columns, arrays)):

@@ -1,6 +1,5 @@
 """The back end for a CUDA device, through PyTorch. Tall arrays stay on the card until they are asked for."""
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 from itertools import chain
@@ -8,12 +7,13 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy import sparse
 
-from graphfill.compute import edges
+from graphfill.compute.cpu import CpuWorkspace
 from graphfill.compute.local import spans, stream_rows
-from graphfill.compute.tensors import SparseTensor, stacked, taken, to_device, to_host
+from graphfill.compute.tensors import SparseTensor, csr_tensor, stacked, taken, to_device, to_host
 from graphfill.compute.threads import Spread
-from graphfill.compute.workspace import Block, Placeable, Tall, Term, Workspace
+from graphfill.compute.workspace import Block, Placeable, Tall, Term
 from graphfill.errors import InputError
 
 BLOCK_CELLS = 2**25
@@ -36,28 +36,33 @@ def open_device(name: str) -> tuple[torch.device, int]:
     return torch.device("cuda", number), torch.cuda.mem_get_info(number)[0] + idle
 
 
-class DeviceWorkspace(Workspace):
-    """Arrays are tensors on one device."""
+class DeviceWorkspace(CpuWorkspace):
+    """Arrays are tensors on one device. The host keeps the edges too, for the operations that run there."""
 
     def __init__(self, graph: Placeable, spread: Spread, device: torch.device) -> None:
-        self._spread, self._device = spread, device
-        self._edges = edges.reweighted(graph.adjacency, edges.mean_weight(graph.adjacency))
-        indptr, indices, weights = to_device(
-            (self._edges.indptr, self._edges.indices, self._edges.data), device
-        )
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
-            self._adjacency = torch.sparse_csr_tensor(
-                indptr, indices, weights, self._edges.shape, device=device, check_invariants=False
-            )
-        self.n_nodes, self.n_columns = graph.attributes.shape
-        self.n_edges = self._edges.nnz // 2
-        self.attributes, self.known = to_device((graph.attributes, graph.known), device)
-        self.degree = to_device(edges.degrees(self._edges), device)
-        self.index = torch.arange(self.n_nodes, device=device)
+        self._device = device
+        super().__init__(graph, spread)
+        for name in ("attributes", "known", "index", "node_type", "auxiliary"):
+            setattr(self, name, to_device(getattr(self, name), device))
 
-    def each(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-        return list(self._spread(function, items))
+    def _use_edges(self, adjacency: sparse.csr_array, are_weights: bool) -> None:
+        super()._use_edges(adjacency, are_weights)
+        self.degree = to_device(self.degree, self._device)
+        self._adjacency = csr_tensor(self._edges.adjacency, self._device)
+
+    def map_on_host(self, function: Callable[..., Block], *arrays: Tall, **small: Any) -> Tall:
+        return to_device(super().map(function, *map(to_host, arrays), **small), self._device)
+
+    def map_edges(
+        self, function: Callable[..., Block], neighbours: Sequence[Tall], *arrays: Tall, **small: Any
+    ) -> Tall:
+        out = super().map_edges(function, list(map(to_host, neighbours)), *map(to_host, arrays), **small)
+        return to_device(out, self._device)
+
+    def total_edges(
+        self, function: Callable[..., Block], neighbours: Sequence[Tall], *arrays: Tall, **small: Any
+    ) -> Any:
+        return super().total_edges(function, list(map(to_host, neighbours)), *map(to_host, arrays), **small)
 
     def map(self, function: Callable[..., Block], *arrays: Tall, **small: Any) -> Tall:
         parts = self._blocks(function, arrays, small, _block_rows(arrays))
@@ -81,7 +86,7 @@ class DeviceWorkspace(Workspace):
         self, x: Tall, scale: Tall | None = None, plus: Sequence[Term] = (), rough: bool = False
     ) -> Tall:
         x = x.float().contiguous()
-        out = self._adjacency @ x if self.n_edges and x.numel() else torch.zeros_like(x)
+        out = self._adjacency @ x if self._edges.adjacency.nnz and x.numel() else torch.zeros_like(x)
         if scale is not None:
             out *= scale
         for factor, array in plus:
@@ -100,9 +105,6 @@ class DeviceWorkspace(Workspace):
         out = given.new_zeros((self.n_nodes, *values.shape[1:]))
         out[numbers] = given
         return out
-
-    def sample_edges(self, count: int, seed: int) -> edges.Edges:
-        return edges.sampled(self._edges, count, seed)
 
     def stream(self, function: Callable[..., Block], *arrays: Tall, **small: Any) -> Iterator[np.ndarray]:
         return map(to_host, self._blocks(function, arrays, small, stream_rows(self.n_columns, arrays)))

@@ -6,7 +6,7 @@ from scipy import sparse
 Edges = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
-def reweighted(adjacency: sparse.csr_array, mean: float) -> sparse.csr_array:
+def scaled(adjacency: sparse.csr_array, mean: float) -> sparse.csr_array:
     """The adjacency with its weights divided by `mean`. Its indices are shared, and so are weights of one."""
     if mean == 1:
         return adjacency
@@ -22,9 +22,9 @@ def is_weighted(adjacency: sparse.csr_array) -> bool:
     return bool(adjacency.nnz) and not adjacency.data.min() == adjacency.data.max() == 1
 
 
-def degrees(adjacency: sparse.csr_array) -> np.ndarray:
-    """Each row's summed weights, as one float32 column."""
-    sums = adjacency.sum(axis=1) if is_weighted(adjacency) else np.diff(adjacency.indptr)
+def degrees(adjacency: sparse.csr_array, are_weights: bool = True) -> np.ndarray:
+    """Each row's summed weights, or else its count of entries: float32 of shape (n_rows, 1)."""
+    sums = adjacency.sum(axis=1) if are_weights and is_weighted(adjacency) else np.diff(adjacency.indptr)
     return sums.astype(np.float32)[:, None]
 
 

@@ -4,16 +4,16 @@ The product waits on memory, not on arithmetic. So each neighbour's row is prefe
 row's sum stays in vector registers. Sums run in the order of the edges, as SciPy's do.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
 from graphfill.compute.buffers import CACHE_LINE
+from graphfill.compute.jit import compiled
 
 PANEL = 64
 """Columns summed at once: eight registers of 256 bits."""
@@ -23,14 +23,7 @@ AHEAD = 32
 _FLOAT, _INT, _SHORT = ir.FloatType(), ir.IntType(32), ir.IntType(16)
 
 
-def _compiled(function: Callable[..., None]) -> Callable[..., None]:
-    try:
-        return njit(nogil=True, cache=True)(function)
-    except RuntimeError:  # Numba found no folder that it may write to.
-        return njit(nogil=True)(function)
-
-
-@_compiled
+@compiled
 def multiply_rows(
     indptr: np.ndarray,
     indices: np.ndarray,
@@ -51,7 +44,7 @@ def multiply_rows(
             _sum_panel(indices, weights, x, out, row, first, last, column, count, factor)  # type: ignore[call-arg]
 
 
-@_compiled
+@compiled
 def add_rows(factor: np.ndarray, array: np.ndarray, out: np.ndarray) -> None:
     """Add ``factor * array`` to `out`; `factor` has one column."""
     for row in range(len(out)):
@@ -60,7 +53,7 @@ def add_rows(factor: np.ndarray, array: np.ndarray, out: np.ndarray) -> None:
             out[row, column] += value * array[row, column]
 
 
-@_compiled
+@compiled
 def shorten_rows(bits: np.ndarray, out: np.ndarray) -> None:
     """Round float32 values, viewed as uint32, to their upper halves: the format called bfloat16."""
     for row in range(len(bits)):

@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -51,7 +51,7 @@ class Local:
             return None
 
         parts = self._over(store, spans(n_rows, step))
-        return out[0] if out else sparse.vstack(parts, format="csr")
+        return out[0] if out else stacked(parts)
 
     def total(self, function: Callable[..., Block], arrays: Sequence[Matrix]) -> np.ndarray:
         """Add up the function's result for each block, in double precision and in a fixed order."""
@@ -126,6 +126,13 @@ class Local:
         return [result for run in runs for result in run]
 
 
+def beside_edges(
+    function: Callable[..., Block], neighbours: Sequence[Matrix], edges: sparse.csr_array, *blocks: Block
+) -> Block:
+    """Call a function of `Workspace.map_edges`. Its `neighbours` are bound first, and not cut into blocks."""
+    return function(edges, *neighbours, *blocks)
+
+
 def spans(n_rows: int, most: int) -> list[slice]:
     """The fewest equal ranges of at most `most` rows."""
     count = max(1, -(-n_rows // most))
@@ -149,6 +156,11 @@ def rows_of(x: Matrix, span: slice) -> Matrix:
     return block
 
 
+def stacked(parts: Sequence[Matrix]) -> Matrix:
+    """Join dense or sparse blocks along their rows."""
+    return sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.concatenate(parts)
+
+
 def placed(n_rows: int, rows: np.ndarray, values: np.ndarray) -> np.ndarray:
     """An array that has `values` in the given rows and is zero elsewhere."""
     out = np.zeros((n_rows, *values.shape[1:]), values.dtype)
@@ -156,9 +168,14 @@ def placed(n_rows: int, rows: np.ndarray, values: np.ndarray) -> np.ndarray:
     return out
 
 
-def added(parts: Iterator[Block]) -> np.ndarray:
-    """The sum of equally shaped arrays, in double precision."""
-    total = np.array(next(parts), np.float64)
+def added(parts: Iterator[Block]) -> Any:
+    """The sum of equally shaped arrays, dense or sparse, in double precision."""
+    first = next(parts)
+    if sparse.issparse(first):
+        entries = [(part.data, *part.coords) for part in map(sparse.coo_array, chain([first], parts))]
+        values, *coordinates = map(np.concatenate, zip(*entries, strict=True))
+        return sparse.csr_array((values.astype(np.float64), tuple(coordinates)), first.shape)
+    total = np.array(first, np.float64)
     for part in parts:
         total += part
     return total

@@ -81,7 +81,7 @@ def _on_cluster(graph: Any, spread: Spread, client: Any, node_bytes: int) -> Wor
     from graphfill.compute.workers import Workers
 
     gathered = not hasattr(graph, "partitions")
-    partitions = Partitions.send(graph, Workers(client)) if gathered else graph.partitions
+    partitions = Partitions.send(graph, Workers(client)) if gathered else graph.partitions.for_all_workers()
     if client is not None and client is not partitions.workers.client:
         raise InputError("This graph was read by another Dask client. Pass that one as `client`, or none.")
     # Workers put the partitions that they are not working on to disk.

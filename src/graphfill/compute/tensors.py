@@ -1,7 +1,9 @@
 """Blocks as PyTorch tensors: the way there and back, and their versions of the operations in `blocks`."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -33,10 +35,28 @@ class SparseTensor:
         return array_namespace(self.values)
 
     def __getitem__(self, span: slice) -> "SparseTensor":
-        bounds = torch.tensor([span.start, span.stop], device=self.device)
-        part = slice(*torch.searchsorted(self.rows, bounds).tolist())
-        shape = (span.stop - span.start, self.shape[1])
-        return SparseTensor(self.rows[part] - span.start, self.columns[part], self.values[part], shape)
+        """A range of rows. It is kept, so that what it works out serves the next pass too."""
+        first, last = key = span.start, span.stop
+        if key == (0, self.shape[0]):
+            return self
+        if key not in self._blocks:
+            part = slice(*torch.searchsorted(self.rows, torch.tensor(key, device=self.device)).tolist())
+            entries = self.rows[part] - first, self.columns[part], self.values[part]
+            self._blocks[key] = SparseTensor(*entries, (last - first, self.shape[1]))
+        return self._blocks[key]
+
+    @cached_property
+    def _blocks(self) -> dict[tuple[int, int], "SparseTensor"]:
+        return {}
+
+    @cached_property
+    def transposed(self) -> "SparseTensor":
+        order = self.columns.argsort(stable=True)
+        return SparseTensor(self.columns[order], self.rows[order], self.values[order], self.shape[::-1])
+
+    @cached_property
+    def indptr(self) -> torch.Tensor:
+        return torch.searchsorted(self.rows, torch.arange(self.shape[0] + 1, device=self.device))
 
 
 def to_device(value: Any, device: torch.device) -> Any:
@@ -54,6 +74,19 @@ def to_device(value: Any, device: torch.device) -> Any:
     if isinstance(value, list | tuple):
         return getattr(value, "_make", type(value))(to_device(item, device) for item in value)
     return value
+
+
+def csr_tensor(matrix: sparse.csr_array, device: torch.device) -> torch.Tensor:
+    """A matrix in the layout that PyTorch multiplies fastest."""
+    return _csr(*to_device((matrix.indptr, matrix.indices, matrix.data), device), matrix.shape)
+
+
+def _csr(indptr: torch.Tensor, indices: torch.Tensor, values: torch.Tensor, shape: Any) -> torch.Tensor:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
+        return torch.sparse_csr_tensor(
+            indptr, indices, values, shape, device=values.device, check_invariants=False
+        )
 
 
 def to_host(block: torch.Tensor | SparseTensor) -> Any:
@@ -90,18 +123,10 @@ def _multiply(left: torch.Tensor | SparseTensor, right: torch.Tensor, transposed
     right = right.to(dtype)
     if isinstance(left, torch.Tensor):
         return (left.t() if transposed else left).to(dtype) @ right
-    matrix = torch.sparse_coo_tensor(
-        torch.stack([left.rows, left.columns]),
-        left.values.to(dtype),
-        left.shape,
-        device=left.device,
-        is_coalesced=True,
-        check_invariants=False,
-    )
-    product = torch.sparse.mm(
-        matrix.t() if transposed else matrix, right if right.ndim == 2 else right[:, None]
-    )
-    return product if right.ndim == 2 else product[:, 0]
+    left = left.transposed if transposed else left
+    if not len(left.values) or not right.numel():
+        return right.new_zeros((left.shape[0], *right.shape[1:]))
+    return _csr(left.indptr, left.columns, left.values.to(dtype), left.shape) @ right.contiguous()
 
 
 @blocks.times.register

@@ -1,6 +1,5 @@
 """Share work among threads so that the result does not depend on how many there are."""
 
-import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +8,7 @@ from contextvars import copy_context
 from numbers import Integral
 from typing import Any
 
+from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 from graphfill.errors import InputError
@@ -18,8 +18,8 @@ Spread = Callable[[Callable[[Any], Any], Sequence[Any]], Iterator[Any]]
 
 
 def thread_count(n_jobs: int | None) -> int:
-    """All processors for None; negative numbers count back from that, as in scikit-learn."""
-    processors = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """For None, the processors that this process or its container may use; negative numbers count back."""
+    processors = cpu_count()
     if n_jobs is None:
         return processors
     if not isinstance(n_jobs, Integral) or n_jobs == 0:

@@ -2,10 +2,12 @@
 
 import logging
 import math
-from collections import Counter
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
 from operator import getitem
 from pathlib import Path
 from typing import Any
@@ -32,17 +34,42 @@ class Workers:
     def __init__(self, client: Client) -> None:
         if not isinstance(client, Client):
             raise InputError(f"`client` must be a dask.distributed.Client, not {type(client).__name__}.")
+        self.client, self.memory = client, math.inf
+        self._homes: list[str] = []
+        _require_graphfill("The Dask scheduler", client.run_on_scheduler(_version_probe()))
+        self.survey()
+
+    @property
+    def count(self) -> int:
+        return len(self._homes)
+
+    def survey(self) -> None:
+        """Give partitions to the workers that have joined, and take them from those that have left."""
+        alive = self.client.nthreads() or self._await_worker()
+        if joined := sorted(set(alive) - set(self._homes)):
+            # A worker that has left again by now gives an error in place of an answer.
+            ask = partial(self.client.run, on_error="ignore")
+            for address, version in ask(_version_probe()).items():
+                _require_graphfill(f"The Dask worker {address}", version)
+            limits = ask(lambda dask_worker: dask_worker.memory_manager.memory_limit).values()
+            self.memory = min([limit or UNSTATED_MEMORY for limit in limits], default=UNSTATED_MEMORY)
+        # A newcomer takes a lost worker's place, so that the other partitions stay where they are.
+        kept = [home if home in alive else joined and joined.pop() for home in self._homes]
+        self._homes = [home for home in kept if isinstance(home, str)] + joined
+
+    def _await_worker(self) -> dict[str, int]:
+        """An adaptive cluster starts its first worker only when a task is waiting."""
+        waiting = self.client.submit(int, pure=False)
         try:
-            client.wait_for_workers(1, timeout=SECONDS_FOR_A_WORKER)
+            self.client.wait_for_workers(1, timeout=SECONDS_FOR_A_WORKER)
         except TimeoutError:
             raise InputError(
-                "The Dask cluster has no workers. Start some with `dask worker ADDRESS`."
+                f"The Dask cluster has started no worker in {SECONDS_FOR_A_WORKER} seconds. "
+                "Start some with `dask worker ADDRESS`, or wait for them with `client.wait_for_workers(1)`."
             ) from None
-        self.client = client
-        limits = client.run(lambda dask_worker: dask_worker.memory_manager.memory_limit or UNSTATED_MEMORY)
-        self.memory = min(limits.values())
-        self.count = len(limits)
-        self._homes = sorted(limits)
+        finally:
+            self._placeholder = waiting  # Its result keeps that worker from being retired at once.
+        return self.client.nthreads() or self._await_worker()
 
     def partition_count(self, n_bytes: float) -> int:
         """As few as memory allows, with the same number on each worker, since every cut adds traffic."""
@@ -59,13 +86,15 @@ class Workers:
     def submit(self, part: int, function: Callable[..., Any], *arguments: Any) -> Future:
         """Start a task at the home of partition number `part`, or anywhere if that worker is gone."""
         name = getattr(function.func if isinstance(function, partial) else function, "__name__", "task")
-        return self.client.submit(
-            function,
-            *arguments,
-            key=f"{name.strip('_<>')}-{uuid4().hex}",
-            workers=[self._homes[part % self.count]],
-            allow_other_workers=True,
-        )
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return self.client.submit(
+                function,
+                *arguments,
+                key=f"{name.strip('_<>')}-{uuid4().hex}",
+                workers=[self._homes[part % self.count]],
+                allow_other_workers=True,
+            )
 
     def map(self, function: Callable[..., Any], *columns: Sequence[Any]) -> list[Future]:
         """One task per partition, on that partition's item of each column."""
@@ -77,7 +106,7 @@ class Workers:
 
     def fetch(self, futures: list[Future]) -> list[Any]:
         """Bring results to the driver."""
-        _wait(futures)
+        self.finish(futures)
         return self.client.gather(futures)
 
     def exchange(self, parcels: Sequence[Future], count: int) -> list[list[Future]]:
@@ -85,12 +114,21 @@ class Workers:
         return [self.map(getitem, parcels, [receiver] * len(parcels)) for receiver in range(count)]
 
     def finish(self, futures: list[Future]) -> None:
-        """Wait for tasks and raise their error, if any. Partitions of a lost worker then get a new home."""
+        """Wait for tasks and raise their error, if any. Then look for workers that have come or gone."""
         _wait(futures)
-        alive = self.client.nthreads()
-        for slot, home in enumerate(self._homes):
-            if alive and home not in alive:
-                self._homes[slot] = min(alive, key=Counter(self._homes).__getitem__)
+        self.survey()
+
+
+def _version_probe() -> Callable[[], str | None]:
+    """A function that is pickled by value, so that it runs where graphfill is missing."""
+    return lambda: find_spec("graphfill") and import_module("graphfill").__version__
+
+
+def _require_graphfill(process: str, version: str | None) -> None:
+    ours = _version_probe()()
+    if version != ours:
+        found = f"has graphfill {version}" if version else "cannot import graphfill"
+        raise InputError(f"{process} {found}. Install graphfill {ours} on the scheduler and on every worker.")
 
 
 def _wait(futures: list[Future]) -> None:

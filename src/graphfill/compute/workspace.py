@@ -1,11 +1,17 @@
 """What a back end must supply."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Protocol
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from typing import Any, Protocol, Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
+
+from graphfill.compute import relations
+from graphfill.compute.relations import Direction, EdgeRows
+from graphfill.compute.threads import Spread
 
 Tall = Any
 """An array with a row per node, held by a back end. Methods only pass it back to their `Workspace`."""
@@ -22,6 +28,20 @@ class Placeable(Protocol):
     adjacency: sparse.csr_array
     attributes: np.ndarray | sparse.csr_array
     known: np.ndarray
+    node_types: pd.Categorical
+    auxiliary: np.ndarray
+    relations: dict[str, sparse.csr_array]
+    edge_values: dict[str, dict[str, np.ndarray]]
+
+
+def node_arrays(graph: Placeable) -> dict[str, Any]:
+    """A graph's arrays with a row per node, by their names in a `Workspace`."""
+    return {
+        "attributes": graph.attributes,
+        "known": graph.known,
+        "node_type": graph.node_types.codes.astype(np.int32),
+        "auxiliary": graph.auxiliary,
+    }
 
 
 class Workspace(ABC):
@@ -38,6 +58,9 @@ class Workspace(ABC):
         Summed edge weights. Weights are scaled to a mean of one, so their unit does not matter.
     index : int64 Tall of shape (n_nodes,)
         Each row's number, from which `blocks.uniform` draws the same numbers on every back end.
+    node_type : int32 Tall of shape (n_nodes,)
+        Positions in the graph's `type_names`. The types of auxiliary nodes come after those.
+    auxiliary : boolean Tall of shape (n_nodes,)
     """
 
     n_nodes: int
@@ -47,6 +70,9 @@ class Workspace(ABC):
     known: Tall
     degree: Tall
     index: Tall
+    node_type: Tall
+    auxiliary: Tall
+    _spread: Spread
 
     @abstractmethod
     def map(self, function: Callable[..., Block], *arrays: Tall, **small: Any) -> Tall:
@@ -70,6 +96,22 @@ class Workspace(ABC):
         """
 
     @abstractmethod
+    def map_edges(
+        self, function: Callable[..., Block], neighbours: Sequence[Tall], *arrays: Tall, **small: Any
+    ) -> Tall:
+        """Apply ``function(edges, *neighbours, *blocks, **small)`` on the host, to NumPy and SciPy arrays.
+
+        `edges` is a CSR array of shape (n_block_rows, n_reached). Its column numbers are rows of the arrays
+        that the function gets for `neighbours`, and need not be node numbers: `index` gives those.
+        """
+
+    @abstractmethod
+    def total_edges(
+        self, function: Callable[..., Block], neighbours: Sequence[Tall], *arrays: Tall, **small: Any
+    ) -> Any:
+        """Add up what `map_edges` would stack, in double precision. A sparse sum stays sparse."""
+
+    @abstractmethod
     def take(self, x: Tall, rows: np.ndarray) -> Any:
         """The given rows, in the given order, as a NumPy or SciPy array."""
 
@@ -91,4 +133,41 @@ class Workspace(ABC):
 
     def each(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
         """Run independent jobs on small arrays, side by side where threads are to spare."""
-        return [function(item) for item in items]
+        return list(self._spread(function, items))
+
+    def map_on_host(self, function: Callable[..., Block], *arrays: Tall, **small: Any) -> Tall:
+        """Like `map`, for a function that needs NumPy and SciPy arrays even if the back end is a device."""
+        return self.map(function, *arrays, **small)
+
+    def sparse_product(self, x: Tall) -> Tall:
+        """``adjacency @ x`` for a sparse `x` of shape (n_nodes, width). The result is sparse too."""
+        return self.map_edges(sparse.csr_array.__matmul__, [x])
+
+    @cached_property
+    def directions(self) -> list[Direction]:
+        """Every way to follow the relations that says more than the undirected adjacency does."""
+        answers = self._ask_edges(relations.informative_directions)
+        return [direction for direction in answers[0] if any(answer[direction] for answer in answers)]
+
+    def along(self, direction: Direction) -> Self:
+        """This workspace with one relation as its adjacency: row i reaches the targets of node i.
+
+        With `direction.values`, the entries are that column as given, and `degree` counts them.
+        """
+        return self._with_edges(partial(relations.along, direction), direction.values is None)
+
+    def weighted_sum(self, factors: Mapping[str, float]) -> Self:
+        """This workspace with a sum of the named relations as its adjacency, each made undirected."""
+        return self._with_edges(partial(relations.weighted_sum, dict(factors)), True)
+
+    def reweighted(self, function: Callable[[np.ndarray], np.ndarray]) -> Self:
+        """This workspace with an element-wise function applied to its weights, which must stay positive."""
+        return self._with_edges(partial(relations.reweighted, function), True)
+
+    @abstractmethod
+    def _with_edges(self, build: Callable[[EdgeRows], sparse.csr_array], are_weights: bool) -> Self:
+        """A copy that shares all arrays but the adjacency. Weights are scaled to a mean of one."""
+
+    @abstractmethod
+    def _ask_edges(self, function: Callable[[EdgeRows], Any]) -> list[Any]:
+        """The function's result for each range of nodes that the back end holds."""

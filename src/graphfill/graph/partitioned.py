@@ -117,13 +117,14 @@ class PartitionedGraph:
         if encoding.fields and names.isdisjoint(field.name for field in encoding.fields):
             raise InputError("The node table has none of the columns that the model was fitted to.")
         attributes, known, groups = encode_tables(self.partitions.workers, self.tables, encoding)
-        partitions = replace(self.partitions, attributes=attributes, known=known)
+        arrays = self.partitions.arrays | {"attributes": attributes, "known": known}
+        partitions = replace(self.partitions, arrays=arrays)
         return replace(self, partitions=partitions, encoding=encoding, groups=groups)
 
     def assignments(self, probabilities: Any) -> PartitionedTable:
         """Each node's id, `cluster`, `confidence` and `evidence`, from a clusterer's probabilities."""
         parts = self.partitions
-        arguments = [self.ids.parts, parts.shards(probabilities), parts.known, parts.links]
+        arguments = [self.ids.parts, parts.shards(probabilities), parts.arrays["known"], parts.adjacency]
         return PartitionedTable(parts.workers, partial(_assign, self.id_column), arguments)
 
     def filled_table(self, estimates: Any) -> PartitionedTable:
@@ -137,7 +138,9 @@ class PartitionedGraph:
 
     def summary(self) -> str:
         """What the graph holds and how it was loaded, in words."""
-        lacking = sum(self.partitions.workers.gather(lambda x: (~x.any(axis=1)).sum(), self.partitions.known))
+        lacking = sum(
+            self.partitions.workers.gather(lambda x: (~x.any(axis=1)).sum(), self.partitions.arrays["known"])
+        )
         kinds = pd.Series([field.kind for field in self.encoding.fields]).value_counts()
         carried = [f"{name} ({reason})" for name, reason in self.encoding.carried.items()]
         lines = [
@@ -192,7 +195,7 @@ def _assign(
     results = {
         "cluster": probabilities.argmax(axis=1),
         "confidence": probabilities.max(axis=1),
-        "evidence": node_evidence(np.asarray(known.any(axis=1)), np.diff(links.adjacency.indptr) > 0),
+        "evidence": node_evidence(np.asarray(known.any(axis=1)), np.diff(links.matrix.indptr) > 0),
     }
     yield pa.table({distinct_names([*results, name])[-1]: ids, **results})
 

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from distributed import Client, Future
 
-from graphfill.compute.partitions import Partitions, equal_bounds, graph_bytes, spans_between
+from graphfill.compute.partitions import Band, Partitions, equal_bounds, graph_bytes, spans_between
 from graphfill.compute.workers import Workers
 from graphfill.errors import InputError
 from graphfill.graph.partitioned import NodeIds, PartitionedGraph, encode_tables
@@ -74,7 +74,11 @@ def read_partitioned(
         ids = workers.map(NodeRows.ids, tables)
         encoding = learn_encoding(workers, tables, roles.id_column, str(nodes or edges), options)
         attributes, known, groups = encode_tables(workers, tables, encoding)
-        partitions = Partitions.join(workers, bounds, adjacency, attributes, known)
+        arrays = {"attributes": attributes, "known": known}
+        for name, dtype in (("node_type", np.int32), ("auxiliary", bool)):
+            arrays[name] = workers.map(partial(np.zeros, dtype=dtype), np.diff(bounds).tolist())
+        whole = workers.map(lambda band: Band(band, {"edges": None}), adjacency)
+        partitions = Partitions.join(workers, bounds, whole, arrays)
         advance()
     return PartitionedGraph(
         partitions, NodeIds(partitions, ids), roles.id_column, encoding, groups, tables, notes
