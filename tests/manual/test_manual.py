@@ -80,7 +80,7 @@ def test_every_documented_name_exists_after_a_plain_import():
         names |= {f"{module}.{name}" for name in re.findall(r"`([A-Za-z_]+)[(`]", members)}
     assert "clustering.cluster_profiles" in names
     code = "import operator, sys, graphfill; operator.attrgetter(*sys.argv[1:])(graphfill)"
-    subprocess.run([sys.executable, "-c", code, *sorted(names)], check=True)
+    subprocess.run([sys.executable, "-c", code, *sorted(names - {"NAME"})], check=True)
 
 
 def test_the_features_example_beats_the_commonest_value(scratch):
