@@ -123,6 +123,7 @@ class Embedder(FrameOutput, GraphEstimator):
                 if len(rows) > 1
                 else None
             )
+            self._slopes = None if self._mapping is None else views.fit_slopes(space, self._mapping, rows)
             self._spectrum = fit_spectrum(space, width, int(rng.integers(2**31))) if inputs.n_edges else None
             groups = self._views(space, graph, inputs)
             for_target = (
@@ -164,8 +165,8 @@ class Embedder(FrameOutput, GraphEstimator):
     def _views(self, space: Workspace, graph: Graph, inputs: Graph) -> list[list[views.View]]:
         """The views for the plain features, and then, if there is a target, for those of the target."""
         plain = [views.degree_view(space)]
-        if self._mapping is not None:
-            plain += views.attribute_views(space, regrouped(self._mapping, inputs.groups))
+        if self._mapping is not None and self._slopes is not None:
+            plain += views.attribute_views(space, regrouped(self._mapping, inputs.groups), self._slopes)
         if self._spectrum is not None:
             plain += views.structure_views(space, self._image(space, graph, self._spectrum))
         if self._target is None:
@@ -202,7 +203,12 @@ class Embedder(FrameOutput, GraphEstimator):
         return place(graph, device=self.device, n_jobs=self.n_jobs, columns=columns)
 
     def _state(self) -> dict[str, Any]:
-        parts = {"attribute_map": self._mapping, "spectrum": self._spectrum, "target": self._target}
+        parts = {
+            "attribute_map": self._mapping,
+            "slopes": self._slopes,
+            "spectrum": self._spectrum,
+            "target": self._target,
+        }
         return to_plain(
             parts | {"mixes": self._mixes, "ids": self._ids.tolist(), "embedding": self.embedding_}
         )
@@ -214,7 +220,7 @@ class Embedder(FrameOutput, GraphEstimator):
             from_plain(Target, state["target"]),
         )
         self._mixes, self._ids = from_plain(list[Mix], state["mixes"]), pd.Index(state["ids"])
-        self.embedding_ = state["embedding"]
+        self._slopes, self.embedding_ = state["slopes"], state["embedding"]
 
 
 def _node_keys(graph: Graph) -> pd.Index:

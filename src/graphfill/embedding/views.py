@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.linear_model import Ridge
 
 from graphfill.clustering.attributes import AttributeMap, coordinates
 from graphfill.clustering.diffusion import centred_source, diffuse
@@ -19,12 +20,24 @@ class View(NamedTuple):
     weight: float = 1.0
 
 
-def attribute_views(space: Workspace, mapping: AttributeMap) -> list[View]:
-    """A node's own attributes, those within two steps, and those along long walks."""
-    own = space.map(coordinates, space.attributes, space.known, mapping=mapping)
-    source = centred_source(space, own)
+def fit_slopes(space: Workspace, mapping: AttributeMap, rows: np.ndarray) -> np.ndarray:
+    """A ridge regression, on these rows with attributes, of a node's long walks on its own coordinates.
+
+    The slopes, of shape (n_coordinates, n_coordinates), keep the part of the attributes that follows the edges.
+    """
+    source = _source(space, mapping)
+    own, far = (blocks.unit_rows(space.take(x, rows)) for x in (source, diffuse(space, source, DEPTH)))
+    penalty = max(np.median(np.linalg.eigvalsh(own.T @ own)), 1e-3)
+    return np.atleast_2d(Ridge(penalty).fit(own.astype(float), far).coef_).T.astype(np.float32)
+
+
+def attribute_views(space: Workspace, mapping: AttributeMap, slopes: np.ndarray) -> list[View]:
+    """A node's own attributes, those within two steps, and along long walks the part that `slopes` keep."""
+    source = _source(space, mapping)
     near = _averaged(space, _averaged(space, source))
-    return [View(space.map(blocks.unit_rows, x)) for x in (source, near, diffuse(space, source, DEPTH))]
+    kept = space.map(lambda x, slopes: blocks.unit_rows(x @ slopes), source, slopes=slopes)
+    far = diffuse(space, centred_source(space, kept), DEPTH)
+    return [View(space.map(blocks.unit_rows, x)) for x in (source, near, far)]
 
 
 def structure_views(space: Workspace, image: Tall) -> list[View]:
@@ -53,6 +66,10 @@ def target_view(space: Workspace, values: np.ndarray, known: np.ndarray, folds: 
             [x[:, :-1] / (x[:, -1:] + prior) for x, prior in zip(sums, (1, 1e-2), strict=True)]
         )
     return View(space.put(everyone, means))
+
+
+def _source(space: Workspace, mapping: AttributeMap) -> Tall:
+    return centred_source(space, space.map(coordinates, space.attributes, space.known, mapping=mapping))
 
 
 def _averaged(space: Workspace, x: Tall) -> Tall:
