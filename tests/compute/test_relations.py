@@ -70,6 +70,8 @@ def test_sums_of_relations_and_changed_weights(anywhere):
 def test_an_undirected_graph_has_no_direction_to_add(anywhere):
     with place(Graph(KNOWS), **anywhere) as space:
         assert space.directions == []
+        for nothing in (space.weighted_sum({}), space.along(Direction("rates"))):
+            assert_adjacency(nothing, np.zeros((N, N)))
         assert_adjacency(space.weighted_sum({"edges": 2}), mean_one(KNOWS))
 
 

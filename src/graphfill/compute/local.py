@@ -21,6 +21,8 @@ MOST_ROWS, SPARSE_ROWS, FEWEST_ROWS = 8192, 2048, 128
 MOST_TASKS = 64
 COMPILED_ENTRIES = 300_000
 """With fewer entries in the adjacency, a fit's products take SciPy less time than Numba takes to load."""
+USUAL_WIDTH = 32
+"""In a wider product each entry counts for more."""
 CACHED_BYTES = 2**25
 LINES_PER_COPIED_LINE = 3
 
@@ -94,7 +96,7 @@ class Local:
             for factor, array in terms:
                 kernel.add_rows(factor[span].copy(), np.ascontiguousarray(array[span]), out[span])
 
-        compiled = adjacency.nnz >= COMPILED_ENTRIES
+        compiled = adjacency.nnz * max(1, x.shape[1] / USUAL_WIDTH) >= COMPILED_ENTRIES
         packed = self._packed(x, adjacency.nnz, rough) if compiled else x
         self._over(with_numba if compiled else with_scipy, spans(len(out), _block_rows([x])))
         return out

@@ -83,10 +83,13 @@ def with_data(matrix: sparse.csr_array, data: np.ndarray) -> sparse.csr_array:
 
 def along(direction: Direction, rows: EdgeRows) -> sparse.csr_array:
     """A relation's weights, or the entries of an edge column that are not blank. Zeros stay entries."""
-    relation = rows.relations[direction.relation]
+    if (relation := rows.relations.get(direction.relation)) is None:
+        return _no_edges(rows)
     weights, columns = relation.backward if direction.reverse else relation.forward
     if direction.values is None:
         return weights
+    if direction.values not in columns:
+        return _no_edges(rows)
     values = columns[direction.values].astype(np.float32)
     given = ~np.isnan(values)
     indptr = np.concatenate([[0], np.cumsum(given)])[weights.indptr].astype(weights.indptr.dtype)
@@ -95,11 +98,11 @@ def along(direction: Direction, rows: EdgeRows) -> sparse.csr_array:
 
 def weighted_sum(factors: Mapping[str, float], rows: EdgeRows) -> sparse.csr_array:
     """As in the graph's adjacency, the two directions of a pair take the larger weight."""
-    total = sparse.csr_array(rows.adjacency.shape, dtype=np.float32)
-    for name, factor in factors.items():
-        relation = rows.relations[name]
-        undirected = relation.forward.weights.maximum(relation.backward.weights)
-        total = total + undirected * np.float32(factor / relation.mean)
+    total = _no_edges(rows)
+    for name, relation in rows.relations.items():
+        if factors.get(name):
+            undirected = relation.forward.weights.maximum(relation.backward.weights)
+            total = total + undirected * np.float32(factors[name] / relation.mean)
     return total
 
 
@@ -121,6 +124,10 @@ def informative_directions(rows: EdgeRows) -> dict[Direction, bool]:
                 values, backward.values[column], equal_nan=True
             )
     return found
+
+
+def _no_edges(rows: EdgeRows) -> sparse.csr_array:
+    return sparse.csr_array(rows.adjacency.shape, dtype=np.float32)
 
 
 def _same(first: sparse.csr_array, second: sparse.csr_array) -> bool:

@@ -153,6 +153,7 @@ class Workspace(ABC):
         """This workspace with one relation as its adjacency: row i reaches the targets of node i.
 
         With `direction.values`, the entries are that column as given, and `degree` counts them.
+        A relation or column that the graph lacks has no edges.
         """
         return self._with_edges(partial(relations.along, direction), direction.values is None)
 
