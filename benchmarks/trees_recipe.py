@@ -49,10 +49,11 @@ def fill(
             codes = LinearSVC(C=0.3).fit(features[known], levels[name].codes[known]).predict(features[~known])
             filled.loc[~known, name] = levels[name].categories[codes]
             continue
+        # Known rows lose their other cells as often as the rows with a gap have none.
+        bare = np.random.default_rng(SEED + 2).choice(own[~known].isna().all(axis=1), len(known))
+        cells = own.drop(columns=name).mask(pd.Series(bare & known), axis=0)
         blocks = [*averages[name], *(block for other, block in lent.items() if other != name), structure]
-        features = pd.concat(
-            [pd.DataFrame(np.hstack(blocks)).add_prefix("f"), own.drop(columns=name)], axis=1
-        )
+        features = pd.concat([pd.DataFrame(np.hstack(blocks)).add_prefix("f"), cells], axis=1)
         if name in levels:
             scores = _boosted(features, levels[name].codes, known, len(levels[name].categories))
             filled.loc[~known, name] = levels[name].categories[scores.argmax(axis=1)]
@@ -122,12 +123,19 @@ def _structure(union: sparse.csr_array, relations: list[sparse.csr_array]) -> np
 
 
 def _boosted(features: pd.DataFrame, target: np.ndarray, known: np.ndarray, n_levels: int) -> np.ndarray:
-    """Predictions for the unknown rows: numbers, or a score per level. A fifth of the rest stop the fit."""
-    stopping = np.random.default_rng(SEED + 1).random(len(known)) < 0.2
-    settings = {"learning_rate": 0.05, "feature_fraction": 0.5, "max_bin": 127, "verbose": -1, "seed": 0}
+    """Predictions for the unknown rows: numbers, or a score per level. Some known rows stop the fit."""
+    stopping = np.random.default_rng(SEED + 1).random(len(known)) < 0.15
+    settings = {
+        "learning_rate": 0.05,
+        "num_leaves": int(np.clip(known.sum() // 300, 8, 63)),
+        "feature_fraction": 0.5,
+        "max_bin": 127,
+        "verbose": -1,
+        "seed": 0,
+    }
     if n_levels:
         settings |= {"objective": "multiclass", "num_class": n_levels, "min_sum_hessian_in_leaf": 1}
     training = lightgbm.Dataset(features[known & ~stopping], target[known & ~stopping])
     held_out = training.create_valid(features[known & stopping], target[known & stopping])
-    stop = lightgbm.early_stopping(20, verbose=False)
+    stop = lightgbm.early_stopping(30, verbose=False)
     return lightgbm.train(settings, training, 600, [held_out], callbacks=[stop]).predict(features[~known])
