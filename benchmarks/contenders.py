@@ -4,6 +4,7 @@ Each takes a graph and a number of clusters, does its imports and conversions, a
 A job returns a label per node, or the filled attributes.
 """
 
+import random
 from collections.abc import Callable
 from typing import Any
 
@@ -20,6 +21,15 @@ def clusterer(graph: gf.Graph, n_clusters: int) -> Job:
     return lambda: model.fit_predict(graph)
 
 
+def clusterer_no_k(graph: gf.Graph, n_clusters: int) -> Job:
+    model = gf.Clusterer(random_state=0)
+    return lambda: model.fit_predict(graph)
+
+
+def clusterer_k1000(graph: gf.Graph, n_clusters: int) -> Job:
+    return clusterer(graph, 1000)
+
+
 def imputer(graph: gf.Graph, n_clusters: int) -> Job:
     model = gf.Imputer(random_state=0)
     return lambda: model.fit_transform(graph)
@@ -27,13 +37,31 @@ def imputer(graph: gf.Graph, n_clusters: int) -> Job:
 
 def leiden(graph: gf.Graph, n_clusters: int) -> Job:
     """igraph's Leiden for modularity, at its default of two iterations. It ignores the attributes."""
-    import random
+    network = _for_igraph(graph)
+    return lambda: np.array(network.community_leiden("modularity").membership)
 
+
+def infomap(graph: gf.Graph, n_clusters: int) -> Job:
+    """igraph's Infomap, with one trial."""
+    network = _for_igraph(graph)
+    return lambda: np.array(network.community_infomap(trials=1).membership)
+
+
+def _for_igraph(graph: gf.Graph) -> Any:
     import igraph
 
     random.seed(0)
-    network = igraph.Graph(graph.n_nodes, np.column_stack(sparse.triu(graph.adjacency).coords))
-    return lambda: np.array(network.community_leiden("modularity").membership)
+    return igraph.Graph(graph.n_nodes, np.column_stack(sparse.triu(graph.adjacency).coords))
+
+
+def plm(graph: gf.Graph, n_clusters: int) -> Job:
+    """NetworKit's parallel Louvain method, with refinement."""
+    import networkit
+
+    networkit.setSeed(0, False)
+    network = networkit.Graph(graph.n_nodes)
+    network.addEdges(tuple(ends.astype(np.uint64) for ends in sparse.triu(graph.adjacency).coords))
+    return lambda: np.array(networkit.community.PLM(network, refine=True).run().getPartition().getVector())
 
 
 def propagation(graph: gf.Graph, n_clusters: int) -> Job:
@@ -64,4 +92,5 @@ def _for_pyg(graph: gf.Graph) -> tuple[Any, Any]:
     return FeaturePropagation(torch.from_numpy(~graph.known[:, graph.groups])), data
 
 
-CONTENDERS = {method.__name__: method for method in (clusterer, imputer, propagation, leiden, ms2cag)}
+OURS = clusterer, clusterer_no_k, clusterer_k1000, imputer
+CONTENDERS = {method.__name__: method for method in (*OURS, propagation, leiden, infomap, plm, ms2cag)}

@@ -61,7 +61,7 @@ def reported(client: Any, stage: str) -> Iterator[None]:
 
 def measure_step(client: Any, graph: Any) -> None:
     """One product, beside the rows that a graph with random edges is expected to send."""
-    n_parts, n_workers = len(graph.partitions.links), graph.partitions.workers.count
+    n_parts, n_workers = len(graph.partitions.halos), graph.partitions.workers.count
     share = 1 - np.exp(-2 * graph.n_edges / graph.n_nodes / n_parts)
     rows = graph.n_nodes * n_parts * share * (1 - 1 / n_workers)
     print(f"{n_parts} partitions; the formula gives {rows * 4 * STEP_COLUMNS / 1e9:.3f} GB for an exact step")
