@@ -32,7 +32,7 @@ JOBS = {
     "cluster": ("cluster {graph} -o {out}/out.csv", CLUSTERED),
     "report": (
         "cluster {graph} -o {out}/out.csv --report {out}/report.html",
-        f"{CLUSTERED}; gf.report.Report(graph, clusterer=model).save(out / 'report.html')",
+        f"{CLUSTERED}; gf.report.Report(model, graph).save(out / 'report.html')",
     ),
     "impute": (
         "impute {graph} -o {out}/out.csv",
