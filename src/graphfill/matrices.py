@@ -1,6 +1,8 @@
 """Check the arrays that a graph is made of, and bring them to one form."""
 
 from collections.abc import Sequence
+from functools import reduce
+from operator import add
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -47,7 +49,7 @@ def undirected(adjacency: Any) -> Structure:
     if given.ndim != 2 or given.shape[0] != given.shape[1]:
         raise InputError(
             f"The adjacency must be a square matrix, but its shape is {given.shape}. "
-            "For edges or a graph object, use Graph.from_frames, from_networkx, from_igraph or from_pyg."
+            "For other forms, use Graph.from_frames, from_biadjacency, from_networkx or from_pyg."
         )
     if given.shape[0] == 0:
         raise InputError("The graph is empty: it has no nodes.")
@@ -68,6 +70,14 @@ def undirected(adjacency: Any) -> Structure:
         np.array_equal(getattr(matrix, part), getattr(mirror, part)) for part in ("indptr", "indices", "data")
     )
     return Structure(_compact(matrix.maximum(mirror)) if directed else matrix, matrix, int((loops > 0).sum()))
+
+
+def union(relations: Sequence[sparse.csr_array]) -> sparse.csr_array:
+    """The relations as one directed matrix. Weights add, but without any, a pair counts once."""
+    if len(relations) == 1:
+        return relations[0]
+    weighted = any((matrix.data != 1).any() for matrix in relations)
+    return reduce(add, (matrix.astype(np.float32 if weighted else bool) for matrix in relations))
 
 
 def _checked_weights(weights: np.ndarray) -> bool:

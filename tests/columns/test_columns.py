@@ -290,7 +290,7 @@ def test_blocks_of_any_size_give_the_same_table(monkeypatch):
     graph = table(MIXED)
     estimates = np.random.default_rng(0).random(graph.attributes.shape)
     whole = graph.filled_table([estimates])
-    monkeypatch.setattr("graphfill.ingest.node_table.BLOCK_CELLS", 1)
+    monkeypatch.setattr("graphfill.graph.filling.BLOCK_CELLS", 1)
     pd.testing.assert_frame_equal(graph.filled_table(np.split(estimates, 4)), whole)
 
 

@@ -24,7 +24,9 @@ def test_the_adjacency_is_the_larger_direction_without_loops(weights, form):
     graph = Graph(given)
     loopless = weights - np.diag(weights.diagonal())
     assert np.array_equal(graph.adjacency.toarray(), np.maximum(loopless, loopless.T))
-    assert ("treated as undirected" in repr(graph)) == (weights != weights.T).any()
+    assert np.array_equal(graph.relations["edges"].toarray(), loopless)
+    assert (graph.relations["edges"] is graph.adjacency) == (weights == weights.T).all()
+    assert ("directed" in repr(graph)) == (weights != weights.T).any()
     assert np.array_equal(dense(given), weights)
 
 
@@ -93,4 +95,4 @@ def test_the_account_of_a_matrix_is_json():
     keys = ("nodes", "edges", "isolated_nodes", "nodes_without_attributes", "columns")
     assert [account[key] for key in keys] == [3, 1, 1, 1, {"age": "number"}]
     assert graph.table is graph.encoding is graph.column_weights is None
-    assert "directed input, treated as undirected" in str(graph)
+    assert "directed input" in str(graph)

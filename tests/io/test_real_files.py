@@ -41,7 +41,7 @@ def test_air_routes(real):
     graph = real(*AIR_ROUTES)
     assert size(graph) == (3749, 32496, 7)
     latitude = next(field for field in graph.encoding.fields if field.name == "lat:double")
-    assert graph.gaps(latitude).sum() == 245
+    assert (graph.gaps(latitude).sum(), (~graph.applies(latitude)).sum()) == (0, 245)
     assert "--edge-type" in graph.summary()
 
 
@@ -96,7 +96,7 @@ def test_polblogs(real):
     assert size(graph) == (1490, 16715, 266)
     assert (kinds["source"], kinds["value"]) == ("list", "category")
     assert graph.load["edges"]["merged"]["repeats of an earlier edge"] == 65
-    assert "treated as undirected" in str(graph)
+    assert "directed input" in str(graph)
 
 
 def test_airlines(real):

@@ -104,7 +104,7 @@ def _writer(output: Path | None, inputs: list[Path]) -> "Callable[[PartitionedTa
 
 
 def _is_parquet(path: Path) -> bool:
-    from graphfill.io.reading import PARQUET
+    from graphfill.io.formats.old import PARQUET
 
     found = path.expanduser()
     return any(

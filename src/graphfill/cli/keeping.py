@@ -11,17 +11,13 @@ import typer
 from graphfill.cli.options import Source
 from graphfill.cli.output import say
 from graphfill.errors import InputError
+from graphfill.ingest.options import saved_options
 from graphfill.utils.atomic import check_writable
 
 if TYPE_CHECKING:
     from graphfill.graph import Graph
 
 REPORT_SUFFIXES = (".html", ".htm", ".json")
-# The flags that decide which graph a file stands for. Those on a file's layout may differ from file to file.
-REMEMBERED = (
-    *("source", "target", "id", "weight", "edge_type", "node_type"),
-    *("missing", "decimal", "date_order", "zero_rows"),
-)
 
 
 @dataclass
@@ -55,8 +51,9 @@ class Keeping:
 
     def write(self, model: Any, graph: "Graph", source: Source) -> None:
         if self.save is not None:
-            flags = {name: getattr(source, name) for name in REMEMBERED}
-            model.read_options_ = {name: value for name, value in flags.items() if value}
+            model.read_options_ = saved_options(
+                {**graph.options, **source.options} | {"key": graph.options.get("key")}
+            )
             model.save(self.save)
             say(f"Wrote {self.save}")
         if self.report:

@@ -1,16 +1,17 @@
 """Flags that several commands share. A command takes a group by naming its class as a parameter's type."""
 
 import inspect
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, is_dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, is_dataclass
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from graphfill.cli.output import say
+from graphfill.cli.output import output_path, say
 from graphfill.errors import InputError
+from graphfill.ingest.options import FLAGS, REPEATABLE, flag_of, node_files
 
 if TYPE_CHECKING:
     from graphfill.graph import Graph
@@ -43,78 +44,53 @@ def _flag(panel: str, metavar: str | None, help: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=help, rich_help_panel=panel, show_default=False)
 
 
-_FILES, _ROLES, _COLUMNS, _RUN = "File layout", "Ends, ids and types", "Columns", "Running"
+_RUN = "Running"
+_GRAPH = "An edge list, a graph file, a table, a folder of tables, a SQLite file or a postgresql:// URL."
+_NODES = "A table with a row per node. Repeat it as TYPE=FILE for several types."
 
 
-@dataclass
+def _reading_flags() -> Iterator[inspect.Parameter]:
+    """GRAPH, --nodes, and a flag for each option of the schema."""
+    kind = inspect.Parameter.KEYWORD_ONLY
+    graph = typer.Argument(metavar="GRAPH", help=_GRAPH, show_default=False)
+    nodes = typer.Option(metavar="[TYPE=]FILE", help=_NODES, show_default=False)
+    yield inspect.Parameter("graph", kind, annotation=Annotated[str, graph])
+    yield inspect.Parameter("nodes", kind, default=None, annotation=Annotated[list[str] | None, nodes])
+    for name, flag in FLAGS.items():
+        takes: Any = list[str] if name in REPEATABLE else str if flag.metavar else bool
+        option = _flag(
+            flag.panel, flag.metavar, flag.help + " Repeatable." * (name in REPEATABLE), flag_of(name)
+        )
+        yield inspect.Parameter(name, kind, default=None, annotation=Annotated[takes | None, option])
+
+
+@dataclass(init=False)
 class Source:
-    """The graph's files and how to read them."""
+    """The graph's files, and as `options` the keywords of `graphfill.read` that were given."""
 
-    graph: Annotated[
-        Path, typer.Argument(metavar="GRAPH", help="An edge list or a graph file.", show_default=False)
-    ]
-    nodes: Annotated[Path | None, typer.Option(metavar="FILE", help="A table with a row per node.")] = None
-    source: Annotated[
-        str | None, _flag(_ROLES, "COLUMN", "One end of each edge: a name, or a number from 1.", "--source")
-    ] = None
-    target: Annotated[str | None, _flag(_ROLES, "COLUMN", "The other end.")] = None
-    id: Annotated[str | None, _flag(_ROLES, "COLUMN", "The node table's id.")] = None
-    weight: Annotated[
-        str | None, _flag(_ROLES, "COLUMN", "The edges' weights, or none. Default: a column called weight.")
-    ] = None
-    edge_type: Annotated[
-        list[str] | None, _flag(_ROLES, "TYPE", "Keep edges of this type: VALUE or COLUMN=VALUE. Repeatable.")
-    ] = None
-    node_type: Annotated[list[str] | None, _flag(_ROLES, "TYPE", "The same for nodes.")] = None
-    kind: Annotated[
-        list[str] | None,
-        _flag(_COLUMNS, "COLUMN=KIND", "number, category, list, text, date or identifier. Repeatable."),
-    ] = None
-    ignore: Annotated[
-        list[str] | None, _flag(_COLUMNS, "COLUMN", "Leave a column out of the model. Repeatable.")
-    ] = None
-    missing: Annotated[
-        list[str] | None, _flag(_COLUMNS, "TEXT", "A further value that means missing. Repeatable.")
-    ] = None
-    decimal: Annotated[str | None, _flag(_COLUMNS, "MARK", "The decimal mark: a point or a comma.")] = None
-    date_order: Annotated[str | None, _flag(_COLUMNS, "dmy|mdy", "How to read 01/02/2024.")] = None
-    zero_rows: Annotated[
-        str | None, _flag(_COLUMNS, "missing|known", "What a matrix's all-zero rows are.")
-    ] = None
-    header: Annotated[
-        bool | None, _flag(_FILES, None, "Whether the edge list has a header.", "--header/--no-header")
-    ] = None
-    node_header: Annotated[
-        bool | None, _flag(_FILES, None, "Whether the node table has one.", "--node-header/--no-node-header")
-    ] = None
-    delimiter: Annotated[
-        str | None, _flag(_FILES, "MARK", "What separates cells: a character, tab or space.")
-    ] = None
-    encoding: Annotated[
-        str | None, _flag(_FILES, "NAME", "For text that is not UTF-8, UTF-16 or Windows-1252.")
-    ] = None
-    sheet: Annotated[str | None, _flag(_FILES, "NAME", "The worksheet of the edges.")] = None
-    node_sheet: Annotated[str | None, _flag(_FILES, "NAME", "The worksheet of the nodes.")] = None
+    graph: str
+    nodes: list[str]
+    options: dict[str, Any]
+    __signature__ = inspect.Signature(list(_reading_flags()))
+
+    def __init__(self, graph: str, nodes: list[str] | None = None, **options: Any) -> None:
+        pairs = [choice.rpartition("=") for choice in options.get("kinds") or []]
+        if not all(column for column, _, _ in pairs):
+            raise InputError("--kind takes COLUMN=KIND, as in --kind zip=category.")
+        options["kinds"] = {column: kind for column, _, kind in pairs}
+        self.graph, self.nodes = graph, list(nodes or ())
+        self.options = {name: value for name, value in options.items() if value not in (None, [], {})}
 
     @property
     def paths(self) -> list[Path]:
         """The inputs, which no output may replace."""
-        return [self.graph] if self.nodes is None else [self.graph, self.nodes]
+        return [Path(self.graph)] * ("://" not in self.graph) + [path for _, path in node_files(self.nodes)]
 
-    @property
-    def options(self) -> dict[str, Any]:
-        """The flags as keywords of `graphfill.read`."""
-        options = {name: value for name, value in asdict(self).items() if name not in ("graph", "nodes")}
-        pairs = [choice.rpartition("=") for choice in options.pop("kind") or []]
-        if not all(column for column, _, _ in pairs):
-            raise InputError("--kind takes COLUMN=KIND, as in --kind zip=category.")
-        return options | {"kinds": {column: kind for column, _, kind in pairs}}
-
-    def read(self, quiet: bool = False) -> "Graph":
-        """Read the graph, and print the short account of the load."""
+    def read(self, quiet: bool = False, **more: Any) -> "Graph":
+        """Read the graph, with `more` options where no flag is given, and print the short account."""
         from graphfill.io import read
 
-        graph = read(self.graph, self.nodes, **self.options)
+        graph = read(self.graph, self.nodes, **more | self.options)
         if not quiet:
             say(graph.summary())
         return graph
@@ -154,6 +130,7 @@ Output = Annotated[
         "-o",
         "--output",
         metavar="OUT",
-        help="A .csv, .tsv, .parquet, .xlsx, .graphml or .gexf file. Default: CSV on stdout.",
+        parser=output_path,
+        help="A .csv, .tsv, .parquet, .xlsx, .sqlite, .graphml or .gexf file, or a folder/. Default: stdout.",
     ),
 ]

@@ -1,7 +1,6 @@
 """`graphfill predict`."""
 
 import shlex
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,12 +8,14 @@ import typer
 
 import graphfill
 from graphfill.cli.cluster import write_clusters
+from graphfill.cli.embed import write_embedding
 from graphfill.cli.impute import TopK, TrustFile, check_fill, write_fills
-from graphfill.cli.keeping import REMEMBERED
 from graphfill.cli.methods import configured
 from graphfill.cli.options import Device, Jobs, Output, Source
 from graphfill.cli.output import Destination, say
 from graphfill.errors import InputError
+from graphfill.ingest.options import flag_of, saved_options
+from graphfill.registry import method_of
 
 if TYPE_CHECKING:
     from graphfill.graph import Graph
@@ -34,56 +35,55 @@ def predict(
     device: Device = None,
     jobs: Jobs = None,
 ) -> None:
-    """Apply a saved model to a graph that has grown. Writes what cluster or impute would, with no refit."""
+    """Apply a saved model to a graph that has grown. Writes what the fit's command would, with no refit."""
     model = configured(graphfill.load(model_file.expanduser()), device=device, jobs=jobs)
-    fills, inputs = hasattr(model, "transform"), [model_file, *source.paths]
-    if not fills and (top_k is not None or trust is not None):
-        raise InputError(
-            f"--top-k and --trust are for filled values, and {model_file} is a clustering model."
-        )
-    destination = Destination(output, inputs, extra=(".npy", ".npz") if fills else ())
+    method, inputs = method_of(model), [model_file, *source.paths]
+    task = method and method.task
+    if task != "impute" and (top_k is not None or trust is not None):
+        kind = "a clustering" if task == "cluster" else "an embedding"
+        raise InputError(f"--top-k and --trust are for filled values, and {model_file} is {kind} model.")
+    destination = Destination(output, inputs, extra=() if task == "cluster" else (".npy", ".npz"))
     figures = None if trust is None else Destination(trust, [*inputs, output])
-    graph = _for_model(model, (_with_saved_flags(source, model) if saved_flags else source).read())
-    if not fills:
+    saved = _saved_flags(source, model) if saved_flags else {}
+    graph = _for_model(model, source.read(model=model, **saved))
+    destination.check(graph)
+    if task == "cluster":
         destination.check_size(graph.n_nodes, 4)
-        return write_clusters(destination, graph, model.predict_proba(graph))
-    check_fill(destination, graph, top_k)
-    write_fills(destination, figures, model, graph, top_k)
+        write_clusters(destination, graph, model.predict_proba(graph))
+    elif task == "embed":
+        write_embedding(destination, graph, model.transform(graph))
+    else:
+        check_fill(destination, graph, top_k)
+        write_fills(destination, figures, model, graph, top_k)
 
 
-def _with_saved_flags(source: Source, model: Any) -> Source:
-    saved = {name: model.read_options_.get(name) for name in REMEMBERED if not getattr(source, name)}
-    saved = {name: value for name, value in saved.items() if value}
+def _saved_flags(source: Source, model: Any) -> dict[str, Any]:
+    saved = {
+        name: value
+        for name, value in saved_options(model.read_options_).items()
+        if name not in source.options
+    }
     words = [
-        f"--{name.replace('_', '-')}={value}"
+        flag_of(name) + f"={value}" * (value is not True)
         for name, values in saved.items()
         for value in (values if isinstance(values, list) else [values])
     ]
     if words:
         say(f"Reading as at the fit (--no-saved-flags turns this off): {shlex.join(words)}")
-    return replace(source, **saved)
+    return saved
 
 
 def _for_model(model: Any, graph: "Graph") -> "Graph":
     """`graph` in the model's encoding. Says what the model cannot use, and refuses if that is everything."""
-    from graphfill.ingest.names import some
-
     graph = model._conform(graph)
     if model.n_features_in_ and not graph.has_attributes.any():
         raise InputError(
             "The model was fitted to attributes, and no node of this graph has any that it knows. "
             "Pass the node table, with the earlier nodes in it, as --nodes."
         )
-    if graph.encoding is not None and graph.node_table is not None:
-        present = set(graph.node_table.cells.column_names)
-        if absent := [field.name for field in graph.encoding.fields if field.name not in present]:
-            say(f"Note: the table lacks {some(absent)}, which the model takes as unknown.")
-        for field in graph.encoding.fields:
-            if not field.wide and field.name in present:
-                unknown = ~graph.known[:, graph.groups[field.start]]
-                if count := int((unknown & ~graph.gaps(field)).sum()):
-                    say(
-                        f"Note: {count:,} of the values of {field.name!r} are new to the model: "
-                        "kept, but not used."
-                    )
+    for field in () if graph.encoding is None else graph.encoding.fields:
+        if not field.wide and graph.tabular()[0].own_name(field.name):
+            unknown = graph.applies(field) & ~graph.known[:, graph.groups[field.start]]
+            if count := int((unknown & ~graph.gaps(field)).sum()):
+                say(f"Note: {count:,} of the values of {field.name!r} are new to the model: kept, not used.")
     return graph

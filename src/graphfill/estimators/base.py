@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from graphfill.columns import Encoding
 from graphfill.errors import InputError
 from graphfill.estimators.archive import write_archive
-from graphfill.graph import Graph
+from graphfill.graph import Graph, as_graph
 from graphfill.graph.partitioned import PartitionedGraph
 from graphfill.registry import method_of
 
@@ -115,6 +115,7 @@ class GraphEstimator(BaseEstimator):
         raise NotImplementedError
 
     def _as_graph(self, graph: Any) -> Any:
+        graph = as_graph(graph)
         if not isinstance(graph, Graph | PartitionedGraph):
             raise TypeError(
                 f"Expected a graphfill.Graph, not {type(graph).__module__}.{type(graph).__name__}. Make one "

@@ -1,59 +1,106 @@
 """The account of a graph and its load, and its wording."""
 
-from typing import Any
+from copy import deepcopy
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from graphfill.columns import Encoding
 from graphfill.columns.cells import MARKERS
-from graphfill.columns.fields import Binary, Date, Number
-from graphfill.ingest.node_table import IGNORED, NodeTable
+from graphfill.columns.fields import Binary
+from graphfill.ingest.encoding import IGNORED
+from graphfill.ingest.names import some
+
+if TYPE_CHECKING:
+    from graphfill.graph.graph import Graph
 
 IN_BLOCK = "in a wide block"
 BLOCK_LINES = 10
+MOST_LISTED = 12
+MOST_REMARKS = 20
 
 
-def column_details(
-    table: NodeTable, encoding: Encoding, known_shares: np.ndarray
-) -> dict[str, dict[str, Any]]:
-    """Each column's kind, missing share and role. `known_shares` has an entry per encoded column."""
-    fields = {field.name: field for field in encoding.fields}
-    details = {}
-    for name in table.cells.column_names:
-        if (field := fields.get(name)) is None:
-            reason = encoding.carried.get(name, "not in the model")
-            present = table.columns([name])[name].without(MARKERS - {"na", "nan", "nat"}).present
-            detail = {
-                "kind": "identifier",
-                "missing": 1 - present.mean(),
-                "role": IGNORED if reason == IGNORED else "carried",
-                "note": reason,
+def account_of(graph: "Graph") -> dict[str, Any]:
+    """Auxiliary nodes are not counted, and a type that has no columns does not lack them."""
+    shown, fields = ~graph.auxiliary, () if graph.encoding is None else graph.encoding.fields
+    types = {name for field in fields for name in field.node_types or graph.type_names}
+    described = shown & graph.node_types.isin(types or graph.type_names)
+    load, details = deepcopy(graph.load), _column_details(graph)
+    if remarks := [remark for field in fields for remark in field.remarks()]:
+        load["notes"] += remarks[:MOST_REMARKS] + [f"There are {len(remarks)} such notes."] * (
+            len(remarks) > MOST_REMARKS
+        )
+    counts = graph.node_types.value_counts()
+    return {
+        "nodes": int(shown.sum()),
+        "edges": graph.n_edges,
+        "isolated_nodes": int((graph.degrees == 0).sum()),
+        "nodes_without_attributes": int((described & ~graph.has_attributes).sum()),
+        "node_types": {name: int(counts[name]) for name in graph.type_names},
+        "relations": {name: _relation_details(graph, name) for name in graph.relations},
+        "columns": {name: detail["kind"] for name, detail in details.items() if detail["role"] != IGNORED},
+        "column_details": details,
+        "weighted": bool((graph.adjacency.data != 1).any()),
+        "directed_input": graph.was_directed,
+        "degree": degree_comparison(graph.degrees[described], graph.has_attributes[described]),
+        "load": load,
+    }
+
+
+def _relation_details(graph: "Graph", name: str) -> dict[str, Any]:
+    matrix, types, codes = graph.relations[name], list(graph.node_types.categories), graph.node_types.codes
+    directed = matrix is not graph.adjacency and graph.was_directed and bool((matrix != matrix.T).nnz)
+    counts = np.array([[matrix.nnz]])
+    if len(types) > 1:
+        pairs = np.repeat(codes.astype(np.int32), np.diff(matrix.indptr)) * len(types) + codes[matrix.indices]
+        counts = np.bincount(pairs, minlength=len(types) ** 2).reshape(len(types), -1)
+    counts = counts if directed else np.triu(counts) - np.diag(counts.diagonal() // 2)
+    return {
+        "edges": int(counts.sum()),
+        "directed": directed,
+        "between": [[types[i], types[j], int(counts[i, j])] for i, j in zip(*counts.nonzero(), strict=True)],
+        "values": list(graph.edge_values[name]),
+    }
+
+
+def _column_details(graph: "Graph") -> dict[str, dict[str, Any]]:
+    """Each column's kind, role and missing share among the nodes that it applies to."""
+    counts = graph.known.sum(axis=0)[graph.groups]
+    if graph.node_table is None:
+        return {
+            str(name): {
+                "kind": "number",
+                "missing": float(1 - count / graph.n_nodes),
+                "role": "filled",
+                "note": "",
             }
+            for name, count in zip(graph.column_names, counts, strict=True)
+        }
+    table, encoding = graph.tabular()
+    fields, sizes = (
+        {table.own_name(field.name): field for field in encoding.fields},
+        graph.node_types.value_counts().to_dict(),
+    )
+    details, everyone = {}, graph.type_names
+    for name in (name for name in table.cells.column_names if name not in table.added or name in fields):
+        field = fields.get(name)
+        types = (field.node_types if field else table.applies.get(name)) or everyone
+        if field is None:
+            note = encoding.carried.get(name, "not in the model")
+            kind, role = "identifier", IGNORED if note == IGNORED else "carried"
+            known = table.columns([name])[name].without(MARKERS - {"na", "nan", "nat"}).present.sum()
         else:
-            detail = {
-                "kind": "category" if isinstance(field, Binary) else field.kind,
-                "missing": 1 - known_shares[field.start],
-                "role": "filled" if field.filled else "informs",
-                "note": _describe(field, table, known_shares[field.start]),
-            }
-        details[name] = detail | {"missing": float(detail["missing"])}
+            kind, role = (
+                "category" if isinstance(field, Binary) else field.kind,
+                "filled" if field.filled else "informs",
+            )
+            note, known = IN_BLOCK if field.wide else field.describe(), counts[field.start]
+            if not field.wide and (unused := field.clean(table.columns([name])[name]).present.sum() - known):
+                note += f"; {unused:,} rare or unreadable cells are kept but not used"
+        missing = 1 - known / max(1, sum(sizes.get(x, 0) for x in types))
+        details[name] = {"kind": kind, "missing": float(missing), "role": role, "note": note}
+        if types is not everyone:
+            details[name]["node_types"] = list(types)
     return details
-
-
-def _describe(field: Any, table: NodeTable, known_share: float) -> str:
-    if field.wide:
-        return IN_BLOCK
-    if isinstance(field, Number):
-        note = f"{field.low:,.10g} to {field.high:,.10g}"
-    elif isinstance(field, Date):
-        note = " to ".join(str(np.datetime64(int(end), "s"))[:10] for end in (field.low, field.high))
-    else:
-        unit = {"category": "levels", "list": "items", "text": "words"}[field.kind]
-        note = f"{len(field.levels):,} {unit}"
-    present = field.clean(table.columns([field.name])[field.name]).present
-    if unread := int(present.sum()) - round(known_share * len(present)):
-        note += f"; {unread:,} rare or unreadable cells are kept but not used"
-    return note
 
 
 def degree_comparison(degrees: np.ndarray, has_attributes: np.ndarray) -> dict[str, Any] | None:
@@ -76,7 +123,8 @@ def degree_comparison(degrees: np.ndarray, has_attributes: np.ndarray) -> dict[s
 def describe(account: dict[str, Any], full: bool) -> str:
     """The account in words. The short form counts the columns by kind; the full one lists them."""
     load = account["load"]
-    lines = [_rows_line(load[part]) for part in ("edges", "nodes") if part in load]
+    records = [load[part] for part in ("edges", "nodes") if part in load] + load.get("tables", [])
+    lines = list(map(_rows_line, records))
     if ids := load.get("ids"):
         despite = "".join(f"; {count:,} matched despite {cause}" for cause, count in ids["respelt"].items())
         lines.append(
@@ -86,21 +134,34 @@ def describe(account: dict[str, Any], full: bool) -> str:
     lines.append(
         f"Graph: {account['nodes']:,} nodes, {account['edges']:,} {'weighted ' * account['weighted']}edges, "
         f"{account['isolated_nodes']:,} isolated nodes"
-        + ("; directed input, treated as undirected" if account["directed_input"] else "")
+        + ("; directed input" if account["directed_input"] else "")
     )
+    relations = {name: relation["edges"] for name, relation in account["relations"].items()}
+    for title, counts in (("Node types", account["node_types"]), ("Relations", relations)):
+        if len(counts) > 1 or (title == "Relations" and "edges" not in counts):
+            listed = [f"{name} ({count:,})" for name, count in counts.items()]
+            lines.append(
+                f"{title}: {', '.join(listed if full else listed[:MOST_LISTED])}"
+                + ", ..." * (not full and len(listed) > MOST_LISTED)
+            )
     lines.append(_missing_line(account))
     lines += _column_lines(account["column_details"], full)
     return "\n".join(lines + [f"Note: {note}" for note in load.get("notes", [])])
 
 
 def _rows_line(record: dict[str, Any]) -> str:
-    used = [f"{role} {record[role]!r}" for role in ("source", "target", "weight", "id") if record.get(role)]
+    used = [f"{x} {record[x]!r}" for x in ("source", "target", "weight", "relation", "id") if record.get(x)]
     changes = [
         f"{count:,} {change} ({reason})"
         for change in ("dropped", "merged")
         for reason, count in record[change].items()
     ]
-    return "; ".join([f"{record['name']}: {record['rows']:,} rows read ({', '.join(used)})", *changes])
+    if values := record.get("values"):
+        changes.append(
+            f"numbers that inform, and are no weights unless --weight names one: {some(values, MOST_LISTED)}"
+        )
+    opening = f"{record['name']}: {record['rows']:,} rows read" + f" ({', '.join(used)})" * bool(used)
+    return "; ".join([opening, *changes])
 
 
 def _missing_line(account: dict[str, Any]) -> str:
@@ -132,9 +193,11 @@ def _column_lines(details: dict[str, dict[str, Any]], full: bool) -> list[str]:
     lines = ["", f"{'Column':<{width}}  {'Kind':<10}  Missing  {'Role':<7}  Note"]
     for name in shown:
         detail = details[name]
+        types = [x for x in detail.get("node_types", ()) if not name.startswith(f"{x}.")]
         lines.append(
             f"{name:<{width}}  {detail['kind']:<10}  {detail['missing']:>7.1%}  "
             f"{detail['role']:<7}  {detail['note']}".rstrip()
+            + f"; only for {', '.join(types)}" * bool(types)
         )
     if len(details) > len(shown):
         lines.append(f"... and {len(details) - len(shown):,} more like these; --json lists them all")

@@ -1,33 +1,38 @@
 """The graph that every method takes: ids, edges, attributes and what is known of them."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from copy import copy, deepcopy
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from typing import Any, Self, Unpack
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from scipy import sparse
 
 from graphfill.columns import Encoding, Field
 from graphfill.columns.cells import MARKERS, Cells
 from graphfill.errors import InputError
-from graphfill.graph.account import column_details, degree_comparison, describe
-from graphfill.ingest import objects
-from graphfill.ingest.assembly import Assembly
-from graphfill.ingest.names import find_column, some
-from graphfill.ingest.node_table import IGNORED, NodeTable
-from graphfill.ingest.options import TableOptions
-from graphfill.matrices import checked_mask, masked_values, require_same_order, undirected
+from graphfill.graph import account, exports, filling
+from graphfill.graph.filling import type_masks
+from graphfill.ingest import intake, libraries, tensors
+from graphfill.ingest.encoding import adapt_encoding, infer_encoding, model_encoding, refitted
+from graphfill.ingest.finishing import Assembly
+from graphfill.ingest.names import some
+from graphfill.ingest.node_table import NodeTable
+from graphfill.ingest.options import TableOptions, check_options
+from graphfill.ingest.relations import Relation
+from graphfill.ingest.table import Table
+from graphfill.matrices import checked_mask, masked_values, require_same_order, undirected, union
 
 
 class Graph:
-    """An undirected graph whose nodes have attributes, some or all of them missing.
+    """A graph whose nodes have attributes, some or all of them missing.
 
     Parameters
     ----------
     adjacency : array or sparse matrix of shape (n_nodes, n_nodes)
-        Non-negative edge weights. Direction and self-loops are dropped.
+        Non-negative edge weights. Self-loops are dropped, and the direction is kept in `relations`.
     attributes : array or sparse matrix of shape (n_nodes, n_columns), optional
         NaN is missing and zero is a value.
     observed : boolean array of shape (n_nodes,) or (n_nodes, n_columns), optional
@@ -38,11 +43,19 @@ class Graph:
     Attributes
     ----------
     adjacency : float32 CSR array, symmetric and without self-loops
+        The undirected union of the relations.
+    relations : dict from a name to a float32 CSR array of shape (n_nodes, n_nodes)
+        Each kind of edge, from row to column. An undirected one is symmetric.
+    edge_values : dict from a relation to a dict from a column to floats aligned with that CSR's `data`
+    node_types : pandas Categorical of length n_nodes
+    auxiliary : boolean array of shape (n_nodes,)
+        The nodes that `link_by` added. They come last, and no result shows them.
     attributes : float array or CSR array, with zeros in the gaps
     known : boolean array of shape (n_nodes, n_groups)
     groups : integer array of shape (n_columns,)
         Columns that go missing together share a mask: cell (i, j) is known if ``known[i, groups[j]]``.
     ids, column_names : pandas Index
+        Each node type has its own ids, so two types may have the same one.
     encoding : Encoding or None
         For a graph made from a table, how its columns became `attributes`.
     labels : array of shape (n_nodes,) or None
@@ -65,10 +78,9 @@ class Graph:
         column_names: Any = None,
     ) -> None:
         require_same_order(adjacency, attributes, observed)
-        adjacency, attributes, observed = map(objects.from_tensor, (adjacency, attributes, observed))
+        adjacency, attributes, observed = map(tensors.from_tensor, (adjacency, attributes, observed))
         self.adjacency, directed, self.self_loops = undirected(adjacency)
-        self.was_directed = directed is not self.adjacency
-        self.relations = {"edges": directed}
+        self.relations, self.was_directed = {"edges": directed}, directed is not self.adjacency
         self.edge_values: dict[str, dict[str, np.ndarray]] = {"edges": {}}
         self.node_types = pd.Categorical.from_codes(np.zeros(self.n_nodes, np.int8), ["node"])
         self.auxiliary = np.zeros(self.n_nodes, bool)
@@ -76,73 +88,135 @@ class Graph:
         self.ids = _names(ids, self.n_nodes, "ids")
         self.column_names = _names(column_names, self.n_columns, "column_names")
         self.encoding: Encoding | None = None
-        self.node_table: NodeTable | None = None
         self.labels: np.ndarray | None = None
+        # What the reader knew, for the account and the writers.
+        self.node_table: NodeTable | None = None
+        self.edge_tables: dict[str, Table] = {}
+        self.sources: Mapping[str, Table] = {}
+        self.options: Mapping[str, Any] = {}
         self.load: dict[str, Any] = {}
 
     @classmethod
     def from_frames(cls, edges: Any, nodes: Any = None, **options: Unpack[TableOptions]) -> Self:
-        """A graph from an edge list and a node table, each a pandas, Polars or Arrow frame.
+        """A graph from an edge list and a node table, or a dict of node tables by type.
 
-        The ends, the id and each column's kind are found as for files, and `options` are those of
-        `graphfill.read`. The ids may be a pandas index.
+        Each is a pandas, Polars or Arrow frame. The ends, the id and each column's kind are found as for
+        files, and `options` are those of `graphfill.read`. The ids may be a pandas index.
 
         >>> edges = pd.DataFrame({"from": ["a", "b"], "to": ["b", "c"]})
         >>> Graph.from_frames(edges, pd.DataFrame({"id": ["b", "a"], "age": [31, 45]})).ids.tolist()
         ['b', 'a', 'c']
         """
-        return cls.from_assembly(objects.from_frames(edges, nodes, options), options)
+        return cls.from_assembly(intake.from_frames(edges, nodes, check_options(options)))
+
+    @classmethod
+    def from_tables(cls, tables: Mapping[str, Any], **options: Unpack[TableOptions]) -> Self:
+        """A graph from named frames, as of a database: a row is a node, and the keys give the edges."""
+        return cls.from_assembly(intake.from_tables(tables, check_options(options)))
+
+    @classmethod
+    def from_table(cls, table: Any, **options: Unpack[TableOptions]) -> Self:
+        """A graph from one frame of nodes, with the edges that `near` and `link_by` ask for, if any."""
+        return cls.from_assembly(intake.from_table(table, check_options(options)))
+
+    @classmethod
+    def from_biadjacency(cls, matrix: Any, nodes: Any = None, **options: Unpack[TableOptions]) -> Self:
+        """A graph from a two-mode matrix, whose rows are one type of node and whose columns are another.
+
+        The types are "row" and "column", or those of `end_types`. `nodes` is a dict of frames by type.
+        """
+        return cls.from_assembly(intake.from_biadjacency(matrix, nodes, check_options(options)))
 
     @classmethod
     def from_networkx(cls, graph: Any, **options: Unpack[TableOptions]) -> Self:
         """A graph from any NetworkX graph. Its nodes are the ids and their attributes are the table."""
-        return cls.from_assembly(objects.from_networkx(graph, options), options)
+        return cls.from_assembly(libraries.from_networkx(graph, check_options(options)))
 
     @classmethod
     def from_igraph(cls, graph: Any, **options: Unpack[TableOptions]) -> Self:
         """A graph from an igraph graph. The ids are the vertex attribute `name`, if it tells them apart."""
-        return cls.from_assembly(objects.from_igraph(graph, options), options)
+        return cls.from_assembly(libraries.from_igraph(graph, check_options(options)))
 
     @classmethod
     def from_pyg(cls, data: Any, observed: Any = None) -> Self:
-        """A graph from a PyG `Data`: its `edge_index`, `edge_weight` and `x`, with `y` as `labels`."""
-        objects.require_graph(data, "PyG", "num_nodes")
-        graph = cls(objects.pyg_adjacency(data), data.get("x"), observed)
-        labels = objects.from_tensor(data.get("y"))
-        graph.labels = labels.copy() if np.shape(labels) == (graph.n_nodes,) else None
+        """A graph from a PyG `Data`, with `y` as `labels`, or from a `HeteroData` with a mask per type.
+
+        The edges are `edge_index` or `adj_t`, and their weights `edge_weight` or a one-column `edge_attr`.
+        """
+        libraries.require_graph(data, "PyG", "num_nodes")
+        if hasattr(data, "edge_types"):
+            graph = cls.from_assembly(tensors.from_hetero(data, {} if observed is None else observed))
+            graph.labels = tensors.hetero_labels(data)
+            return graph
+        relation = tensors.pyg_relation(data, (data.num_nodes, data.num_nodes))
+        graph = cls(relation.matrix, data.get("x"), data.get("observed") if observed is None else observed)
+        graph.edge_values, graph.labels = {"edges": relation.values}, tensors.pyg_labels(data, graph.n_nodes)
         return graph
 
     @classmethod
-    def from_assembly(cls, parts: Assembly, options: TableOptions) -> Self:
+    def from_assembly(cls, parts: Assembly) -> Self:
         """The last step of every reader of tables."""
-        graph = cls(parts.adjacency, ids=parts.ids)
-        graph.load, graph.node_table = parts.load, parts.table
-        if parts.directed is not None:
-            graph.was_directed = parts.directed
-        if not graph.was_directed:
-            graph.relations = {"edges": graph.adjacency}
-        if both_ways := parts.adjacency.nnz - graph.n_edges:
-            parts.load["edges"]["merged"]["the reverse of another edge"] = both_ways
-        graph._encode(
-            *parts.table.infer_encoding(
-                options, parts.load.get("nodes", parts.load["edges"])["name"], graph.adjacency
+        n_nodes = len(parts.ids)
+        relations = parts.relations or {"edges": Relation(sparse.csr_array((n_nodes, n_nodes)), {})}
+        graph = cls(union([relation.matrix for relation in relations.values()]))
+        graph._keep(relations)
+        graph.ids, graph.node_types, graph.node_table = parts.ids, parts.node_types, parts.table
+        graph.auxiliary = np.arange(n_nodes) >= n_nodes - parts.n_auxiliary
+        graph.load, graph.sources = parts.load, parts.sources
+        graph.options = {name: value for name, value in parts.options.items() if name != "model"}
+        both_ways = sum(relation.matrix.nnz for relation in relations.values()) - graph.n_edges
+        if both_ways and "edges" in parts.load and not parts.table.keys:
+            reason = (
+                "the reverse of another edge" if len(relations) == 1 else "a pair that another edge joins"
             )
-        )
+            parts.load["edges"]["merged"][reason] = both_ways
+        if (fitted := model_encoding(parts.options)) is None:
+            graph._encode(*infer_encoding(parts.table, parts.options, graph.adjacency))
+        else:
+            graph.load["notes"] += graph._adapt(fitted)
         return graph
+
+    def _keep(self, relations: Mapping[str, Relation]) -> None:
+        """Keep each relation of which `adjacency` is the union."""
+        whole, self.relations, self.was_directed = (self.adjacency, self.relations["edges"]), {}, False
+        for name, (matrix, _, directed, _) in relations.items():
+            symmetric, given = whole if len(relations) == 1 else undirected(matrix)[:2]
+            self.relations[name] = symmetric if directed is False else given
+            self.was_directed |= given is not symmetric if directed is None else directed
+        self.edge_values = {name: relation.values for name, relation in relations.items()}
+        self.edge_tables = {name: x.rows for name, x in relations.items() if x.rows is not None}
 
     def _encode(self, encoding: Encoding, columns: Mapping[str, Cells]) -> None:
         self.attributes, self.known, self.groups = encoding.encode(columns, self.n_nodes)
         self.encoding, self.column_names = encoding, pd.Index(encoding.column_names)
 
-    def _tabular(self) -> tuple[NodeTable, Encoding]:
+    def _adapt(self, fitted: Encoding) -> list[str]:
+        """Encode the table as a model's was, and return notes on what differs."""
+        assert self.node_table is not None
+        types = list(dict.fromkeys(name for field in fitted.fields for name in field.node_types))
+        if types and set(types).isdisjoint(self.type_names):
+            raise InputError(
+                f"The model was fitted to the node types {some(types)}, and this graph has "
+                f"{some(self.type_names)}. Read it with model=, and name its tables as at the fit."
+            )
+        encoding, columns, notes = adapt_encoding(self.node_table, self.options, fitted)
+        if self.encoding is None or encoding.fields != self.encoding.fields:
+            self._encode(encoding, columns)
+        self.encoding = encoding
+        return notes
+
+    def tabular(self) -> tuple[NodeTable, Encoding]:
+        """The node table and its encoding, for a step that a matrix of attributes does not serve."""
         if self.node_table is None or self.encoding is None:
             raise InputError("This needs a graph with a node table, but its attributes are a matrix.")
         return self.node_table, self.encoding
 
     @property
-    def table(self) -> pd.DataFrame | None:
-        """A copy of the user's table in node order, or None for a matrix. A file's cells are text."""
-        return None if self.node_table is None else self.node_table.to_frame(self.node_table.cells, self.ids)
+    def table(self) -> pd.DataFrame | dict[str, pd.DataFrame] | None:
+        """A copy of the user's table, or one per type; None for a matrix. A file's cells are text."""
+        if self.node_table is None:
+            return None
+        return self.node_table.to_frames(self.node_table.cells[: int((~self.auxiliary).sum())], self.ids)
 
     @property
     def column_weights(self) -> np.ndarray | None:
@@ -181,57 +255,88 @@ class Graph:
     @property
     def type_names(self) -> list[str]:
         """The types of the user's nodes, without those of auxiliary nodes."""
-        return list(self.node_types.categories)
+        first_added = self.node_types.codes[self.auxiliary].min(initial=len(self.node_types.categories))
+        return list(self.node_types.categories[:first_added])
 
     @property
     def relation_names(self) -> list[str]:
         return list(self.relations)
 
+    def find_fields(self, name: str, flag: str = "columns") -> list[Field]:
+        """The modelled columns that a user means: `GenreId`, in any spelling, or `Track.GenreId`."""
+        table, encoding = self.tabular()
+        names = table.find(name, flag)
+        if not (found := [field for field in encoding.fields if table.own_name(field.name) in names]):
+            reason = encoding.carried.get(names[0], "not in the model")
+            raise InputError(f"Column {names[0]!r} ({flag}) is only carried along: {reason}. See --kind.")
+        return found
+
+    def cells(self, names: Sequence[str], rows: np.ndarray) -> pa.Table:
+        """The user's cells in these columns and rows; null where a column does not apply or is absent."""
+        table = self.tabular()[0]
+        columns = [
+            table.cells[x].take(rows) if (x := table.own_name(name)) else pa.nulls(len(rows))
+            for name in names
+        ]
+        return pa.table(columns, names=list(names))
+
     def applies(self, field: Field) -> np.ndarray:
         """True for each node of a type that has this table column."""
-        return ~self.auxiliary
+        return type_masks(self.node_types)(field) & ~self.auxiliary
 
     def gaps(self, field: Field) -> np.ndarray:
-        """True for each node whose cell in this table column is blank or marked as missing."""
-        cells = self._tabular()[0].columns([field.name]).get(field.name)
-        return np.zeros(self.n_nodes, bool) if cells is None else ~field.clean(cells).present
+        """True for each node that has this table column, and whose cell is blank or marked as missing."""
+        cells = self.tabular()[0].columns([field.name]).get(field.name)
+        return (
+            np.zeros(self.n_nodes, bool)
+            if cells is None
+            else ~field.clean(cells).present & self.applies(field)
+        )
 
     def hide(self, keep: np.ndarray) -> Self:
         """A copy in which only the values where `keep` is true are still known.
 
         `keep` is per node, or per cell: of `attributes` for a matrix, of `encoding.fields` for a table.
-        A table's levels and statistics are learned again from what is left.
+        A table's levels and statistics are learned again from what is left, and the edges that were made
+        from a hidden cell are dropped.
         """
         graph = copy(self)
         if self.encoding is None:
             keep = checked_mask(keep, self.attributes.shape) & self.observed.reshape(self.n_nodes, -1)
             graph.attributes, graph.known, graph.groups = masked_values(self.attributes, keep, self.n_nodes)
             return graph
-        table, names = self._tabular()[0], [field.name for field in self.encoding.fields]
+        table, names = self.tabular()[0], [field.name for field in self.encoding.fields]
         shape = (self.n_nodes, len(names))
         keep = np.broadcast_to(checked_mask(keep, shape), shape)
-        graph.node_table = table.blanked(dict(zip(names, keep.T, strict=True)))
-        columns = graph.node_table.columns(names)
-        graph._encode(self.encoding.fitted(columns), columns)
+        graph.node_table = table = table.blanked(dict(zip(names, keep.T, strict=True)))
+        columns = dict.fromkeys(names, Cells.of(pa.nulls(self.n_nodes))) | table.columns(names)
+        graph._encode(refitted(self.encoding, table, columns), columns)
+        graph._unlink(zip(names, keep.T, strict=True))
         return graph
+
+    def _unlink(self, kept: Iterable[tuple[str, np.ndarray]]) -> None:
+        """Drop the edges that each column made, but for the rows that it keeps."""
+        keys, relations = self.tabular()[0].keys, dict(self.relations)
+        for name, rows in kept:
+            if name in keys and not rows.all():
+                mask, relation = sparse.diags_array(rows.astype(np.float32)), keys[name].relation
+                matrix = (
+                    mask @ relations[relation] @ mask if keys[name].mutual else mask @ relations[relation]
+                )
+                relations[relation] = undirected(matrix).directed
+        if any(matrix is not self.relations[name] for name, matrix in relations.items()):
+            self.relations, self.adjacency = relations, undirected(union(list(relations.values()))).adjacency
 
     def with_encoding(self, encoding: Encoding) -> Self:
         """This graph with its table encoded as another's was. An unseen category counts as unknown."""
-        encoding = encoding.spelt_like(self._tabular()[1])
-        if encoding == self.encoding:
+        if encoding == self.tabular()[1]:
             return self
-        table, names = self._tabular()[0], [field.name for field in encoding.fields]
-        columns = table.columns(names)
-        if names and not columns and table.cells.num_columns > 1:
-            raise InputError(
-                f"The node table has none of the columns that the model was fitted to: {some(names)}."
-            )
         graph = copy(self)
-        graph._encode(encoding, columns)
+        graph._adapt(encoding)
         return graph
 
     def take_labels(self, name: str) -> tuple[Self, np.ndarray]:
-        """This graph without a column among its attributes, and the column's values, None where unknown.
+        """This graph without a column and its edges, and the column's values, None where unknown.
 
         The name "labels" also finds the `labels` of a benchmark file.
         """
@@ -241,66 +346,66 @@ class Graph:
             return graph, self.labels.astype(object)
         if self.node_table is None:
             raise InputError(f"The graph has no labels called {name!r}. An .npz file keeps them as 'labels'.")
-        table, encoding = self._tabular()
-        name = find_column(table.cells.column_names, name, "--labels", "The node table")
-        fields = {field.name: field for field in encoding.fields}
+        table, encoding = self.tabular()
+        name, *rivals = table.find(name, "--labels")
+        if rivals:
+            raise InputError(f"--labels may mean {some([name, *rivals])}. Name one of them.")
+        fields = {table.own_name(field.name): field for field in encoding.fields}
         cells = table.columns([name])[name]
         cells = fields.pop(name).clean(cells) if name in fields else cells.without(MARKERS)
         graph.node_table = replace(table, cells=table.cells.drop_columns([name] * (name != table.id_column)))
-        graph._encode(Encoding(fields.values(), encoding.carried), table.columns(fields))
+        rest = Encoding(fields.values(), encoding.carried)
+        graph._encode(rest, table.columns(field.name for field in rest.fields))
+        graph._unlink([(name, np.zeros(self.n_nodes, bool))])
         return graph, cells.spread(np.array(cells.texts.to_pylist(), object), None)
 
-    def filled_blocks(self, blocks: Iterable[np.ndarray]) -> Iterator[pa.Table]:
-        """The filled table in runs of rows, for a file: known cells keep their text, and fills match it.
+    def to_networkx(self, table: Any = None, **results: Any) -> Any:
+        """A NetworkX graph whose nodes carry `table`, by default the user's own, and each of `results`.
 
-        `blocks` are dense estimates of consecutive rows of `attributes`.
+        For example, ``graph.to_networkx(imputer.transform(graph), cluster=model.labels_)``. Where types
+        share ids, a node is the pair (type, id). Several relations give a multigraph.
         """
-        table, encoding = self._tabular()
-        return table.filled(encoding, blocks)
+        return exports.to_networkx(self, table, results)
 
-    def filled_table(self, blocks: Iterable[np.ndarray]) -> pd.DataFrame:
-        """The user's table with its gaps filled from `blocks`, and its columns of numbers numeric."""
-        table, encoding = self._tabular()
-        return table.to_frame(pa.concat_tables(self.filled_blocks(blocks)), self.ids, encoding.fields)
+    def to_pyg(self, x: Any = None, **results: Any) -> Any:
+        """A PyG `Data`, or with several types a `HeteroData`, that has each of `results` per node.
+
+        `x` is a matrix with a row per node. By default it is `attributes`, with the mask as `observed`.
+        """
+        return exports.to_pyg(self, x, results)
+
+    def filled_blocks(self, blocks: Any) -> Any:
+        return filling.filled_blocks(self, blocks)
+
+    def filled_table(self, blocks: Any) -> Any:
+        return filling.filled_table(self, blocks)
 
     def account(self) -> dict[str, Any]:
         """What the graph holds and how it was loaded, ready for JSON."""
-        shares = self.known.mean(axis=0)[self.groups]
-        if self.node_table is None:
-            details = {
-                str(name): {"kind": "number", "missing": float(1 - share), "role": "filled", "note": ""}
-                for name, share in zip(self.column_names, shares, strict=True)
-            }
-        else:
-            details = column_details(*self._tabular(), shares)
-        return {
-            "nodes": self.n_nodes,
-            "edges": self.n_edges,
-            "isolated_nodes": int((self.degrees == 0).sum()),
-            "nodes_without_attributes": int((~self.has_attributes).sum()),
-            "columns": {
-                name: detail["kind"] for name, detail in details.items() if detail["role"] != IGNORED
-            },
-            "column_details": details,
-            "weighted": bool((self.adjacency.data != 1).any()),
-            "directed_input": self.was_directed,
-            "degree": degree_comparison(self.degrees, self.has_attributes),
-            "load": deepcopy(self.load),
-        }
+        return account.account_of(self)
 
     def summary(self, full: bool = False) -> str:
         """The account in words; `full` gives a line to each column."""
-        return describe(self.account(), full)
+        return account.describe(self.account(), full)
 
     def __str__(self) -> str:
         return self.summary()
 
     def __repr__(self) -> str:
-        direction = "; directed input, treated as undirected" if self.was_directed else ""
+        types = f" of {len(self.type_names)} types" * (len(self.type_names) > 1)
+        lacking = (~self.has_attributes & ~self.auxiliary).sum()
         return (
-            f"Graph({self.n_nodes:,} nodes, {self.n_edges:,} edges, {self.n_columns:,} attribute columns, "
-            f"{self.n_nodes - self.has_attributes.sum():,} nodes without attributes{direction})"
+            f"Graph({(~self.auxiliary).sum():,} nodes{types}, {self.n_edges:,} "
+            f"{'directed ' * self.was_directed}edges, "
+            f"{self.n_columns:,} attribute columns, {lacking:,} nodes without attributes)"
         )
+
+
+def as_graph(graph: Any) -> Any:
+    """A NetworkX, igraph or PyG graph as a `Graph`; anything else as it is."""
+    makers = {"networkx": Graph.from_networkx, "igraph": Graph.from_igraph, "torch_geometric": Graph.from_pyg}
+    homes = (kind.__module__.partition(".")[0] for kind in type(graph).__mro__)
+    return next((makers[home](graph) for home in homes if home in makers), graph)  # type: ignore[operator]
 
 
 def _names(names: Any, count: int, argument: str) -> pd.Index:

@@ -1,220 +1,180 @@
-"""Join an edge list and a node table."""
+"""Join an edge list and its node tables."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy import sparse
 
-from graphfill.columns.cells import Cells, flags, is_text
+from graphfill.columns.cells import as_text
 from graphfill.columns.decimals import usual_decimal
 from graphfill.errors import InputError
-from graphfill.ingest.edges import Ends, drop_edge_totals, end_columns, read_ends, read_weights, weight_column
-from graphfill.ingest.ids import (
-    SPREADSHEET_NOTATION,
-    blank_ids,
-    id_texts,
-    markers_among_numbers,
-    match_ids,
-    refuse_rounded,
+from graphfill.ingest.edges import (
+    EdgeData,
+    Ends,
+    drop_unwanted,
+    read_edge_data,
+    read_ends,
+    spread_lists,
+    tie_column,
 )
+from graphfill.ingest.finishing import Assembly, finish
 from graphfill.ingest.names import IDS, named, some
-from graphfill.ingest.node_table import NodeTable, to_series
-from graphfill.ingest.nodes import drop_totals, id_column, one_row_per_node
-from graphfill.ingest.options import TableOptions, check_options, listed
-from graphfill.ingest.sheet import Sheet
+from graphfill.ingest.node_table import NodeTable, stacked
+from graphfill.ingest.nodes import BLANK, FILTERED, number_nodes, one_row_per_node
+from graphfill.ingest.nouns import are_alike
+from graphfill.ingest.options import listed
+from graphfill.ingest.relations import further_columns, split_relations
+from graphfill.ingest.roles import EdgeRoles, edge_roles, own_id_column
+from graphfill.ingest.spaces import Spaces, id_spaces
+from graphfill.ingest.table import Table
 from graphfill.ingest.vectors import spread_vectors
 
-BLANK, FILTERED = -1, -2
 
+def assemble(edges: Table, nodes: list[Table], options: Mapping[str, Any]) -> Assembly:
+    """Within a type, nodes come in the table's order, then those that only the edges name, as they appear."""
+    if not nodes and (options.get("node_type") or options.get("id") is not None):
+        raise InputError("--id and --node-type describe a node table, but none was given with --nodes.")
+    roles = edge_roles(edges, options)
+    edge_decimal, node_decimal = _shared_decimals(edges, roles, nodes)
+    spread_lists(edges, roles, nodes)
+    load: dict[str, Any] = {"edges": edges.record()}
+    records = [table.record() for table in nodes]
+    drop_unwanted(edges, roles, options)
+    ends = read_ends(edges, roles)
+    spaces = id_spaces(edges, roles, ends, nodes, options)
+    roles, data = _edge_data(edges, roles, ends, spaces.two_mode, options, node_decimal)
+    load["edges"] |= roles._asdict()
+    edges.cells = further_columns(edges, roles)
+    pa.default_memory_pool().release_unused()
 
-class Assembly(NamedTuple):
-    """The parts of a graph. `load` is the JSON-ready record of how they came from the user's tables."""
-
-    adjacency: sparse.csr_array
-    ids: pd.Index
-    table: NodeTable
-    directed: bool | None
-    load: dict[str, Any]
-
-
-def assemble(edges: Sheet, nodes: Sheet | None, options: TableOptions) -> Assembly:
-    """Nodes come in the table's order, then those that only the edges name, as they first appear."""
-    check_options(options)
-    load: dict[str, Any] = {"edges": _opening(edges)}
-    edge_decimal, node_decimal = _shared_decimals(edges, nodes, options)
-    ends, weights = _read_edges(edges, options, node_decimal, load["edges"])
-    names = id_texts(ends.values)
-    blank = blank_ids(names, listed(options.get("missing")))
-    places = np.full(len(names), BLANK, np.int32)
-    if nodes is None:
-        if options.get("node_type") or options.get("id") is not None:
-            raise InputError("--id and --node-type describe a node table, but none was given with --nodes.")
-        cells, key, ids = pa.table({"id": ends.values[:0]}), "id", ends.values[:0]
+    tables, places, matched = _number_types(edges, ends, spaces, options)
+    tables = {name: replace(table, edge_decimal=edge_decimal) for name, table in tables.items()}
+    if spaces.type_column is not None:
+        table, options = (
+            _restacked(tables, spaces.type_column),
+            {**options, "type_column": spaces.type_column},
+        )
     else:
-        load["nodes"] = _opening(nodes)
-        key, ids, places[~blank] = _read_nodes(nodes, edges.name, names.filter(~blank), options, load)
-        spread_vectors(nodes, [*listed(options.get("ignore")), *(options.get("kinds") or ())])
-        cells = nodes.cells
-
-    markers = markers_among_numbers(names)
-    added = _place_new_nodes(ends, names, places, (places == BLANK) & ~blank & ~markers, len(ids))
-    ids = _joined(ids, ends.values.take(added))
-    if not len(ids):
+        table = stacked(tables) if len(tables) > 1 else next(iter(tables.values()))
+    if not len(table.cells):
         raise InputError(f"The graph is empty: {edges.name} has no edges, and there are no nodes.")
-    _note_marker_ids(edges, names.take(added))
-    refuse_rounded(ids, edges.name if nodes is None else nodes.name, SPREADSHEET_NOTATION)
-    adjacency = _adjacency(edges, ends, places, weights, len(ids))
-    table = NodeTable(_with_blank_rows(cells, key, ids), key, edge_decimal=edge_decimal)
-    if nodes is not None:
-        table = replace(table, drawing=tuple(nodes.drawing), notation=nodes.notation)
-    load["notes"] = edges.notes + (nodes.notes if nodes else [])
-    index = pd.Index(to_series(ids), name=key)
-    return Assembly(adjacency, index, table, edges.directed, load)
+    sources, targets = places[spaces.sources, ends.sources], places[spaces.targets, ends.targets]
+    relations = split_relations(edges, data, sources, targets, len(table.cells))
+    records = [record | {"id": own.id_column} for record, own in zip(records, nodes, strict=True)]
+    if nodes:
+        load |= {"nodes": records[0]} if len(nodes) == 1 else {"tables": records}
+        load["ids"] = matched
+    load["notes"] = list(dict.fromkeys(note for own in (edges, *nodes) for note in own.notes))
+    return finish(table, relations, load, options, next(iter(tables)))
 
 
-def _opening(sheet: Sheet) -> dict[str, Any]:
-    rows = len(sheet.cells) + sum(sheet.dropped.values())
-    return {"name": sheet.name, "rows": rows, "dropped": sheet.dropped, "merged": sheet.merged}
+def assemble_table(nodes: Table, options: Mapping[str, Any]) -> Assembly:
+    """A table that has no edges but those that the options ask for."""
+    if not len(nodes.cells):
+        raise InputError(f"{nodes.name} has no rows.")
+    nodes.id_column = own_id_column(nodes, options)
+    record = nodes.record(id=nodes.id_column)
+    if nodes.id_column is not None:
+        one_row_per_node(nodes, options)
+    if types := listed(options.get("node_type")):
+        nodes.drop(nodes.of_other_types(types, "--node-type"), "another node type")
+    spread_vectors(nodes, options)
+    return finish(NodeTable.of(nodes), {}, {"nodes": record, "notes": nodes.notes}, options)
 
 
-def _shared_decimals(
-    edges: Sheet, nodes: Sheet | None, options: TableOptions
-) -> tuple[str | None, str | None]:
+def _shared_decimals(edges: Table, roles: EdgeRoles, nodes: list[Table]) -> tuple[str | None, str | None]:
     """The decimal mark that each table shows, if both have semicolons and so may speak for each other."""
-    if nodes is None or not edges.notation == nodes.notation == "semicolons":
+    if not nodes or not edges.notation == nodes[0].notation == "semicolons":
         return None, None
     return (
-        usual_decimal(edges.cells.drop_columns(list(end_columns(edges, options)))),
-        usual_decimal(nodes.cells.drop_columns(named(nodes.names, IDS))),
+        usual_decimal(edges.cells.drop_columns(list(roles[:2]))),
+        usual_decimal(nodes[0].cells.drop_columns(named(nodes[0].names, IDS))),
     )
 
 
-def _read_edges(
-    edges: Sheet, options: TableOptions, node_decimal: str | None, record: dict[str, Any]
-) -> tuple[Ends, np.ndarray | None]:
-    """Reduce the sheet to numbers, and release its text."""
-    source, target = end_columns(edges, options)
-    weight = weight_column(edges, (source, target), options)
-    record.update(source=source, target=target, weight=weight)
-    drop_edge_totals(edges, source, target)
-    if types := listed(options.get("edge_type")):
-        edges.drop(edges.of_other_types(types, "--edge-type"), "another edge type")
-    else:
-        edges.note_mixed_types("--edge-type")
-    for name in named(edges.names, ["type"]):
-        if {text.lower() for text in Cells.of(edges.cells[name]).texts[:3].to_pylist()} == {"undirected"}:
-            edges.directed = False
-    weights = None if weight is None else read_weights(edges, weight, options, (source, target), node_decimal)
-    ends = read_ends(edges, source, target)
-    edges.cells = edges.cells.schema.empty_table()
-    pa.default_memory_pool().release_unused()
-    return ends, weights
+def _edge_data(
+    edges: Table,
+    roles: EdgeRoles,
+    ends: Ends,
+    two_mode: bool,
+    options: Mapping[str, Any],
+    decimal: str | None,
+) -> tuple[EdgeRoles, EdgeData]:
+    """The edges' data, with the weight that only all rows can show."""
+    undecided = roles.weight is None and options.get("weight") is None
+    ties = tie_column(edges, roles, ends, two_mode) if undecided else None
+    if ties is not None:
+        roles = roles._replace(weight=ties, values=[name for name in roles.values if name != ties])
+    data = read_edge_data(edges, roles, options, decimal, two_mode)
+    if ties in data.values:
+        data.weights = (data.values[str(ties)] != 0).astype(np.float32)
+    return roles._replace(
+        weight=None if roles.weight in data.values else roles.weight, values=list(data.values)
+    ), data
 
 
-def _read_nodes(
-    nodes: Sheet, edges_name: str, names: pa.Array, options: TableOptions, load: dict[str, Any]
-) -> tuple[str, pa.Array, np.ndarray]:
-    """The id column's name, the ids, and the row of each of the ends' `names`."""
-    if not len(nodes.cells) and nodes.id_column is None:
-        raise InputError(f"{nodes.name} has no rows.")
-    distinct = Cells.of(names)
-    key = load["nodes"]["id"] = id_column(nodes, distinct.values, options)
-    drop_totals(nodes, key, distinct.values)
-    ids = one_row_per_node(nodes, key, options)
-    places = f"{edges_name} and {nodes.name}"
-    rows, respelt = match_ids(distinct.values, id_texts(ids), places)
-    matched = int((rows >= 0).sum())
-    if len(rows) and len(ids) and not matched:
-        raise InputError(
-            f"The ids in {places} do not match: the edges have {some(names[:3].to_pylist())} "
-            f"and column {key!r} has {some(ids[:3].to_pylist())}. "
-            "Check the files, or name the columns with --id, --source and --target."
-        )
-    rate = matched / len(rows) if len(rows) else 1.0
-    load["ids"] = {"in_edges": len(rows), "matched": matched, "match_rate": rate, "respelt": respelt}
-    if types := listed(options.get("node_type")):
-        others = nodes.of_other_types(types, "--node-type")
-        nodes.drop(others, "another node type")
-        ids = ids.filter(~others)
-        rows = np.append(np.where(others, FILTERED, np.cumsum(~others) - 1), BLANK)[rows]
-    return key, ids, rows[distinct.codes]
-
-
-def _place_new_nodes(
-    ends: Ends, names: pa.Array, places: np.ndarray, new: np.ndarray, start: int
-) -> np.ndarray:
-    """Number the `new` ends in `places` from `start`, and return the end that stands for each new node."""
-    first_seen = np.full(len(names) + 1, np.iinfo(np.int64).max)
-    for side, codes in enumerate((ends.sources, ends.targets)):
-        for begin in range(0, len(codes) if new.any() else 0, 2**22):
-            part = codes[begin : begin + 2**22]
-            np.minimum.at(first_seen, part, 2 * np.arange(begin, begin + len(part)) + side)
-    order = np.flatnonzero(new)[np.argsort(first_seen[:-1][new])]
-    unpadded = Cells.of(names.take(order)).codes
-    places[order] = start + unpadded
-    return order[np.unique(unpadded, return_index=True)[1]]
-
-
-def _joined(ids: pa.Array, added: pa.Array) -> pa.Array:
-    """Integers stay integers if the added ids are integers too."""
-    if pa.types.is_integer(ids.type):
-        for kind in (ids.type, pa.int64()):
-            try:
-                numbers = added.cast(kind)
-                if id_texts(numbers).equals(id_texts(added)):
-                    return pa.concat_arrays([ids.cast(kind), numbers])
-            except pa.ArrowInvalid:
-                continue
-    return pa.concat_arrays([id_texts(ids), id_texts(added)])
-
-
-def _note_marker_ids(edges: Sheet, added: pa.Array) -> None:
-    suspects = added.filter(
-        flags(pc.is_in(added, pa.array(["NA", "N/A", "NULL", "null", "NaN", "nan", "None"], added.type)))
+def _number_types(
+    edges: Table, ends: Ends, spaces: Spaces, options: Mapping[str, Any]
+) -> tuple[dict[str, NodeTable], np.ndarray, dict[str, Any]]:
+    """Each type's table; the node of each id in each type, of shape (n_types, n_ids + 1); and the matches."""
+    places = np.full((len(spaces.tables), len(ends.values) + 1), BLANK, np.int32)
+    wanted = list(spaces.tables)
+    if len(wanted) > 1 and (choices := listed(options.get("node_type"))):
+        wanted = [name for name in wanted if any(are_alike(name, x.rpartition("=")[2]) for x in choices)]
+        options = {**options, "node_type": None}
+        if len(wanted) < len(set(choices)):
+            raise InputError(
+                f"--node-type names {some(choices)}, and the types are {some(list(spaces.tables))}."
+            )
+    tables, start = {}, 0
+    matched: dict[str, Any] = {"in_edges": 0, "matched": 0, "respelt": {}}
+    for code, (name, given) in enumerate(spaces.tables.items()):
+        if name not in wanted:
+            places[code, :-1] = FILTERED
+            continue
+        table = given or Table(edges.name, pa.table({"id": ends.values[:0]}), id_column="id")
+        order = _in_order_of_appearance(ends, spaces, code)
+        rows, found, respelt = number_nodes(table, ends.values.take(order), edges, options)
+        places[code, order] = np.where(rows < 0, rows, rows + start)
+        spread_vectors(table, options)
+        tables[name], start = replace(NodeTable.of(table), given=given is not None), start + len(table.cells)
+        if given is not None:
+            matched["in_edges"] += len(found)
+            matched["matched"] += int(found.sum())
+            matched["respelt"] |= respelt
+    return (
+        tables,
+        places,
+        matched | {"match_rate": matched["matched"] / matched["in_edges"] if matched["in_edges"] else 1.0},
     )
-    if len(suspects):
-        name = suspects[0].as_py()
-        edges.notes.append(
-            f"{name!r} in {edges.name} is read as a node. If it means missing, pass --missing {name}."
-        )
 
 
-def _adjacency(
-    edges: Sheet, ends: Ends, places: np.ndarray, weights: np.ndarray | None, n_nodes: int
-) -> sparse.csr_array:
-    """One entry per ordered pair: repeats count once, or add if they have weights."""
-    places = np.append(places, np.int32(BLANK))
-    sources, targets = places[ends.sources], places[ends.targets]
-    keep = np.ones(len(sources), bool)
-    faults = {
-        "a missing end": (sources == BLANK) | (targets == BLANK),
-        "an end of another node type": (sources == FILTERED) | (targets == FILTERED),
-        "self-loop": sources == targets,
-        "weight zero": ~keep if weights is None else weights == 0,
-    }
-    for reason, found in faults.items():
-        edges.count_dropped(reason, (found & keep).sum())
-        keep &= ~found
-    sources, targets = sources[keep], targets[keep]
-    values = np.ones(len(sources), bool) if weights is None else weights[keep]
-    adjacency = sparse.csr_array((values, (sources, targets)), shape=(n_nodes, n_nodes))
-    if adjacency.nnz < len(sources):
-        edges.merged["repeats of an earlier edge"] = len(sources) - adjacency.nnz
-    return adjacency
+def _in_order_of_appearance(ends: Ends, spaces: Spaces, code: int) -> np.ndarray:
+    """The places in `ends.values` of one type's ids."""
+    never = np.iinfo(np.int64).max
+    first_seen = np.full(len(ends.values) + 1, never)
+    for side, (codes, types) in enumerate(zip(ends[1:], spaces[1:3], strict=True)):
+        if np.any(types == code):
+            codes = codes if np.all(types == code) else np.where(types == code, codes, -1)
+            for begin in range(0, len(codes), 2**22):
+                part = codes[begin : begin + 2**22]
+                np.minimum.at(first_seen, part, 2 * np.arange(begin, begin + len(part)) + side)
+    return np.argsort(first_seen[:-1])[: (first_seen[:-1] < never).sum()]
 
 
-def _with_blank_rows(cells: pa.Table, key: str, ids: pa.Array) -> pa.Table:
-    """`cells` with a row that holds only the id for each further node."""
-    n_rows = len(cells)
-    if len(ids) == n_rows:
-        return cells
-    column = ids
-    if is_text(cells[key].type):
-        column = pa.concat_arrays([cells[key].combine_chunks().cast(ids.type), ids[n_rows:]])
-    rows = np.arange(len(ids))
-    longer = cells.take(pa.array(rows, mask=rows >= n_rows))
-    return longer.set_column(cells.column_names.index(key), key, column)
+def _restacked(tables: dict[str, NodeTable], column: str) -> NodeTable:
+    """The parts of a stacked table as one again, with the type of each row that the edges added."""
+    first, pieces = next(iter(tables.values())), []
+    mixed = len({table.cells[table.id_column].type for table in tables.values()}) > 1
+    for name, table in tables.items():
+        ids = table.cells[table.id_column].combine_chunks()
+        own = dict(zip(table.cells.column_names, table.cells.columns, strict=True)) if table.given else {}
+        own[first.id_column] = as_text(ids).cast(pa.large_string()) if mixed else ids
+        types = own.get(column, pa.nulls(len(ids)))
+        own[column] = pc.fill_null(types.cast(pa.large_string()), name)
+        pieces.append(pa.table(own))
+    look = first.look and replace(first.look, index=None)
+    return replace(first, cells=pa.concat_tables(pieces, promote_options="default"), look=look)

@@ -1,22 +1,28 @@
-"""Find an edge list's ends and weights."""
+"""Reduce an edge list's text to numbers: its ends, weights, relations and other values."""
 
-import re
-from collections.abc import Sequence
-from itertools import combinations
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from scipy import sparse
 
-from graphfill.columns.cells import NUMERIC_MARKERS, Cells, as_text, flags, matches
+from graphfill.columns.cells import NUMERIC_MARKERS, Cells, flags, is_list, is_text, matches
 from graphfill.columns.decimals import Decimals
 from graphfill.columns.numbers import parse_numbers
 from graphfill.errors import InputError
-from graphfill.ingest.ids import id_values
-from graphfill.ingest.names import IDS, TOTALS, named, named_ends, some
-from graphfill.ingest.options import TableOptions
-from graphfill.ingest.sheet import Sheet
+from graphfill.ingest.ids import id_texts, id_values
+from graphfill.ingest.names import TOTALS, WEIGHTS, named, plain, some, words
+from graphfill.ingest.nodes import BLANK, FILTERED
+from graphfill.ingest.options import listed
+from graphfill.ingest.roles import MOST_CANDIDATES, EdgeRoles, row_numbers
+from graphfill.ingest.table import Table
+
+MOST_RELATIONS = 32
+_DISTANCES = {"distance", "dist", "length", "miles", "km", "cost", "time", "minutes", "duration"}
+_ANSWERS = {"true": "1", "yes": "1", "y": "1", "false": "0", "no": "0", "n": "0"}
 
 
 class Ends(NamedTuple):
@@ -27,87 +33,77 @@ class Ends(NamedTuple):
     targets: np.ndarray
 
 
-def end_columns(edges: Sheet, options: TableOptions) -> tuple[str, str]:
-    """The columns of the ends: as told, by name, or as the only pair that can be."""
-    if len(edges.names) < 2:
-        raise InputError(
-            f"{edges.name} has one column, but an edge list needs two. "
-            "If its cells are separated by something unusual, pass --delimiter."
-        )
-    source, target = (
-        None if given is None else edges.column(given, flag)
-        for flag, given in (("--source", options.get("source")), ("--target", options.get("target")))
-    )
-    if source is not None and target is not None:
-        if source == target:
-            raise InputError(f"--source and --target both name column {source!r} of {edges.name}.")
-        return source, target
-    pairs = named_ends(edges.names) or _likely_ends(edges)
-    pairs = [pair for pair in pairs if source in (None, pair[0]) and target in (None, pair[1])]
-    if len(pairs) != 1:
-        first_row = [column[0].as_py() for column in edges.cells.columns[:12]] if len(edges.cells) else []
-        shown = (
-            some(edges.names, 12)
-            if edges.has_header
-            else f"unnamed, and its first row is {some(first_row, 12)}"
-        )
-        raise InputError(
-            f"Cannot tell which columns of {edges.name} are the edges' ends. Its columns are {shown}. "
-            "Pass --source and --target, each with a name or a number counted from 1."
-            + " If it is the node table, pass it as --nodes."
-            * bool(named(edges.names[:1], IDS))
-        )
-    return pairs[0]
+@dataclass
+class EdgeData:
+    """What edges carry beside their ends. Each array has the shape (n_rows,).
+
+    `relations` holds each row's place in `names`, or is None if there is one name.
+    """
+
+    names: list[str]
+    relations: np.ndarray | None = None
+    weights: np.ndarray | None = None
+    values: dict[str, np.ndarray] = field(default_factory=dict)
 
 
-def _likely_ends(edges: Sheet) -> list[tuple[str, str]]:
-    weights = named(edges.names, ["weight"])
-    names = [name for name in edges.names if name not in weights][:50]
-    names = [name for name in names if edges.cells[name].null_count < max(1, len(edges.cells))]
-    head = {name: as_text(edges.cells[name][:20_000].combine_chunks()).cast(pa.string()) for name in names}
-    if len(names) <= 2:
-        # A column called id, beside one that shares no value with it, is a node table.
-        apart = len(names) == 2 and not flags(pc.is_in(*head.values(), skip_nulls=True)).any()
-        return [] if apart and named(names, IDS[:2]) else list(combinations(names, 2))
-    if not edges.has_header and len(names) <= 4:
-        numbers = [parse_numbers(texts) for texts in head.values()]
-        counted = len(numbers[0]) > 5 and (np.diff(numbers[0]) == 1).all() and not (numbers[2] % 1).any()
-        if not counted and all(np.isfinite(column).all() for column in numbers[2:]):
-            return [(names[0], names[1])]
-    values = {
-        name: texts.unique().drop_null()
-        for name, texts in head.items()
-        if not matches(texts, r"^-?\d*[.,]\d*[1-9]").any()
-    }
-    return [
-        (first, second)
-        for first, second in combinations(values, 2)
-        if flags(pc.is_in(values[first], values[second])).sum()
-        > 0.1 * max(len(values[first]), len(values[second]))
-    ]
-
-
-def drop_edge_totals(edges: Sheet, source: str, target: str) -> None:
-    """Drop a last row that has Total for one end and nothing for the other."""
-    ends = [cell for name in (source, target) for cell in edges.cells[name][-1:].to_pylist()]
-    words = [word for end in ends if end is not None and (word := str(end).strip().lower().rstrip(":"))]
-    if len(words) == 1 and words[0] in TOTALS:
+def drop_unwanted(edges: Table, roles: EdgeRoles, options: Mapping[str, Any]) -> None:
+    """Drop a last row that has Total for one end and nothing for the other, and the types not asked for."""
+    ends = [cell for name in roles[:2] for cell in edges.cells[name][-1:].to_pylist()]
+    texts = [word for end in ends if end is not None and (word := str(end).strip().lower().rstrip(":"))]
+    if len(texts) == 1 and texts[0] in TOTALS:
         edges.count_dropped("a row of totals", 1)
         edges.cells = edges.cells[:-1]
+    if types := listed(options.get("edge_type")):
+        edges.drop(edges.of_other_types(types, "--edge-type"), "another edge type")
+    for name in named(edges.names, ["type"]):
+        if {text.lower() for text in Cells.of(edges.cells[name]).texts[:3].to_pylist()} == {"undirected"}:
+            edges.directed = False
 
 
-def _refuse_shared_ids(edges: Sheet, source: str, target: str, ends: Ends) -> None:
-    """Neo4j counts each group of nodes apart, so one id in two groups is two nodes."""
-    groups = {found[1] for name in (source, target) if (found := re.search(r"(?i)_id\((.+)\)$", name))}
-    if len(groups) == 2 and len(shared := np.setdiff1d(np.intersect1d(ends.sources, ends.targets), [-1])):
-        raise InputError(
-            f"{edges.name} has the id {ends.values[int(shared[0])].as_py()!r} in both {source!r} and "
-            f"{target!r}, where it names two nodes. Give each group's ids a prefix of their own."
+def spread_lists(edges: Table, roles: EdgeRoles, nodes: Sequence[Table]) -> None:
+    """Give a row to each of several ends in one cell, as in `b|c` or a list."""
+    for name, other in (roles[:2], roles[1::-1]):
+        column = edges.cells[name]
+        if is_text(column.type) and (mark := _separator(column, edges.cells[other], nodes)):
+            column = pc.split_pattern(pc.utf8_trim(column, " []{}"), mark)
+        elif not is_list(column.type):
+            continue
+        lists = column.combine_chunks()
+        items, rows = lists.flatten(), np.asarray(pc.list_parent_indices(lists))
+        # A row with no items stays, because it names a node.
+        bare = np.setdiff1d(np.arange(len(lists)), rows)
+        items = pc.utf8_trim(items, " '\"") if is_text(items.type) else items
+        items, rows = pa.concat_arrays([items, pa.nulls(len(bare), items.type)]), np.append(rows, bare)
+        order = np.argsort(rows, kind="stable")
+        edges.cells = edges.cells.take(rows[order]).set_column(
+            edges.names.index(name), name, items.take(order)
         )
+        edges.notes.append(f"Cells of {name!r} in {edges.name} name several nodes, and give an edge to each.")
 
 
-def read_ends(edges: Sheet, source: str, target: str) -> Ends:
-    columns = [id_values(edges.cells[name], f"Column {name!r} of {edges.name}") for name in (source, target)]
+def _separator(column: pa.ChunkedArray, other: pa.ChunkedArray, nodes: Sequence[Table]) -> str | None:
+    """The mark between several ids, if its pieces are ids elsewhere and the whole cells are not."""
+    if not matches(column[:100_000], r"\S\s*[|;, ]\s*\S").any():
+        return None
+    cells = id_texts(column[:100_000].unique().drop_null())
+    columns = [other[:1_000_000], *(x for table in nodes for x in table.cells.columns[:MOST_CANDIDATES])]
+    known = [id_texts(Cells.of(x).values) for x in columns if is_text(x.type) or pa.types.is_integer(x.type)]
+    for mark in "|;, ":
+        several = flags(pc.match_substring(cells, mark)) & ~matches(cells, r"^\d{1,3}(,\d{3})+$")
+        whole = cells.filter(several)
+        if not len(whole) or any(flags(pc.is_in(whole, ids)).any() for ids in known):
+            continue
+        lists = pc.split_pattern(pc.utf8_trim(whole, " []{}"), mark)
+        pieces = pc.utf8_trim(lists.flatten(), " '\"")
+        found = flags(pc.is_in(pieces, pa.concat_arrays([cells.filter(~several), *known])))
+        ragged = len(pc.list_value_length(lists).unique()) > 1 or not several.all()
+        if found.mean() > 0.6 or (mark in "|;" and ragged and len(pieces.unique()) < len(pieces)):
+            return mark
+    return None
+
+
+def read_ends(edges: Table, roles: EdgeRoles) -> Ends:
+    columns = [id_values(edges.cells[name], f"Column {name!r} of {edges.name}") for name in roles[:2]]
     if columns[0].type != columns[1].type:
         columns = [column.cast(pa.large_string()) for column in columns]
     # A column of whole numbers with a gap gets saved as `12.0`, beside one that still says `12`.
@@ -116,9 +112,7 @@ def read_ends(edges: Sheet, source: str, target: str) -> Ends:
         which = pointed.index(True)
         columns[which] = pc.replace_substring_regex(columns[which], r"\.0\s*$", "")
     both = Cells.of(pa.chunked_array(columns[0].chunks + columns[1].chunks, columns[0].type))
-    ends = Ends(both.values, both.codes[: len(edges.cells)], both.codes[len(edges.cells) :])
-    _refuse_shared_ids(edges, source, target, ends)
-    return ends
+    return Ends(both.values, both.codes[: len(edges.cells)], both.codes[len(edges.cells) :])
 
 
 def _all_end_in_point_zero(column: pa.ChunkedArray) -> bool:
@@ -129,50 +123,130 @@ def _all_end_in_point_zero(column: pa.ChunkedArray) -> bool:
     return all(matches(part, pattern).all() for part in parts) and bool(matches(column, r"\.0").any())
 
 
-def weight_column(edges: Sheet, ends: tuple[str, str], options: TableOptions) -> str | None:
-    given = options.get("weight")
-    if given is not None:
-        return None if given == "none" and given not in edges.names else edges.column(given, "--weight")
-    others = [name for name in edges.names if name not in ends]
-    if called_weight := named(others, ["weight"]):
-        return called_weight[0]
-    if others and not edges.has_header and len(others) <= 2:
-        edges.notes.append(
-            f"Column {others[0]!r} of {edges.name} is unused. If it is a weight, pass --weight."
-        )
-    return None
+def read_edge_data(
+    edges: Table,
+    roles: EdgeRoles,
+    options: Mapping[str, Any],
+    elsewhere: str | None = None,
+    two_mode: bool = False,
+) -> EdgeData:
+    """The weights, relations and values of each row. A blank weight counts as 1, as in GEXF.
 
-
-def read_weights(
-    edges: Sheet, column: str, options: TableOptions, ends: Sequence[str] = (), elsewhere: str | None = None
-) -> np.ndarray:
-    """A weight per row. A blank counts as 1, as in GEXF.
-
-    The columns other than the `ends` may settle the decimal mark, or else the mark found `elsewhere`.
+    The columns other than the ends may settle the decimal mark, or else the mark found `elsewhere`.
+    Negative numbers are kept as values, unless they are called weights and join nodes of one type.
     """
-    decimals = Decimals(
-        edges.cells.drop_columns(list(ends)), edges.notation, options.get("decimal"), elsewhere
+    others = edges.cells.drop_columns(list({*roles[:2]}))
+    decimals = Decimals(others, edges.notation, options.get("decimal"), elsewhere)
+    data = (
+        EdgeData(["edges"]) if roles.relation is None else _relations(Cells.of(edges.cells[roles.relation]))
     )
-    cells = Cells.of(edges.cells[column]).without(NUMERIC_MARKERS)
+    for name in roles.values:
+        cells = Cells.of(edges.cells[name]).without(NUMERIC_MARKERS.union(listed(options.get("missing"))))
+        numbers = parse_numbers(cells.values, decimals.mark(cells.values))
+        data.values[name] = cells.spread(np.where(abs(numbers) < 1e30, numbers, np.nan).astype("f4"), np.nan)
+    if roles.weight is None:
+        return data
+    cells = Cells.of(edges.cells[roles.weight]).without(NUMERIC_MARKERS)
     try:
-        decimals.require_settled(column, cells.values)
+        decimals.require_settled(roles.weight, cells.values)
     except InputError as error:
         raise InputError(f"{edges.name}: {error}") from None
-    weights = parse_numbers(cells.values, decimals.mark(cells.values))
+    weights = parse_numbers(_as_numbers(cells), decimals.mark(cells.values))
     faults = {
         "is not a number": np.isnan(weights),
-        "is negative": weights < 0,
-        "is infinite or too large": weights > 1e30,
+        "is negative": (weights < 0) & (plain(roles.weight) in WEIGHTS and not two_mode),
+        "is infinite or too large": abs(weights) > 1e30,
         "is too small for single precision": (weights > 0) & (weights < 1e-37),
     }
     for fault, found in faults.items():
         if found.any():
             row = int(cells.spread(found, False).argmax())
-            text = cells.texts[cells.codes[row]].as_py()
             raise InputError(
-                f"{edges.name}, data row {row + 1}: the weight {text!r} in column "
-                f"{column!r} {fault}. Correct it, or pass --weight none to use the edges without weights."
+                f"{edges.name}, data row {row + 1}: the weight {cells.texts[cells.codes[row]].as_py()!r} in "
+                f"column {roles.weight!r} {fault}. Correct it, or pass --weight none to use the edges "
+                "without weights."
             )
+    if (weights < 0).any():
+        edges.notes.append(f"{roles.weight!r} has negative numbers, so it informs and is not a weight.")
+        data.values[roles.weight] = cells.spread(weights.astype(np.float32), np.nan)
+        return data
     if blanks := int((~cells.present).sum()):
         edges.notes.append(f"{blanks:,} edges have no weight, and count as 1.")
-    return cells.spread(weights.astype(np.float32), 1)
+    return replace(data, weights=cells.spread(weights.astype(np.float32), 1))
+
+
+def _as_numbers(cells: Cells) -> pa.Array:
+    """The values, with yes and no as 1 and 0."""
+    texts = [text.lower() for text in cells.texts[:7].to_pylist()]
+    return (
+        pa.array([_ANSWERS[text] for text in texts])
+        if texts and _ANSWERS.keys() >= {*texts}
+        else cells.values
+    )
+
+
+def _relations(cells: Cells) -> EdgeData:
+    """A relation for each of the commonest values, and one for all other rows."""
+    texts = Cells.of(pc.if_else(pc.equal(cells.texts, ""), None, cells.texts))
+    cells = Cells(texts.values, cells.spread(texts.codes, -1))
+    common = np.sort(np.argsort(-cells.counts, kind="stable")[: MOST_RELATIONS - 1])
+    places = np.full(len(cells.values), len(common), np.int8)
+    places[common] = np.arange(len(common))
+    names = cells.texts.take(common).to_pylist()
+    return EdgeData([*names, "(other)"], cells.spread(places, len(common)))
+
+
+def tie_column(edges: Table, roles: EdgeRoles, ends: Ends, two_mode: bool) -> str | None:
+    """In a list of all pairs, the column that has 0 for no tie."""
+    apart = (ends.sources != ends.targets) | two_mode
+    spare = {*roles[:2], *row_numbers(edges)}
+    ties = {}
+    for name in edges.names[:MOST_CANDIDATES]:
+        if name not in spare and not _DISTANCES.intersection(words(name)):
+            head = Cells.of(edges.cells[name][:20_000]).without(NUMERIC_MARKERS)
+            zeros = head.spread(parse_numbers(_as_numbers(head)) == 0, False)[apart[:20_000]]
+            if zeros.any() and (name in roles.values or _as_numbers(head) is not head.values):
+                ties[name] = zeros.mean()
+    ties = {name: share for name, share in ties.items() if 0.1 <= share < 1}
+    if not ties or not _has_all_pairs(ends, two_mode):
+        return None
+    if len(ties) > 1:
+        raise InputError(
+            f"{edges.name} lists all pairs of nodes, and 0 may mean no tie in each of {some(list(ties))}. "
+            "Name the column of the ties with --weight, or pass --weight none if every row is an edge."
+        )
+    (name,) = ties
+    edges.notes.append(f"{edges.name} lists all pairs, so 0 in {name!r} is no tie. --weight none keeps them.")
+    return name
+
+
+def _has_all_pairs(ends: Ends, two_mode: bool) -> bool:
+    """Whether nearly every pair within each connected part has a row, as in a survey of school classes."""
+    from scipy.sparse.csgraph import connected_components
+
+    size = len(ends.values) + 1
+    rows, columns = ends.sources % size, ends.targets % size + size * two_mode
+    pairs = sparse.csr_array((np.ones(len(rows), bool), (rows, columns)), shape=(2 * size, 2 * size))
+    pairs = sparse.triu(pairs + pairs.T, 1)
+    parts = connected_components(pairs, directed=False)[1]
+    left, right = (np.bincount(parts[np.unique(x)], minlength=2 * size) for x in (rows, columns))
+    sizes = np.bincount(parts)
+    possible = (left * right).sum() if two_mode else (sizes * (sizes - 1)).sum() / 2
+    return bool(pairs.nnz >= max(0.9 * possible, sizes[sizes > 1].sum() + 1))
+
+
+def kept_edges(
+    edges: Table, sources: np.ndarray, targets: np.ndarray, weights: np.ndarray | None
+) -> np.ndarray:
+    """True for each row that is an edge; the others are counted in `edges`. The ends are node numbers."""
+    keep = np.ones(len(sources), bool)
+    faults = {
+        "a missing end": (sources == BLANK) | (targets == BLANK),
+        "an end of another node type": (sources == FILTERED) | (targets == FILTERED),
+        "self-loop": sources == targets,
+        "weight zero": ~keep if weights is None else weights == 0,
+    }
+    for reason, found in faults.items():
+        edges.count_dropped(reason, (found & keep).sum())
+        keep &= ~found
+    return keep

@@ -39,6 +39,12 @@ def id_texts(values: pa.Array) -> pa.Array:
     return as_text(values).cast(pa.large_string())
 
 
+def joined_key(columns: pa.Table) -> pa.Array:
+    """A composite key as one text per row."""
+    texts = [id_texts(column.combine_chunks()) for column in columns.columns]
+    return pc.binary_join_element_wise(*texts, pa.scalar(", ", pa.large_string()))
+
+
 def blank_ids(texts: pa.Array, missing: list[str]) -> np.ndarray:
     """True where there is no id at all."""
     return flags(pc.is_in(texts, pa.array([*NEVER_AN_ID, *missing], texts.type))) | flags(texts.is_null())

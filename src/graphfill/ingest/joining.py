@@ -1,4 +1,7 @@
-"""A graph file lists its own nodes. Name them by another column, or add a node table to them."""
+"""A graph file lists its own nodes. Name them by another column, or add node tables to them."""
+
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -6,76 +9,131 @@ import pyarrow.compute as pc
 
 from graphfill.columns.cells import flags
 from graphfill.errors import InputError
-from graphfill.ingest.edges import end_columns
 from graphfill.ingest.ids import id_texts, match_ids
-from graphfill.ingest.names import distinct_names, named
-from graphfill.ingest.nodes import id_column, one_row_per_node
-from graphfill.ingest.options import TableOptions
-from graphfill.ingest.sheet import Sheet
+from graphfill.ingest.names import distinct_names, named, plain, some
+from graphfill.ingest.nodes import one_row_per_node
+from graphfill.ingest.nouns import are_alike
+from graphfill.ingest.roles import end_columns, id_column
+from graphfill.ingest.spaces import type_of
+from graphfill.ingest.table import Table
 
 
-def _texts(sheet: Sheet, column: str) -> pa.Array:
-    return id_texts(sheet.cells[column].combine_chunks())
+def node_tables(
+    edges: Table, own: list[Table], given: list[Table], options: Mapping[str, Any]
+) -> list[Table]:
+    """A table per type: the file's `own` nodes, joined with the tables that the user has `given`."""
+    if len(given) > len(own):
+        raise InputError(
+            f"{edges.name} lists its own nodes, so it takes one --nodes table for each type of them."
+        )
+    if not given:
+        return [_rekeyed(edges, table, options) for table in own]
+    tables = list(own)
+    for table in given:
+        places = [
+            place for place, x in enumerate(own) if len(own) == 1 or are_alike(type_of(x), type_of(table))
+        ]
+        places = places or [place for place, x in enumerate(own) if _shares_ids(x, table)]
+        if len(places) != 1 or tables[places[0]] is not own[places[0]]:
+            types = [type_of(x) for x in own]
+            raise InputError(
+                f"{edges.name} has the node types {some(types)}. Say which one {table.name} describes, "
+                f"as in --nodes {types[0]}=FILE."
+            )
+        tables[places[0]] = _joined(edges, own[places[0]], table, options)
+    return tables
 
 
-def _rename_ends(edges: Sheet, old: pa.Array, new: pa.Array, options: TableOptions) -> None:
-    for name in end_columns(edges, options):
-        ends = _texts(edges, name)
-        renamed = pc.coalesce(new.take(pc.index_in(ends, old)), ends)
-        edges.cells = edges.cells.set_column(edges.names.index(name), name, renamed)
+def _texts(table: Table, column: str) -> pa.Array:
+    return id_texts(table.cells[column].combine_chunks())
+
+
+def _shares_ids(own: Table, table: Table) -> bool:
+    return bool(
+        flags(
+            pc.is_in(
+                _texts(table, (named(table.names, ["id"]) or table.names)[0]), _texts(own, str(own.id_column))
+            )
+        ).any()
+    )
+
+
+def _rename_ends(edges: Table, own: Table, old: pa.Array, new: pa.Array, options: Mapping[str, Any]) -> None:
+    for name, group in zip(end_columns(edges, options), edges.id_groups or (None, None), strict=True):
+        if group is None or own.node_type in (None, group):
+            ends = _texts(edges, name)
+            renamed = pc.coalesce(new.take(pc.index_in(ends, old)), ends)
+            edges.cells = edges.cells.set_column(edges.names.index(name), name, renamed)
 
 
 def _tells_apart(texts: pa.Array) -> bool:
     return bool(pc.count_distinct(texts).as_py() == len(texts))
 
 
-def rekeyed(edges: Sheet, own: Sheet, options: TableOptions) -> Sheet:
+def _rekeyed(edges: Table, own: Table, options: Mapping[str, Any]) -> Table:
     """The file's nodes, named by the column that --id gives, such as `label`."""
-    given = options.get("id")
-    key = own.id_column if given is None else own.column(given, "--id")
+    key = own.id_column if options.get("id") is None else own.column(options["id"], "--id")
     if key is not None and own.id_column not in (None, key):
         if not _tells_apart(_texts(own, key)):
             raise InputError(
                 f"Column {key!r} of {own.name} has blank or repeated values, so it cannot be the --id."
             )
-        _rename_ends(edges, _texts(own, str(own.id_column)), _texts(own, key), options)
+        _rename_ends(edges, own, _texts(own, str(own.id_column)), _texts(own, key), options)
     own.id_column = key
     return own
 
 
-def joined(edges: Sheet, own: Sheet, table: Sheet, options: TableOptions) -> Sheet:
+def _joined(edges: Table, own: Table, table: Table, options: Mapping[str, Any]) -> Table:
     """`table`, then the file's other nodes, with the file's attributes as further columns."""
-    own_key = own.id_column or (named(own.names, ["id"]) or own.names)[0]
-    ids = id_texts(one_row_per_node(own, own_key, options))
-    # A table may know the nodes by their labels or, beside a matrix, count them from 0 instead of 1.
-    namings = [ids, *filter(_tells_apart, (_texts(own, name) for name in named(own.names, ["label"])))]
+    own.id_column = own_key = own.id_column or (named(own.names, ["id"]) or own.names)[0]
+    ids = id_texts(one_row_per_node(own, options))
+    # A table may know the nodes by their names or, beside a matrix, count them from 0 instead of 1.
+    usual = ["label", "name", plain(str(options.get("id") or table.names[0]))]
+    namings = {
+        name: texts
+        for name in [own_key, *named(own.names, usual)]
+        if _tells_apart(texts := _texts(own, name))
+    }
     if pa.types.is_integer(own.cells[own_key].type) and ids[0].as_py() == "1":
-        namings.append(id_texts(pc.subtract(own.cells[own_key].combine_chunks(), 1)))
-    key = id_column(table, pa.concat_arrays(namings).unique(), options)
-    listed = id_texts(one_row_per_node(table, key, options))
+        namings[""] = id_texts(pc.subtract(own.cells[own_key].combine_chunks(), 1))
+    table.id_column = key = id_column(table, pa.concat_arrays(list(namings.values())).unique(), options)
+    listed = id_texts(one_row_per_node(table, options))
     places = f"{own.name} and {table.name}"
-    naming = max(namings, key=lambda names: flags(pc.is_in(names, listed)).sum())
-    rows, respelt = match_ids(naming, listed, places)
+    chosen = max(namings, key=lambda x: (flags(pc.is_in(namings[x], listed)).sum(), plain(x) == plain(key)))
+    rows, respelt = match_ids(namings[chosen], listed, places)
     if (rows < 0).all():
         raise InputError(f"The ids in {places} do not match. Name the table's id column with --id.")
-    table.notes += [f"{count:,} ids matched despite {cause}." for cause, count in respelt.items()]
+    table.notes += [
+        *own.notes,
+        *(f"{count:,} ids matched despite {cause}." for cause, count in respelt.items()),
+    ]
     table.notes.append(f"{(rows >= 0).sum():,} of the {len(rows):,} nodes in {own.name} are in {table.name}.")
     others = np.flatnonzero(rows < 0)
     rows[others] = len(listed) + np.arange(len(others))
-    everyone = pa.concat_arrays([listed, naming.take(others)])
-    _rename_ends(edges, ids, everyone.take(rows), options)
+    everyone = pa.concat_arrays([listed, namings[chosen].take(others)])
+    _rename_ends(edges, own, ids, everyone.take(rows), options)
 
     order = np.arange(len(everyone))
     own_rows = np.full(len(everyone), -1)
     own_rows[rows] = np.arange(len(rows))
     left = table.cells.take(pa.array(order, mask=order >= len(listed)))
     left = left.set_column(table.names.index(key), key, everyone)
-    right = own.cells.drop_columns(own_key).take(pa.array(own_rows, mask=own_rows < 0))
+    right = own.cells.drop_columns(list({own_key, chosen} if chosen == key else {own_key}))
+    right = right.take(pa.array(own_rows, mask=own_rows < 0))
     names = distinct_names(left.column_names + right.column_names)
-    table.drawing = [
-        new
-        for old, new in zip(right.column_names, names[left.num_columns :], strict=True)
-        if old in own.drawing
-    ]
-    table.cells, table.id_column = pa.table(left.columns + right.columns, names=names), key
+    renamed = dict(zip(right.column_names, names[left.num_columns :], strict=True))
+    table.drawing = [*table.drawing, *(renamed[name] for name in own.drawing if name in renamed)]
+    for declared in ("bookkeeping", "kinds", "stored_types"):
+        getattr(table, declared).update(
+            {renamed[x]: y for x, y in getattr(own, declared).items() if x in renamed}
+        )
+    if chosen in renamed:
+        table.bookkeeping[renamed[chosen]] = "the id"
+    if edges.id_groups and table.node_type:
+        source, target = (table.node_type if x == own.node_type else x for x in edges.id_groups)
+        edges.id_groups = source, target
+    table.cells, table.node_type = (
+        pa.table(left.columns + right.columns, names=names),
+        table.node_type or own.node_type,
+    )
     return table

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import product
 
 from graphfill.errors import InputError
 
@@ -38,18 +40,45 @@ OTHER_ENDS = [
 IDS = (":id", "id", "nodeid", "node", "vertexid", "vertex")
 TOTALS = ("total", "totals", "grand total", "sum", "average")
 TYPES = (":type", ":label", "type", "edgetype", "nodetype", "label", "labels", "relation", "relationship")
+TYPES += ("relationtype", "relationshiptype", "reltype", "interaction", "predicate", "kind", "bipartite")
+WEIGHTS = ("weight", "edgeweight", "weights", "wt", "combinedscore", "count", "counts", "frequency", "freq")
+WEIGHTS += ("strength", "occurrences", "cooccurrences", "n")
+# What R, pandas, Spark and spreadsheets call a column of row numbers. A blank name is read as column1.
+COUNTERS = (
+    "column1",
+    "unnamed0",
+    "index",
+    "level0",
+    "indexlevel0",
+    "x",
+    "x1",
+    "1",
+    "c0",
+    "",
+    "no",
+    "nr",
+    "row",
+)
+COUNTERS += ("rowid", "rownum", "rownumber", "rownames", "rowname")
 
 _STORAGE = (
     r"(string|int|integer|long|short|byte|float|double|bool|boolean|date|datetime|point)(\[\])?(\(\w+\))?"
 )
 
 
+@lru_cache(2**18)
 def plain(name: str) -> str:
     """A name without its case, punctuation or declared type: `~From`, `weight:double`, `movie:ID(Movie)`."""
     name = name.strip().lower()
     if role := re.search(r":(start_id|end_id|id|type|label)(\(.*\))?$", name):
         return ":" + role[1].replace("_", "")
     return re.sub(r"[\W_]+", "", re.sub(f":{_STORAGE}$", "", name))
+
+
+def words(name: str) -> list[str]:
+    """The lower-case words of a name: `fromUserID2:int` has from, user, id and 2."""
+    bare = re.sub(f"(?i):{_STORAGE}$", "", name)
+    return [word.lower() for word in re.findall(r"\d+|[A-Z]+(?![^\W\dA-Z_])|[^\W\d_][^\W\dA-Z_]*", bare)]
 
 
 def _end_name(name: str) -> str:
@@ -67,22 +96,18 @@ def named_ends(names: Sequence[str]) -> list[tuple[str, str]]:
         (plain, OTHER_ENDS),
         (_end_name, OTHER_ENDS),
     ):
-        spelt = [(spell(name), name) for name in names]
-        pairs = [
-            (first, second)
-            for source, target in tier
-            for first in (name for key, name in spelt if key == source)
-            for second in (name for key, name in spelt if key == target)
-        ]
-        if pairs:
+        spelt: dict[str, list[str]] = {}
+        for name in names:
+            spelt.setdefault(spell(name), []).append(name)
+        if pairs := [pair for ends in tier for pair in product(*(spelt.get(end, ()) for end in ends))]:
             return pairs
     return []
 
 
 def named(names: Sequence[str], usual: Iterable[str]) -> list[str]:
     """The columns that have one of the `usual` names, the most usual first."""
-    spelt = [(plain(name), name) for name in names]
-    return [name for wanted in usual for key, name in spelt if key == wanted]
+    rank = {key: place for place, key in enumerate(usual)}
+    return sorted((name for name in names if plain(name) in rank), key=lambda name: rank[plain(name)])
 
 
 def find_column(names: Sequence[str], wanted: str | int, flag: str, place: str) -> str:

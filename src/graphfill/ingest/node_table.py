@@ -1,206 +1,213 @@
-"""The user's node table, held in Arrow, and the way back to a pandas frame like theirs."""
+"""The user's node table, held in Arrow. With a table per node type, it is those tables stacked."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from graphfill.columns import Encoding, Field
-from graphfill.columns.cells import Cells, is_list, is_numeric, is_text
-from graphfill.columns.decimals import Decimals, Notation
-from graphfill.columns.fields import Binary, Number
-from graphfill.columns.filling import fill_table
-from graphfill.columns.inference import KINDS, Hints, infer_fields
-from graphfill.columns.numbers import parse_numbers
+from graphfill.columns import Field
+from graphfill.columns.cells import Cells
+from graphfill.columns.decimals import Notation
 from graphfill.errors import InputError
-from graphfill.ingest.names import find_column, named
-from graphfill.ingest.options import TableOptions, check_choice, listed
-
-IGNORED = "ignored"
-BLOCK_CELLS = 2**23
-_TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
+from graphfill.ingest.ids import id_texts, id_values
+from graphfill.ingest.names import find_column, plain
+from graphfill.ingest.restoring import to_frame, to_series
+from graphfill.ingest.table import FrameLook, Table
 
 
-@dataclass
-class FrameLook:
-    """What Arrow does not keep of a pandas frame. `objects` has the cells of mixed columns, by their text."""
+class Part(NamedTuple):
+    """A type's rows in a stacked table, the stacked name of each of its columns, and its table's header."""
 
-    labels: dict[str, Any] = field(default_factory=dict)
-    dtypes: dict[str, Any] = field(default_factory=dict)
-    objects: dict[str, dict[str, Any]] = field(default_factory=dict)
-    index: pd.Index | None = None
-    ids_in_index: bool = False
+    rows: slice
+    names: dict[str, str]
+    table: "NodeTable"
+
+
+class Key(NamedTuple):
+    """What a column that made a `relation` refers to.
+
+    `unmatched` is true for each row whose value names no row. For a composite key, the column joins the
+    cells of a row of `referenced`, whose columns are named as those that they fill. If it is
+    `mutual`, an edge tells of the column at both its ends.
+    """
+
+    relation: str
+    unmatched: np.ndarray | None = None
+    referenced: pa.Table | None = None
+    mutual: bool = False
 
 
 @dataclass(frozen=True)
 class NodeTable:
-    """A row per node. `drawing` names the columns that the file declares to be a picture's layout.
+    """A row per node. What the source declared is as in `Table`.
 
-    `edge_decimal` is the decimal mark of an edge list that was saved in the same way.
+    Attributes
+    ----------
+    edge_decimal : the decimal mark of an edge list that was saved in the same way
+    given : false if there was no table, so that it holds only the ids that the edges name
+    added : the columns that were not the user's, such as row numbers for ids, which a filled table omits
+    parts : node type to its `Part`, if each type has a table of its own
+    applies : column to the node types that have it, if not all do
+    keys : column to the `Key` that it is
     """
 
     cells: pa.Table
     id_column: str
+    name: str = "The node table"
     drawing: tuple[str, ...] = ()
+    bookkeeping: Mapping[str, str] = field(default_factory=dict)
+    kinds: Mapping[str, str] = field(default_factory=dict)
+    stored_types: Mapping[str, str] = field(default_factory=dict)
     look: FrameLook | None = None
     notation: Notation = "plain"
     edge_decimal: str | None = None
+    given: bool = True
+    added: tuple[str, ...] = ()
+    parts: Mapping[str, Part] = field(default_factory=dict)
+    applies: Mapping[str, list[str]] = field(default_factory=dict)
+    keys: Mapping[str, Key] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, table: Table) -> Self:
+        """A table whose rows are settled. Without an id column, its nodes are numbered from 0."""
+        cells, key, look, added = table.cells, table.id_column, table.look, ()
+        if look is not None:
+            if look.index_column not in (
+                None,
+                key,
+                *(x for found in table.foreign_keys for x in found.columns),
+            ):
+                cells, look = cells.drop_columns(look.index_column), replace(look, index_column=None)
+            look = (
+                replace(look, index=None)
+                if (table.dropped or table.merged) and not look.index_column
+                else look
+            )
+        if key is None:
+            numbered = replace(table, cells=cells)
+            key = numbered.prepend("row", pa.array(np.arange(len(cells))))
+            cells, added = numbered.cells, (key,)
+        declared = tuple(table.drawing), table.bookkeeping, table.kinds, table.stored_types
+        return cls(cells, key, table.name, *declared, look, table.notation, added=added)
+
+    @cached_property
+    def _spellings(self) -> tuple[set[str], dict[str, str | None]]:
+        names, loose = self.cells.column_names, dict[str, str | None]()
+        for name in names:
+            loose[plain(name)] = None if plain(name) in loose else name
+        return set(names), loose
+
+    def own_name(self, name: str) -> str | None:
+        """The column that a model calls `name`: `Age` serves for `age`."""
+        exact, loose = self._spellings
+        return name if name in exact else loose.get(plain(name))
 
     def columns(self, names: Iterable[str]) -> dict[str, Cells]:
         """Those of the named columns that the table has."""
-        present = set(self.cells.column_names)
-        return {name: Cells.of(self.cells[name]) for name in names if name in present}
+        return {name: Cells.of(self.cells[own]) for name in names if (own := self.own_name(name))}
 
-    def infer_encoding(
-        self, options: TableOptions, place: str, adjacency: Any = None
-    ) -> tuple[Encoding, dict[str, Cells]]:
-        """The fitted encoding, and the parsed columns that it was fitted to."""
-        names = self.cells.column_names
-        kinds = {}
-        for name, kind in (options.get("kinds") or {}).items():
-            check_choice("--kind", kind, KINDS)
-            kinds[find_column(names, name, "--kind", place)] = kind
-        carried = {name: "a position or colour in a drawing" for name in self._drawing() if name not in kinds}
-        carried |= {
-            find_column(names, name, "--ignore", place): IGNORED for name in listed(options.get("ignore"))
-        }
-        carried[self.id_column] = "the id"
-        columns = self.columns(name for name in names if name not in carried)
-        coded = [name for name, cells in columns.items() if _is_coded(self.cells[name].type, cells)]
-        hints = Hints(
-            dict.fromkeys(coded, "category") | kinds,
-            listed(options.get("missing")),
-            listed(options.get("not_missing")),
-            options.get("date_order"),
-        )
-        decimals = Decimals(
-            self.cells.drop_columns(self.id_column), self.notation, options.get("decimal"), self.edge_decimal
-        )
-        try:
-            fields, others = infer_fields(columns, hints, decimals, adjacency)
-            return Encoding(fields, carried | others).fitted(columns), columns
-        except InputError as error:
-            raise InputError(f"{place}: {error}") from None
+    def find(self, wanted: str | int, flag: str) -> list[str]:
+        """The column that the user means, or with several tables those: `GenreId` or `Track.GenreId`."""
+        if self.parts and not self.own_name(str(wanted)):
+            found = [
+                x
+                for part in self.parts.values()
+                for own, x in part.names.items()
+                if plain(own) == plain(str(wanted))
+            ]
+            if found := [name for name in found if self.own_name(name)]:
+                return found
+        return [find_column(self.cells.column_names, wanted, flag, self.name)]
 
-    def _drawing(self) -> Sequence[str]:
-        """A plain table's x and y may be measurements, so they need another mark of Gephi beside them."""
-        names = self.cells.column_names
-        found = named(names, ("x", "y", "z", "size", "r", "g", "b", "color"))
-        signed = "Label" in names or len(named(names, "rgb")) == 3
-        return [
-            *self.drawing,
-            *(found if len(named(names, "xy")) == 2 and signed and len(names) < 100 else ()),
-        ]
+    def ids(self) -> pd.Index:
+        """The id column's values."""
+        values = id_values(self.cells[self.id_column], f"Column {self.id_column!r} of {self.name}")
+        values = values if pa.types.is_integer(values.type) else id_texts(values.combine_chunks())
+        return pd.Index(to_series(values), name=self.id_column)
 
     def blanked(self, keep: Mapping[str, np.ndarray]) -> Self:
         """A copy with only the rows that `keep` marks left in each of its columns."""
-        rows = np.arange(len(self.cells))
+        rows, keep = (
+            np.arange(len(self.cells)),
+            {self.own_name(name) or "": mask for name, mask in keep.items()},
+        )
+        for name, key in self.keys.items():
+            if key.referenced is not None and name in keep:
+                keep |= dict.fromkeys(key.referenced.column_names, keep[name])
         columns = [
             column.take(pa.array(rows, mask=~keep[name])) if name in keep else column
             for name, column in zip(self.cells.column_names, self.cells.columns, strict=True)
         ]
         return replace(self, cells=pa.table(columns, names=self.cells.column_names))
 
-    def filled(self, encoding: Encoding, blocks: Iterable[np.ndarray]) -> Iterator[pa.Table]:
-        """The table in runs of rows, with the gaps filled from blocks of estimates in encoded space."""
-        start = 0
-        for estimates in regrouped(blocks):
-            yield fill_table(encoding, self.cells.slice(start, len(estimates)), estimates)
-            start += len(estimates)
-        if start != len(self.cells):
-            raise ValueError(f"The estimates have {start} rows, and the table has {len(self.cells)}.")
+    def split(self, cells: pa.Table) -> dict[str, pa.Table]:
+        """Each type's own rows and columns of the stacked `cells`, under their own names."""
+        present, tables = set(cells.column_names), {}
+        for node_type, (rows, names, table) in self.parts.items():
+            own = {name: x for name, x in names.items() if x in present and name not in table.added}
+            tables[node_type] = cells[rows].select(list(own.values())).rename_columns(list(own))
+        return tables
 
-    def to_frame(self, cells: pa.Table, ids: pd.Index, fields: Iterable[Field] = ()) -> pd.DataFrame:
-        """`cells` as a frame like the user's. Text that spells the numbers of `fields` becomes numbers."""
-        look = self.look or FrameLook()
-        modelled = {field.name: field for field in fields}
-        columns = {}
-        for name, column in zip(cells.column_names, cells.columns, strict=True):
-            if name == self.id_column and look.ids_in_index:
-                continue
-            numbers = _numbers(modelled[name], column) if name in modelled and is_text(column.type) else None
-            columns[look.labels.get(name, name)] = (
-                _restored(column, name, look) if numbers is None else numbers
+    def to_frames(
+        self, cells: pa.Table, ids: pd.Index, fields: Iterable[Field] = ()
+    ) -> pd.DataFrame | dict[str, pd.DataFrame]:
+        """`cells` as a frame like the user's, or as one per type. The numbers of `fields` become numeric."""
+        modelled = {self.own_name(field.name) or "": field for field in fields}
+        if not self.parts:
+            own = cells.drop_columns([name for name in self.added if name in cells.column_names])
+            return to_frame(own, self.look or FrameLook(), ids[: len(cells)], modelled)
+        frames = {}
+        for (node_type, own), (rows, names, table) in zip(
+            self.split(cells).items(), self.parts.values(), strict=True
+        ):
+            look, own_fields = (
+                table.look or FrameLook(),
+                {x: modelled[y] for x, y in names.items() if y in modelled},
             )
-        frame = pd.DataFrame(columns, index=pd.RangeIndex(len(cells)))
-        if look.ids_in_index:
-            frame.index = ids
-        elif look.index is not None and len(look.index) == len(frame):
-            frame.index = look.index
-        return frame
+            index = pd.Index(to_series(own[look.index_column])) if look.index_column else ids[rows]
+            frames[node_type] = to_frame(own, look, index, own_fields)
+        return frames
 
 
-def _is_coded(stored: pa.DataType, cells: Cells) -> bool:
-    """Whether a frame calls a column of numbers categorical. Two levels may belong to a wide block."""
-    return pa.types.is_dictionary(stored) and is_numeric(stored.value_type) and len(cells.values) > 2
-
-
-def regrouped(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-    """Join small blocks, because each costs a fixed time per column."""
-    waiting: list[np.ndarray] = []
-    for block in blocks:
-        waiting.append(block)
-        if sum(part.size for part in waiting) >= BLOCK_CELLS:
-            yield np.concatenate(waiting)
-            waiting = []
-    if waiting:
-        yield np.concatenate(waiting)
-
-
-def _numbers(field: Field, column: pa.ChunkedArray) -> np.ndarray | None:
-    """The numbers that a text column spells, or None if it is not a column of numbers."""
-    flag = field.kind == "category" and bool(field.levels) and set(field.levels) <= {"0", "1", "0.0", "1.0"}
-    if not (flag or isinstance(field, Number | Binary)):
-        return None
-    cells = field.clean(Cells.of(column))
-    parsed = field.parse(cells) if isinstance(field, Number) else parse_numbers(cells.values)
-    if isinstance(field, Binary) and np.isnan(parsed).any():
-        parsed = np.where(np.isnan(parsed), field.parse(cells), parsed)
-    if np.isnan(parsed).any():
-        mixed = np.where(np.isnan(parsed), np.array(cells.texts.to_pylist(), object), parsed.astype(object))
-        return cells.spread(mixed, np.nan)
-    if (
-        isinstance(field, Binary)
-        or not cells.present.all()
-        or (parsed % 1).any()
-        or (np.abs(parsed) >= 2.0**63).any()
-    ):
-        return cells.spread(parsed, np.nan)
-    with suppress(pa.ArrowInvalid):
-        return cells.spread(np.asarray(cells.texts.cast(pa.int64())), 0)
-    return cells.spread(parsed.astype(np.int64), 0)
-
-
-def to_series(column: pa.Array | pa.ChunkedArray) -> pd.Series:
-    """An Arrow column in pandas, with no integer turned into a float."""
-    if is_text(column.type):
-        return pd.Series(pd.array(column, _TEXT))
-    if is_list(column.type):
-        return pd.Series(column.to_pylist(), dtype=object)
-    if pa.types.is_integer(column.type) and column.null_count:
-        return column.to_pandas(types_mapper=pd.ArrowDtype).astype(
-            str(column.type).replace("u", "U").replace("i", "I")
-        )
-    return column.to_pandas().rename(None)
-
-
-def _restored(column: pa.ChunkedArray, name: str, look: FrameLook) -> pd.Series:
-    if name in look.objects:
-        cells = [look.objects[name].get(text, text) for text in column.to_pylist()]
-        with suppress(TypeError, ValueError):
-            return pd.Series(cells, dtype=look.dtypes[name])
-        return pd.Series(cells, dtype=object)
-    series, dtype = to_series(column), look.dtypes.get(name)
-    if dtype is None or dtype == series.dtype:
-        return series
-    if isinstance(dtype, pd.CategoricalDtype):
-        return series.astype(dtype if series.dropna().isin(dtype.categories).all() else "category")
-    with suppress(TypeError, ValueError):
-        converted = series.astype(dtype)
-        if (converted.isna() == series.isna()).all() and (converted.dropna() == series.dropna()).all():
-            return converted
-    return series
+def stacked(tables: Mapping[str, NodeTable]) -> NodeTable:
+    """One table whose first column has each node's own id, and whose others are named TYPE.COLUMN."""
+    ids = [id_values(table.cells[table.id_column], table.name).combine_chunks() for table in tables.values()]
+    whole = all(pa.types.is_signed_integer(own.type) or not len(own) for own in ids)
+    columns = {"id": pa.chunked_array([own.cast(pa.int64()) if whole else id_texts(own) for own in ids])}
+    n_rows, start = len(columns["id"]), 0
+    parts, applies, keys, stored, drawing = {}, {}, {}, {}, []
+    for node_type, table in tables.items():
+        rows = slice(start, start := start + len(table.cells))
+        names = {name: f"{node_type}.{name}" for name in table.cells.column_names}
+        if clash := columns.keys() & names.values():
+            raise InputError(
+                f"Two tables have a column that is called {clash.pop()!r} with its table's name."
+            )
+        for name, column in zip(names.values(), table.cells.columns, strict=True):
+            before, after = pa.nulls(rows.start, column.type), pa.nulls(n_rows - rows.stop, column.type)
+            chunks = [chunk for chunk in (before, *column.chunks, after) if len(chunk)]
+            columns[name], applies[name] = pa.chunked_array(chunks, column.type), [node_type]
+        for name, (relation, unmatched, referenced, _) in table.keys.items():
+            unmatched = None if unmatched is None else np.pad(unmatched, (rows.start, n_rows - rows.stop))
+            if referenced is not None:
+                referenced = referenced.rename_columns([names[own] for own in referenced.column_names])
+            keys[names[name]] = Key(relation, unmatched, referenced)
+        stored |= {names[name]: kind for name, kind in table.stored_types.items() if name in names}
+        drawing += [names[name] for name in table.drawing if name in names]
+        parts[node_type] = Part(rows, names, replace(table, cells=table.cells.schema.empty_table()))
+    added = ("id", *(part.names[name] for part in parts.values() for name in part.table.added))
+    return NodeTable(
+        pa.table(columns),
+        "id",
+        "The graph",
+        tuple(drawing),
+        stored_types=stored,
+        added=added,
+        parts=parts,
+        applies=applies,
+        keys=keys,
+    )

@@ -1,79 +1,54 @@
-"""Find a node table's id column, and leave one row per node."""
+"""Leave one row per node, and give each id in the edges its row."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphfill.columns.cells import Cells, flags
+from graphfill.columns.cells import Cells, flags, is_text, matches
 from graphfill.errors import InputError
-from graphfill.ingest.ids import blank_ids, id_texts, id_values, loosely, markers_among_numbers
-from graphfill.ingest.names import IDS, TOTALS, named, some
-from graphfill.ingest.options import TableOptions, listed
-from graphfill.ingest.sheet import Sheet
+from graphfill.ingest.ids import (
+    SPREADSHEET_NOTATION,
+    blank_ids,
+    id_texts,
+    id_values,
+    markers_among_numbers,
+    match_ids,
+    refuse_rounded,
+)
+from graphfill.ingest.names import TOTALS, some
+from graphfill.ingest.options import listed
+from graphfill.ingest.roles import id_column
+from graphfill.ingest.table import Table
+
+BLANK, FILTERED = -1, -2
 
 
-def id_column(nodes: Sheet, ends: pa.Array, options: TableOptions) -> str:
-    """The id column: as told, by name, or the one that best matches the edges' ends."""
-    given = options.get("id")
-    if given is not None:
-        return nodes.column(given, "--id")
-    if nodes.id_column is not None:
-        return nodes.id_column
-    keys = loosely(ends).unique()
-    called_id = named(nodes.names, IDS)
-    if not len(ends):
-        return (called_id or nodes.names)[0]
-    hits = {name: _ends_named(nodes.cells[name], keys) for name in called_id}
-    if not any(hits.values()):
-        needed = 0.3 * min(len(keys), len(nodes.cells))
-        varied = [
-            name
-            for name, column in zip(nodes.names, nodes.cells.columns, strict=True)
-            if not pa.types.is_nested(column.type) and len(Cells.of(column).values) > 0.5 * len(column)
-        ]
-        hits = {name: count for name in varied if (count := _ends_named(nodes.cells[name], keys)) >= needed}
-    if not any(hits.values()):
-        name = (called_id or nodes.names)[0]
-        raise InputError(
-            f"No column of {nodes.name} holds the ids that the edges use. "
-            f"The edges have {some(ends[:3].to_pylist())} "
-            f"and column {name!r} has {some(nodes.cells[name][:3].to_pylist())}. "
-            "Check the files, or name the columns with --id, --source and --target."
-        )
-    if (spare := nodes.last_resort_id) in hits and sum(
-        count >= 0.9 * hits[spare] for count in hits.values()
-    ) > 1:
-        del hits[spare]
-    best = max(hits, key=hits.__getitem__)
-    rivals = [
-        name
-        for name in hits
-        if hits[name] >= 0.9 * hits[best] and not nodes.cells[name].equals(nodes.cells[best])
-    ]
-    if rivals:
-        raise InputError(
-            f"Cannot tell which column of {nodes.name} is the id: {some([best, *rivals])} match the "
-            "edges' ends about equally well. Name one with --id."
-        )
-    return best
+class Numbering(NamedTuple):
+    """The row of each id in the edges, or `BLANK` or `FILTERED`; and how the distinct ones were matched."""
+
+    rows: np.ndarray
+    found: np.ndarray
+    respelt: dict[str, int]
 
 
-def _ends_named(column: pa.ChunkedArray, keys: pa.Array) -> int:
-    if pa.types.is_nested(column.type):
-        return 0
-    values = Cells.of(column).values
-    if pa.types.is_floating(values.type):
-        numbers = np.asarray(values)
-        values = pa.array(
-            numbers[(np.abs(numbers) < 2.0**63) & (numbers == numbers.round())].astype(np.int64)
-        )
-    return int(flags(pc.is_in(keys, loosely(id_texts(values)))).sum())
-
-
-def drop_totals(nodes: Sheet, column: str, ends: pa.Array) -> None:
-    """Drop the closing rows called Total or the like that no edge names: each would pass for a node."""
+def settle_id(nodes: Table, ends: pa.Array, options: Mapping[str, Any], hints: Sequence[str] = ()) -> None:
+    """Set the id column of a table that the distinct `ends` name, and drop its rows of totals."""
+    if not len(nodes.cells) and nodes.id_column is None:
+        raise InputError(f"{nodes.name} has no rows.")
+    try:
+        nodes.id_column = id_column(nodes, ends, options, hints)
+    except InputError:
+        # A bare matrix of features, as OGB's, has a row per numbered node.
+        if nodes.has_header or options.get("id") is not None or not _are_row_numbers(ends, len(nodes.cells)):
+            raise
+        first = first_id(ends, len(nodes.cells), nodes.name, options)
+        nodes.id_column = nodes.prepend("id", id_texts(pa.array(first + np.arange(len(nodes.cells)))))
+        nodes.notes.append(f"{nodes.name} has no ids, so its first row is taken as node {first}.")
     totals = np.zeros(len(nodes.cells), bool)
-    for back, cell in enumerate(reversed(nodes.cells[column][-10:].to_pylist()), 1):
+    for back, cell in enumerate(reversed(nodes.cells[nodes.id_column][-10:].to_pylist()), 1):
         name = "" if cell is None else str(cell).strip()
         totals[-back] = name.lower().rstrip(":") in TOTALS and pc.index(ends, name).as_py() < 0
         if name and not totals[-back]:
@@ -81,8 +56,35 @@ def drop_totals(nodes: Sheet, column: str, ends: pa.Array) -> None:
     nodes.drop(totals, "a row of totals")
 
 
-def one_row_per_node(nodes: Sheet, column: str, options: TableOptions) -> pa.Array:
+def _are_row_numbers(ids: pa.Array, n_rows: int) -> bool:
+    if not len(ids) or not matches(ids, r"^(0|[1-9]\d{0,17})$").all():
+        return False
+    numbers = np.asarray(ids.cast(pa.int64()))
+    return bool(numbers.max() < n_rows + (numbers.min() > 0))
+
+
+def first_id(ids: pa.Array, n_rows: int, place: str, options: Mapping[str, Any]) -> int:
+    """0 or 1: the node that the first of `n_rows` rows without ids belongs to. `ids` are text."""
+    numbers = np.asarray(ids.cast(pa.int64())) if _are_row_numbers(ids, n_rows) else np.array([-1])
+    firsts = [first for first in (0, 1) if first <= numbers.min() and numbers.max() < first + n_rows]
+    firsts = [first for first in firsts if listed(options.get("first_id")) in ([], [str(first)])]
+    if not firsts:
+        first = int(options.get("first_id") or 0)
+        raise InputError(
+            f"{place} has {n_rows} rows and no ids, so the nodes must be numbered "
+            f"from {first} to {first + n_rows - 1}."
+        )
+    if len(firsts) > 1:
+        raise InputError(
+            f"{place} has {n_rows} rows and no ids, and the edges name the nodes {numbers.min()} to "
+            f"{numbers.max()}, so its first row may be node 0 or node 1. Pass --first-id 0 or --first-id 1."
+        )
+    return firsts[0]
+
+
+def one_row_per_node(nodes: Table, options: Mapping[str, Any]) -> pa.Array:
     """Drop the rows with no id, merge repeated rows, and return each remaining row's id."""
+    column = str(nodes.id_column)
     values = id_values(nodes.cells[column], f"Column {column!r} of {nodes.name}").combine_chunks()
     texts = id_texts(values)
     blank = blank_ids(texts, listed(options.get("missing")))
@@ -90,16 +92,17 @@ def one_row_per_node(nodes: Sheet, column: str, options: TableOptions) -> pa.Arr
         blank = blank | marked
     nodes.drop(blank, "no id")
     values, ids = values.filter(~blank), Cells.of(texts.filter(~blank))
+    if len(ids.values) == len(values):
+        return values
     first_rows = np.unique(ids.codes, return_index=True)[1]
     repeats = np.setdiff1d(np.arange(len(values)), first_rows)
-    if len(repeats):
-        _refuse_disagreement(nodes, column, repeats, first_rows[ids.codes[repeats]])
-        nodes.merged["repeats of an earlier row"] = len(repeats)
-        nodes.cells = nodes.cells.take(first_rows)
+    _refuse_disagreement(nodes, column, repeats, first_rows[ids.codes[repeats]])
+    nodes.merged["repeats of an earlier row"] = len(repeats)
+    nodes.cells = nodes.cells.take(first_rows)
     return values.take(first_rows)
 
 
-def _refuse_disagreement(nodes: Sheet, column: str, repeats: np.ndarray, firsts: np.ndarray) -> None:
+def _refuse_disagreement(nodes: Table, column: str, repeats: np.ndarray, firsts: np.ndarray) -> None:
     later, earlier = nodes.cells.take(repeats), nodes.cells.take(firsts)
     for name in nodes.names:
         one, other = (id_texts(part[name].combine_chunks()).fill_null("") for part in (earlier, later))
@@ -116,3 +119,72 @@ def _refuse_disagreement(nodes: Sheet, column: str, repeats: np.ndarray, firsts:
                 f"{nodes.name} has rows with the same id that disagree in column {name!r}:{rows}\n"
                 f"Keep one row per node or, if {column!r} is not the id, pass --id."
             )
+
+
+def number_nodes(nodes: Table, ends: pa.Array, edges: Table, options: Mapping[str, Any]) -> Numbering:
+    """Find each of the distinct `ends` in `nodes`. One that it lacks gets a row, in the order given."""
+    names = id_texts(ends)
+    blank = blank_ids(names, listed(options.get("missing")))
+    distinct, ids = Cells.of(names.filter(~blank)), one_row_per_node(nodes, options)
+    places = f"{edges.name} and {nodes.name}"
+    rows, respelt = (
+        match_ids(distinct.values, id_texts(ids), places)
+        if len(ids)
+        else (np.full(len(distinct.values), BLANK), {})
+    )
+    found = rows >= 0
+    if len(rows) and len(ids) and not found.any():
+        raise InputError(
+            f"The ids in {places} do not match: the edges have {some(distinct.values[:3].to_pylist())} "
+            f"and column {nodes.id_column!r} has {some(ids[:3].to_pylist())}. "
+            "Check the files, or name the columns with --id, --source and --target."
+        )
+    new = (rows == BLANK) & ~markers_among_numbers(distinct.values)
+    if types := listed(options.get("node_type")):
+        others = nodes.of_other_types(types, "--node-type")
+        nodes.drop(others, "another node type")
+        ids = ids.filter(~others)
+        rows = np.append(np.where(others, FILTERED, np.cumsum(~others) - 1), BLANK)[rows]
+    rows[new] = len(ids) + np.arange(new.sum())
+    added = ends.filter(~blank).take(np.unique(distinct.codes, return_index=True)[1][new])
+    _note_marker_ids(edges, id_texts(added))
+    ids = _joined(ids, added)
+    refuse_rounded(ids, nodes.name, SPREADSHEET_NOTATION)
+    nodes.cells = _with_blank_rows(nodes.cells, str(nodes.id_column), ids)
+    placed = np.full(len(ends), BLANK, np.int32)
+    placed[~blank] = rows[distinct.codes]
+    return Numbering(placed, found, respelt)
+
+
+def _joined(ids: pa.Array, added: pa.Array) -> pa.Array:
+    """Integers stay integers if the added ids are integers too."""
+    if pa.types.is_integer(ids.type):
+        for kind in (ids.type, pa.int64()):
+            try:
+                numbers = added.cast(kind)
+                if id_texts(numbers).equals(id_texts(added)):
+                    return pa.concat_arrays([ids.cast(kind), numbers])
+            except pa.ArrowInvalid:
+                continue
+    return pa.concat_arrays([id_texts(ids), id_texts(added)])
+
+
+def _note_marker_ids(edges: Table, added: pa.Array) -> None:
+    markers = pa.array(["NA", "N/A", "NULL", "null", "NaN", "nan", "None"], added.type)
+    for name in added.filter(flags(pc.is_in(added, markers)))[:1].to_pylist():
+        edges.notes.append(
+            f"{name!r} in {edges.name} is read as a node. If it means missing, pass --missing {name}."
+        )
+
+
+def _with_blank_rows(cells: pa.Table, key: str, ids: pa.Array) -> pa.Table:
+    """`cells` with a row that holds only the id for each further node."""
+    n_rows = len(cells)
+    if len(ids) == n_rows:
+        return cells
+    column = ids
+    if is_text(cells[key].type):
+        column = pa.concat_arrays([cells[key].combine_chunks().cast(ids.type), ids[n_rows:]])
+    rows = np.arange(len(ids))
+    longer = cells.take(pa.array(rows, mask=rows >= n_rows))
+    return longer.set_column(cells.column_names.index(key), key, column)

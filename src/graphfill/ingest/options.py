@@ -1,38 +1,129 @@
-"""What a user can say about how tables are to be read."""
+"""The one schema of reading options. The keywords, the flags and a model's saved options derive from it."""
 
+import os
+import re
 from collections.abc import Mapping, Sequence
-from typing import Any, TypedDict
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple, TypeAlias, TypedDict, get_args, get_type_hints
 
 from graphfill.errors import InputError
+
+Column: TypeAlias = str | int | None
+Several: TypeAlias = str | Sequence[str] | None
+Text: TypeAlias = str | None
+Switch: TypeAlias = bool | None
+
+
+class Flag(NamedTuple):
+    """An option on the command line. A `saved` one decides which graph a file is, so a model repeats it."""
+
+    panel: str
+    metavar: str | None
+    help: str
+    saved: bool = True
+    choices: tuple[str, ...] = ()
+    spelling: str | None = None
+
+
+def _role(metavar: str | None, help: str, spelling: str | None = None) -> Flag:
+    return Flag("Ends, ids and types", metavar, help, spelling=spelling)
+
+
+def _link(metavar: str | None, help: str, spelling: str | None = None) -> Flag:
+    return Flag("Several tables, or one without edges", metavar, help, spelling=spelling)
+
+
+def _cell(metavar: str, help: str, **more: Any) -> Flag:
+    return Flag("Columns", metavar, help, **more)
+
+
+def _file(metavar: str | None, help: str, spelling: str | None = None) -> Flag:
+    return Flag("File layout", metavar, help, saved=False, spelling=spelling)
 
 
 class TableOptions(TypedDict, total=False):
     """Each option overrides a guess. A column is given by its name or by its number, counted from 1.
 
-    source, target : the columns of the edges' ends
-    id : the node table's id column
-    weight : the column of edge weights; "none" leaves a column called weight unused
-    edge_type, node_type : keep only the rows with one of these types, given as VALUE or COLUMN=VALUE
-    kinds : column name to "number", "category", "list", "text", "date" or "identifier"
-    ignore : columns to leave out of the model
-    missing : further cell values that mean missing
-    not_missing : usual markers of a missing value, such as NA, that are values in columns of words
-    decimal : "." or ","
-    date_order : "dmy" or "mdy"
+    `model` is a fitted estimator, whose encoding of the columns is then used in place of a new one.
     """
 
-    source: str | int | None
-    target: str | int | None
-    id: str | int | None
-    weight: str | int | None
-    edge_type: str | Sequence[str] | None
-    node_type: str | Sequence[str] | None
-    kinds: Mapping[str, str] | None
-    ignore: str | Sequence[str] | None
-    missing: str | Sequence[str] | None
-    not_missing: str | Sequence[str] | None
-    decimal: str | None
-    date_order: str | None
+    source: Annotated[Column, _role("COLUMN", "One end of each edge: a name, or a number from 1.")]
+    target: Annotated[Column, _role("COLUMN", "The other end.")]
+    id: Annotated[Column, _role("COLUMN", "The node table's id.")]
+    weight: Annotated[Column, _role("COLUMN", "The edges' weights, or none. Default: a weight or a count.")]
+    edge_type: Annotated[Several, _role("TYPE", "Keep edges of this type: VALUE or COLUMN=VALUE.")]
+    node_type: Annotated[Several, _role("TYPE", "The same for nodes.")]
+    end_types: Annotated[Text, _role("A,B|same", "The node type of each end, if each has ids of its own.")]
+    type_column: Annotated[Column, _role("COLUMN", "The node types in a stacked table, or none.")]
+    key: Annotated[Several, _link("T.C[=U.C]", "A table's primary key, or a foreign key and what it names.")]
+    no_key: Annotated[Several, _link("T.C", "A column that is not a key.")]
+    table: Annotated[Several, _link("NAME", "Use only this table.")]
+    no_table: Annotated[Several, _link("NAME", "Leave this table out.")]
+    near: Annotated[Several, _link("COLUMN,...", "Link each row to the rows nearest in these columns.")]
+    link_by: Annotated[Several, _link("COLUMN", "Link the rows that share a value in this column.")]
+    no_edges: Annotated[Switch, _link(None, "GRAPH is a table of nodes, not an edge list.", "--no-edges")]
+    kinds: Annotated[
+        Mapping[str, str] | None,
+        _cell(
+            "COLUMN=KIND", "number, category, list, text, date or identifier.", saved=False, spelling="--kind"
+        ),
+    ]
+    ignore: Annotated[Several, _cell("COLUMN", "Leave a column out of the model.", saved=False)]
+    missing: Annotated[Several, _cell("TEXT", "A further value that means missing.")]
+    not_missing: Annotated[Several, _cell("TEXT", "A marker such as NA that is a value among words.")]
+    decimal: Annotated[Text, _cell("MARK", "The decimal mark: a point or a comma.", choices=(".", ","))]
+    date_order: Annotated[Text, _cell("dmy|mdy", "How to read 01/02/2024.", choices=("dmy", "mdy"))]
+    model: Any
+
+
+class ReadOptions(TableOptions, total=False):
+    """The options of `TableOptions`, and those that only files need."""
+
+    zero_rows: Annotated[
+        Text, _cell("missing|known", "What a matrix's all-zero rows are.", choices=("missing", "known"))
+    ]
+    first_id: Annotated[
+        Column, _cell("0|1", "The node of the first row of attributes without ids.", choices=("0", "1"))
+    ]
+    header: Annotated[Switch, _file(None, "Whether the edge list has a header.", "--header/--no-header")]
+    node_header: Annotated[
+        Switch, _file(None, "Whether the node table has one.", "--node-header/--no-node-header")
+    ]
+    delimiter: Annotated[Text, _file("MARK", "What separates cells: a character, tab or space.")]
+    encoding: Annotated[Text, _file("NAME", "The text's encoding, if it is not found rightly.")]
+    sheet: Annotated[Text, _file("NAME", "The worksheet of the edges.")]
+    node_sheet: Annotated[Text, _file("NAME", "The worksheet of the nodes.")]
+
+
+_HINTS = {name: get_args(hint) for name, hint in get_type_hints(ReadOptions, include_extras=True).items()}
+FLAGS: dict[str, Flag] = {name: hint[1] for name, hint in _HINTS.items() if hint}
+REPEATABLE = frozenset(name for name in FLAGS if _HINTS[name][0] == Several) | {"kinds"}
+
+
+def flag_of(name: str) -> str:
+    return FLAGS[name].spelling or f"--{name.replace('_', '-')}"
+
+
+def saved_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of `options` that a model keeps."""
+    return {name: value for name, value in options.items() if value and name in FLAGS and FLAGS[name].saved}
+
+
+def node_files(nodes: Any) -> list[tuple[str | None, Path]]:
+    """The node type, if one is named, and the path of each node table: a path, a dict, or `TYPE=FILE`s."""
+    if isinstance(nodes, Mapping):
+        return [(str(name), Path(path)) for name, path in nodes.items()]
+    files: list[tuple[str | None, Path]] = []
+    for given in [] if nodes is None else nodes if isinstance(nodes, list | tuple) else [nodes]:
+        if not isinstance(given, str | os.PathLike):
+            raise TypeError(
+                f"Expected a path, not {type(given).__name__}. For frames, use Graph.from_frames."
+            )
+        typed = re.fullmatch(r"([\w -]+)=(.+)", str(given))
+        files.append(
+            (typed[1], Path(typed[2])) if typed and not Path(given).exists() else (None, Path(given))
+        )
+    return files
 
 
 def listed(option: Any) -> list[str]:
@@ -43,14 +134,16 @@ def listed(option: Any) -> list[str]:
 
 
 def check_choice(flag: str, value: str | None, choices: Sequence[str]) -> None:
-    if value is not None and value not in choices:
+    if value is not None and str(value) not in choices:
         raise InputError(f"{flag} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
 
-def check_options(options: Mapping[str, Any]) -> None:
-    if unknown := sorted(set(options) - set(TableOptions.__annotations__)):
+def check_options(options: Mapping[str, Any], schema: type = TableOptions) -> Mapping[str, Any]:
+    if unknown := sorted(set(options) - set(schema.__annotations__)):
         raise TypeError(
-            f"Unknown option {unknown[0]!r}. The options are {', '.join(TableOptions.__annotations__)}."
+            f"Unknown option {unknown[0]!r}. The options are {', '.join(schema.__annotations__)}."
         )
-    check_choice("--decimal", options.get("decimal"), (".", ","))
-    check_choice("--date-order", options.get("date_order"), ("dmy", "mdy"))
+    for name, flag in FLAGS.items():
+        if flag.choices:
+            check_choice(flag_of(name), options.get(name), flag.choices)
+    return options

@@ -1,16 +1,32 @@
 """A table of edges or nodes on its way into a graph, with a record of what happened to its rows."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from graphfill.columns.cells import Cells
 from graphfill.columns.decimals import Notation
 from graphfill.errors import InputError
-from graphfill.ingest.names import TYPES, find_column, named, some
+from graphfill.ingest.names import TYPES, distinct_names, find_column, named, some
+
+
+@dataclass
+class FrameLook:
+    """What Arrow does not keep of a pandas frame. `objects` has the cells of mixed columns, by their text.
+
+    `index_column` is the column that was made from the frame's index, as a candidate for the id.
+    """
+
+    labels: dict[str, Any] = field(default_factory=dict)
+    dtypes: dict[str, Any] = field(default_factory=dict)
+    objects: dict[str, dict[str, Any]] = field(default_factory=dict)
+    index: pd.Index | None = None
+    index_column: str | None = None
 
 
 class ForeignKey(NamedTuple):
@@ -60,6 +76,7 @@ class Table:
     kinds: dict[str, str] = field(default_factory=dict)
     stored_types: dict[str, str] = field(default_factory=dict)
     notation: Notation = "plain"
+    look: FrameLook | None = None
     notes: list[str] = field(default_factory=list)
     dropped: dict[str, int] = field(default_factory=dict)
     merged: dict[str, int] = field(default_factory=dict)
@@ -81,7 +98,7 @@ class Table:
             self.cells = self.cells.filter(~rows)
 
     def of_other_types(self, wanted: list[str], flag: str) -> np.ndarray:
-        """True for each row whose type is none of those wanted, each given as VALUE or COLUMN=VALUE."""
+        """True for each row that has none of the types wanted, each given as VALUE or COLUMN=VALUE."""
         keep = np.full(len(self.cells), not wanted)
         for choice in wanted:
             column, _, value = choice.partition("=") if "=" in choice else ("", "", choice)
@@ -90,9 +107,8 @@ class Table:
                 raise InputError(f"{self.name} has no type column. Name it: {flag} COLUMN={value}.")
             types = {name: Cells.of(self.cells[name]) for name in columns}
             for cells in types.values():
-                hits = np.array(
-                    [text.lower() == value.strip().lower() for text in cells.texts.to_pylist()], bool
-                )
+                texts = [text.lower() for text in cells.texts.to_pylist()]
+                hits = np.array([value.strip().lower() in (text, *labels_in(text)) for text in texts], bool)
                 if hits.any():
                     keep |= cells.spread(hits, False)
                     break
@@ -103,11 +119,19 @@ class Table:
                 )
         return ~keep
 
-    def note_mixed_types(self, flag: str) -> None:
-        for name in named(self.names, TYPES)[:1]:
-            types = Cells.of(self.cells[name]).texts
-            if 1 < len(types) <= min(10, len(self.cells) // 3):
-                self.notes.append(
-                    f"{self.name} mixes {some(types.to_pylist())} in column {name!r}. "
-                    f"All are used; {flag} keeps some."
-                )
+    def prepend(self, name: str, column: Any) -> str:
+        """Add a first column under `name`, or under a name like it that is free, which is returned."""
+        name = distinct_names([*self.names, name])[-1]
+        self.cells = self.cells.add_column(0, name, column)
+        return name
+
+    def record(self, **roles: Any) -> dict[str, Any]:
+        """The table's entry in the account of the load. It follows the rows that are dropped later."""
+        rows = len(self.cells) + sum(self.dropped.values()) + sum(self.merged.values())
+        return {"name": self.name, "rows": rows, "dropped": self.dropped, "merged": self.merged, **roles}
+
+
+def labels_in(text: str) -> list[str]:
+    """The types in one cell, such as `Person;Actor`, `:Person:Actor` or `["Person", "Actor"]`."""
+    parts = re.split(r"[;:|,]" if text.startswith("[") else r"[;:|]", text)
+    return [label for part in parts if (label := part.strip(" []'\""))] or [text]

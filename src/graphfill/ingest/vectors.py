@@ -1,6 +1,7 @@
 """Columns whose cells are vectors of numbers, such as embeddings."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -8,23 +9,28 @@ import pyarrow.compute as pc
 
 from graphfill.columns.cells import is_list, is_text
 from graphfill.columns.numbers import parse_numbers
+from graphfill.ingest.encoding import model_encoding
 from graphfill.ingest.names import distinct_names, plain
-from graphfill.ingest.sheet import Sheet
+from graphfill.ingest.options import listed
+from graphfill.ingest.table import Table
 
 
-def spread_vectors(sheet: Sheet, kept: Collection[str]) -> None:
-    """Give each entry of a vector a column, unless the vector's column is among those to be `kept`."""
-    spared, names, columns = set(map(plain, kept)), [], []
-    for name, column in zip(sheet.names, sheet.cells.columns, strict=True):
+def spread_vectors(table: Table, options: Mapping[str, Any]) -> None:
+    """Give each entry of a vector a column, unless --kind, --ignore or a model has the column as it is."""
+    kept = [*listed(options.get("ignore")), *(options.get("kinds") or ())]
+    if fitted := model_encoding(options):
+        kept += [*fitted.carried, *(field.name for field in fitted.fields)]
+    spared, names, columns = {plain(x) for name in kept for x in (name, name.partition(".")[2])}, [], []
+    for name, column in zip(table.names, table.cells.columns, strict=True):
         if size := is_list(column.type) and plain(name) not in spared and _vector_size(column):
             names += [f"{name}_{place}" for place in range(size)]
             columns += [pc.list_element(column, place) for place in range(size)]
-            sheet.notes.append(f"The vectors in {name!r} became the columns {name}_0 to {name}_{size - 1}.")
+            table.notes.append(f"The vectors in {name!r} became the columns {name}_0 to {name}_{size - 1}.")
         else:
             names.append(name)
             columns.append(column)
-    if names != sheet.names:
-        sheet.cells = pa.table(columns, names=distinct_names(names))
+    if names != table.names:
+        table.cells = pa.table(columns, names=distinct_names(names))
 
 
 def _vector_size(column: pa.ChunkedArray) -> int:

@@ -10,9 +10,9 @@ import pandas as pd
 import pyarrow as pa
 
 from graphfill.graph import Graph
+from graphfill.graph.filling import regrouped
 from graphfill.ingest.names import distinct_names
-from graphfill.ingest.node_table import regrouped
-from graphfill.ingest.objects import frame_sheet, to_arrow
+from graphfill.ingest.objects import frame_table, to_arrow
 from graphfill.io.writers.delimited import CELLS_AT_ONCE
 from graphfill.io.writers.types import Output, node_column_types
 
@@ -48,7 +48,7 @@ def filled_tables(graph: Graph, runs: Iterable[pa.Table]) -> Tables:
 
 def frame_tables(graph: Graph, results: Frames, with_table: bool = False) -> Tables:
     """The ids, then the user's other columns if asked for, then a frame that has a row per node."""
-    cells = frame_sheet(results, "The table")[0].cells
+    cells = frame_table(results, "The table").cells
     own = {id_name(graph): id_cells(graph)}
     if with_table and graph.node_table:
         own |= dict(zip(graph.node_table.cells.column_names, graph.node_table.cells.columns, strict=True))

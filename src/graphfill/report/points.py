@@ -10,7 +10,7 @@ from sklearn.utils.extmath import randomized_svd
 from graphfill.evaluation.holdout_scores import MOST_CELLS, pick_rows
 from graphfill.evaluation.projection import project
 from graphfill.graph import Graph
-from graphfill.ingest.node_table import IGNORED
+from graphfill.ingest.encoding import IGNORED
 from graphfill.report.wording import clip
 
 MOST_POINTS = 4000

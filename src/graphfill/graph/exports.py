@@ -1,0 +1,114 @@
+"""A graph and results as other libraries' objects."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from graphfill.errors import InputError, require_extra
+
+if TYPE_CHECKING:
+    from graphfill.graph.graph import Graph
+
+
+def _per_node(graph: "Graph", results: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    """Each result as an array with a row per node of the user's."""
+    arrays = {name: x.toarray() if sparse.issparse(x) else np.asarray(x) for name, x in results.items()}
+    n_shown = int((~graph.auxiliary).sum())
+    for name, array in arrays.items():
+        if array.shape[:1] not in ((n_shown,), (graph.n_nodes,)):
+            raise InputError(
+                f"`{name}` needs a row for each of the {n_shown} nodes, but its shape is {array.shape}."
+            )
+    return {name: array[:n_shown] for name, array in arrays.items()}
+
+
+def _edges(graph: "Graph", name: str) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
+    """A relation's sources, targets and further numbers, without the edges of auxiliary nodes."""
+    matrix = graph.relations[name].tocoo()
+    shown = ~(graph.auxiliary[matrix.row] | graph.auxiliary[matrix.col])
+    numbers = ({"weight": matrix.data} if (matrix.data != 1).any() else {}) | graph.edge_values[name]
+    return matrix.row[shown], matrix.col[shown], {key: values[shown] for key, values in numbers.items()}
+
+
+def to_networkx(graph: "Graph", table: Any, results: Mapping[str, Any]) -> Any:
+    import networkx as nx
+
+    several, shown = len(graph.relations) > 1, ~graph.auxiliary
+    kinds = (nx.MultiDiGraph, nx.MultiGraph) if several else (nx.DiGraph, nx.Graph)
+    peer = kinds[not graph.was_directed]()
+    types, ids = list(graph.node_types[shown]), graph.ids[shown].tolist()
+    nodes = ids if graph.ids.is_unique else list(zip(types, ids, strict=True))
+    table = graph.table if table is None else table
+    if table is None:
+        rows: list[dict[Any, Any]] = [{} for _ in nodes]
+    else:
+        frames = table.values() if isinstance(table, Mapping) else [pd.DataFrame(table)]
+        rows = [row for frame in frames for row in frame.to_dict("records") or [{}] * len(frame)]
+        if len(rows) != len(nodes):
+            raise InputError(
+                f"`table` needs a row for each of the {len(nodes)} nodes, but it has {len(rows)}."
+            )
+    columns = {"node_type": types} if len(graph.type_names) > 1 else {}
+    columns |= {name: array.tolist() for name, array in _per_node(graph, results).items()}
+    for place, (node, row) in enumerate(zip(nodes, rows, strict=True)):
+        known = {name: cell for name, cell in row.items() if pd.isna(cell) is not True}
+        peer.add_nodes_from([(node, known | {name: values[place] for name, values in columns.items()})])
+    for name in graph.relations:
+        sources, targets, numbers = _edges(graph, name)
+        cells = zip(sources, targets, *(values.tolist() for values in numbers.values()), strict=True)
+        for source, target, *values in cells:
+            if graph.was_directed or source < target:
+                data = {key: x for key, x in zip(numbers, values, strict=True) if not np.isnan(x)}
+                peer.add_edges_from(
+                    [(nodes[source], nodes[target], data | ({"relation": name} if several else {}))]
+                )
+    return peer
+
+
+def to_pyg(graph: "Graph", x: Any, results: Mapping[str, Any]) -> Any:
+    require_extra("bench", "torch_geometric", "to_pyg")
+    import torch
+    from torch_geometric.data import Data, HeteroData
+
+    if isinstance(x, Mapping) or (
+        isinstance(x, pd.DataFrame) and x.select_dtypes(["number", "bool"]).shape != x.shape
+    ):
+        raise InputError(
+            "`x` must be a matrix of numbers, such as an Embedder's features or a filled matrix."
+        )
+    arrays = _per_node(graph, {"x": graph.attributes if x is None else x, **results})
+    arrays["x"] = arrays["x"].astype(np.float32)
+    if x is None:
+        arrays = _per_node(graph, {"observed": graph.observed}) | arrays
+    if graph.labels is not None and graph.labels.dtype != object:
+        arrays = {"y": graph.labels} | arrays
+    if text := [name for name, array in arrays.items() if array.dtype.kind not in "biuf"]:
+        raise InputError(f"PyG holds only numbers, and `{text[0]}` has other values.")
+    if len(graph.type_names) == 1:
+        shown = np.flatnonzero(~graph.auxiliary)
+        matrix = graph.adjacency[shown][:, shown].tocoo()
+        weights = {"edge_weight": matrix.data} if (matrix.data != 1).any() else {}
+        parts = {"edge_index": np.array(matrix.coords, np.int64), **weights, **arrays}
+        return Data(**{name: torch.tensor(array) for name, array in parts.items()})
+    data, codes, types = HeteroData(), graph.node_types.codes, list(graph.node_types.categories)
+    places = pd.Series(codes).groupby(codes).cumcount().to_numpy()
+    for name in graph.type_names:
+        rows = np.flatnonzero(codes == types.index(name))
+        own = {key: array[rows] for key, array in arrays.items()}
+        if x is None and graph.encoding is not None:
+            fields = [field for field in graph.encoding.fields if name in (field.node_types or [name])]
+            columns = [column for field in fields for column in range(graph.n_columns)[field.columns]]
+            own |= {"x": own["x"][:, columns], "observed": graph.known[rows][:, graph.groups[columns]]}
+        data[name].update({key: torch.tensor(array) for key, array in own.items()})
+    for name in graph.relations:
+        sources, targets, numbers = _edges(graph, name)
+        pairs = codes[sources].astype(int) * len(types) + codes[targets]
+        for pair in np.unique(pairs):
+            chosen, store = pairs == pair, data[types[pair // len(types)], name, types[pair % len(types)]]
+            store.edge_index = torch.tensor(places[np.array([sources[chosen], targets[chosen]])])
+            for key, values in numbers.items():
+                store["edge_weight" if key == "weight" else key] = torch.tensor(values[chosen])
+    return data

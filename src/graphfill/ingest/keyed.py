@@ -1,0 +1,125 @@
+"""Several tables that keys join: a row is a node, a foreign key a relation, and a linking table edges."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from graphfill.columns.cells import MARKERS, Cells
+from graphfill.errors import InputError
+from graphfill.ingest.edges import read_edge_data
+from graphfill.ingest.finishing import Assembly, finish
+from graphfill.ingest.ids import joined_key
+from graphfill.ingest.node_table import Key, NodeTable, stacked
+from graphfill.ingest.nodes import BLANK
+from graphfill.ingest.relations import Relation, further_columns, relation_of, split_relations
+from graphfill.ingest.roles import edge_roles
+from graphfill.ingest.table import ForeignKey, Table
+from graphfill.ingest.vectors import spread_vectors
+
+MOST_IDLE_KEYS = 2_000
+
+
+def assemble_keyed(tables: Mapping[str, Table], options: Mapping[str, Any]) -> Assembly:
+    """Find the keys that the tables do not declare, and follow them. No row is added or dropped."""
+    from graphfill.ingest.keys import key_options, referenced_rows, with_keys
+
+    for name, instead in (
+        ("id", "--key TABLE.COLUMN"),
+        ("node_type", "--table"),
+        ("source", "--key"),
+        ("target", "--key"),
+    ):
+        if options.get(name):
+            raise InputError(f"--{name.replace('_', '-')} does not apply to several tables. Use {instead}.")
+    tables = with_keys(dict(tables), options)
+    nodes = {name: replace(table) for name, table in tables.items() if table.role != "edges"}
+    sizes = np.cumsum([0, *(len(table.cells) for table in nodes.values())])
+    starts, n_nodes = dict(zip(nodes, sizes.tolist(), strict=False)), int(sizes[-1])
+    if not n_nodes:
+        raise InputError("The graph is empty: its tables have no rows.")
+    parts, relations, records = {}, dict[str, Relation](), []
+    for name, table in tables.items():
+        rows = [referenced_rows(table, key, tables[key.table]) for key in table.foreign_keys]
+        targets = [
+            np.where(x < 0, BLANK, x + starts[key.table])
+            for x, key in zip(rows, table.foreign_keys, strict=True)
+        ]
+        if name not in nodes:
+            records.append(
+                table.record(
+                    source=", ".join(table.foreign_keys[0].columns),
+                    target=", ".join(table.foreign_keys[1].columns),
+                )
+            )
+            relations |= _links(name, replace(table), targets, n_nodes, options, records[-1])
+            continue
+        records.append(table.record(id=", ".join(table.primary_key) or None))
+        own = starts[name] + np.arange(len(table.cells))
+        keys = {}
+        for key, found, ends in zip(table.foreign_keys, rows, targets, strict=True):
+            label = f"{name}.{'+'.join(key.columns)}"
+            relations[label] = relation_of(own, ends, n_nodes, (ends >= 0) & (ends != own), directed=True)
+            keys |= _fillable(nodes[name], key, tables[key.table], found, label)
+        parts[name] = _node_table(nodes[name], keys, options)
+    load = {"tables": records, "notes": [note for table in tables.values() for note in table.notes]}
+    options = {**options, "key": key_options(tables)}
+    return finish(stacked(parts), relations, load, options)._replace(sources=tables)
+
+
+def _links(
+    name: str,
+    table: Table,
+    ends: list[np.ndarray],
+    n_nodes: int,
+    options: Mapping[str, Any],
+    record: dict[str, Any],
+) -> dict[str, Relation]:
+    columns = [column for key in table.foreign_keys for column in key.columns]
+    table.bookkeeping = dict.fromkeys([*columns, *table.primary_key[:1]], "a key")
+    asked = options.get("weight") if options.get("weight") in ("none", *table.names) else None
+    roles = edge_roles(table, {"weight": asked}, columns)
+    data = read_edge_data(table, roles, options, two_mode=True)
+    data.names = [name] if data.relations is None else [f"{name}.{kind}" for kind in data.names]
+    record |= {"weight": None if data.weights is None else roles.weight, "values": list(data.values)}
+    table.cells = further_columns(table, roles)
+    table.cells = table.cells.drop_columns([column for column in set(columns) if column in table.names])
+    return split_relations(table, data, ends[0], ends[1], n_nodes)
+
+
+def _fillable(
+    table: Table, key: ForeignKey, parent: Table, rows: np.ndarray, relation: str
+) -> dict[str, Key]:
+    """The column through which a foreign key's gaps are filled, unless it is only carried along."""
+    given = [Cells.of(table.cells[name]).without(MARKERS).present for name in key.columns]
+    unmatched = np.logical_and.reduce(given) & (rows < 0)
+    if unmatched.any():
+        table.notes.append(
+            f"Values of {relation} that {key.table} lacks ({unmatched.sum():,}) are kept and not used."
+        )
+    idle = np.all(given) and len(np.unique(rows)) > MOST_IDLE_KEYS
+    if idle or len(key.columns) > 1 or set(key.columns) <= set(table.primary_key):
+        table.bookkeeping = {**table.bookkeeping, **dict.fromkeys(key.columns, f"a key of {key.table}")}
+        if idle or set(key.columns) <= set(table.primary_key):
+            return {}
+    column, referenced = key.columns[0], None
+    if len(key.columns) > 1:
+        referenced = parent.cells.select(list(key.references)).rename_columns(list(key.columns))
+        column = table.prepend(
+            "+".join(key.columns), joined_key(referenced).take(pa.array(rows, mask=rows < 0))
+        )
+    table.kinds = {**table.kinds, column: "key"}
+    return {column: Key(relation, unmatched, referenced)}
+
+
+def _node_table(table: Table, keys: dict[str, Key], options: Mapping[str, Any]) -> NodeTable:
+    added = [name for name, key in keys.items() if key.referenced is not None]
+    table.id_column = table.primary_key[0] if len(table.primary_key) == 1 else None
+    if len(table.primary_key) > 1:
+        table.id_column = table.prepend("id", joined_key(table.cells.select(list(table.primary_key))))
+        added.append(table.id_column)
+    spread_vectors(table, options)
+    nodes = NodeTable.of(table)
+    return replace(nodes, keys=keys, added=(*nodes.added, *added))

@@ -1,0 +1,104 @@
+"""Take NetworkX and igraph graphs, without importing those libraries."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from graphfill.errors import InputError
+from graphfill.ingest.assembly import assemble
+from graphfill.ingest.finishing import Assembly
+from graphfill.ingest.objects import frame_table
+from graphfill.ingest.table import FrameLook
+
+
+def require_graph(graph: Any, library: str, attribute: str) -> None:
+    """Refuse an object that lacks an `attribute` of the `library`'s graphs."""
+    if not hasattr(graph, attribute):
+        kind = type(graph)
+        raise InputError(
+            f"Expected a graph of {library}, not {kind.__module__.split('.')[0]}.{kind.__name__}."
+        )
+
+
+def _from_positions(
+    name: str,
+    ids: pd.Index,
+    nodes: pd.DataFrame,
+    edges: pd.DataFrame,
+    directed: bool,
+    options: Mapping[str, Any],
+) -> Assembly:
+    """A graph whose edges start with two columns of node positions, so that ids can be any objects."""
+    links, table = (
+        frame_table(edges, f"The {name} graph's edges"),
+        frame_table(nodes, f"The {name} graph's nodes"),
+    )
+    links.ends, links.directed = ("source", "target"), directed
+    numbers = pa.array(np.arange(len(ids)))
+    table.cells = table.cells if table.names else pa.table({"id": numbers}).select([])
+    table.id_column = key = table.prepend("id", numbers)
+    table.look = replace(table.look or FrameLook(), index=None, index_column=key)
+    assembly = assemble(links, [table], {**options, "source": None, "target": None, "id": None})
+    own = assembly.ids[: len(assembly.ids) - assembly.n_auxiliary]
+    ids = ids[own.to_numpy(np.int64)]
+    ids = ids.append(assembly.ids[len(own) :]) if assembly.n_auxiliary else ids
+    cells = assembly.table.cells.set_column(0, key, pa.array(ids.map(str).to_numpy(object), pa.string()))
+    return assembly._replace(ids=ids, table=replace(assembly.table, cells=cells))
+
+
+def _records(rows: Iterable[Mapping[Any, Any]]) -> pd.DataFrame:
+    """Attribute dicts as a frame. A vector of floats becomes a column per entry."""
+    frame = pd.DataFrame(list(rows), dtype=object)
+    parts = []
+    for label, series in frame.items():
+        cells = series.dropna()
+        if len(cells) and all(_is_vector(cell) for cell in cells) and cells.map(len).nunique() == 1:
+            vectors = pd.DataFrame(np.stack([np.asarray(cell) for cell in cells]), index=cells.index)
+            parts.append(vectors.reindex(frame.index).add_prefix(f"{label}_"))
+        else:
+            whole = len(cells) < len(series) and pd.api.types.infer_dtype(cells) == "integer"
+            parts.append(series.convert_dtypes() if whole else series.infer_objects())
+    return pd.concat(parts, axis=1) if parts else frame
+
+
+def _is_vector(cell: Any) -> bool:
+    if isinstance(cell, list | tuple):
+        return any(isinstance(item, float) for item in cell) and all(
+            isinstance(item, int | float) for item in cell
+        )
+    return getattr(cell, "ndim", 0) == 1 and np.asarray(cell).dtype.kind in "biuf"
+
+
+def _edge_frame(pairs: Any, attributes: pd.DataFrame) -> pd.DataFrame:
+    ends = pd.DataFrame(np.array(pairs, np.int64).reshape(-1, 2), columns=["source", "target"])
+    return pd.concat([ends, attributes], axis=1)
+
+
+def from_networkx(graph: Any, options: Mapping[str, Any]) -> Assembly:
+    require_graph(graph, "NetworkX", "adj")
+    position = {node: number for number, node in enumerate(graph)}
+    edges = list(graph.edges(data=True))
+    pairs = [(position[source], position[target]) for source, target, _ in edges]
+    frame = _edge_frame(pairs, pd.DataFrame([data for *_, data in edges]))
+    nodes = _records(data for _, data in graph.nodes(data=True))
+    ids = pd.Index(list(position), tupleize_cols=False)
+    return _from_positions("NetworkX", ids, nodes, frame, graph.is_directed(), options)
+
+
+def from_igraph(graph: Any, options: Mapping[str, Any]) -> Assembly:
+    require_graph(graph, "igraph", "vs")
+    nodes = _records(vertex.attributes() for vertex in graph.vs)
+    # igraph keeps the ids of a graph from NetworkX as `_nx_name`.
+    keys = [
+        key
+        for key in ("_nx_name", "name")
+        if key in nodes and nodes[key].is_unique and nodes[key].notna().all()
+    ]
+    ids = pd.Index(nodes.pop(keys[0])) if keys else pd.RangeIndex(graph.vcount())
+    attributes = pd.DataFrame({name: graph.es[name] for name in graph.es.attributes()})
+    frame = _edge_frame(graph.get_edgelist(), attributes)
+    return _from_positions("igraph", ids, nodes, frame, graph.is_directed(), options)

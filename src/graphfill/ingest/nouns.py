@@ -1,0 +1,82 @@
+"""What the name of an edge's end says that its ids are ids of."""
+
+from typing import Literal
+
+from graphfill.ingest.names import named_ends, plain, words
+
+
+def _set_of(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_KEYS = _set_of("id ids key code no nr num number uid uuid fk idx index name")
+_SIDES = _set_of("""
+    from to src dst source target start end first second left right other home away old new prev previous
+    next in out node vertex a b i j u v x y one two col column var field unnamed
+""")
+# Words for a node's part in a tie, which leave open what the node is.
+_PARTS = _set_of("""
+    friend manager boss supervisor parent child mother father spouse sibling partner contact neighbor
+    neighbour peer ego alter follower followee followed following referrer referral referred inviter invitee
+    sender receiver recipient mentor mentee advisor adviser advisee winner loser opponent who whom citing
+    cited reference related similar linked duplicate predecessor successor prerequisite dependency dependent
+    origin destination dest head tail subject object coauthor collaborator colleague reply mention mentioned
+    report upstream downstream predator prey regulator bait lender borrower exporter importer giver donor
+    rater trustor trustee voter
+""")
+_PEOPLE = _set_of("""
+    user customer client person people member author actor student employee patient player buyer seller
+    reviewer reader viewer visitor shopper developer inventor director woman account
+""")
+_THINGS = _set_of("""
+    movie film item product sku book isbn asin song track artist album game anime recipe tag genre category
+    topic keyword word term group club team event paper article publication document page post video
+    question order basket store shop merchant business restaurant hotel venue course school company project
+    repo repository skill job device app ad drug disease gene patent
+""")
+
+
+def _singular(word: str) -> str:
+    if word.endswith("ies") and word[:-1] not in _THINGS:
+        return word[:-3] + "y"
+    return word if word.endswith(("ss", "us")) or len(word) < 3 else word.removesuffix("s")
+
+
+def is_key(name: str) -> bool:
+    """Whether a column is named as the id of something: `user_id`, `movieId`, `itemid`."""
+    parts = words(name)
+    return bool(noun(name)) and (parts[-1] in _KEYS - {"name"} or parts[-1] == noun(name) + "id")
+
+
+def noun(name: str) -> str:
+    """The thing that a column or table is named for: "user" for `from_user_id`, `user2` and `Users`."""
+    parts = [word for word in words(name) if word not in _KEYS | _SIDES and not word.isdigit()]
+    last = parts[-1] if parts else ""
+    if last.endswith("id") and last[:-2] in _PARTS | _PEOPLE | _THINGS | _SIDES:
+        last = "" if last[:-2] in _SIDES else last[:-2]
+    return _singular(last)
+
+
+def are_alike(first: str, second: str) -> bool:
+    """Whether two names of types or tables are for one thing."""
+    return plain(first) == plain(second) or noun(first) == noun(second) != ""
+
+
+def compare_ends(source: str, target: str) -> Literal["same", "different", "keys", "unknown"]:
+    """Whether two ends are named for the same thing, for different things, or as two keys of some kind."""
+    nouns = noun(source), noun(target)
+    shared = next((at for at, (x, y) in enumerate(zip(*nouns, strict=False)) if x != y), min(map(len, nouns)))
+    if named_ends([source, target]) or not all(nouns) or nouns[0] == nouns[1]:
+        return "same"
+    if set(nouns) <= _PEOPLE | _THINGS and not set(nouns) <= _PEOPLE:
+        return "different"
+    # As in payer and payee, or author and coauthor.
+    derived = shared >= max(3, min(map(len, nouns)) - 2) or max(nouns, key=len).endswith(min(nouns, key=len))
+    if derived or _PARTS.intersection(map(_singular, words(source) + words(target))):
+        return "same"
+    return "keys" if is_key(source) and is_key(target) and not set(nouns) <= _PEOPLE else "unknown"
+
+
+def is_entity(name: str) -> bool:
+    """Whether a column is named as if its cells were nodes."""
+    return is_key(name) or noun(name) in _PARTS | _PEOPLE | _THINGS

@@ -1,0 +1,87 @@
+"""The way back from Arrow to a pandas frame like the user's."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from graphfill.columns import Binary, Field, Number
+from graphfill.columns.cells import Cells, is_list, is_text
+from graphfill.columns.numbers import parse_numbers
+from graphfill.ingest.table import FrameLook
+
+_TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
+
+
+def to_frame(cells: pa.Table, look: FrameLook, ids: pd.Index, fields: Mapping[str, Field]) -> pd.DataFrame:
+    """`cells` as the frame that `look` describes. The numbers of `fields` become numeric."""
+    columns = {}
+    for name, column in zip(cells.column_names, cells.columns, strict=True):
+        if name != look.index_column:
+            numbers = _numbers(fields[name], column) if name in fields and is_text(column.type) else None
+            columns[look.labels.get(name, name)] = (
+                _restored(column, name, look) if numbers is None else numbers
+            )
+    frame = pd.DataFrame(columns, index=pd.RangeIndex(len(cells)))
+    if look.index_column is not None:
+        frame.index = ids.rename(None if look.index is None else look.index.name)
+    elif look.index is not None and len(look.index) == len(frame):
+        frame.index = look.index
+    return frame
+
+
+def _numbers(field: Field, column: pa.ChunkedArray) -> np.ndarray | None:
+    """The numbers that a text column spells, or None if it is not a column of numbers."""
+    flag = field.kind == "category" and bool(field.levels) and set(field.levels) <= {"0", "1", "0.0", "1.0"}
+    if not (flag or isinstance(field, Number | Binary)):
+        return None
+    cells = field.clean(Cells.of(column))
+    parsed = field.parse(cells) if isinstance(field, Number) else parse_numbers(cells.values)
+    if isinstance(field, Binary) and np.isnan(parsed).any():
+        parsed = np.where(np.isnan(parsed), field.parse(cells), parsed)
+    if np.isnan(parsed).any():
+        mixed = np.where(np.isnan(parsed), np.array(cells.texts.to_pylist(), object), parsed.astype(object))
+        return cells.spread(mixed, np.nan)
+    if (
+        isinstance(field, Binary)
+        or not cells.present.all()
+        or (parsed % 1).any()
+        or (np.abs(parsed) >= 2.0**63).any()
+    ):
+        return cells.spread(parsed, np.nan)
+    with suppress(pa.ArrowInvalid):
+        return cells.spread(np.asarray(cells.texts.cast(pa.int64())), 0)
+    return cells.spread(parsed.astype(np.int64), 0)
+
+
+def to_series(column: pa.Array | pa.ChunkedArray) -> pd.Series:
+    """An Arrow column in pandas, with no integer turned into a float."""
+    if is_text(column.type):
+        return pd.Series(pd.array(column, _TEXT))
+    if is_list(column.type):
+        return pd.Series(column.to_pylist(), dtype=object)
+    if pa.types.is_integer(column.type) and column.null_count:
+        return column.to_pandas(types_mapper=pd.ArrowDtype).astype(
+            str(column.type).replace("u", "U").replace("i", "I")
+        )
+    return column.to_pandas().rename(None)
+
+
+def _restored(column: pa.ChunkedArray, name: str, look: FrameLook) -> pd.Series:
+    if name in look.objects:
+        cells = [look.objects[name].get(text, text) for text in column.to_pylist()]
+        with suppress(TypeError, ValueError):
+            return pd.Series(cells, dtype=look.dtypes[name])
+        return pd.Series(cells, dtype=object)
+    series, dtype = to_series(column), look.dtypes.get(name)
+    if dtype is None or dtype == series.dtype:
+        return series
+    if isinstance(dtype, pd.CategoricalDtype):
+        return series.astype(dtype if series.dropna().isin(dtype.categories).all() else "category")
+    with suppress(TypeError, ValueError):
+        converted = series.astype(dtype)
+        if (converted.isna() == series.isna()).all() and (converted.dropna() == series.dropna()).all():
+            return converted
+    return series

@@ -1,0 +1,270 @@
+"""Which columns are the ends, the weight, the relation and the id. A table's first rows are enough."""
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graphfill.columns.cells import NUMERIC_MARKERS, Cells, as_text, flags, matches
+from graphfill.columns.numbers import parse_numbers
+from graphfill.errors import InputError
+from graphfill.ingest.ids import id_texts, loosely
+from graphfill.ingest.names import COUNTERS, IDS, TYPES, WEIGHTS, named, named_ends, plain, some, words
+from graphfill.ingest.nouns import are_alike, compare_ends, is_entity, is_key, noun
+from graphfill.ingest.table import Table
+
+HEAD_ROWS = 20_000
+MOST_CANDIDATES = 50
+
+
+class EdgeRoles(NamedTuple):
+    """The columns of an edge list. `relation` names each edge's type, and `values` are its other numbers."""
+
+    source: str
+    target: str
+    weight: str | None
+    relation: str | None
+    values: list[str]
+
+
+def _head(table: Table, name: str) -> pa.Array:
+    return as_text(table.cells[name][:HEAD_ROWS].combine_chunks()).cast(pa.string())
+
+
+def _is_unique(values: pa.Array | pa.ChunkedArray) -> bool:
+    return not pa.types.is_nested(values.type) and Cells.of(values).counts.tolist() == [1] * len(values)
+
+
+def _numbers(table: Table, name: str) -> np.ndarray:
+    """The distinct numbers at the head of a column, or none if it has other values too."""
+    values = Cells.of(_head(table, name)).without(NUMERIC_MARKERS).values
+    for mark in ".,":
+        if np.isfinite(numbers := parse_numbers(values, mark)).all():
+            return numbers
+    return np.zeros(0)
+
+
+def row_numbers(table: Table) -> list[str]:
+    """The columns that only number the rows, as R and pandas write them."""
+    return [
+        name
+        for name in (named(table.names[:2], COUNTERS) if table.has_header else [])
+        if (plain(name) not in ("x", "x1", "1") or name == table.names[0])
+        and len(numbers := _numbers(table, name)) == min(len(table.cells), HEAD_ROWS)
+        and not (numbers % 1).any()
+        and (plain(name) in COUNTERS[:2] or (np.diff(numbers) == 1).all())
+    ] + [name for name in [table.last_resort_id] if name is not None]
+
+
+def edge_roles(edges: Table, options: Mapping[str, Any], ends: Sequence[str] = ()) -> EdgeRoles:
+    """The roles of an edge list's columns. `ends` are the columns of its ends, if keys have settled them."""
+    ends = ends or end_columns(edges, options)
+    spare = {*ends, *row_numbers(edges), *edges.bookkeeping, *edges.drawing}
+    others = [name for name in edges.names if name not in spare and plain(name) not in IDS]
+    weight = _weight_column(edges, others, options)
+    relation = next((name for name in named(others, TYPES) if _is_relation(edges, name)), None)
+    values = [
+        name
+        for name in others[:MOST_CANDIDATES]
+        if name not in (weight, relation) and not is_key(name) and len(_numbers(edges, name))
+    ]
+    return EdgeRoles(ends[0], ends[-1], weight, relation, values)
+
+
+def _weight_column(edges: Table, others: list[str], options: Mapping[str, Any]) -> str | None:
+    if (given := options.get("weight")) is not None:
+        return None if given == "none" and given not in edges.names else edges.column(given, "--weight")
+    if certain := edges.weight or next(iter(named(others, WEIGHTS[:2])), None):
+        return certain
+    usual = [name for name in named(others, WEIGHTS) if min(_numbers(edges, name), default=-1) >= 0]
+    counts = [name for name in others if {"count", "frequency", "freq"}.intersection(words(name)[-1:])]
+    if not usual and len(counts) == 1 and min(_numbers(edges, counts[0]), default=0) > 0:
+        return counts[0]
+    return usual[0] if usual else None
+
+
+def _is_relation(edges: Table, name: str) -> bool:
+    """A label may be a caption, and Gephi's Type is a direction."""
+    texts = Cells.of(_head(edges, name)).texts.to_pylist()
+    repeats = 1 if name.startswith("~") or plain(name) not in ("label", "labels") else 3
+    directions = {text.lower() for text in texts} <= {"directed", "undirected", "mixed", "mutual", ""}
+    return not directions and repeats * len(texts) <= min(len(edges.cells), HEAD_ROWS)
+
+
+def end_columns(edges: Table, options: Mapping[str, Any]) -> tuple[str, str]:
+    """The columns of the ends: as told, as declared, by name, or as the only pair that can be."""
+    if len(edges.names) < 2:
+        raise InputError(
+            f"{edges.name} has one column, but an edge list needs two. "
+            "If its cells are separated by something unusual, pass --delimiter."
+        )
+    source, target = (
+        None if options.get(end) is None else edges.column(options[end], f"--{end}")
+        for end in ("source", "target")
+    )
+    if source is not None and target is not None:
+        if source == target:
+            raise InputError(f"--source and --target both name column {source!r} of {edges.name}.")
+        return source, target
+    pairs = [edges.ends] if edges.ends else named_ends(edges.names) or _likely_ends(edges)
+    pairs = [pair for pair in pairs if source in (None, pair[0]) and target in (None, pair[1])]
+    if len(pairs) != 1:
+        first_row = [column[0].as_py() for column in edges.cells.columns[:12]] if len(edges.cells) else []
+        shown = (
+            some(edges.names, 12)
+            if edges.has_header
+            else f"unnamed, and its first row is {some(first_row, 12)}"
+        )
+        raise InputError(
+            f"Cannot tell which columns of {edges.name} are the edges' ends. Its columns are {shown}. "
+            "Pass --source and --target, each with a name or a number counted from 1. "
+            "If it is the node table, pass it as --nodes, or alone with --no-edges."
+        )
+    return pairs[0]
+
+
+def _likely_ends(edges: Table) -> list[tuple[str, str]]:
+    spare = {*named(edges.names, WEIGHTS), *row_numbers(edges)} if len(edges.names) > 2 else set()
+    names = [name for name in edges.names if name not in spare][:MOST_CANDIDATES]
+    head = {
+        name: _head(edges, name) for name in names if edges.cells[name].null_count < max(1, len(edges.cells))
+    }
+    names = list(head)
+    if len(names) <= 2:
+        # A column called id, beside one that shares no value with it, is a node table.
+        apart = len(names) == 2 and not flags(pc.is_in(*head.values(), skip_nulls=True)).any()
+        return [] if apart and named(names, IDS[:2]) else list(combinations(names, 2))
+    if len(names) <= 4 and not (edges.has_header and any(map(noun, names))):
+        numbers = [parse_numbers(texts) for texts in head.values()]
+        counted = len(numbers[0]) > 5 and (np.diff(numbers[0]) == 1).all() and not (numbers[2] % 1).any()
+        if not counted and all(np.isfinite(column).all() for column in numbers[2:]):
+            return [(names[0], names[1])]
+    values = {
+        name: texts.unique().drop_null()
+        for name, texts in head.items()
+        if not matches(texts, r"^-?\d*[.,]\d*[1-9]").any()
+    }
+    sharing = [
+        (first, second)
+        for first, second in combinations(values, 2)
+        if flags(pc.is_in(values[first], values[second])).sum()
+        > 0.1 * max(len(values[first]), len(values[second]))
+    ]
+    entities = [name for name in values if is_entity(name)]
+    if len(entities) > 2:
+        entities = [name for name in entities if len(values[name]) < len(head[name])]
+    alike = [pair for pair in sharing if all(map(noun, pair)) and compare_ends(*pair) == "same"]
+    return alike or ([(entities[0], entities[1])] if len(entities) == 2 else sharing)
+
+
+def lists_nodes(table: Table, options: Mapping[str, Any]) -> bool:
+    """Whether a table that comes alone has a row per node, and is no edge list."""
+    if options.get("no_edges") or table.role == "nodes":
+        return True
+    if table.ends or named_ends(table.names) or {options.get("source"), options.get("target")} != {None}:
+        return False
+    if any(options.get(name) for name in ("near", "link_by", "id", "kinds", "ignore", "type_column")):
+        return True
+    if not table.has_header or len(table.names) < 2 or not len(table.cells):
+        return False
+    keyed = plain(table.names[0]) in IDS or (
+        is_key(table.names[0]) and _is_unique(_head(table, table.names[0]))
+    )
+
+    def may_be_ends(pair: tuple[str, str]) -> bool:
+        """Measurements share values by chance, and a node's columns have gaps."""
+        cells = [_head(table, name) for name in pair]
+        if any(Cells.of(texts).without(NUMERIC_MARKERS).present.mean() < 0.9 for texts in cells):
+            return False
+        if all(is_entity(name) or plain(name) in IDS or not noun(name) for name in pair):
+            return not keyed or len(table.names) <= 6 or compare_ends(*pair) == "same"
+        varied = len(pc.binary_join_element_wise(*cells, " ").unique()) >= 0.3 * len(cells[0])
+        return varied and (len(_numbers(table, pair[0])) == 0 or (len(table.names) <= 4 and not keyed))
+
+    pairs = _likely_ends(table)
+    return not pairs or (len(table.names) > 2 and not any(map(may_be_ends, pairs)))
+
+
+def id_column(nodes: Table, ends: pa.Array, options: Mapping[str, Any], hints: Sequence[str] = ()) -> str:
+    """The id column: as told, as declared, by name, or the one that best matches the distinct `ends`.
+
+    `hints` are the names of the ends' columns and of the node type, which the id may be named after.
+    """
+    if options.get("id") is not None:
+        return nodes.column(options["id"], "--id")
+    if nodes.id_column is not None:
+        return nodes.id_column
+    keys, counters = loosely(ends).unique(), row_numbers(nodes)
+    hinted = [x for x in nodes.names[:MOST_CANDIDATES] if is_key(x) and any(are_alike(x, y) for y in hints)]
+    called_id = [name for name in hinted if _is_unique(nodes.cells[name])] or named(nodes.names, IDS)
+    if not len(ends):
+        return (called_id or [name for name in nodes.names if name not in counters] or nodes.names)[0]
+    hits = {name: _ends_named(nodes.cells[name], keys) for name in called_id}
+    most = min(len(keys), len(nodes.cells))
+    if not any(hits.values()):
+        varied = [name for name in nodes.names if _is_varied(nodes.cells[name])]
+        hits = {
+            name: count for name in varied if (count := _ends_named(nodes.cells[name], keys)) >= 0.3 * most
+        }
+    if not any(hits.values()):
+        name = (called_id or nodes.names)[0]
+        raise InputError(
+            f"No column of {nodes.name} holds the ids that the edges use. "
+            f"The edges have {some(ends[:3].to_pylist())} "
+            f"and column {name!r} has {some(nodes.cells[name][:3].to_pylist())}. "
+            "Check the files, or name the columns with --id, --source and --target."
+        )
+    best = max(hits, key=hits.__getitem__)
+    close = 0.9 * hits[best]
+    if best in counters or (_counts_rows(nodes.cells[best]) and hits[best] < len(keys)):
+        # Row numbers match any small ids, so they yield to a column of distinct values that matches too.
+        others = [
+            name for name in nodes.names[:MOST_CANDIDATES] if name != best and _is_unique(nodes.cells[name])
+        ]
+        hits |= {name: _ends_named(nodes.cells[name], keys) for name in others}
+        close = (0.5 if best in counters else 1.1) * hits[best]
+    real = {name: count for name, count in hits.items() if name not in counters}
+    if any(count >= 0.8 * hits[best] for count in real.values()) and len(real) < len(hits):
+        hits, best = real, max(real, key=real.__getitem__)
+        close = 0.9 * hits[best]
+    if rivals := [x for x in hits if hits[x] >= close and not nodes.cells[x].equals(nodes.cells[best])]:
+        raise InputError(
+            f"Cannot tell which column of {nodes.name} is the id: {some([best, *rivals])} all match the "
+            "edges' ends. Name one with --id."
+        )
+    return best
+
+
+def own_id_column(nodes: Table, options: Mapping[str, Any]) -> str | None:
+    """The id column of a table that no edges name, if it has one."""
+    if options.get("id") is not None or nodes.id_column is not None:
+        return id_column(nodes, pa.array([], pa.string()), options)
+    first = [
+        x for x in nodes.names[:1] if is_key(x) or x in row_numbers(nodes) or not len(_numbers(nodes, x))
+    ]
+    index = [nodes.look.index_column] if nodes.look and nodes.look.index_column else []
+    return next((x for x in [*named(nodes.names, IDS), *first, *index] if _is_unique(nodes.cells[x])), None)
+
+
+def _is_varied(column: pa.ChunkedArray) -> bool:
+    return not pa.types.is_nested(column.type) and len(Cells.of(column).values) > 0.5 * len(column)
+
+
+def _counts_rows(column: pa.ChunkedArray) -> bool:
+    numbers = parse_numbers(as_text(column[:HEAD_ROWS].combine_chunks()))
+    return bool(numbers[0] in (0, 1) and (np.diff(numbers) == 1).all())
+
+
+def _ends_named(column: pa.ChunkedArray, keys: pa.Array) -> int:
+    if pa.types.is_nested(column.type):
+        return 0
+    values = Cells.of(column).values
+    if pa.types.is_floating(values.type):
+        numbers = np.asarray(values)
+        values = pa.array(
+            numbers[(np.abs(numbers) < 2.0**63) & (numbers == numbers.round())].astype(np.int64)
+        )
+    return int(flags(pc.is_in(keys, loosely(id_texts(values)))).sum())
