@@ -12,6 +12,7 @@ from graphfill.columns.cells import Cells
 from graphfill.columns.decimals import Decimals
 from graphfill.columns.fields import FIELD_TYPES, Date, Entries, Field, Number
 from graphfill.columns.inference import Hints, adapt_field
+from graphfill.columns.rules import RULE_TYPES, Rule
 from graphfill.matrices import Values, shared_masks
 from graphfill.utils.records import from_plain, to_plain
 
@@ -27,15 +28,19 @@ class Encoding:
         The modelled columns, in the table's order.
     carried : dict
         For each other column, why it is only carried along.
+    rules : tuple of Rule
+        What filled rows must obey. A fitted `Imputer` has found them; a graph's own encoding has none.
     """
 
-    def __init__(self, fields: Iterable[Field], carried: Mapping[str, str]) -> None:
+    def __init__(
+        self, fields: Iterable[Field], carried: Mapping[str, str], rules: Iterable[Rule] = ()
+    ) -> None:
         placed = []
         self.n_columns = 0
         for field in fields:
             placed.append(field if field.start == self.n_columns else replace(field, start=self.n_columns))
             self.n_columns += field.width
-        self.fields, self.carried = tuple(placed), dict(carried)
+        self.fields, self.carried, self.rules = tuple(placed), dict(carried), tuple(rules)
 
     @property
     def is_wide(self) -> bool:
@@ -62,6 +67,9 @@ class Encoding:
             start += fitted.width
         return type(self)(fields, self.carried)
 
+    def with_rules(self, rules: Iterable[Rule]) -> Self:
+        return type(self)(self.fields, self.carried, rules)
+
     def adapted(
         self, columns: Mapping[str, Cells], hints: Hints, decimals: Decimals
     ) -> tuple[Self, list[str]]:
@@ -73,7 +81,7 @@ class Encoding:
             adapt_field(field, columns[field.name], hints, decimals) if field.name in columns else (field, [])
             for field in self.fields
         ]
-        return type(self)([field for field, _ in found], self.carried), [
+        return type(self)([field for field, _ in found], self.carried, self.rules), [
             x for _, notes in found for x in notes
         ]
 
@@ -88,7 +96,7 @@ class Encoding:
             elif isinstance(field, Date) and isinstance(other, Date):
                 field = replace(field, spelling=other.spelling)
             fields.append(field)
-        return type(self)(fields, self.carried)
+        return type(self)(fields, self.carried, self.rules)
 
     def encode(self, columns: Mapping[str, Cells], n_rows: int) -> Values:
         """The attributes of a table. A field that the table lacks is missing in every row."""
@@ -116,15 +124,16 @@ class Encoding:
     def to_dict(self) -> dict[str, Any]:
         """Nested dicts and lists of JSON scalars, from which `from_dict` rebuilds the encoding."""
         fields = [{"kind": field.kind, **to_plain(field)} for field in self.fields]
-        return {"fields": fields, "carried": dict(self.carried)}
+        rules = [{"kind": rule.kind, **to_plain(rule)} for rule in self.rules]
+        return {"fields": fields, "carried": dict(self.carried), "rules": rules}
 
     @classmethod
     def from_dict(cls, state: Mapping[str, Any]) -> Self:
         fields = [from_plain(FIELD_TYPES[saved["kind"]], saved) for saved in state["fields"]]
-        return cls(fields, state["carried"])
+        return cls(fields, state["carried"], [from_plain(RULE_TYPES[x["kind"]], x) for x in state["rules"]])
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Encoding) and (self.fields, self.carried) == (other.fields, other.carried)
+        return isinstance(other, Encoding) and vars(self) == vars(other)
 
     def __repr__(self) -> str:
         return f"Encoding({len(self.fields):,} fields in {self.n_columns:,} columns)"

@@ -10,6 +10,7 @@ from graphfill.columns.cells import Cells, is_list, is_numeric, is_text
 from graphfill.columns.dates import COMPACT
 from graphfill.columns.encoding import Encoding
 from graphfill.columns.fields import Binary, Date, Field, Number
+from graphfill.columns.rules import Draft, enforce
 
 
 def fill_table(
@@ -20,6 +21,8 @@ def fill_table(
 ) -> pa.Table:
     """`table` with its gaps filled: text stays text, and other types are kept where the fills allow.
 
+    The fills obey `encoding.rules`.
+
     Parameters
     ----------
     table : any run of rows of the node table
@@ -29,15 +32,22 @@ def fill_table(
         The rows in which a blank is a gap.
     """
     columns = dict(zip(table.column_names, table.columns, strict=True))
+    ruled, drafts = {name for rule in encoding.rules for name in rule.columns}, {}
     for field in encoding.fields:
         if field.filled and field.name in columns:
-            gaps = ~field.clean(Cells.of(columns[field.name])).present
-            rows = np.flatnonzero(gaps if applies is None else gaps & applies(field))
+            cells = field.clean(Cells.of(columns[field.name]))
+            rows = np.flatnonzero(~cells.present if applies is None else ~cells.present & applies(field))
             block = estimates[:, field.columns][rows]
             block = block.toarray() if sparse.issparse(block) and not field.levels else block
-            wanted = ~np.isnan(block.sum(axis=1))
-            values = field.decode(block if wanted.all() else block[wanted])
-            columns[field.name] = _with_values(field, columns[field.name], rows[wanted], values)
+            if (blank := np.isnan(block.sum(axis=1))).any():
+                rows, block = rows[~blank], block[~blank]
+            if field.name in ruled:
+                drafts[field.name] = Draft(field, cells, rows, block)
+            else:
+                columns[field.name] = _with_values(field, columns[field.name], rows, field.decode(block))
+    enforce(encoding.rules, drafts)
+    for name, draft in drafts.items():
+        columns[name] = _with_values(draft.field, columns[name], draft.rows, draft.fills())
     return pa.table(list(columns.values()), names=list(columns))
 
 

@@ -182,6 +182,11 @@ class Scalar(Field):
         """Estimates of shape (n_rows,) or (n_rows, 1) as unrounded values of shape (n_rows,)."""
         return self.scale.inverse(np.ravel(block).astype(float) * self.spread + self.centre)
 
+    @property
+    def resolution(self) -> float:
+        """The step between two values that the column could spell."""
+        raise NotImplementedError
+
     def rounded(self, values: np.ndarray) -> np.ndarray:
         """The nearest values that the column could spell."""
         raise NotImplementedError
@@ -258,6 +263,10 @@ class Number(Scalar):
         below, above = self.in_units(np.array([-0.5, 0.5]))
         return 6 - int(np.floor(np.log10(above - below or 1.0)))
 
+    @property
+    def resolution(self) -> float:
+        return 10.0**-self.decimals
+
     def rounded(self, values: np.ndarray) -> np.ndarray:
         return values.round(self.decimals) + 0.0
 
@@ -297,6 +306,10 @@ class Date(Scalar):
         # Counted from the first moment, so that midnights in any time zone stay midnights.
         elapsed = kept - kept[0]
         return {"step": next((step for step in (86400, 3600, 60) if not (elapsed % step).any()), 1)}
+
+    @property
+    def resolution(self) -> float:
+        return self.step
 
     def rounded(self, values: np.ndarray) -> np.ndarray:
         return self.low + ((values - self.low) / self.step).round() * self.step

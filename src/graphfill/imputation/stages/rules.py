@@ -1,0 +1,169 @@
+"""Find the rules that every known row of a table obeys.
+
+Candidates come from a sample of rows, and need more support there than chance gives. Each is then
+checked against every row. `columns.rules` holds the rules, and applies them to filled rows.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from graphfill.columns import Binary, Category, Field
+from graphfill.columns.cells import Cells, flags
+from graphfill.columns.fields import Scalar
+from graphfill.columns.rules import Dependency, Order, Rule, as_floats
+from graphfill.graph import Graph
+from graphfill.imputation.stages.equations import LOG_CHANCE, find_equations, find_one_hot
+
+SAMPLE_ROWS, SAMPLE_CELLS = 20_000, 2_000_000
+MOST_COLUMNS = 500
+SCREENED_ROWS = 200
+# A number determines another column only if it repeats as a level does.
+REPEATS = 5
+
+
+def find_rules(graph: Any) -> list[Rule]:
+    """The rules of a `Graph` or a `PartitionedGraph`, for ``graph.encoding.with_rules``."""
+    groups = _groups(graph.encoding.fields) if graph.encoding is not None else []
+    if not groups:
+        return []
+    fields = {field.name: field for group in groups for field in group}
+    size = min(SAMPLE_ROWS, SAMPLE_CELLS // max(map(len, groups)))
+    parts = _for_each_part(graph, partial(_samples, groups, size / _n_parts(graph)))
+    candidates: dict[tuple[str, ...], tuple[Rule, np.ndarray]] = {}
+    for group, *pieces in zip(groups, *parts, strict=True):
+        values, places = np.concatenate(pieces), {field.name: place for place, field in enumerate(group)}
+        for rule in _candidates(group, values):
+            own = _complete(values[:, [places[name] for name in rule.columns]])
+            candidates.setdefault((rule.kind, *rule.columns), (rule, own))
+    if not candidates:
+        return []
+    summaries = _for_each_part(graph, partial(_summaries, [rule for rule, _ in candidates.values()], fields))
+    confirmed = [
+        rule.confirmed([fields[name] for name in rule.columns], np.concatenate([own, *rows]))
+        for (rule, own), *rows in zip(candidates.values(), *summaries, strict=True)
+    ]
+    return _without_implied([rule for rule in confirmed if rule])
+
+
+def _groups(fields: Sequence[Field]) -> list[list[Field]]:
+    """For each type of node, the fields that a rule could join."""
+    fields = [x for x in fields if x.filled and isinstance(x, Binary if x.wide else Scalar | Category)]
+    types = dict.fromkeys(name for field in fields for name in field.node_types) or [None]
+    groups = [[x for x in fields if not x.node_types or name in x.node_types] for name in types]
+    # A bag of words holds no rule, and would crowd out the other columns.
+    groups = [[x for x in group if not x.wide] if len(group) > MOST_COLUMNS else group for group in groups]
+    return [group[:MOST_COLUMNS] for group in groups if len(group) > 1]
+
+
+def _n_parts(graph: Any) -> int:
+    return 1 if isinstance(graph, Graph) else len(graph.tables)
+
+
+def _for_each_part(graph: Any, function: Any) -> list[list[np.ndarray]]:
+    """`function` of each partition's runs of rows."""
+    if isinstance(graph, Graph):
+        return [function([graph.node_table.cells])] if graph.node_table else []
+    return list(graph.partitions.workers.gather(function, graph.tables))
+
+
+def _floats(field: Field, column: pa.ChunkedArray) -> np.ndarray:
+    return as_floats(field, field.clean(Cells.of(column)))
+
+
+def _complete(values: np.ndarray) -> np.ndarray:
+    return values[~np.isnan(values).any(axis=1)]
+
+
+def _samples(groups: list[list[Field]], size: float, runs: Iterable[pa.Table]) -> list[np.ndarray]:
+    """For each group, about `size` evenly spaced rows with two cells or more, of shape (n_rows, n_fields)."""
+    found: list[list[np.ndarray]] = [[np.zeros((0, len(group)))] for group in groups]
+    for run in runs:
+        for group, pieces in zip(groups, found, strict=True):
+            rows = np.flatnonzero(sum(flags(run[x.name].is_valid()).astype(np.int16) for x in group) > 1)
+            rows = rows[:: max(1, int(len(rows) / size))]
+            pieces.append(np.column_stack([_floats(field, run[field.name].take(rows)) for field in group]))
+    joined = [np.concatenate(pieces) for pieces in found]
+    return [values[:: max(1, int(len(values) / size))] for values in joined]
+
+
+def _summaries(rules: list[Rule], fields: dict[str, Field], runs: Iterable[pa.Table]) -> list[np.ndarray]:
+    """Each rule's `summary_rows`."""
+    found = [np.zeros((0, len(rule.columns))) for rule in rules]
+    for run in runs:
+        columns = {x: _floats(fields[x], run[x]) for x in {name for rule in rules for name in rule.columns}}
+        for place, rule in enumerate(rules):
+            values = _complete(np.column_stack([columns[name] for name in rule.columns]))
+            own = [fields[name] for name in rule.columns]
+            found[place] = rule.summary_rows(own, np.concatenate([found[place], values]))
+    return found
+
+
+def _candidates(fields: list[Field], values: np.ndarray) -> Iterator[Rule]:
+    yield from find_one_hot(fields, values)
+    for kinds, find in ((Scalar, find_equations), (Scalar, _orders), (Scalar | Category, _dependencies)):
+        places = [place for place, field in enumerate(fields) if isinstance(field, kinds)]
+        if len(places) > 1 and len(values):
+            yield from find([fields[place] for place in places], np.asfortranarray(values[:, places]))
+
+
+def _orders(fields: list[Field], values: np.ndarray) -> Iterator[Rule]:
+    """Pairs in which one is never above the other, though independent columns like them often would be."""
+    fullest = values[np.argsort(np.isnan(values).sum(axis=1), kind="stable")[:SCREENED_ROWS]]
+    lows, highs = np.fmin.reduce(values), np.fmax.reduce(values)
+    kinds, below = np.array([field.kind for field in fields]), np.zeros((len(fields),) * 2, bool)
+    ordered = np.sort(values, axis=0)
+    for first in range(len(fields)):
+        possible = (
+            ~(fullest[:, [first]] > fullest).any(axis=0) & (kinds == kinds[first]) & (highs[first] > lows)
+        )
+        for second in np.flatnonzero(possible & (np.arange(len(fields)) != first)):
+            gaps = values[:, second] - values[:, first]
+            if (gaps < 0).any() or not (gaps > 0).any():
+                continue
+            pairs = values[~np.isnan(gaps), second], ordered[: (~np.isnan(values[:, first])).sum(), first]
+            chances = np.searchsorted(pairs[1], np.sort(pairs[0]), "right") / len(pairs[1])
+            below[first, second] = np.log(chances).sum() < LOG_CHANCE - np.log(len(fields))
+    # An order that follows from two others is not listed.
+    chained = below.astype(np.float32) @ below.astype(np.float32) > 0
+    for first, second in np.argwhere(below & ~chained):
+        yield Order([fields[first].name, fields[second].name], "")
+
+
+def _dependencies(fields: list[Field], values: np.ndarray) -> Iterator[Rule]:
+    """Pairs in which rows with the same first value have the same second, more often than by chance."""
+    for place, field in enumerate(fields):
+        rows = np.argsort(values[:, place], kind="stable")[: (~np.isnan(values[:, place])).sum()]
+        repeats = np.flatnonzero(np.diff(values[rows, place]) == 0)
+        if not len(repeats) or (
+            isinstance(field, Scalar) and REPEATS * (len(rows) - len(repeats)) > len(rows)
+        ):
+            continue
+        some = repeats[:: 1 + len(repeats) // SCREENED_ROWS]
+        possible = ~(np.abs(values[rows[some]] - values[rows[some + 1]]) > 0).any(axis=0)
+        for other in np.flatnonzero(possible & (np.arange(len(fields)) != place)):
+            keys, implied = _complete(values[np.ix_(rows, [place, other])]).T
+            again = np.flatnonzero(np.diff(keys) == 0)
+            if (implied[again] != implied[again + 1]).any():
+                continue
+            _, level, counts = np.unique(implied, return_inverse=True, return_counts=True)
+            if np.log(counts[level[again]] / max(1, len(keys))).sum() < LOG_CHANCE - 2 * np.log(len(fields)):
+                yield Dependency(
+                    [field.name, fields[other].name], f"{field.name} determines {fields[other].name}"
+                )
+
+
+def _without_implied(rules: list[Rule]) -> list[Rule]:
+    """Drop each rule on two columns that a stronger rule already joins."""
+    kept: list[Rule] = []
+    joined: dict[str, list[Rule]] = {}
+    for rule in sorted(rules, key=lambda rule: (isinstance(rule, Order), isinstance(rule, Dependency))):
+        others = [x for x in joined.get(rule.columns[0], []) if rule.columns[1] in x.columns]
+        if not isinstance(rule, Order | Dependency) or all(type(x) is type(rule) for x in others):
+            kept.append(rule)
+            for name in rule.columns:
+                joined.setdefault(name, []).append(rule)
+    return kept
