@@ -23,7 +23,7 @@ class View(NamedTuple):
 def fit_slopes(space: Workspace, mapping: AttributeMap, rows: np.ndarray) -> np.ndarray:
     """A ridge regression, on these rows with attributes, of a node's long walks on its own coordinates.
 
-    The slopes, of shape (n_coordinates, n_coordinates), keep the part of the attributes that follows the edges.
+    The slopes, of shape (n_coordinates, n_coordinates), keep what follows the edges in the attributes.
     """
     source = _source(space, mapping)
     own, far = (blocks.unit_rows(space.take(x, rows)) for x in (source, diffuse(space, source, DEPTH)))

@@ -37,7 +37,7 @@ class GraphEstimator(BaseEstimator):
         self._fit(graph)
         self.encoding_ = graph.encoding
         self.read_options_: dict[str, Any] = {}
-        self._column_names = _given_names(graph) if graph.encoding is None else None
+        self._column_names = _given_names(graph) if graph.encoding is None else _table_columns(graph)
         self.n_features_in_ = graph.n_columns
         return self
 
@@ -154,6 +154,17 @@ class GraphEstimator(BaseEstimator):
 def _given_names(graph: Graph) -> list[str] | None:
     names = graph.column_names
     return None if isinstance(names, pd.RangeIndex) else [str(name) for name in names]
+
+
+def _table_columns(graph: Any) -> list[str]:
+    """The columns of the user's table. Those of several tables are named TYPE.COLUMN."""
+    if not isinstance(graph, Graph):
+        return [*graph.encoding.carried, *(field.name for field in graph.encoding.fields)]
+    table = graph.tabular()[0]
+    frames = table.to_frames(table.cells[:0], graph.ids)
+    if isinstance(frames, dict):
+        return [f"{node_type}.{name}" for node_type, frame in frames.items() for name in frame]
+    return [str(name) for name in frames]
 
 
 def _portable(parameters: dict[str, Any]) -> dict[str, Any]:

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
+from sklearn.utils.validation import check_is_fitted
 
 from graphfill.compute import blocks
 from graphfill.errors import InputError
 from graphfill.estimators.base import GraphEstimator
+from graphfill.estimators.output import FrameOutput
 from graphfill.graph import Graph
 from graphfill.utils.memory import require_memory
 from graphfill.utils.parameters import check_count
@@ -26,26 +27,33 @@ class TopK(NamedTuple):
     scores: np.ndarray
 
 
-class GraphImputer(GraphEstimator):
+class GraphImputer(FrameOutput, GraphEstimator):
     """A subclass supplies `_fit` and `_estimates`; this class turns estimates into the user's result."""
 
-    def fit_transform(self, graph: Graph, y: None = None) -> np.ndarray | pd.DataFrame:
-        """Fit, and return the attributes with their gaps filled."""
-        if isinstance(graph, Graph):
+    def fit_transform(self, graph: Any, y: Any = None) -> Any:
+        """Fit, and return the attributes with their gaps filled. `y` is ignored."""
+        if isinstance(graph := self._as_graph(graph), Graph):
             require_dense_result(graph)
         return self.fit(graph).transform(graph)
 
-    def transform(self, graph: Graph) -> np.ndarray | pd.DataFrame:
+    def transform(self, graph: Any) -> Any:
         """The attributes with their gaps filled and known values unchanged.
 
         The graph may have grown since the fit. A matrix gives an array of shape (n_nodes, n_columns),
-        and a table gives a DataFrame. A result too large for memory is refused before any work.
+        a table gives a DataFrame, and a table per node type a dict of them. A result too large for memory
+        is refused before any work.
         """
         graph = self._conform(graph)
         if not isinstance(graph, Graph):
             return graph.filled_table(self._matrix(graph) if graph.n_columns else None)
         require_dense_result(graph)
-        return self._matrix(graph) if graph.encoding is None else graph.filled_table(self._estimates(graph))
+        filled = self._matrix(graph) if graph.encoding is None else graph.filled_table(self._estimates(graph))
+        return self._output(filled, graph)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The columns that `transform` gives for the fitted graph; `x0`, `x1`, ... if they are unnamed."""
+        check_is_fitted(self, "n_features_in_")
+        return np.array(self._column_names or [f"x{number}" for number in range(self.n_features_in_)], object)
 
     def iter_rows(self, graph: Graph) -> Iterator[np.ndarray]:
         """The filled `graph.attributes` as dense blocks of rows, in node order, never all in memory."""

@@ -13,4 +13,6 @@ def migrated(saved: dict[str, Any]) -> dict[str, Any]:
         if saved["estimator"] == "Imputer":
             imputer.from_format_1(saved)
         encoding.from_format_1(saved)
+        if table := saved["encoding"]:
+            saved["column_names"] = [*table["carried"], *(field["name"] for field in table["fields"])]
     return saved
