@@ -104,7 +104,7 @@ def _writer(output: Path | None, inputs: list[Path]) -> "Callable[[PartitionedTa
 
 
 def _is_parquet(path: Path) -> bool:
-    from graphfill.io.formats.old import PARQUET
+    from graphfill.io.files import PARQUET
 
     found = path.expanduser()
     return any(

@@ -67,13 +67,13 @@ def load(name: str, *, cache: str | Path | None = None) -> Graph:
     cache : path, optional
         Where downloads are kept; by default, `graphfill` in the user's cache folder.
     """
-    from graphfill.io.formats.arrays import read_npz
+    from graphfill.io.reading import read
 
     key = name.lower().replace("-", "_")
     local = _local_files()
     path = local.get(name, local.get(key))
     if path is not None:
-        return _verified(read_npz(path, zero_rows="known"), key, path)
+        return _verified(read(path, zero_rows="known"), key, path)
     if key not in SOURCES:
         raise InputError(
             f"There is no graph called {name!r}. Choose from {', '.join(sorted({*SOURCES, *local}))}, "
@@ -116,14 +116,13 @@ def _fetch(name: str, cache: str | Path | None) -> Path:
 
 
 def _read_published(name: str, folder: Path) -> Graph:
-    from graphfill.io.formats.arrays import read_npz
-    from graphfill.io.formats.planetoid import read_planetoid
+    from graphfill.io.reading import read
 
     first = SOURCES[name].files[0]
     if not first.endswith(".npz"):
-        return read_planetoid(folder, name, zero_rows="known")
+        return read(folder / f"ind.{name}.graph", zero_rows="known")
     # Edges and attributes become 0/1, as in PyTorch Geometric; the Coauthor files hold counts.
-    counts = read_npz(folder / first, zero_rows="known")
+    counts = read(folder / first, zero_rows="known")
     attributes = sparse.csr_array(counts.attributes > 0) if SOURCES[name].binary else counts.attributes
     graph = Graph(counts.adjacency > 0, attributes, counts.observed)
     graph.labels = counts.labels

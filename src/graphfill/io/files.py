@@ -21,6 +21,7 @@ MOST_BYTES = 16 * 10**9
 MOST_DOCUMENT_BYTES = 2 * 10**9
 MOST_LINE_BYTES = 2**24
 COMPRESSORS: dict[str, Any] = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
+PARQUET = (".parquet", ".parq", ".pq")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 

@@ -1,7 +1,7 @@
 """`read`: from files or a database to a graph, by way of named tables or of matrices."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias, Unpack
 
@@ -15,12 +15,10 @@ from graphfill.ingest.intake import assemble_source, matrix_tables
 from graphfill.ingest.nodes import first_id
 from graphfill.ingest.options import ReadOptions, TableOptions, check_options, flag_of, node_files
 from graphfill.ingest.table import Table
-from graphfill.io.files import format_of
-from graphfill.io.formats.arrays import read_matrix
-from graphfill.io.formats.old import read_matrices, read_tables
+from graphfill.io.files import existing, format_of
+from graphfill.io.formats import MATRICES, Matrices, read_matrices, read_tables
 
 File: TypeAlias = str | os.PathLike[str]
-MATRICES = (".npz", ".npy", ".mtx")
 
 
 def read(
@@ -50,20 +48,18 @@ def read(
     if features := [file for _, file in files if format_of(file) in MATRICES]:
         if len(files) > 1:
             raise InputError(f"{features[0]} is a matrix without ids, so it must be the only --nodes.")
-        return _with_matrix(read(path, **options | {"model": None}), features[0].expanduser(), options)
-    if (matrices := read_matrices(path)) is None:
-        tables = read_tables(path, options)
+        return _with_matrix(read(path, **options | {"model": None}), features[0], options)
+    if (matrices := read_matrices(path, options)) is None:
+        beside = (_node_table(*file, (), options) for file in files)
+        tables = read_tables(path, {**options, "nodes": bool(files)}, "graph", beside)
     elif (tables := _matrices_as_tables(matrices, str(path), bool(files), options)) is None:
-        return _matrix_graph(
-            path, options, **vars(matrices) if not hasattr(matrices, "_asdict") else matrices._asdict()
-        )
-    known = next((table for table in tables.values() if table.role != "nodes"), None)
-    given = [_node_table(node_type, file, known, options) for node_type, file in files]
+        return _matrix_graph(path, options, **matrices._asdict())
+    given = [_node_table(*file, tables.values(), options) for file in files]
     return Graph.from_assembly(assemble_source(tables, given, options))
 
 
-def _node_table(node_type: str | None, path: Path, edges: Table | None, options: ReadOptions) -> Table:
-    tables = read_tables(path, options, "nodes", edges)
+def _node_table(node_type: str | None, path: Path, beside: Iterable[Table], options: ReadOptions) -> Table:
+    tables = read_tables(path, options, "nodes", beside)
     if len(found := [table for table in tables.values() if table.role != "edges"]) != 1:
         raise InputError(f"--nodes takes one table of nodes, and {path} holds {len(found)}.")
     found[0].node_type = node_type or found[0].node_type
@@ -71,7 +67,7 @@ def _node_table(node_type: str | None, path: Path, edges: Table | None, options:
 
 
 def _matrices_as_tables(
-    matrices: Any, name: str, with_nodes: bool, options: ReadOptions
+    matrices: Matrices, name: str, with_nodes: bool, options: ReadOptions
 ) -> dict[str, Table] | None:
     """The tables of a matrix that has two modes or is to be joined with a node table; else None."""
     shape, ids = matrices.adjacency.shape, matrices.ids
@@ -128,9 +124,7 @@ def _with_matrix(graph: Graph, path: Path, options: ReadOptions) -> Graph:
     """`graph` with a matrix as its attributes. Row i belongs to the node numbered i, from 0 or from 1."""
     if graph.n_columns or len(graph.type_names) > 1:
         raise InputError(f"The graph has attributes or node types of its own, so it cannot take {path} too.")
-    if not path.exists():
-        raise InputError(f"{path} does not exist.")
-    attributes = read_matrix(path)
+    attributes = MATRICES[format_of(path)](existing(path)).adjacency
     n_rows = attributes.shape[0] if attributes.ndim else 0
     first = first_id(pa.array(graph.ids.astype(str), pa.string()), n_rows, str(path), options)
     rows = graph.ids.astype(np.int64).to_numpy() - first

@@ -1,144 +1,197 @@
-"""Graphs and attributes that are stored as matrices: .npz, .npy and Matrix Market."""
+"""Graphs and attributes that are stored as matrices: .npz, .npy, Matrix Market and MATLAB."""
 
 import io
+from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from graphfill.errors import InputError
-from graphfill.graph import Graph
 from graphfill.ingest.names import some
-from graphfill.ingest.options import check_choice
-from graphfill.io.files import MOST_BYTES, check_archive, format_of, read_bytes, refusing
+from graphfill.io.files import MOST_BYTES, check_archive, read_bytes, refusing
 from graphfill.utils.memory import require_memory
 
+# The names that published files give their arrays, in lower case and the most usual first.
+_ADJACENCY = ("adj", "adj_matrix", "adjacency", "network", "net", "a", "w", "homo")
+_EDGES = ("edges", "edge_index", "edge_list", "edgelist")
+_WEIGHTS = ("edge_weight", "edge_weights", "weights")
+_ATTRIBUTES = (
+    "attr",
+    "attr_matrix",
+    "node_features",
+    "node_feat",
+    "features",
+    "attributes",
+    "feature",
+    "feat",
+)
+_ATTRIBUTES += ("attrb", "fea", "x", "local_info")
+_LABELS = ("labels", "node_labels", "label", "y", "gnd", "target", "group", "class")
 _CSR = ("data", "indices", "indptr")
 
 
-class _Arrays:
-    """The arrays in an .npz file. Only those asked for are read, and never a pickled one."""
+class Matrices(NamedTuple):
+    """What a file of matrices holds. A file of one matrix gives it as the `adjacency`.
 
-    def __init__(self, path: Path, file: Any) -> None:
-        self.path, self.file = path, file
+    adjacency : (n_nodes, n_nodes), perhaps signed; any other shape is a two-mode matrix, or attributes
+    attributes, observed : (n_nodes, n_columns), and a mask of its rows or cells
+    labels, ids : (n_nodes,)
+    column_names : (n_columns,)
+    """
 
-    def get(self, *keys: str) -> np.ndarray | None:
-        """The first of these arrays that the file has."""
-        for key in keys:
-            if key in self.file:
-                if self.is_pickled(key):
-                    raise InputError(
-                        f"{self.path} stores {key!r} as a pickle, which could run code and is not read. "
-                        "Save it as numbers."
-                    )
-                return np.asarray(self.file[key])
-        return None
-
-    def is_pickled(self, key: str) -> bool:
-        with self.file.zip.open(f"{key}.npy") as member:
-            header = (
-                np.lib.format.read_array_header_1_0
-                if np.lib.format.read_magic(member) == (1, 0)
-                else np.lib.format.read_array_header_2_0
-            )
-            return bool(header(member)[2].hasobject)
-
-    def names(self, key: str, count: int) -> np.ndarray | None:
-        """Optional names. Published files often pickle them, so those are passed over."""
-        names = self.get(key) if key in self.file and not self.is_pickled(key) else None
-        return (
-            names
-            if names is not None and names.shape == (count,) and len(np.unique(names)) == count
-            else None
-        )
-
-    def matrix(self, part: str) -> Any:
-        """A matrix under gnn-benchmark's keys, in either of their spellings."""
-        for prefix in (f"{part}_", f"{part}_matrix."):
-            if f"{prefix}indptr" in self.file:
-                matrix = sparse.csr_array(
-                    tuple(self.get(prefix + key) for key in _CSR), shape=tuple(self.file[f"{prefix}shape"])
-                )
-                matrix.check_format(full_check=True)
-                return matrix
-        return self.get(f"{part}_matrix", part)
+    adjacency: Any
+    attributes: Any = None
+    observed: Any = None
+    labels: Any = None
+    ids: Any = None
+    column_names: Any = None
 
 
-def _refusing(path: Path, what: str) -> Any:
-    return refusing(path, what, ValueError, TypeError, KeyError, OverflowError, MemoryError)
+def _refusing(path: Path, what: str, *errors: type[Exception]) -> Any:
+    return refusing(path, what, ValueError, TypeError, LookupError, OverflowError, MemoryError, *errors)
 
 
-def read_npz(path: str | Path, zero_rows: str | None = None) -> Graph:
-    """A graph in gnn-benchmark's layout, with its `labels`, or an adjacency saved by SciPy."""
-    path = Path(path)
-    with _refusing(path, "an .npz graph"):
-        check_archive(path, MOST_BYTES)
-        with np.load(path, allow_pickle=False) as file:
-            arrays = _Arrays(path, file)
-            adjacency = read_matrix(path) if "format" in file else arrays.matrix("adj")
-            if adjacency is None:
-                arrays.get(*filter(arrays.is_pickled, file))
-                raise InputError(
-                    f"{path} has no adjacency: expected adj_data, adj_indices, adj_indptr and adj_shape, "
-                    f"but it has {some(list(file), 10)}."
-                )
-            attributes, labels = arrays.matrix("attr"), arrays.get("labels")
-            n_columns = 0 if attributes is None else attributes.shape[-1]
-            names = {
-                "ids": arrays.names("node_names", adjacency.shape[0] if adjacency.ndim else 0),
-                "column_names": arrays.names("attr_names", n_columns),
-            }
-            graph = matrix_graph(path, adjacency, attributes, arrays.get("observed"), zero_rows, **names)
-    graph.labels = labels if labels is not None and labels.shape == (graph.n_nodes,) else None
-    return graph
+def read_npy(path: Path) -> Matrices:
+    with _refusing(path, "a NumPy array"):
+        return Matrices(np.load(io.BytesIO(read_bytes(path)) if path.suffix.lower() != ".npy" else path))
 
 
-def matrix_graph(
-    path: Path, adjacency: Any, attributes: Any, observed: Any, zero_rows: str | None, **names: Any
-) -> Graph:
-    """A graph from a file's matrices, with all-zero rows read as `zero_rows` says."""
-    check_choice("--zero-rows", zero_rows, ("missing", "known"))
-    if attributes is not None and zero_rows is not None and attributes.dtype.kind in "biuf":
-        n_rows = attributes.shape[0]
-        rows = (
-            np.ones(n_rows, bool)
-            if zero_rows == "known"
-            else np.asarray((attributes != 0).reshape(n_rows, -1).sum(axis=1)).ravel() > 0
-        )
-        observed = rows if observed is None else observed.astype(bool).reshape(n_rows, -1) & rows[:, None]
-    try:
-        return Graph(adjacency, attributes, observed, **names)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-
-
-def read_matrix(path: Path) -> Any:
-    """One matrix, from Matrix Market, .npy or SciPy's .npz."""
-    with _refusing(path, "a matrix"):
-        if format_of(path) == ".npy":
-            return np.load(path, allow_pickle=False)
-        if format_of(path) == ".npz":
-            check_archive(path, MOST_BYTES)
-            matrix = sparse.load_npz(path)
-            if hasattr(matrix, "check_format"):
-                matrix.check_format(full_check=True)
-        else:
-            matrix = _matrix_market(path)
-    require_memory(
-        40 * max(matrix.shape),
-        f"A matrix of {max(matrix.shape):,} rows",
-        f"Check the size that {path} states.",
-    )
-    return matrix
-
-
-def _matrix_market(path: Path) -> Any:
+def read_matrix_market(path: Path) -> Matrices:
     from scipy.io import mminfo, mmread
 
     data = read_bytes(path).removeprefix(b"\xef\xbb\xbf")
     # Network Repository's files start with a single percent sign.
     data = b"%" * data.startswith(b"%Matrix") + data + b"\n"
-    if (entries := mminfo(io.BytesIO(data))[2]) > 2 * len(data):
-        raise InputError(f"{path} is cut short: it promises {entries:,} entries in {len(data):,} bytes.")
-    return mmread(io.BytesIO(data))
+    with _refusing(path, "Matrix Market"):
+        if (entries := mminfo(io.BytesIO(data))[2]) > 2 * len(data):
+            raise InputError(f"{path} is cut short: it promises {entries:,} entries in {len(data):,} bytes.")
+        matrix = _checked(path, mmread(io.BytesIO(data)))
+    return Matrices(matrix, ids=range(1, matrix.shape[0] + 1))
+
+
+def read_npz(path: Path) -> Matrices:
+    """SciPy's one matrix, or named arrays. A pickled one is never read."""
+    with _refusing(path, "an .npz file"):
+        check_archive(path, MOST_BYTES)
+        with np.load(path, allow_pickle=False) as file:
+            if "format" in file:
+                return Matrices(_checked(path, sparse.load_npz(path)))
+            pickled = {key for key in file if _is_pickled(file, key)}
+            # gnn-benchmark stores a CSR matrix as `adj_indptr` or `adj_matrix.indptr`, and so on.
+            prefixes = {key[:-7]: key[:-6] for key in file if key.endswith(("_indptr", ".indptr"))}
+
+            def get(key: str) -> Any:
+                if prefix := prefixes.get(key):
+                    parts = tuple(file[prefix + part] for part in _CSR)
+                    return _checked(path, sparse.csr_array(parts, shape=tuple(file[f"{prefix}shape"])))
+                if key in pickled:
+                    raise InputError(
+                        f"{path} stores {key!r} as a pickle, which could run code and is not read. "
+                        "Save it as numbers."
+                    )
+                return file[key]
+
+            # Published files often pickle their names, which are passed over.
+            keys = [key for key in file if key not in pickled & {"node_names", "attr_names", *_LABELS}]
+            return _by_name(path, [*prefixes, *keys], get)
+
+
+def _is_pickled(file: Any, key: str) -> bool:
+    with file.zip.open(f"{key}.npy") as member:
+        is_first = np.lib.format.read_magic(member) == (1, 0)
+        header = np.lib.format.read_array_header_1_0 if is_first else np.lib.format.read_array_header_2_0
+        return bool(header(member)[2].hasobject)
+
+
+def read_mat(path: Path) -> Matrices:
+    """MATLAB's variables, or the fields of a struct such as SuiteSparse's `Problem`."""
+    from scipy.io import loadmat
+    from scipy.io.matlab import MatReadError
+
+    data = read_bytes(path)
+    if data.startswith((b"MATLAB 7.3", b"\x89HDF", b"# Created by Octave")):
+        raise InputError(
+            f"{path} is in MATLAB's format 7.3 or in Octave's, which are not read. Save it with -v7."
+        )
+    with _refusing(path, "a MATLAB file", MatReadError):
+        variables = loadmat(io.BytesIO(data), simplify_cells=True)
+        for value in list(variables.values()):
+            variables = (value if isinstance(value, dict) else {}) | variables
+        arrays = {key: _checked(path, value) for key, value in variables.items() if getattr(value, "ndim", 0)}
+        found = _by_name(path, arrays, arrays.__getitem__)
+    return found if found.ids is not None else found._replace(ids=range(1, found.adjacency.shape[0] + 1))
+
+
+def _checked(path: Path, matrix: Any) -> Any:
+    """A sparse matrix's indices and size are only what its file claims."""
+    require_memory(
+        40 * max(matrix.shape), f"A matrix of {max(matrix.shape):,} rows", f"Check the size in {path}."
+    )
+    if hasattr(matrix, "check_format"):
+        matrix.check_format(full_check=True)
+    return matrix
+
+
+def _by_name(path: Path, keys: Collection[str], get: Callable[[str], Any]) -> Matrices:
+    spelt = {key.lower(): key for key in keys}
+
+    def first(*names: str) -> Any:
+        return next((get(spelt[name]) for name in names if name in spelt), None)
+
+    adjacency, attributes = first(*_ADJACENCY), first(*_ATTRIBUTES)
+    if adjacency is None and (pairs := first(*_EDGES)) is not None:
+        n_rows = 0 if attributes is None else attributes.shape[0]
+        adjacency = from_pairs(path, pairs, first(*_WEIGHTS), n_rows, by_column="edge_index" in spelt)
+    if adjacency is None:
+        matrices = [matrix for matrix in map(get, keys) if matrix.ndim == 2 and matrix.dtype.kind in "biuf"]
+        square = [matrix for matrix in matrices if matrix.shape[0] == matrix.shape[1]]
+        if len(square or matrices) != 1:
+            raise InputError(
+                f"Cannot tell which array of {path} is the graph: it has {some(list(keys), 10)}. "
+                "Call the adjacency adj, or the pairs of nodes edges."
+            )
+        adjacency = (square or matrices)[0]
+        attributes = None if attributes is not None and len(matrices) == 1 else attributes
+    n_nodes = adjacency.shape[0] if adjacency.ndim else 0
+    labels = first(*_LABELS)
+    if labels is not None and labels.ndim == 2 and (labels.sum(axis=1) == 1).all():
+        labels = np.asarray(labels.argmax(axis=1))
+    labels = None if labels is None or sparse.issparse(labels) or labels.size != n_nodes else labels.ravel()
+    n_columns = 0 if attributes is None else attributes.shape[-1]
+    names = (_names(first(key), size) for key, size in (("node_names", n_nodes), ("attr_names", n_columns)))
+    return Matrices(adjacency, attributes, first("observed"), labels, *names)
+
+
+def _names(names: Any, count: int) -> Any:
+    return names if names is not None and names.shape == (count,) and len(set(names)) == count else None
+
+
+def from_pairs(path: Path, pairs: np.ndarray, weights: Any, n_nodes: int, by_column: bool = False) -> Any:
+    """The adjacency of `pairs` of node numbers, (n_edges, 2) or (2, n_edges), with `n_nodes` unless 0."""
+    pairs = pairs if pairs.shape[0] == 2 and (by_column or pairs.shape[-1] != 2) else pairs.T
+    if pairs.ndim != 2 or len(pairs) != 2 or (pairs % 1).any() or (pairs < 0).any():
+        raise InputError(f"The edges in {path} must be pairs of node numbers, counted from 0.")
+    pairs = pairs.astype(np.int64)
+    if pairs.size and pairs.min() == 1 and pairs.max() == n_nodes:
+        pairs -= 1
+    if (size := int(pairs.max(initial=-1)) + 1) > n_nodes > 0:
+        raise InputError(
+            f"The edges in {path} name node {size - 1:,}, but the attributes have {n_nodes:,} rows."
+        )
+    values = np.ones(pairs.shape[1], bool) if weights is None else np.ravel(weights)
+    return _checked(path, sparse.coo_array((values, tuple(pairs)), shape=(n_nodes or size,) * 2))
+
+
+def as_graph(path: Path, found: Matrices) -> Matrices:
+    """A lone array of two columns or rows of node numbers is a list of edges, not a two-mode matrix."""
+    matrix = found.adjacency
+    is_pairs = (
+        isinstance(matrix, np.ndarray) and matrix.ndim == 2 and min(matrix.shape) == 2 < max(matrix.shape)
+    )
+    if is_pairs and matrix.dtype.kind in "iuf" and matrix.max() > 1 and not (matrix % 1).any():
+        first = int(found.ids is not None and matrix.min() > 0)
+        adjacency = from_pairs(path, matrix - first, None, 0)
+        return Matrices(adjacency, ids=range(first, first + adjacency.shape[0]))
+    return found

@@ -1,23 +1,21 @@
-"""Find where a table starts, and whether its first row names its columns."""
+"""Find where a table starts and ends among rows of text, and whether its first row names its columns."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphfill.columns.cells import NUMERIC_MARKERS, flags
+from graphfill.columns.cells import NUMERIC_MARKERS, as_text, flags
 from graphfill.columns.decimals import Notation
 from graphfill.errors import InputError
 from graphfill.ingest.names import IDS, distinct_names, named, named_ends, plain, some
-from graphfill.ingest.sheet import Sheet
+from graphfill.ingest.table import Table
 
-_TITLE_ROWS = 20
-_SAMPLE_ROWS = 200
-_SAMPLE_COLUMNS = 60
-_NUMBER = re.compile(r"[-+(]?[$€£]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?\)?%?")
+NUMBER = re.compile(r"[-+(]?[$€£]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?\)?%?")
+_TITLE_ROWS, _SAMPLE_ROWS, _SAMPLE_COLUMNS = 20, 200, 60
 _FOOTNOTE = re.compile(r"(?i)(sources?|notes?): |(generated|exported|downloaded) (on|by|from|at) |[*©]+ \w")
 _HEADER_WORDS = re.compile(
     r"(user|friend|person|name|author|actor|paper|page|item|product|customer|account|weight|label)(id|name)?[ab]?"
@@ -25,88 +23,107 @@ _HEADER_WORDS = re.compile(
 
 
 class Grid(NamedTuple):
-    """Rows of text whose header, if any, is still among them. `preamble` has odd rows from above."""
+    """Rows of text whose header, if any, is still among them.
+
+    `preamble` has the rows of other widths from above, and `stored_types` what a worksheet's columns held.
+    """
 
     name: str
     cells: pa.Table
     preamble: Sequence[Sequence[str]] = ()
     notation: Notation = "plain"
+    stored_types: Sequence[str] = ()
 
 
 def names_columns(row: Sequence[str], first_only: bool = False) -> bool:
     """Whether a row has the usual names of an id or of an edge's ends."""
-    cells = row[:_SAMPLE_COLUMNS]
-    return bool(
-        named_ends(cells[:2] if first_only else cells) or named(cells[:1] if first_only else cells, IDS[:3])
+    ends, ids = (row[:2], row[:1]) if first_only else (row[:_SAMPLE_COLUMNS],) * 2
+    return bool(named_ends(ends) or named(ids, IDS[:3]))
+
+
+def first_rows(cells: pa.Table) -> list[list[str]]:
+    """The top left corner of a table of text, with "" for a blank."""
+    columns = [cells[at][:_SAMPLE_ROWS].to_pylist() for at in range(min(_SAMPLE_COLUMNS, cells.num_columns))]
+    return [[(cell or "").strip() for cell in row] for row in zip(*columns, strict=True)]
+
+
+def without_blank_rows(cells: pa.Table) -> pa.Table:
+    blank = _rows_equal_to(cells, [""] * cells.num_columns)
+    return cells.filter(~blank) if blank.any() else cells
+
+
+def title_rows(rows: list[list[str]]) -> int:
+    """How many rows, padded to the table's width as spreadsheets do, stand above the header."""
+    filled = [sum(map(bool, row)) for row in rows]
+    full = max(filled)
+    for number, row in enumerate(rows[:_TITLE_ROWS]):
+        if names_columns(row) and (number < 4 or max(filled[:number]) < full):
+            return number
+    return next(
+        number
+        for number, (row, count) in enumerate(zip(rows, filled, strict=True))
+        if count == full or count > max(1, full // 3) or not (row[0] or full > 2)
     )
 
 
-def to_sheet(grid: Grid, header: bool | None, other: pa.Table | None, is_edges: bool) -> Sheet:
-    """The table in a grid. `other` is the body of the graph's other table, where the same ids turn up."""
-    blank = _rows_equal_to(grid.cells, [""] * grid.cells.num_columns)
-    cells = grid.cells.filter(~blank) if blank.any() else grid.cells
-    if not len(cells):
+def to_table(grid: Grid, header: bool | None, beside: Iterable[Table], is_edges: bool) -> Table:
+    """The table in a grid. `header` is the user's word, and `beside` has the tables where its ids turn up."""
+    cells = without_blank_rows(grid.cells)
+    if not (rows := first_rows(cells)):
         raise InputError(f"{grid.name} is empty.")
-    rows = _first_rows(cells)
-    flag = "--header or --no-header" if is_edges else "--node-header or --no-node-header"
-    top = 0 if header is False else _title_rows(rows)
-    if header is None:
-        header = _is_header(rows[top], rows[top + 1 :], cells[top + 1 :], other, is_edges)
-    if header is None:
+    top = 0 if header is False else title_rows(rows)
+    if header is None and (header := _is_header(rows[top:], cells[top + 1 :], beside, is_edges)) is None:
         raise InputError(
-            f"Cannot tell whether the first row of {grid.name}, {some(rows[top])}, is a header. Pass {flag}."
+            f"Cannot tell whether the first row of {grid.name}, {some(rows[top])}, is a header. "
+            "Pass --header or --no-header."
         )
-    if not header:
-        for row in grid.preamble:
-            if len(row) > 1 or all(_NUMBER.fullmatch(word) for word in row[0].split()):
-                raise InputError(
-                    f"{grid.name} is ragged: it starts with {some(row)}, "
-                    f"but its rows have {cells.num_columns} cells."
-                )
-    names = [column[top].as_py() or "" for column in cells.columns] if header else [""] * cells.num_columns
+    for row in () if header else grid.preamble:
+        if len(row) > 1 or all(map(NUMBER.fullmatch, row[0].split())):
+            raise InputError(
+                f"{grid.name} is ragged: it starts with {some(row)}, "
+                f"but its rows have {cells.num_columns} cells."
+            )
+    names = [((header and column[top].as_py()) or "").strip() for column in cells.columns]
     body = cells[top + 1 :] if header else cells
     used = [
         place
         for place, column in enumerate(body.columns)
-        if names[place].strip() or column.null_count < len(body) or (place and not header)
+        if names[place] or column.null_count < len(body) or (place and not header)
     ]
     labels = distinct_names(names[place] for place in used)
-    sheet = Sheet(grid.name, body.select(used).rename_columns(labels), header, notation=grid.notation)
-    sheet.count_dropped("blank", blank.sum())
+    table = Table(grid.name, body.select(used).rename_columns(labels), header, notation=grid.notation)
+    if grid.stored_types:
+        table.stored_types = {
+            label: grid.stored_types[place] for label, place in zip(labels, used, strict=True)
+        }
+    table.count_dropped("blank", len(grid.cells) - len(cells))
     if header:
-        sheet.drop(_rows_equal_to(sheet.cells, [names[place].strip() for place in used]), "the header again")
-        sheet.drop(_remarks(sheet.cells), "comment")
-        if (
-            len(rows) > top + 1
-            and all(re.fullmatch(r"(:?[-=]{3,}:?)?", cell) for cell in rows[top + 1])
-            and "".join(rows[top + 1])
-        ):
-            sheet.drop(np.arange(len(sheet.cells)) == 0, "a rule under the header")
-    else:
-        sheet.drop(flags(pc.starts_with(sheet.cells[0], "# ")), "comment")
-    sheet.drop(_footnotes(sheet.cells, None if is_edges else other), "a note below the table")
+        table.drop(_rows_equal_to(table.cells, [names[place] for place in used]), "the header again")
+        if re.fullmatch(r"(:?[-=]{3,}:?)+", "".join(rows[top + 1]) if len(rows) > top + 1 else ""):
+            table.drop(np.arange(len(table.cells)) == 0, "a rule under the header")
+    table.drop(_comments(table), "comment")
+    table.drop(_footnotes(table.cells, () if is_edges else beside), "a note below the table")
     if titles := len(grid.preamble) + top * header:
-        sheet.notes.append(f"{grid.name}: {titles} title line{'s' * (titles > 1)} above the table skipped.")
-    return sheet
+        table.notes.append(f"{grid.name}: {titles} title line{'s' * (titles > 1)} above the table skipped.")
+    return table
 
 
-def _remarks(cells: pa.Table) -> np.ndarray:
-    """Comments whose commas, each with a space after it, happen to give them the table's width."""
-    found = flags(pc.starts_with(cells[0], "# ")) & (cells.num_columns > 1)
-    for column in cells.columns[1:] if found.any() else ():
+def _comments(table: Table) -> np.ndarray:
+    """Comments that have the table's width. Under a header, a space follows each of their commas."""
+    found = flags(pc.starts_with(table.cells[0], "# ")) & (table.cells.num_columns > table.has_header)
+    for column in table.cells.columns[1:] if table.has_header and found.any() else ():
         found &= flags(pc.starts_with(column, " "))
     return found
 
 
-def _footnotes(cells: pa.Table, edges: pa.Table | None) -> np.ndarray:
+def _footnotes(cells: pa.Table, edges: Iterable[Table]) -> np.ndarray:
     """The last rows, if each holds only a note such as `Source: ...` that is no end of the edges."""
     found = np.zeros(len(cells), bool)
-    for back, row in enumerate(reversed(_first_rows(cells[-_TITLE_ROWS:])), 1):
+    for back, row in enumerate(reversed(first_rows(cells[-_TITLE_ROWS:])), 1):
         if (
             any(row[1:])
-            or not row
             or not _FOOTNOTE.match(row[0])
-            or (edges is not None and _occurs(row[0], edges))
+            or any(_occur(row[:1], other.cells) for other in edges)
         ):
             break
         found[-back] = True
@@ -115,73 +132,53 @@ def _footnotes(cells: pa.Table, edges: pa.Table | None) -> np.ndarray:
 
 def _rows_equal_to(cells: pa.Table, texts: Sequence[str]) -> np.ndarray:
     same = np.ones(len(cells), bool)
-    for column, text in zip(cells.columns, texts, strict=True):
-        candidates = column if same.all() else column.filter(same)
+    for place, text in enumerate(texts):
+        candidates = cells[place] if same.all() else cells[place].filter(same)
         same[same.copy()] = flags(pc.equal(pc.utf8_trim_whitespace(candidates).fill_null(""), text))
         if not same.any():
             break
     return same
 
 
-def _first_rows(cells: pa.Table) -> list[list[str]]:
-    columns = [column[:_SAMPLE_ROWS].to_pylist() for column in cells.columns[:_SAMPLE_COLUMNS]]
-    return [[(cell or "").strip() for cell in row] for row in zip(*columns, strict=True)]
-
-
-def _title_rows(rows: list[list[str]]) -> int:
-    """How many rows, padded to the table's width as spreadsheets do, stand above the header."""
-    filled = [sum(map(bool, row)) for row in rows]
-    full = max(filled)
-    for number, row in enumerate(rows[:_TITLE_ROWS]):
-        if names_columns(row) and (number < 4 or max(filled[:number]) < full):
-            return number
-    sparse = [
-        bool(row[0] or full > 2) and count < full and count <= max(1, full // 3)
-        for row, count in zip(rows, filled, strict=True)
-    ]
-    return sparse.index(False)
-
-
 def _shape(text: str) -> str:
-    text = re.sub(r"\d+", "9", text)
-    return re.sub(
-        r"(.)\1+", r"\1", "".join("A" if mark.isupper() else "a" if mark.isalpha() else mark for mark in text)
+    """`Aa9` for `Node12`."""
+    marks = (
+        "A" if mark.isupper() else "a" if mark.isalpha() else "9" if mark.isdigit() else mark for mark in text
     )
+    return re.sub(r"(.)\1+", r"\1", "".join(marks))
 
 
-def _occurs(text: str, table: pa.Table) -> bool:
-    columns = (column for column in table.columns[:_SAMPLE_COLUMNS] if not pa.types.is_nested(column.type))
-    return any(
-        pc.any(pc.equal(pc.utf8_trim_whitespace(column.cast(pa.string())), text)).as_py()
-        for column in columns
+def _occur(words: list[str], cells: pa.Table) -> bool:
+    """Whether any of the words is a cell of text in the table."""
+    columns = (
+        column for column in cells.columns[:_SAMPLE_COLUMNS] if column.type in ("string", "large_string")
     )
+    return any(flags(pc.is_in(as_text(column), pa.array(words, pa.string()))).any() for column in columns)
 
 
-def _is_header(
-    first: list[str], rest: list[list[str]], body: pa.Table, other: pa.Table | None, is_edges: bool
-) -> bool | None:
+def _is_header(rows: list[list[str]], body: pa.Table, beside: Iterable[Table], is_edges: bool) -> bool | None:
     """The evidence, strongest first. None if an edge list's first row could as well be an edge."""
+    first, *rest = rows
     if names_columns(first) or (not first[0] and all(first[1:]) and len(first) > 1 + is_edges):
         return True
     below = [
         [cell for cell in column if cell.lower() not in NUMERIC_MARKERS] for column in zip(*rest, strict=True)
     ]
     columns = [
-        (cell, column)
-        for cell, column in zip(first, below, strict=False)
-        if column and cell.lower() not in NUMERIC_MARKERS
+        pair for pair in zip(first, below, strict=False) if pair[1] and pair[0].lower() not in NUMERIC_MARKERS
     ]
     numeric = [
-        cell for cell, column in columns if np.mean([bool(_NUMBER.fullmatch(text)) for text in column]) > 0.9
+        cell for cell, column in columns if np.mean([bool(NUMBER.fullmatch(text)) for text in column]) > 0.9
     ]
-    words = [cell for cell in first[: 2 if is_edges else 1] if cell and not _NUMBER.fullmatch(cell)]
-    if other is not None and any(_occurs(cell, other) for cell in words):
-        return False
-    if not all(_NUMBER.fullmatch(cell) for cell in numeric):
-        return True
-    if len(first) > 3 and first == [str(number) for number in range(len(first))]:
-        return True
-    if not words or (is_edges and any(_occurs(cell, body) for cell in words)):
+    keys = first[: 1 + is_edges]
+    if len(first) > 1 and first == list(map(str, range(len(first)))):
+        # pandas' default names, unless they could be an edge among small numbers.
+        small = list(map(str, range(10)))
+        return bool(rest) and (len(first) > 3 or not _occur(small, body.select(range(len(keys)))))
+    words = [cell for cell in keys if cell and not NUMBER.fullmatch(cell)]
+    if not all(map(NUMBER.fullmatch, numeric)):
+        return is_edges or not any(_occur(words, other.cells) for other in beside)
+    if not words or (is_edges and _occur(words, body)) or any(_occur(words, other.cells) for other in beside):
         return False
     if _HEADER_WORDS.fullmatch(plain(first[0])):
         return True
@@ -189,7 +186,7 @@ def _is_header(
     if numeric:
         years = len(numeric) > 1 and all(re.fullmatch(r"(19|20)\d\d", cell) for cell in numeric)
         return not is_edges and (years or (bool(odd) and all(odd) and len(rest) >= 10))
-    if not is_edges:
+    if not is_edges or len(first) > 3:
         return not any(cell in column for cell, column in columns)
     if odd and all(odd) and len(rest) >= 2:
         return True

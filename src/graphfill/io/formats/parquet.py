@@ -1,7 +1,6 @@
 """A Parquet file or folder as one long table, from which any range of rows can be read."""
 
 import os
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -15,8 +14,8 @@ from graphfill.errors import InputError
 from graphfill.ingest.names import IDS, distinct_names, named, named_ends
 from graphfill.ingest.objects import plain_arrow
 from graphfill.ingest.table import Table
-from graphfill.io.files import existing, refusing
-from graphfill.io.formats.folders import Partition, delta_files, partition, visible_files
+from graphfill.io.files import PARQUET, existing, refusing
+from graphfill.io.formats.parts import VERSIONED, Partition, delta_files, partition, visible_files
 
 RUN_CELLS, FEWEST_ROWS, MOST_ROWS = 2**22, 2**10, 2**18
 # Spark's INT96 dates run to the year 9999, and nanoseconds end in 2262.
@@ -130,12 +129,12 @@ def _files(path: Path) -> dict[Path, Partition]:
         return {path: {}}
     if (path / "_delta_log").is_dir():
         return delta_files(path)
-    for kind, mark in (("an Iceberg", "metadata/*.metadata.json"), ("a Hudi", ".hoodie")):
+    for kind, mark in VERSIONED.items():
         if any(path.glob(mark)):
             raise InputError(f"{path} is {kind} table, which keeps old rows too. Export it as plain Parquet.")
     files = visible_files(path)
     # Hive and Athena give their files no suffix.
-    files = [file for file in files if re.search(r"(?i)\.(parquet|parq|pq)$", file.name)] or files
+    files = [file for file in files if file.suffix.lower() in PARQUET] or files
     return {file: partition(path, file) for file in files}
 
 

@@ -9,9 +9,8 @@ import numpy as np
 from scipy import sparse
 
 from graphfill.errors import InputError
-from graphfill.graph import Graph
 from graphfill.io.files import refusing
-from graphfill.io.formats.arrays import matrix_graph
+from graphfill.io.formats.arrays import Matrices
 
 
 class _Stored:
@@ -63,18 +62,16 @@ def _unpickle(path: Path) -> Any:
         return _AllowListUnpickler(file, encoding="latin1").load()
 
 
-def read_planetoid(folder: str | Path, name: str | None = None, zero_rows: str | None = None) -> Graph:
-    """The graph called `name` in a folder, or its only one, with its `labels`.
+def read_planetoid(path: Path, zero_rows: str | None) -> Matrices:
+    """The graph that has the file `path`, or the only one in that folder.
 
     A test id that has no row is a node without attributes, in class 0. With `zero_rows="known"` it is
     a row of zeros, as in PyG.
     """
-    folder = Path(folder)
-    names = [name] if name else sorted(path.name[4:-6] for path in folder.glob("ind.*.graph"))
-    if len(names) != 1:
-        choice = f"Name one, as in {folder / f'ind.{names[0]}.graph'}." if names else "Name a file in it."
-        raise InputError(f"{folder} is a folder that holds {len(names)} Planetoid graphs. {choice}")
-    stem = folder / f"ind.{names[0]}"
+    graphs = sorted(path.glob("ind.*.graph")) if path.is_dir() else [path]
+    if len(graphs) > 1:
+        raise InputError(f"{path} holds {len(graphs)} Planetoid graphs. Name one, as in {graphs[0]}.")
+    stem = graphs[0].with_suffix("")
     stored = {part: _unpickle(Path(f"{stem}.{part}")) for part in ("allx", "tx", "ally", "ty", "graph")}
     with refusing(stem, "a Planetoid graph", ValueError, TypeError, AttributeError, LookupError):
         tested = np.array(Path(f"{stem}.test.index").read_text().split(), np.int64)
@@ -89,6 +86,4 @@ def read_planetoid(folder: str | Path, name: str | None = None, zero_rows: str |
         labels = np.zeros(n_nodes, np.int64)
         labels[owners] = np.vstack([stored["ally"].array(), stored["ty"].array()]).argmax(axis=1)
     observed = None if zero_rows == "known" else np.isin(np.arange(n_nodes), owners)
-    graph = matrix_graph(stem, adjacency, attributes, observed, zero_rows)
-    graph.labels = labels
-    return graph
+    return Matrices(adjacency, attributes, observed, labels)

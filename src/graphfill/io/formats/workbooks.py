@@ -2,8 +2,9 @@
 
 import re
 import warnings
-from collections.abc import Iterator
+from collections import Counter, defaultdict
 from contextlib import closing
+from dataclasses import replace
 from datetime import datetime, time
 from itertools import chain, zip_longest
 from pathlib import Path
@@ -15,10 +16,46 @@ from graphfill.errors import InputError
 from graphfill.ingest.names import some
 from graphfill.io.files import MOST_DOCUMENT_BYTES, check_archive, refusing
 from graphfill.io.formats.headers import Grid
+from graphfill.io.formats.request import EDGE_NAMES, NODE_NAMES, Request, Tables
+from graphfill.io.formats.text import grid_tables
 
 MOST_CELLS = 10**8
-EDGE_SHEETS = ("edges", "links", "relationships", "connections")
-NODE_SHEETS = ("nodes", "vertices", "elements")
+# Excel escapes only what XML cannot hold, and the underscore of text that looks like an escape.
+_ESCAPE = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_")
+
+
+def read_workbook(request: Request) -> Tables:
+    """The sheets of edges and nodes if the user or their names say which they are, or else every sheet."""
+    path, options = request.path, request.options
+    with (
+        refusing(path, "an Excel workbook", KeyError, ValueError, TypeError, SyntaxError),
+        warnings.catch_warnings(),
+    ):
+        warnings.simplefilter("ignore")
+        with _open(path) as book:
+            nodes = (
+                _find(path, book, options.get("node_sheet"), NODE_NAMES) if request.role != "table" else None
+            )
+            edges = _find(path, book, options.get("sheet"), EDGE_NAMES) if request.role == "graph" else None
+            chosen = nodes if request.role == "nodes" else edges
+            pages = [chosen] if chosen else [page for page in book.worksheets if page is not nodes]
+            grids = {page.title: grid for page in pages if (grid := _grid(path, page))}
+            node_grid = _grid(path, nodes) if nodes and request.role == "graph" else None
+    if node_grid and not grids:
+        return grid_tables(replace(request, role="nodes"), node_grid)
+    if not grids:
+        raise InputError(f"{path} is empty.")
+    wants_one = request.role == "nodes" or any(options.get(key) for key in ("source", "target", "nodes"))
+    if len(grids) > 1 and not wants_one and not node_grid:
+        each = replace(request, role="table")
+        return {title: table for title, grid in grids.items() for table in grid_tables(each, grid).values()}
+    tables = grid_tables(request, next(iter(grids.values())))
+    if node_grid and "nodes" not in tables:
+        (links,) = tables.values()
+        (points,) = grid_tables(replace(request, role="nodes", beside=[links]), node_grid).values()
+        links.role, points.role = "edges", "nodes"
+        return {"edges": links, "nodes": points}
+    return tables
 
 
 def _open(path: Path, formulas: bool = False) -> Any:
@@ -28,57 +65,51 @@ def _open(path: Path, formulas: bool = False) -> Any:
     return closing(load_workbook(path, read_only=True, data_only=not formulas))
 
 
-def read_workbook(
-    path: Path, sheet: str | None, usual: tuple[str, ...], required: bool = True
-) -> Grid | None:
-    """The sheet asked for, or one with a `usual` name, or if one is `required`, the first with cells."""
-    with (
-        refusing(path, "an Excel workbook", KeyError, ValueError, TypeError, SyntaxError),
-        warnings.catch_warnings(),
-    ):
-        warnings.simplefilter("ignore")
-        with _open(path) as book:
-            wanted = usual if sheet is None else (sheet.lower(),)
-            chosen = [page for page in book.worksheets if page.title.strip().lower() in wanted]
-            if sheet is not None and not chosen:
-                raise InputError(
-                    f"{path} has no sheet {sheet!r}. Its sheets are {some(book.sheetnames, 20)}."
-                )
-            for page in chosen or book.worksheets * required:
-                if rows := list(_rows(path, page)):
-                    columns = [pa.array(column, pa.string()) for column in zip_longest(*rows)]
-                    name = f"{path} (sheet {page.title})" if len(book.worksheets) > 1 else str(path)
-                    cells = pa.table(columns, names=list(map(str, range(len(columns)))))
-                    return Grid(name, cells, notation="typed")
-    if required:
-        raise InputError(f"{path} is empty.")
-    return None
+def _find(path: Path, book: Any, given: str | None, usual: tuple[str, ...]) -> Any:
+    wanted = usual if given is None else (given.strip().lower(),)
+    page = next((page for page in book.worksheets if page.title.strip().lower() in wanted), None)
+    if page is None and given is not None:
+        raise InputError(f"{path} has no sheet {given!r}. Its sheets are {some(book.sheetnames, 20)}.")
+    return page
 
 
-def _rows(path: Path, page: Any) -> Iterator[list[str | None]]:
+def _grid(path: Path, page: Any) -> Grid | None:
     page.reset_dimensions()
-    height = width = 0
-    valueless = set()
+    rows, width, valueless = [], 0, set()
+    held: dict[int, Counter[str]] = defaultdict(Counter)
     for row in page.iter_rows():
-        texts = [_text(cell) for cell in row]
-        if None in texts:
-            valueless |= {cell.coordinate for cell in row if _is_stored_without_value(cell)}
+        texts: list[str | None] = [None] * len(row)
+        for place, cell in enumerate(row):
+            if cell.value not in (None, ""):
+                texts[place], kind = _text(cell)
+                held[place][kind] += 1
+            elif cell.data_type == "n" and hasattr(cell, "coordinate"):
+                # A blank that has a format, or a formula that no spreadsheet has computed.
+                valueless.add(cell.coordinate)
         while texts and texts[-1] is None:
             texts.pop()
         if texts:
-            height, width = height + 1, max(width, len(texts))
-            if height * width > MOST_CELLS:
+            rows.append(texts)
+            if len(rows) * (width := max(width, len(texts))) > MOST_CELLS:
                 raise InputError(
                     f"{path} has more than {MOST_CELLS:,} cells in a sheet, the limit for a workbook."
                 )
-            yield texts
     if valueless:
         _refuse_uncomputed(path, page.title, valueless)
+    if not rows:
+        return None
+    cells = pa.table({str(at): pa.array(column, pa.string()) for at, column in enumerate(zip_longest(*rows))})
+    name = f"{path} (sheet {page.title})" if len(page.parent.worksheets) > 1 else str(path)
+    return Grid(name, cells, notation="typed", stored_types=[_stored_type(held[at]) for at in range(width)])
 
 
-def _is_stored_without_value(cell: Any) -> bool:
-    """Such a cell is a blank that has a format, or a formula that no spreadsheet has computed."""
-    return cell.value is None and cell.data_type == "n" and hasattr(cell, "coordinate")
+def _stored_type(held: Counter[str]) -> str:
+    """The type of most of a column's cells, its header and a title aside."""
+    for narrow, wide in (("integer", "number"), ("date", "datetime")):
+        if held[wide]:
+            held[wide] += held.pop(narrow, 0)
+    held["text"] -= 2
+    return max(held, key=lambda kind: (held[kind], kind != "text"))
 
 
 def _refuse_uncomputed(path: Path, title: str, places: set[str]) -> None:
@@ -93,22 +124,20 @@ def _refuse_uncomputed(path: Path, title: str, places: set[str]) -> None:
                 )
 
 
-def _text(cell: Any) -> str | None:
-    """A cell as text, with the zeros and the percent sign that its format shows, but never rounded."""
+def _text(cell: Any) -> tuple[str, str]:
+    """A cell's text, with the zeros and percent sign that its format shows but not rounded, and its type."""
     value = cell.value
-    if value is None or isinstance(value, str):
-        return re.sub(r"_x([0-9A-F]{4})_", lambda code: chr(int(code[1], 16)), value) if value else None
     if isinstance(value, bool):
-        return str(value).upper()
+        return str(value).upper(), "boolean"
     if isinstance(value, datetime):
-        return str(value.date() if value.time() == time() else value)
+        return (str(value.date()), "date") if value.time() == time() else (str(value), "datetime")
     if not isinstance(value, int | float):
-        return str(value)
-    layout = re.sub(r'"[^"]*"|\\.', "", cell.number_format or "")
+        return _ESCAPE.sub(lambda code: chr(int(code[1], 16)), str(value)), "text"
+    layout, text = re.sub(r'"[^"]*"|\\.', "", cell.number_format or ""), str(value)
     if "%" in layout:
-        return f"{value * 100:.15g}%"
+        return f"{value * 100:.15g}%", "percent"
     if digits := re.fullmatch(r"(0+)(?:\.(0+))?", layout):
         places = len(digits[2] or "")
         shown = f"{value:0{len(digits[1]) + places + bool(places)}.{places}f}"
-        return shown if float(shown) == value else str(value)
-    return str(value)
+        text = shown if float(shown) == value else text
+    return text, "integer" if text.lstrip("-").isdigit() else "number"

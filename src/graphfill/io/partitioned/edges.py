@@ -13,7 +13,7 @@ from graphfill.compute.partitions import spans_between
 from graphfill.compute.workers import Workers
 from graphfill.ingest.edges import read_weights
 from graphfill.ingest.options import TableOptions
-from graphfill.ingest.sheet import Sheet
+from graphfill.ingest.table import Table
 from graphfill.io.formats.parquet import Rows
 from graphfill.io.partitioned.keys import Keys
 
@@ -33,7 +33,7 @@ def read_chunk(
     rows: Rows, columns: tuple[str, str], weight: str | None, keys: Keys, options: TableOptions
 ) -> EdgeChunk:
     """An edge without a weight weighs True, so that its repeats add up to one."""
-    sheet = Sheet(
+    sheet = Table(
         f"{rows.path} after its first {rows.start:,} rows", rows.read([*columns, *filter(None, [weight])])
     )
     weights = np.ones(len(rows), bool) if weight is None else read_weights(sheet, weight, options)

@@ -16,7 +16,7 @@ from graphfill.graph.partitioned import NodeIds, PartitionedGraph, encode_tables
 from graphfill.ingest.edges import end_columns, weight_column
 from graphfill.ingest.names import IDS, named, some
 from graphfill.ingest.options import TableOptions, check_options, listed
-from graphfill.ingest.sheet import Sheet
+from graphfill.ingest.table import Table
 from graphfill.io.formats.parquet import Rows
 from graphfill.io.partitioned.edges import bands, read_chunk
 from graphfill.io.partitioned.keys import Keys
@@ -128,7 +128,7 @@ def _partition(
     return bounds, adjacency, tables, notes
 
 
-def _id_column(head: Sheet | None, options: TableOptions) -> str:
+def _id_column(head: Table | None, options: TableOptions) -> str:
     given = options.get("id")
     if head is None:
         if given is not None:

@@ -9,6 +9,8 @@ from graphfill.errors import InputError
 from graphfill.io.files import refusing
 
 Partition = dict[str, str | None]
+# The marks of table formats whose logs are not read.
+VERSIONED = {"an Iceberg": "metadata/*.metadata.json", "a Hudi": ".hoodie"}
 _PART = re.compile(r"(?i)(part|data|chunk|shard)?[-_.]?\d|[0-9a-f]{8}-?[0-9a-f]{4}")
 
 
@@ -25,10 +27,12 @@ def visible_files(folder: Path) -> list[Path]:
 
 def is_in_parts(folder: Path, files: list[Path]) -> bool:
     """Whether the names alone show that `files` are one table."""
-    return (
-        any((folder / mark).exists() for mark in ("_SUCCESS", "_delta_log", "_metadata"))
-        or all(_PART.match(file.name) or partition(folder, file) for file in files)
-        or len({re.sub(r"\d+", "", file.name) for file in files}) == 1
+    if any(any(folder.glob(mark)) for mark in ("_SUCCESS", "_metadata", "_delta_log", *VERSIONED.values())):
+        return True
+    if not all("=" in step for file in files for step in file.relative_to(folder).parent.parts):
+        return False
+    return len({re.sub(r"\d+", "", file.name) for file in files}) == 1 or all(
+        _PART.match(file.name) or file.parent != folder for file in files
     )
 
 

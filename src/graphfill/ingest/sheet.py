@@ -1,3 +1,0 @@
-from graphfill.ingest.table import Table as Sheet
-
-__all__ = ["Sheet"]

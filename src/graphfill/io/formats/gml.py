@@ -1,0 +1,52 @@
+"""GML, through NetworkX."""
+
+import re
+
+from graphfill.io.files import refusing
+from graphfill.io.formats.exports import declare_types
+from graphfill.io.formats.records import Numeral, Record, declare_value_as_weight, graph_tables, with_own
+from graphfill.io.formats.request import Request, Tables
+
+# NetworkX reads 007 as 7 and refuses igraph's -Inf, so it is given each number as a marked string.
+_MARK = "\x01"
+_NUMBER = re.compile(
+    r'("[^"]*"|#.*|\b(?:directed|multigraph)\s+\d)'
+    r"|(?<=\s)([-+]?[\d.]+(?:[eE][-+]?\d+)?|[-+]?(?:Inf|INF|NaN|NAN)|[-+]inf)(?=[\s\]])"
+)
+_GRAPHICS = ("graphics", "LabelGraphics", "edgeAnchor")
+
+
+def read_gml(request: Request) -> Tables:
+    import networkx as nx
+
+    text = _NUMBER.sub(lambda found: found[1] or f'"{_MARK}{found[2]}"', request.text())
+    # Repeated edges are common, and NetworkX accepts them only in a multigraph.
+    text = re.sub(r"\bgraph\s*\[", "graph [ multigraph 1 ", text, count=1)
+    with refusing(request.path, "GML", nx.NetworkXError, ValueError, TypeError, AttributeError, IndexError):
+        graph = nx.parse_gml(text, None, lambda value: Numeral(value[1:]) if value[:1] == _MARK else value)
+    nodes = []
+    drawing: set[str] = set()
+    for node, values in graph.nodes(data=True):
+        graphics = values.get("graphics")
+        layout = (
+            {key: graphics[key] for key in graphics if key not in values}
+            if isinstance(graphics, dict)
+            else {}
+        )
+        drawing.update(layout)
+        nodes.append(with_own({"id": node}, _without_graphics(values) | layout))
+    edges = [
+        with_own({"source": source, "target": target}, _without_graphics(values))
+        for source, target, values in graph.edges(data=True)
+    ]
+    tables = graph_tables(request.path, nodes, edges, graph.is_directed())
+    tables["nodes"].drawing = [name for name in tables["nodes"].names if name in drawing]
+    quoted = {key for node in nodes for key, value in node.items() if type(value) is str}
+    other = {key for node in nodes for key, value in node.items() if type(value) is not str}
+    declare_types(tables["nodes"], dict.fromkeys(quoted - other, "string"))
+    declare_value_as_weight(tables["edges"])
+    return tables
+
+
+def _without_graphics(values: Record) -> Record:
+    return {key: value for key, value in values.items() if key not in _GRAPHICS}

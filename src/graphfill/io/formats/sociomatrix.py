@@ -1,0 +1,159 @@
+"""Adjacency and two-mode matrices in a text file or a worksheet, with or without names."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+
+from graphfill.columns.cells import Cells, matches
+from graphfill.ingest.names import named_ends
+from graphfill.ingest.table import Table
+from graphfill.io.formats.headers import NUMBER, Grid, first_rows, title_rows, without_blank_rows
+from graphfill.io.formats.request import Tables
+
+_BLANK = r"(?i)^(na|nan|-|\.|)$"
+_ZERO = r"(?i)^(-?0*[.,]?0+(e[-+]\d+)?|false)$"
+_ONE = r"(?i)^(1([.,]0*)?(e\+0+)?|x|true)$"
+_NUMBER = r"^[-+]?\d*[.,]?\d+([eE][-+]?\d+)?$"
+# Below this many rows, a square of numbers may as well be an edge list.
+_FEWEST_ROWS = 5
+
+
+def read_sociomatrix(grid: Grid) -> Tables | None:
+    """The ties and the nodes of a matrix, or None if the grid is not one."""
+    cells = grid.cells
+    if cells.num_columns < 3 or not _are_entries(
+        [cell for row in first_rows(cells[20:]) for cell in row[1:]]
+    ):
+        return None
+    cells = without_blank_rows(cells)
+    cells = cells.select([at for at, column in enumerate(cells.columns) if column.null_count < len(cells)])
+    if len(cells) < 3 or cells.num_columns < 3:
+        return None
+    cells = cells[title_rows(first_rows(cells)) :]
+    if (layout := _layout(first_rows(cells), cells)) is None:
+        return None
+    has_top, has_left, is_square = layout
+    columns = cells[has_top:].columns[has_left:]
+    entries = Cells.of(pa.chunked_array([chunk for column in columns for chunk in column.chunks]))
+    if not _are_entries(entries.texts.to_pylist()):
+        return None
+    is_tie = ~(matches(entries.texts, _BLANK) | matches(entries.texts, _ZERO))
+    codes = np.where(entries.spread(is_tie, False), entries.codes, -1).reshape(len(columns), -1).T
+    top, left = _top(cells)[has_left:] * has_top, _left(cells)[has_top:] * has_left
+    if is_square:
+        if top and left and set(map(_key, top)) == set(map(_key, left)):
+            place = {_key(label): at for at, label in enumerate(top)}
+            codes = codes[:, [place[_key(label)] for label in left]]
+        top = left = left or top
+    row_ids, column_ids = (
+        pa.array(labels or np.arange(1, size + 1))
+        for labels, size in zip((left, top), codes.shape, strict=True)
+    )
+    symmetric = is_square and np.array_equal(codes, codes.T)
+    sources, targets = np.nonzero(np.triu(codes >= 0) if symmetric else codes >= 0)
+    ties = {"source": row_ids.take(sources), "target": column_ids.take(targets)}
+    if not matches(entries.texts.filter(is_tie), _ONE).all():
+        ties["weight"] = entries.texts.take(codes[sources, targets])
+    edges = Table(grid.name, pa.table(ties), role="edges", ends=("source", "target"), notation=grid.notation)
+    edges.directed = is_square and not symmetric
+    edges.notes.append(
+        f"{grid.name} is read as {'an adjacency' if is_square else 'a two-mode'} matrix of {len(codes):,} by "
+        f"{len(columns):,}. For an edge list pass --source and --target, and for a table of nodes --id."
+    )
+    if is_square:
+        return {"edges": edges, "nodes": _nodes(grid, row_ids, None)}
+    edges.id_groups = ("row", "column")
+    return {"edges": edges, "row": _nodes(grid, row_ids, "row"), "column": _nodes(grid, column_ids, "column")}
+
+
+def _nodes(grid: Grid, ids: pa.Array, node_type: str | None) -> Table:
+    return Table(grid.name, pa.table({"id": ids}), role="nodes", id_column="id", node_type=node_type)
+
+
+def _layout(rows: list[list[str]], cells: pa.Table) -> tuple[bool, bool, bool] | None:
+    """Whether the first row and the first column are names, and whether both sides are the same nodes.
+
+    `rows` is the top left corner of `cells`.
+    """
+    n_rows, n_columns = cells.shape
+    if len(rows) < 3 or not _are_entries([cell for row in rows[1:] for cell in row[1:]]):
+        return None
+    corner, top, left = rows[0][0], rows[0][1:], [row[0] for row in rows[1:]]
+    is_named = all(top) and all(left) and len(set(top)) == len(top) and len(set(left)) == len(left)
+    if n_rows == n_columns and is_named and not NUMBER.fullmatch(corner):
+        keys = [set(map(_key, labels[1:])) for labels in (_top(cells), _left(cells))]
+        if keys[0] == keys[1] and (n_rows > _FEWEST_ROWS or _is_adjacency([row[1:] for row in rows[1:]])):
+            return True, True, True
+    if named_ends(rows[0]):
+        return None
+    if abs(n_rows - n_columns) <= 1:
+        has_top, has_left = n_rows > n_columns, n_rows < n_columns
+        names = rows[0] if has_top else [corner, *left] if has_left else []
+        if len(set(names)) == len(names) and _is_adjacency([row[has_left:] for row in rows[has_top:]]):
+            return has_top, has_left, True
+    if _share([cell for row in rows for cell in row], _ZERO, _ONE) == 1:
+        return False, False, False
+    if is_named and not NUMBER.fullmatch(corner) and _is_incidence(rows) and len(set(_left(cells))) == n_rows:
+        # R calls the columns V1, V2 and so on if only the rows have names.
+        counted = [_key(label) for label in top] == [str(at) for at in range(1, len(top) + 1)]
+        return (
+            True,
+            True,
+            n_rows == n_columns and counted and _has_empty_diagonal([row[1:] for row in rows[1:]]),
+        )
+    return None
+
+
+def _is_adjacency(rows: list[list[str]]) -> bool:
+    cells, size = [cell for row in rows for cell in row], min(len(rows), len(rows[0]))
+    if not _are_entries(cells):
+        return False
+    symmetric = all(rows[one][other] == rows[other][one] for one in range(size) for other in range(one))
+    return (
+        _has_empty_diagonal(rows)
+        or _share(cells, _ZERO, _ONE) == 1
+        or (size >= _FEWEST_ROWS and (symmetric or _share(cells, _ZERO) >= 0.25))
+    )
+
+
+def _is_incidence(rows: list[list[str]]) -> bool:
+    """Whether named rows and columns hold ticks, counts or ratings, rather than a node's attributes."""
+    cells = [cell for row in rows[1:] for cell in row[1:]]
+    if _share(cells, _ZERO, _ONE) == 1 or _share(cells, _BLANK, _ONE) == 1:
+        return True
+    zeros, blanks = _share(cells, _ZERO), _share(cells, _BLANK)
+    if len(rows[0]) < 4 or (len(rows[0]) < 6 and NUMBER.fullmatch(rows[1][0])):
+        return False
+    if not blanks:
+        return zeros >= 0.4 and _share(cells, r"^\d\d?([.,]0)?$") == 1
+    return (
+        not zeros and not rows[0][0] and blanks >= 0.4 and _share(cells, _BLANK, r"^(\d|10)([.,]\d)?$") == 1
+    )
+
+
+def _has_empty_diagonal(rows: list[list[str]]) -> bool:
+    return _share([row[at] for at, row in enumerate(rows[: len(rows[0])])], _BLANK, _ZERO) == 1
+
+
+def _are_entries(cells: list[str]) -> bool:
+    return _share(cells, _BLANK, _ZERO, _ONE, _NUMBER) == 1
+
+
+def _share(cells: list[str], *patterns: str) -> float:
+    """The share of the cells that match one of the patterns."""
+    texts = pa.array(cells, pa.string())
+    return float(np.any([matches(texts, pattern) for pattern in patterns], axis=0).mean()) if cells else 1.0
+
+
+def _top(cells: pa.Table) -> list[str]:
+    return [(column[0].as_py() or "").strip() for column in cells.columns]
+
+
+def _left(cells: pa.Table) -> list[str]:
+    return [(cell or "").strip() for cell in cells[0].to_pylist()]
+
+
+def _key(label: str) -> str:
+    """R spells a column `Ann Lee` as `Ann.Lee`, and `7` as `X7` or `V7`."""
+    return re.sub(r"^[XV](?=\d)", "", re.sub(r"\W", ".", label))
