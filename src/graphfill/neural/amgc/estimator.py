@@ -29,7 +29,7 @@ class AMGC(GraphClusterer):
     epochs : int, default 1000
     pretrain_epochs : int, default 0
         Epochs on the edge loss alone, before the others.
-    initial_fill : {"smoothing", "propagation", "zeros"}, default "smoothing"
+    initial_fill : {"zeros", "smoothing", "propagation"}, default "zeros"
         Smoothing averages every row over the graph; propagation does the same with known rows held fixed.
     smoothing_steps : int, default 8
     edge_mask : float, default 0.7
