@@ -51,9 +51,7 @@ class Keeping:
 
     def write(self, model: Any, graph: "Graph", source: Source) -> None:
         if self.save is not None:
-            model.read_options_ = saved_options(
-                {**graph.options, **source.options} | {"key": graph.options.get("key")}
-            )
+            model.read_options_ = saved_options({**source.options, **graph.options})
             model.save(self.save)
             say(f"Wrote {self.save}")
         if self.report:

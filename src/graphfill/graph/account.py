@@ -125,6 +125,12 @@ def describe(account: dict[str, Any], full: bool) -> str:
     load = account["load"]
     records = [load[part] for part in ("edges", "nodes") if part in load] + load.get("tables", [])
     lines = list(map(_rows_line, records))
+    if keys := [key for key in load.get("keys", ()) if full or key["found"]]:
+        lines.append("Keys (change them with --key and --no-key):")
+        lines += [
+            f"  {x['key']}  {'found' if x['found'] else 'declared'}, {x['matched']:,} rows match"
+            for x in keys
+        ]
     if ids := load.get("ids"):
         despite = "".join(f"; {count:,} matched despite {cause}" for cause, count in ids["respelt"].items())
         lines.append(

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from graphfill.errors import InputError
+from graphfill.ingest import near
 from graphfill.ingest.names import distinct_names, some
 from graphfill.ingest.node_table import Key, NodeTable
 from graphfill.ingest.options import listed
@@ -42,8 +43,6 @@ def finish(
     only_type: str = "node",
 ) -> Assembly:
     """`only_type` names the nodes' type unless the table has several."""
-    if options.get("near") or options.get("link_by") or not (relations or "edges" in load):
-        from graphfill.ingest import near
     ids, n_nodes = table.ids(), len(table.cells)
     if table.parts:
         sizes = {
@@ -59,9 +58,9 @@ def finish(
             raise InputError(f"--near needs columns of one table, not {some(columns)}. Write TABLE.COLUMN.")
         used = [found[0] for found in names]
         name = distinct_names([*relations, "near"])[-1]
-        relations[name] = relation_of(
-            *near.nearest_rows(table.cells, used, table.name, options.get("decimal")), n_nodes
-        )
+        sources, targets, weights, note = near.nearest_rows(table, used, options)
+        relations[name] = relation_of(sources, targets, n_nodes, sources != targets, weights, directed=False)
+        load["notes"].append(note)
         table = replace(table, keys={**dict.fromkeys(used, Key(name, mutual=True)), **table.keys})
     for column in (
         x
@@ -69,7 +68,7 @@ def finish(
         for y in _pieces(table, text)
         for x in table.find(y, "--link-by")
     ):
-        rows, groups, n_groups = near.shared_values(table.cells, column, listed(options.get("missing")))
+        rows, groups, n_groups = near.shared_values(table, column, options)
         if not n_groups:
             load["notes"].append(f"No two rows share a value of {column!r}, so --link-by adds no edges.")
             continue

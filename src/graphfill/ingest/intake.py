@@ -18,7 +18,7 @@ from graphfill.ingest.roles import lists_nodes
 from graphfill.ingest.table import Table
 from graphfill.ingest.tensors import from_tensor
 
-_FOR_KEYS = ("key", "no_key", "table", "no_table")
+_FOR_KEYS = ("key", "no_key", "table", "no_table", "edge_table", "node_table")
 
 
 def assemble_source(tables: Mapping[str, Table], given: list[Table], options: Mapping[str, Any]) -> Assembly:
@@ -26,7 +26,9 @@ def assemble_source(tables: Mapping[str, Table], given: list[Table], options: Ma
     edges = [table for table in tables.values() if table.role == "edges"]
     own = [table for table in tables.values() if table.role == "nodes"]
     first, *others = tables.values()
-    if not edges and (others or first.primary_key or first.foreign_keys or any(map(options.get, _FOR_KEYS))):
+    keyed = others or first.primary_key or first.foreign_keys or any(map(options.get, _FOR_KEYS))
+    # Beside plain tables, one that is called links or edges is just one more.
+    if keyed and (not edges or (not own and len(edges) < len(tables))):
         if given:
             raise InputError(
                 "--nodes goes with an edge list, and GRAPH holds tables of nodes and their keys."

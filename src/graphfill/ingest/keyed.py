@@ -6,14 +6,18 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from graphfill.columns.cells import MARKERS, Cells
+from graphfill.columns.cells import MARKERS, Cells, is_text
 from graphfill.errors import InputError
 from graphfill.ingest.edges import read_edge_data
 from graphfill.ingest.finishing import Assembly, finish
 from graphfill.ingest.ids import joined_key
+from graphfill.ingest.key_search import referenced_rows
+from graphfill.ingest.keys import key_options, key_text, with_keys
 from graphfill.ingest.node_table import Key, NodeTable, stacked
 from graphfill.ingest.nodes import BLANK
+from graphfill.ingest.options import listed
 from graphfill.ingest.relations import Relation, further_columns, relation_of, split_relations
 from graphfill.ingest.roles import edge_roles
 from graphfill.ingest.table import ForeignKey, Table
@@ -24,8 +28,6 @@ MOST_IDLE_KEYS = 2_000
 
 def assemble_keyed(tables: Mapping[str, Table], options: Mapping[str, Any]) -> Assembly:
     """Find the keys that the tables do not declare, and follow them. No row is added or dropped."""
-    from graphfill.ingest.keys import key_options, referenced_rows, with_keys
-
     for name, instead in (
         ("id", "--key TABLE.COLUMN"),
         ("node_type", "--table"),
@@ -34,15 +36,20 @@ def assemble_keyed(tables: Mapping[str, Table], options: Mapping[str, Any]) -> A
     ):
         if options.get(name):
             raise InputError(f"--{name.replace('_', '-')} does not apply to several tables. Use {instead}.")
-    tables = with_keys(dict(tables), options)
+    tables = with_keys(tables, options)
     nodes = {name: replace(table) for name, table in tables.items() if table.role != "edges"}
     sizes = np.cumsum([0, *(len(table.cells) for table in nodes.values())])
     starts, n_nodes = dict(zip(nodes, sizes.tolist(), strict=False)), int(sizes[-1])
     if not n_nodes:
         raise InputError("The graph is empty: its tables have no rows.")
-    parts, relations, records = {}, dict[str, Relation](), []
+    parts, relations, records, listing = {}, dict[str, Relation](), [], []
+    missing = listed(options.get("missing"))
     for name, table in tables.items():
-        rows = [referenced_rows(table, key, tables[key.table]) for key in table.foreign_keys]
+        rows = [referenced_rows(table, key, tables[key.table], missing) for key in table.foreign_keys]
+        listing += [
+            {"key": key_text(name, key), "found": key in table.found_keys, "matched": int((x >= 0).sum())}
+            for x, key in zip(rows, table.foreign_keys, strict=True)
+        ]
         targets = [
             np.where(x < 0, BLANK, x + starts[key.table])
             for x, key in zip(rows, table.foreign_keys, strict=True)
@@ -64,8 +71,12 @@ def assemble_keyed(tables: Mapping[str, Table], options: Mapping[str, Any]) -> A
             relations[label] = relation_of(own, ends, n_nodes, (ends >= 0) & (ends != own), directed=True)
             keys |= _fillable(nodes[name], key, tables[key.table], found, label)
         parts[name] = _node_table(nodes[name], keys, options)
-    load = {"tables": records, "notes": [note for table in tables.values() for note in table.notes]}
-    options = {**options, "key": key_options(tables)}
+    notes = [note for table in tables.values() for note in table.notes]
+    load = {"tables": records, "keys": listing, "notes": notes}
+    options = {
+        **options,
+        **{x: [*listed(options.get(x)), *y] for x, y in key_options(tables, options).items()},
+    }
     return finish(stacked(parts), relations, load, options)._replace(sources=tables)
 
 
@@ -93,7 +104,8 @@ def _fillable(
     table: Table, key: ForeignKey, parent: Table, rows: np.ndarray, relation: str
 ) -> dict[str, Key]:
     """The column through which a foreign key's gaps are filled, unless it is only carried along."""
-    given = [Cells.of(table.cells[name]).without(MARKERS).present for name in key.columns]
+    # NA is a gap, unless it is the key of Namibia.
+    given = [Cells.of(table.cells[name]).without(MARKERS).present | (rows >= 0) for name in key.columns]
     unmatched = np.logical_and.reduce(given) & (rows < 0)
     if unmatched.any():
         table.notes.append(
@@ -110,6 +122,9 @@ def _fillable(
         column = table.prepend(
             "+".join(key.columns), joined_key(referenced).take(pa.array(rows, mask=rows < 0))
         )
+    elif is_text(table.cells[column].type):
+        cells = pc.if_else(given[0], table.cells[column], None)
+        table.cells = table.cells.set_column(table.names.index(column), column, cells)
     table.kinds = {**table.kinds, column: "key"}
     return {column: Key(relation, unmatched, referenced)}
 

@@ -59,6 +59,8 @@ class TableOptions(TypedDict, total=False):
     no_key: Annotated[Several, _link("T.C", "A column that is not a key.")]
     table: Annotated[Several, _link("NAME", "Use only this table.")]
     no_table: Annotated[Several, _link("NAME", "Leave this table out.")]
+    edge_table: Annotated[Several, _link("NAME", "This table's rows are edges between its two keys.")]
+    node_table: Annotated[Several, _link("NAME", "This table's rows are nodes, though it only links.")]
     near: Annotated[Several, _link("COLUMN,...", "Link each row to the rows nearest in these columns.")]
     link_by: Annotated[Several, _link("COLUMN", "Link the rows that share a value in this column.")]
     no_edges: Annotated[Switch, _link(None, "GRAPH is a table of nodes, not an edge list.", "--no-edges")]

@@ -50,6 +50,7 @@ class Table:
     ends, id_groups : of an edge list, its source and target columns and the node type of each
     weight, directed : of an edge list
     primary_key, foreign_keys : of one table among several
+    found_keys : those of `foreign_keys` that were neither declared nor given
     drawing : the columns that are a picture's layout
     bookkeeping : column to why it is only carried along, such as "Cytoscape's own key"
     kinds : column to one of `columns.inference.KINDS`, or "string" for any kind of words
@@ -71,6 +72,7 @@ class Table:
     directed: bool | None = None
     primary_key: tuple[str, ...] = ()
     foreign_keys: list[ForeignKey] = field(default_factory=list)
+    found_keys: list[ForeignKey] = field(default_factory=list)
     drawing: Sequence[str] = ()
     bookkeeping: dict[str, str] = field(default_factory=dict)
     kinds: dict[str, str] = field(default_factory=dict)

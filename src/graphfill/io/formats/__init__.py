@@ -15,6 +15,7 @@ from graphfill.ingest.table import Table
 from graphfill.io.files import PARQUET, existing, format_of
 from graphfill.io.formats import arrays, edge_lists, ogb, parts
 from graphfill.io.formats.arrays import Matrices
+from graphfill.io.formats.database import is_database, read_database
 from graphfill.io.formats.gexf import read_gexf
 from graphfill.io.formats.gml import read_gml
 from graphfill.io.formats.graphml import read_graphml
@@ -108,6 +109,8 @@ def read_tables(
     role : whether the path was given as the graph, or as a node table
     beside : the graph's other tables, which are looked at only if it is in doubt whether a row is a header
     """
+    if is_database(path):
+        return read_database(path, options if role == "graph" else {})
     tables = _read(Request(existing(path), options, role, beside))
     listed = {name: table for name, table in tables.items() if table.role == "nodes"}
     return listed if role == "nodes" and listed else tables

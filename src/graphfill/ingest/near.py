@@ -1,0 +1,174 @@
+"""Edges from a table's own columns: to the nearest rows for --near, through shared values for --link-by."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graphfill.columns import Field, tokens
+from graphfill.columns.cells import Cells, is_text
+from graphfill.columns.decimals import Decimals
+from graphfill.columns.fields import Category, Date, List, Scalar
+from graphfill.columns.fields.levels import level_key
+from graphfill.columns.inference import Hints, infer_fields
+from graphfill.errors import InputError
+from graphfill.ingest.names import some, words
+from graphfill.ingest.node_table import NodeTable
+from graphfill.ingest.options import listed
+
+N_NEAREST = 10
+# In more dimensions, a k-d tree is no faster than comparing all pairs.
+MOST_COLUMNS = 8
+_LATITUDES = {"lat", "latitude", "breite", "breitengrad", "latitud"}
+_LONGITUDES = {"lon", "long", "lng", "longitude", "longtitude", "länge", "längengrad", "longitud"}
+_AXES = {"x", "y", "z", "easting", "northing", "xcoord", "ycoord", *_LATITUDES, *_LONGITUDES}
+
+
+def nearest_rows(
+    table: NodeTable, names: list[str], options: Mapping[str, Any]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, str]:
+    """Each row's `N_NEAREST` nearest rows in these columns. A row with a gap in one of them has none.
+
+    Returns
+    -------
+    sources, targets : integer arrays of shape (n_edges,)
+    weights : array of shape (n_edges,), the reciprocal of the target's rank by distance
+    note : what was done, for the account
+    """
+    from scipy.spatial import KDTree
+
+    if len(names) > MOST_COLUMNS:
+        raise InputError(f"--near takes at most {MOST_COLUMNS} columns, and {len(names)} were given.")
+    points, distance = _points(table, names, options)
+    rows = np.flatnonzero(np.isfinite(points).all(axis=1))
+    if len(rows) < 2:
+        raise InputError(f"--near needs two rows that have all of {some(names)}, and there are {len(rows)}.")
+    n_nearest = min(N_NEAREST, len(rows) - 1)
+    # Rows at one address would slow the tree to n², and all choose the same few. Noise breaks the ties.
+    noise = np.random.default_rng(0).uniform(-1e-10, 1e-10, (len(rows), points.shape[1]))
+    tree = KDTree(points[rows] + noise, balanced_tree=False)
+    order = tree.indices
+    nearest = tree.query(tree.data[order], range(2, n_nearest + 2))[1]
+    note = f"--near links each row to its {n_nearest} nearest in {some(names, MOST_COLUMNS)}, by {distance}."
+    weights = np.tile(1 / np.arange(1, n_nearest + 1, dtype=np.float32), len(rows))
+    return np.repeat(rows[order], n_nearest), rows[nearest.ravel()], weights, note
+
+
+def _points(table: NodeTable, names: list[str], options: Mapping[str, Any]) -> tuple[np.ndarray, str]:
+    """Coordinates of about unit size and of shape (n_rows, n_dimensions), and the name of their distance."""
+    fields, values = {}, {}
+    for name, cells in table.columns(names).items():
+        field = _field(table, name, cells, options)
+        field = field if isinstance(field, Date) else _field(table, name, cells, options, "number")
+        assert isinstance(field, Scalar)
+        cells = field.clean(cells)
+        fields[name], values[name] = field.fitted(cells), cells.spread(field.measured(cells), np.nan)
+    place = _place(names)
+    sphere = _on_sphere(*(values[name] for name in place)) if place else None
+    columns = [fields[x].usable(values[x]) for x in values if sphere is None or x not in place]
+    blocks = [column[:, None] for column in columns]
+    if sphere is not None:
+        blocks = [sphere, *blocks]
+    elif all(_AXES.intersection(words(name)) for name in names):
+        blocks = [np.column_stack(columns)]
+    points = np.hstack(blocks)
+    if (whole := np.isfinite(points).all(axis=1)).any():
+        points = np.hstack(
+            [(x - x[whole].mean(axis=0)) / (x[whole].var(axis=0).sum() ** 0.5 or 1) for x in blocks]
+        )
+    if len(blocks) > 1:
+        return points, "distance in standard deviations"
+    return points, "distance" if sphere is None else "great circle"
+
+
+def _place(names: list[str]) -> tuple[str, ...]:
+    """The latitude and the longitude among these columns, or nothing."""
+    found = [[x for x in names if usual.intersection(words(x))] for usual in (_LATITUDES, _LONGITUDES)]
+    return (found[0][0], found[1][0]) if all(found) and found[0][0] != found[1][0] else ()
+
+
+def _on_sphere(latitudes: np.ndarray, longitudes: np.ndarray) -> np.ndarray | None:
+    """Unit vectors, whose chords order pairs as great circles do; None unless most values are degrees.
+
+    A geocoder's failures, which are out of range or at exactly 0, 0, become NaN.
+    """
+    valid = (abs(latitudes) <= 90) & (abs(longitudes) <= 360)
+    if valid.sum() <= 0.5 * np.isfinite(latitudes + longitudes).sum():
+        return None
+    valid &= (latitudes != 0) | (longitudes != 0)
+    north, east = np.radians(np.where(valid, [latitudes, longitudes], np.nan))
+    return np.column_stack([np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)])
+
+
+def _field(
+    table: NodeTable, name: str, cells: Cells, options: Mapping[str, Any], kind: str | None = None
+) -> Field | None:
+    """The column as the model would read it, or as `kind`."""
+    told = [x for column, x in (options.get("kinds") or {}).items() if name in table.find(column, "--kind")]
+    hints = Hints(
+        {name: kind or told[0]} if kind or told else {},
+        listed(options.get("missing")),
+        listed(options.get("not_missing")),
+        options.get("date_order"),
+    )
+    try:
+        fields = infer_fields(
+            {name: cells}, hints, Decimals(table.cells, table.notation, options.get("decimal"))
+        )
+    except InputError as error:
+        if kind != "number" or "--kind" not in str(error):
+            raise
+        raise InputError(
+            f"--near needs numbers or dates, and {name!r} has {some(cells.texts[:3].to_pylist()) or 'none'}. "
+            "To link the rows that share a value, pass --link-by."
+        ) from None
+    return next(iter(fields[0]), None)
+
+
+def shared_values(
+    table: NodeTable, name: str, options: Mapping[str, Any]
+) -> tuple[np.ndarray, np.ndarray, int]:
+    """The groups of rows that share a value of a column, or an item if it holds lists.
+
+    Returns
+    -------
+    rows, groups : integer arrays of shape (n_memberships,)
+    n_groups : how many values two or more rows have
+    """
+    cells = table.columns([name])[name]
+    field = _field(table, name, cells, options)
+    if not isinstance(field, List):
+        field = _field(table, name, cells, options, "category") or Category(name)
+    cells = field.clean(cells)
+    if isinstance(field, List):
+        incidence = tokens.incidence(*tokens.list_items(cells.values, field.separator), len(cells.values))[0]
+        members, groups = incidence[cells.codes[cells.present]].tocoo().coords
+    else:
+        keys = Cells.of(pa.array(map(level_key, cells.texts.to_pylist()), pa.string()))
+        groups = keys.codes[cells.codes[cells.present]]
+        members = np.arange(len(groups))
+    shared = np.bincount(groups) > 1
+    kept = shared[groups]
+    return (
+        np.flatnonzero(cells.present)[members[kept]],
+        (np.cumsum(shared) - 1)[groups[kept]],
+        int(shared.sum()),
+    )
+
+
+def suggestion(cells: pa.Table) -> str:
+    """The note on a table without edges, with flags that suit its columns."""
+    head = cells[:10_000]
+    counts = {
+        name: pc.count_distinct(column).as_py()
+        for name, column in zip(head.column_names[:100], head.columns, strict=False)
+        if is_text(column.type) and pc.any(pc.match_substring_regex(column, r"\pL{3}")).as_py()
+    }
+    groups = [name for name, count in counts.items() if 10 <= count <= len(head) / 2]
+    return (
+        "There are no edges, so each row is judged by its own columns. "
+        f"--near {','.join(_place(cells.column_names)) or 'COLUMN,...'} links each row to the nearest ones, "
+        f"and --link-by {max(groups, key=counts.__getitem__, default='COLUMN')} those that share a value."
+    )
