@@ -87,6 +87,12 @@ class Cells:
         if is_numeric(self.values.type):
             numbers = np.asarray(self.values.cast(pa.float64(), safe=False))
             return np.isnan(numbers) | (np.isin(numbers, list(map(float, whole))) if whole else False)
+        if pa.types.is_temporal(self.values.type) and markers - NUMERIC_MARKERS:
+            # A day stands for its midnight.
+            days = pc.replace_substring_regex(self.texts, r" 00:00:00(\+00:00)?$", "")
+            return flags(pc.is_in(days, pa.array(list(markers)))) | flags(
+                pc.is_in(self.texts, pa.array(list(markers)))
+            )
         if len(self.values) <= FEW:
             marked = np.array([text.lower() in markers for text in self.texts.to_pylist()], bool)
         elif is_text(self.values.type):

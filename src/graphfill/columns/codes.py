@@ -35,30 +35,42 @@ def are_codes(levels: np.ndarray, counts: np.ndarray, pairs: np.ndarray) -> bool
     pairs : integer array of shape (2, n_pairs)
         For linked rows that both have a value, its position in `levels`.
     """
-    n_levels, repeated = len(levels), counts.sum() >= REPEATS * len(levels)
-    if n_levels < 2 or (levels[0] >= 1800 and levels[-1] <= 2100):
+    n_levels = len(levels)
+    if n_levels < 2 or (levels[0] >= 1800 and levels[-1] <= 2100) or _multiples(levels):
         return False
     # So few values have no middle to speak of, and a category loses nothing.
-    if n_levels <= 3 and repeated:
+    if n_levels <= 3 and counts.sum() >= REPEATS * n_levels:
         return True
-    few = n_levels <= FEW_LEVELS
+    # A quantity may have one value that most rows share, such as zero or a cap.
+    mode = counts.argmax()
+    few, repeated = n_levels <= FEW_LEVELS, counts.sum() - counts[mode] >= REPEATS * (n_levels - 1)
     steps = (levels[-1] - levels[0]) / np.gcd.reduce(np.diff(levels).astype(np.int64))
     consecutive = steps < 2 * n_levels
+    # Amounts are round or crowd at their low end, and stay amounts when a whole group shares one.
     round_values = np.mean((levels % 5 == 0) | (levels % 10 == 9)) > 0.75
-    one_width = levels[0] >= 100 and len(f"{levels[0]:.0f}") == len(f"{levels[-1]:.0f}")
-    if repeated and one_width and steps > 4 * n_levels and not round_values:
-        return True
-    # Amounts crowd at their low end, and stay amounts when a whole group shares one.
     crowded = np.median(levels) - levels[0] < 0.25 * (levels[-1] - levels[0])
-    if not consecutive and (round_values or (crowded and not few)):
+    one_width = len(f"{levels[0]:.0f}") == len(f"{levels[-1]:.0f}")
+    scattered = steps > 4 * n_levels and levels[-1] >= 100 and (one_width or not crowded)
+    if repeated and scattered and not round_values:
+        return True
+    if not consecutive and not few and (round_values or crowded):
         return False
-    agreement, nearness = agreement_of(pairs), _nearness(pairs)
-    if nearness > agreement / 3:
+    agreement = agreement_of(pairs)
+    if _nearness(pairs) > agreement / 3:
         return False
-    if agreement > LEAST_AGREEMENT:
+    if agreement > LEAST_AGREEMENT and (
+        few or agreement_of(pairs[:, (pairs != mode).all(axis=0)]) > agreement / 2
+    ):
         return True
     # Counts heap at multiples of five.
     return bool(repeated and consecutive and _ragged(counts[(levels % 5 > 0) | (levels == 0)], few))
+
+
+def _multiples(levels: np.ndarray) -> bool:
+    """Whether the values are powers of two or share a factor that no numbering has, as 12, 24 and 36 do."""
+    whole = levels.astype(np.int64)
+    powers = whole[-1] >= 8 and not (whole & (whole - 1)).any()
+    return len(whole) > 2 and bool(powers or np.gcd.reduce(whole) in (6, 12))
 
 
 def agreement_of(pairs: np.ndarray) -> float:

@@ -13,6 +13,7 @@ from graphfill.columns.cells import as_text
 _LOOKS_LIKE_DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d|^\d{4}-\d\d$|^[\w ,./-]*[A-Za-z]{3}[ ,./-]+\d\d")
 # Dates without separators, and their digits.
 COMPACT = {"%Y%m%d": 8, "%Y%m": 6, "%Y%m%d%H%M": 12, "%Y%m%d%H%M%S": 14}
+COMPACT |= {"%d%m%Y": 8, "%m%d%Y": 8, "%y%m%d": 6}
 _DAYS = [
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y-%m"),
     *(
@@ -69,23 +70,25 @@ def date_formats(texts: pa.Array) -> list[str]:
     return [spelling for spelling, share in read.items() if share == max(read.values()) >= 0.9]
 
 
-def compact_format(numbers: np.ndarray, fewest: int) -> str | None:
-    """The format under which distinct whole numbers such as 20120610 are all dates from 1800 to 2199.
+def compact_formats(numbers: np.ndarray, named: bool) -> list[str]:
+    """The formats under which nine in ten of these distinct numbers, such as 20120610, are dates.
 
-    That takes `fewest` of them, and thrice as many months. Zeros and nines may stand for unknown dates.
+    Zeros and nines may stand for unknown dates. Unless the column is `named` as a date, the years have
+    four digits, and it takes three dates or nine months.
     """
+    numbers = numbers[numbers > 0]
+    if not len(numbers) or not np.isfinite(numbers).all() or (numbers % 1).any():
+        return []
+    found = []
     for spelling, digits in COMPACT.items():
-        year = numbers // 10 ** (digits - 4)
-        if not 1800 <= year[len(year) // 2] < 2200 and not 1800 <= year[0] < 2200:
-            continue
-        dates = numbers[(numbers != 0) & (year != 9999)]
-        if len(dates) >= fewest * (3 if digits == 6 and fewest > 1 else 1):
-            years = dates // 10 ** (digits - 4)
-            if years.min() >= 1800 and years.max() < 2200:
-                sample = pa.array(dates[:: 1 + len(dates) // 1000].astype(np.int64))
-                if np.isfinite(parse_dates(sample, spelling)).mean() >= 0.99:
-                    return spelling
-    return None
+        years = numbers % 10_000 if spelling.endswith("%Y") else numbers // 10 ** (digits - 4)
+        dates, plausible = numbers[years != 9999], (years >= 1800) & (years < 2200)
+        if "%y" in spelling:
+            dates, plausible = numbers, (numbers < 1e6) & (named and not found)
+        if plausible.sum() >= max(0.9 * len(dates), 1 if named else 9 if digits == 6 else 3):
+            sample = pa.array(dates[:: 1 + len(dates) // 1000].clip(max=1e15).astype(np.int64))
+            found += [spelling] * bool(np.isfinite(parse_dates(sample, spelling)).mean() >= 0.9)
+    return found
 
 
 def parse_dates(values: pa.Array, spelling: str) -> np.ndarray:
@@ -96,7 +99,9 @@ def parse_dates(values: pa.Array, spelling: str) -> np.ndarray:
         values = values.cast(pa.int64(), safe=False)
     texts = as_text(values).to_pandas()
     if spelling in COMPACT:
+        # A number loses the leading zero of its day or month.
         texts = texts.str.removesuffix(".0")
+        texts = texts.str.zfill(COMPACT[spelling]).where(texts.str.len() >= COMPACT[spelling] - 1, "")
     seconds = _seconds(pd.to_datetime(texts, format=spelling, errors="coerce", utc=True))
     if (day := re.split(r"[ T]%[HI]", spelling)[0]) != spelling and (rest := np.isnan(seconds)).any():
         seconds[rest] = _seconds(pd.to_datetime(texts[rest], format=day, errors="coerce", utc=True))

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from graphfill.columns.cells import Cells
 from graphfill.columns.decimals import Decimals
-from graphfill.columns.fields import FIELD_TYPES, Date, Entries, Field, Number
+from graphfill.columns.fields import FIELD_TYPES, Entries, Field
 from graphfill.columns.inference import Hints, adapt_field
 from graphfill.columns.rules import RULE_TYPES, Rule
 from graphfill.matrices import Values, shared_masks
@@ -84,19 +84,6 @@ class Encoding:
         return type(self)([field for field, _ in found], self.carried, self.rules), [
             x for _, notes in found for x in notes
         ]
-
-    def spelt_like(self, own: "Encoding") -> Self:
-        """The same fields, for a table whose `own` encoding spells its numbers or dates another way."""
-        found = {field.name: field for field in own.fields}
-        fields = []
-        for field in self.fields:
-            other = found.get(field.name)
-            if isinstance(field, Number) and isinstance(other, Number):
-                field = replace(field, style=other.style)
-            elif isinstance(field, Date) and isinstance(other, Date):
-                field = replace(field, spelling=other.spelling)
-            fields.append(field)
-        return type(self)(fields, self.carried, self.rules)
 
     def encode(self, columns: Mapping[str, Cells], n_rows: int) -> Values:
         """The attributes of a table. A field that the table lacks is missing in every row."""

@@ -33,12 +33,15 @@ def fill_table(
     """
     columns = dict(zip(table.column_names, table.columns, strict=True))
     ruled, drafts = {name for rule in encoding.rules for name in rule.columns}, {}
+    # Cutting a column out of CSR would pass over every entry, once for each field.
+    estimates = sparse.csc_array(estimates) if sparse.issparse(estimates) else estimates
     for field in encoding.fields:
         if field.filled and field.name in columns:
             cells = field.clean(Cells.of(columns[field.name]))
             rows = np.flatnonzero(~cells.present if applies is None else ~cells.present & applies(field))
             block = estimates[:, field.columns][rows]
-            block = block.toarray() if sparse.issparse(block) and not field.levels else block
+            if sparse.issparse(block):
+                block = block.tocsr() if field.levels else block.toarray()
             if (blank := np.isnan(block.sum(axis=1))).any():
                 rows, block = rows[~blank], block[~blank]
             if field.name in ruled:

@@ -20,8 +20,8 @@ from graphfill.columns.cells import (
     markers_that_are_values,
     matches,
 )
-from graphfill.columns.codes import LEAST_AGREEMENT, agreement_of, are_codes, linked_rows
-from graphfill.columns.dates import compact_format, date_formats, is_temporal, parse_dates
+from graphfill.columns.codes import FEW_LEVELS, LEAST_AGREEMENT, agreement_of, are_codes, linked_rows
+from graphfill.columns.dates import compact_formats, date_formats, is_temporal, parse_dates
 from graphfill.columns.decimals import Decimals
 from graphfill.columns.fields import BITS, Binary, Category, Date, Field, List, Number, Scalar, Text
 from graphfill.columns.numbers import NumberStyle, numbers_of, parse_bounds, parse_numbers
@@ -37,27 +37,15 @@ _KEYS = {"id", "uid", "uuid", "guid", "key", "code", "zip", "zipcode", "postcode
 _KEYS |= {"zip5", "postal", "plz"}
 _NAMES = {"name", "label", "username", "email", "url"}
 _CLASSES = {"class", "category", "type", "group", "cluster", "community", "label"}
-_AMOUNTS = {
-    "n",
-    "num",
-    "count",
-    "total",
-    "qty",
-    "quantity",
-    "amount",
-    "size",
-    "age",
-    "years",
-    "months",
-    "days",
-}
-_AMOUNTS |= {"hours", "price", "cost", "salary", "income", "score", "rating", "stars", "weight", "height"}
+_AMOUNTS = {"n", "num", "count", "total", "qty", "quantity", "amount", "size", "age", "years", "months"}
+_AMOUNTS |= {"days", "hours", "price", "cost", "salary", "income", "score", "rating", "stars", "weight"}
+_AMOUNTS |= {"height", "year", "population"}
 _PROSE = {"text", "description", "bio", "abstract", "comment", "comments", "notes", "summary", "title"}
 _COUNTERS = {"", "unnamed", "index", "row", "column1"}
 _TIMES = {"date", "day", "dob", "birthdate"}
 _STAMPS = {"time", "timestamp", "ts", "at", "created", "updated", "epoch"}
 _VECTOR = r"^\[\s*-?\d+\.\d*([eE][-+]?\d+)?([\s,]+-?\d+\.\d*([eE][-+]?\d+)?)+\s*\]$"
-_UNDETECTED = r"(?i)^(<\s*(lod|lo?q|[mr]?dl|rl)|n\.?d\.?|bdl|trace|not detected)$"
+_UNDETECTED = r"(?i)^((<|below)\s*(l?lo[dq]|lq|[mr]?dl|rl)|n\.?d\.?|bdl|bl[dq]|bql|trace|not detected)$"
 _ADDRESS = r"(?i)^([a-z]+://|www\.|\.{1,2}/)\S+$|^\S+\.(jpe?g|png|gif|svg|html?|pdf)$"
 
 
@@ -127,7 +115,7 @@ def adapt_field(field: Field, cells: Cells, hints: Hints, decimals: Decimals) ->
         field = replace(field, style=NumberStyle.of(cells.values, mark))
     elif isinstance(field, Date):
         order = hints.date_order or {"%d": "dmy", "%m": "mdy"}.get(field.spelling[:2])
-        spelling = _date_spelling(field.name, cells, order) or _compact_spelling(cells, fewest=1)
+        spelling = _date_spelling(field.name, cells, order, compact=True, named=True)
         field = replace(field, spelling=spelling or field.spelling)
     return field.compared(cells)
 
@@ -136,11 +124,13 @@ def _lowered(markers: Sequence[str]) -> list[str]:
     return [marker.strip().lower() for marker in markers]
 
 
-def _date_spelling(name: str, cells: Cells, order: str | None) -> str | None:
-    if not is_text(cells.values.type):
+def _date_spelling(name: str, cells: Cells, order: str | None, compact: bool, named: bool) -> str | None:
+    """The format of a column's dates. `compact` allows bare digits, and `named` asks less of those."""
+    if is_temporal(cells.values.type):
         return None
     texts = cells.texts
-    formats = date_formats(texts)
+    formats = compact_formats(numbers_of(cells, "."), named) if compact else []
+    formats = formats or (date_formats(texts) if is_text(cells.values.type) else [])
     day_first, month_first = ([form for form in formats if form.startswith(lead)] for lead in ("%d", "%m"))
     if day_first and month_first:
         order = order or ("dmy" if "%d.%m" in day_first[0] else None)
@@ -153,14 +143,6 @@ def _date_spelling(name: str, cells: Cells, order: str | None) -> str | None:
                 )
         formats = month_first if order == "mdy" else day_first
     return formats[0] if formats else None
-
-
-def _compact_spelling(cells: Cells, fewest: int) -> str | None:
-    if is_temporal(cells.values.type):
-        return None
-    numbers = numbers_of(cells, ".")
-    numbers = numbers[np.isfinite(numbers)]
-    return compact_format(numbers, fewest) if len(numbers) and not (numbers % 1).any() else None
 
 
 def _is_bits(cells: Cells) -> bool:
@@ -205,9 +187,11 @@ class _Column:
         if kind == "number":
             return self._number() or self._refuse("numbers")
         if kind == "date":
-            return self._date() or self._compact_date(fewest=1) or self._refuse("dates")
+            return self._date(compact=True, named=True) or self._refuse("dates")
         if kind == "string":
-            return (len(self.bare.values) > 1 and self._date()) or self._guess_words(None)
+            return (
+                len(self.bare.values) > 1 and self._date(self.last_word not in _KEYS)
+            ) or self._guess_words(None)
         if kind is None and is_list(stored):
             return List(self.name) if len(self.bare.values) else "empty"
         if kind is None and len(self.bare.values):
@@ -236,19 +220,18 @@ class _Column:
             return None
         if not read.all():
             texts = self.bare.texts[:SAMPLE]
-            read |= ~np.isnan(parse_bounds(texts, self.decimal)) | matches(texts, _UNDETECTED)
+            # A few values that end in `3+` are the answers of a form.
+            form = matches(texts, r"\+$") & (len(texts) <= FEW_LEVELS)
+            read |= (~np.isnan(parse_bounds(texts, self.decimal)) & ~form) | matches(texts, _UNDETECTED)
             if counts[read].sum() < share * counts.sum():
                 return None
         return Number(self.name, style=NumberStyle.of(self.bare.values, self.decimal))
 
-    def _date(self) -> Date | None:
+    def _date(self, compact: bool = False, named: bool = False) -> Date | None:
         if is_temporal(self.bare.values.type):
             return Date(self.name)
-        spelling = _date_spelling(self.name, self.bare, self.hints.date_order)
-        return Date(self.name, spelling=spelling) if spelling else None
-
-    def _compact_date(self, fewest: int) -> Date | None:
-        spelling = _compact_spelling(self.bare, fewest)
+        named = named or not _TIMES.isdisjoint(self.words)
+        spelling = _date_spelling(self.name, self.bare, self.hints.date_order, compact, named)
         return Date(self.name, spelling=spelling) if spelling else None
 
     def _guess_quantity(self) -> Field | str | None:
@@ -263,14 +246,15 @@ class _Column:
             return quantity
         numbers = numbers_of(self.bare, self.decimal)
         whole = numbers[np.isfinite(numbers)]
-        if not len(whole) or (whole % 1).any() or whole.min() < 0:
+        # One negative value may stand for "none" among codes or dates.
+        if not len(whole) or (whole % 1).any() or np.count_nonzero(whole < 0) > 1:
             return number
-        fewest = 1 if self.last_word in _TIMES else 3
-        if whole.max() > 1e5 and self.last_word not in _KEYS and (date := self._compact_date(fewest)):
+        keyed = self.last_word in _KEYS and self.words[0] != "year"
+        if whole.max() > 1e5 and not keyed and (date := self._date(compact=True)):
             return date
         distinct = len(self.bare.values) >= 0.9 * n_known
         padded = is_text(self.bare.values.type) and matches(self.bare.texts, r"^0\d\d+$").any()
-        if padded or self.last_word in _KEYS:
+        if padded or keyed:
             return (
                 "a number that identifies"
                 if distinct and not self._shared()
@@ -293,20 +277,23 @@ class _Column:
         if not np.isfinite(numbers).all() or numbers.max() > 2**53 or self.bare.counts.sum() < 10:
             return False
         # A sentinel says nothing of the kind.
-        fence = find_fences(np.sort(np.repeat(numbers, self.bare.counts)))[1]
-        levels, places = np.unique(numbers, return_inverse=True)
-        n_levels = len(levels) if fence is None else int(np.searchsorted(levels, fence))
-        pairs = self._linked(self.bare, np.where(places < n_levels, places, -1))
-        return are_codes(levels[:n_levels], np.bincount(places, self.bare.counts)[:n_levels], pairs)
+        lower, upper = find_fences(np.sort(np.repeat(numbers, self.bare.counts)))
+        kept = (numbers > (-1 if lower is None else lower)) & (numbers >= 0) & (numbers < (upper or np.inf))
+        levels, places = np.unique(numbers[kept]), np.full(len(numbers), -1)
+        places[kept] = np.searchsorted(levels, numbers[kept])
+        counts = np.bincount(places[kept], self.bare.counts[kept])
+        # Counts that only go down to -1, or signs, are no codes for having three other values.
+        plain = len(levels) > 3 or lower is not None or numbers.min() >= 0
+        return plain and are_codes(levels, counts, self._linked(places))
 
-    def _linked(self, cells: Cells, places: np.ndarray) -> np.ndarray:
+    def _linked(self, places: np.ndarray) -> np.ndarray:
         """`places` of the values at both ends of each link, of shape (2, n_pairs), where neither is -1."""
-        pairs = np.append(places, -1)[cells.codes[self.links]]
+        pairs = np.append(places, -1)[self.bare.codes[self.links]]
         return pairs[:, (pairs >= 0).all(axis=0)]
 
     def _shared(self) -> bool:
         """Whether neighbours share values, which they do with a postcode and not with a key of their own."""
-        return agreement_of(self._linked(self.bare, np.arange(len(self.bare.values)))) > LEAST_AGREEMENT
+        return agreement_of(self._linked(np.arange(len(self.bare.values)))) > LEAST_AGREEMENT
 
     def _guess_words(self, kind: str | None) -> Field | str:
         asked = MARKERS.intersection(self.hints.not_missing)

@@ -17,7 +17,7 @@ _CURRENCY = "(?:[A-Z]{0,2}[$]|[€£¥₹₩₽₺]|USD|EUR|GBP|CHF|JPY|CAD|AUD|
 _PREFIX = f"(?:{_CURRENCY}[{_SPACES}]*)"
 _SUFFIX = f"(?:[{_SPACES}]*(?:%|{_CURRENCY}))"
 _SIGN = "[-+\N{MINUS SIGN}(]"
-_BOUND = r"^[<>≤≥]=?\s*"
+_BOUND = r"^[<>≤≥]=?\s*|\+$"
 _POINT_ONLY = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))")
 _SAMPLE = 200
 
@@ -65,7 +65,7 @@ def numbers_of(cells: Cells, decimal: str) -> np.ndarray:
 
 
 def parse_bounds(texts: pa.Array, decimal: str) -> np.ndarray:
-    """A value for each text such as `<0.7` or `>100`, and NaN for the others.
+    """A value for each text such as `<0.7`, `>100` or `100+`, and NaN for the others.
 
     A measurement below a positive limit counts as half of it, as is usual for a detection limit.
     """

@@ -17,6 +17,8 @@ from graphfill.utils.records import saved_as
 
 BITS = {"0": 0.0, "1": 1.0, "0.0": 0.0, "1.0": 1.0, "false": 0.0, "true": 1.0}
 NAMED_OUTLIERS = 3
+# A column takes only its known values if they are this few, and each has this many rows.
+MOST_CHOICES, ROWS_A_CHOICE = 100, 3
 _SCALAR_KEYS = (
     *FIELD_KEYS,
     "scale",
@@ -104,10 +106,11 @@ class Scalar(Field):
 
     def fences(self, ordered: np.ndarray) -> tuple[float | None, float | None]:
         """`find_fences`, but for the values that the user has declared not to be missing."""
-        if self.wide or not self.never_missing:
-            return (None, None) if self.wide else find_fences(ordered)
-        spared = self.parse(Cells.of(pa.array([text.upper() for text in self.never_missing])))
-        return find_fences(ordered, spared.tolist())
+        if self.wide:
+            return None, None
+        texts = [text.upper() for text in self.never_missing]
+        spared = self.parse(Cells.of(pa.array(texts))).tolist() if texts else []
+        return find_fences(ordered, spared, dates=self.kind == "date")
 
     def fitted(self, cells: Cells) -> Self:
         ordered = self.ordered(cells)
@@ -115,14 +118,8 @@ class Scalar(Field):
         first = 0 if lower is None else int(np.searchsorted(ordered, lower, "right"))
         stop = len(ordered) if upper is None else int(np.searchsorted(ordered, upper))
         kept = ordered[first:stop]
-        found: dict[str, Any] = {
-            "scale": PLAIN,
-            "centre": 0.0,
-            "spread": 1.0,
-            "weight": 1.0,
-            "low": 0.0,
-            "high": 0.0,
-        }
+        found: dict[str, Any] = {"scale": PLAIN, "centre": 0.0, "spread": 1.0, "weight": 1.0}
+        found |= {"low": 0.0, "high": 0.0}
         if len(kept):
             found |= {"low": float(kept[0]), "high": float(kept[-1]), **self._rounding(cells, kept)}
         if len(kept) and not self.wide:
@@ -208,19 +205,33 @@ class Scalar(Field):
         ]
 
 
+def nearest(options: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """For each of `values`, the nearest of the rising `options`."""
+    return options[np.searchsorted((options[1:] + options[:-1]) / 2, values)]
+
+
 def _root_mean_square(values: np.ndarray) -> float:
     return float(values @ values / len(values)) ** 0.5 or 1.0
 
 
-@saved_as(*_SCALAR_KEYS, "style", "places")
+@saved_as(*_SCALAR_KEYS, "style", "places", "choices")
 @dataclass
 class Number(Scalar):
-    """`places` is the number of decimals that spells every known value, or None if that is many."""
+    """A column of quantities.
+
+    Attributes
+    ----------
+    places : int or None
+        The number of decimals that spells every known value, unless that is many.
+    choices : list of float
+        If the column repeats a few values, as a price list does, those. A fill is then one of them.
+    """
 
     kind = "number"
 
     style: NumberStyle = field(default_factory=NumberStyle)
     places: int | None = None
+    choices: list[float] = field(default_factory=list)
 
     def parse(self, cells: Cells) -> np.ndarray:
         numbers = numbers_of(cells, self.style.decimal)
@@ -253,7 +264,12 @@ class Number(Scalar):
             if places is None or kept[0] in spelt
             else np.ceil(kept[0] * 10**places - 1e-6) / 10**places
         )
-        return {"places": places, "low": float(low)}
+        starts = np.flatnonzero(np.diff(kept, prepend=-np.inf))
+        listed = 1 < len(starts) <= MOST_CHOICES and not self.wide
+        # Rounding alone reaches the values of a full run, such as 1 to 5.
+        listed = listed and np.diff(kept).max() > 1.5 * 10.0 ** -(places or 0) * (places is not None)
+        listed = listed and np.diff(starts, append=len(kept)).min() >= ROWS_A_CHOICE
+        return {"places": places, "low": float(low), "choices": kept[starts].tolist() if listed else []}
 
     @property
     def decimals(self) -> int:
@@ -272,6 +288,10 @@ class Number(Scalar):
 
     def decode(self, block: np.ndarray, rounded: bool = True) -> np.ndarray:
         numbers = self.in_units(block)
+        if rounded and self.choices:
+            numbers = self.in_units(nearest(self.standardised(np.array(self.choices)), np.ravel(block)))
+            # The rank scale keeps only some of the values apart.
+            numbers = nearest(np.array(self.choices), numbers)
         if rounded:
             return np.clip(self.rounded(numbers), self.low, self.high) + 0.0
         return np.maximum(numbers, 0) if self.low >= 0 else numbers
@@ -284,7 +304,7 @@ class Number(Scalar):
         if self.wide:
             return super().describe()
         # A year has no thousands separator.
-        form = ".10g" if max(-self.low, self.high) < 10_000 else ",.12g"
+        form = ".7g" if max(-self.low, self.high) < 10_000 else ",.12g"
         scale = {"plain": "", "log": ", on a logarithmic scale", "rank": ", by rank"}[self.scale.name]
         return f"{self.low:{form}} to {self.high:{form}}{scale}"
 
@@ -324,7 +344,8 @@ class Date(Scalar):
         return spell_dates(values, self.spelling)
 
     def _shown(self, value: float) -> str:
-        return self.spell(np.array([value]).astype("datetime64[s]"))[0]
+        moment = np.array([value]).astype("datetime64[s]")
+        return spell_dates(moment, self.spelling.replace("%Y", str(moment[0])[:4]))[0]
 
     def describe(self) -> str:
         return " to ".join(str(np.datetime64(int(end), "s"))[:10] for end in (self.low, self.high))

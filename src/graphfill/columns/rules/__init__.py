@@ -5,7 +5,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from graphfill.columns.rules.arithmetic import Equation, Order, enforce_arithmetic
+from graphfill.columns.rules.arithmetic import Equation, Order, enforce_arithmetic, solve_lone_cells
 from graphfill.columns.rules.base import Draft, Rule, as_floats
 from graphfill.columns.rules.choices import Dependency, OneHot, enforce_dependencies
 
@@ -18,8 +18,7 @@ def enforce(rules: Sequence[Rule], drafts: Mapping[str, Draft]) -> None:
     """Change the free cells of `drafts` in place. A rule on a column that the table lacks is passed over."""
     rules = [rule for rule in rules if all(name in drafts for name in rule.columns)]
     equations = [rule for rule in rules if isinstance(rule, Equation)]
-    for equation in equations:
-        equation.solve_lone_cells(drafts)
+    solve_lone_cells(equations, drafts)
     enforce_dependencies([rule for rule in rules if isinstance(rule, Dependency)], drafts)
     for rule in rules:
         if isinstance(rule, OneHot):

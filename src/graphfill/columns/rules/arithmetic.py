@@ -49,22 +49,20 @@ class Equation(Rule):
     def summary_rows(self, fields: Sequence[Field], values: np.ndarray) -> np.ndarray:
         return values[~self.obeyed(fields, values)][:1]
 
-    def confirmed(self, fields: Sequence[Field], values: np.ndarray) -> Self | None:
-        return None if len(self.summary_rows(fields, values)) else self
+    def settle(self, drafts: Mapping[str, Draft], most_free: int) -> bool:
+        """Solve the rows with 1 to `most_free` free cells, and say whether there were any.
 
-    def solve_lone_cells(self, drafts: Mapping[str, Draft]) -> bool:
-        """Settle the rows in which just one cell is free, and say whether there were any."""
-        lone = np.sum([drafts[name].free for name in self.columns], axis=0) == 1
-        return self.settle(drafts, lone)
-
-    def settle(self, drafts: Mapping[str, Draft], wanted: np.ndarray) -> bool:
-        """Round the free cells of the `wanted` rows, and let each take up what remains, the finest last."""
+        Each free cell is rounded and takes up what remains, the finest last.
+        """
         members = [drafts[name] for name in self.columns]
-        rows = np.flatnonzero(wanted & ~np.isnan(sum(draft.values for draft in members)))
+        n_free = np.sum([draft.free for draft in members], axis=0)
+        rows = np.flatnonzero(
+            (n_free > 0) & (n_free <= most_free) & ~np.isnan(sum(x.values for x in members))
+        )
         values = np.column_stack(
             [np.where(x.free[rows], x.rounded(x.values[rows]), x.values[rows]) for x in members]
         )
-        steps = np.array([resolution(draft.field) for draft in members])
+        steps = np.array([draft.step for draft in members], float)
         if self.logarithmic and len(rows):
             steps /= np.abs(values).mean(axis=0) + steps
         for place in np.argsort(-steps, kind="stable"):
@@ -72,9 +70,7 @@ class Equation(Rule):
             with np.errstate(invalid="ignore", over="ignore"):
                 rest = (self.terms(values[:, others]) * np.array(self.signs)[others]).sum(axis=1)
                 solved = (self.constant - rest) * self.signs[place]
-                solved = draft.rounded(
-                    np.maximum(np.exp(solved) if self.logarithmic else solved, draft.floor)
-                )
+                solved = draft.rounded(np.exp(solved) if self.logarithmic else solved)
             free = draft.free[rows]
             values[:, place] = np.where(free & np.isfinite(solved), solved, values[:, place])
             draft.settle(rows[free], values[free, place])
@@ -88,9 +84,7 @@ class Equation(Rule):
         with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
             if self.logarithmic:
                 # A fill of zero could never be scaled up to a product that is not.
-                values = np.where(
-                    (weights > 0) & (values <= 0), [resolution(x.field) / 4 for x in members], values
-                )
+                values = np.where((weights > 0) & (values <= 0), [x.step / 4 for x in members], values)
                 weights = weights / (values + weights)
             excess = (self.terms(values) * self.signs).sum(axis=1, keepdims=True) - self.constant
             weights = weights**2 * ~((values <= floors) & (excess * self.signs > 0))
@@ -118,9 +112,10 @@ class Order(Rule):
         gaps = values[:, 1] - values[:, 0]
         if gaps.min() < 0:
             return None
-        word, unit = ("before", " days later") if fields[0].kind == "date" else ("below", " more")
         first, second = self.columns
-        sentence = f"{second} is never {word} {first} ({gaps.min():,.9g} to {gaps.max():,.9g}{unit})"
+        sentence = f"{second} is never below {first}"
+        if fields[0].kind == "date":
+            sentence = f"{second} is never before {first} ({gaps.min():,.6g} to {gaps.max():,.6g} days later)"
         return replace(self, sentence=sentence, least=float(gaps.min()), most=float(gaps.max()))
 
     def project(self, drafts: Mapping[str, Draft], leeway: Mapping[str, np.ndarray]) -> None:
@@ -137,28 +132,25 @@ def enforce_arithmetic(
 ) -> None:
     """Bring the fills near to all the rules by cyclic projections, then round them so that each holds."""
     rules: list[Equation | Order] = [*orders, *equations]
-    _solve_lone_cells(equations, drafts)
+    solve_lone_cells(equations, drafts)
     leeway = {name: drafts[name].leeway() for name in {name for rule in rules for name in rule.columns}}
     for _ in range(N_SWEEPS):
         before = {name: drafts[name].values.copy() for name in leeway}
         for rule in rules:
             rule.project(drafts, leeway)
-        if not any(
-            (np.abs(drafts[x].values - before[x]) > resolution(drafts[x].field) / 9).any() for x in leeway
-        ):
+        if not any((np.abs(drafts[x].values - before[x]) > drafts[x].step / 9).any() for x in leeway):
             break
     # A whole factor leaves a product few values, whereas a sum can take up any remainder.
     for equation in sorted(equations, key=lambda equation: not equation.logarithmic):
-        equation.settle(drafts, np.any([drafts[name].free for name in equation.columns], axis=0))
-        _solve_lone_cells(equations, drafts)
+        equation.settle(drafts, len(equation.columns))
+        solve_lone_cells(equations, drafts)
     _settle_orders(orders, drafts)
-    for name in leeway:
-        draft = drafts[name]
+    for draft in (drafts[name] for name in leeway):
         draft.values[draft.free] = draft.rounded(draft.values[draft.free])
 
 
-def _solve_lone_cells(equations: Sequence[Equation], drafts: Mapping[str, Draft]) -> None:
-    while sum(equation.solve_lone_cells(drafts) for equation in equations):
+def solve_lone_cells(equations: Sequence[Equation], drafts: Mapping[str, Draft]) -> None:
+    while sum(equation.settle(drafts, 1) for equation in equations):
         pass
 
 
@@ -178,13 +170,13 @@ def _settle_orders(orders: Sequence[Order], drafts: Mapping[str, Draft]) -> None
     closures, members = [_closure(observed), _closure(ordered)], [drafts[name] for name in places]
     settled = np.array([np.where(draft.free, np.nan, draft.values) for draft in members])
     for place, draft in enumerate(members):
-        rows, step = np.flatnonzero(draft.free), resolution(draft.field)
+        rows, step = np.flatnonzero(draft.free), draft.step
         values = draft.rounded(draft.values[rows])
         for limits in closures:
             linked = np.flatnonzero(np.isfinite(limits[place]) | np.isfinite(limits[:, place]))
             others = settled[np.ix_(linked, rows)]
-            low = np.fmax.reduce(others - limits[place, linked, None], initial=draft.floor)
-            high = np.fmax(np.fmin.reduce(others + limits[linked, place, None], initial=np.inf), draft.floor)
+            low = np.fmax.reduce(others - limits[place, linked, None], initial=-np.inf)
+            high = np.fmin.reduce(others + limits[linked, place, None], initial=np.inf)
             values = draft.rounded(np.clip(values, low, high))
             values = draft.rounded(
                 values + step * (values < low - step / 999) - step * (values > high + step / 999)

@@ -8,15 +8,19 @@ import numpy as np
 from scipy import sparse
 
 from graphfill.columns.cells import Cells
-from graphfill.columns.fields import Binary, Category, Date, Field, Scalar
-from graphfill.columns.fields.levels import best_columns
+from graphfill.columns.fields import Binary, Category, Date, Field, Number, Scalar
+from graphfill.columns.fields.levels import best_columns, level_key
+from graphfill.columns.fields.scalars import nearest
 
 DAY = 86_400
 
 
 @dataclass
 class Rule:
-    """`columns` are the names of its fields, and `sentence` says it in words."""
+    """`columns` are the names of its fields, and `sentence` says it in words.
+
+    Its methods take `values` of shape (n_rows, n_columns), from `as_floats` and without NaN.
+    """
 
     kind: ClassVar[str]
 
@@ -27,35 +31,37 @@ class Rule:
         return self.sentence
 
     def summary_rows(self, fields: Sequence[Field], values: np.ndarray) -> np.ndarray:
-        """A few of the rows of `values` from which `confirmed` learns as much as from them all.
-
-        `values` has the shape (n_rows, n_columns), comes from `as_floats`, and holds no NaN.
-        """
+        """A few rows from which `confirmed` learns as much as from all: here, the first that breaks it."""
         raise NotImplementedError
 
     def confirmed(self, fields: Sequence[Field], values: np.ndarray) -> Self | None:
-        """This rule, completed from the rows of `values`, or None if one of them breaks it."""
-        raise NotImplementedError
+        """This rule, completed from these rows, or None if one of them breaks it."""
+        return None if len(self.summary_rows(fields, values)) else self
 
 
 def as_floats(field: Field, cells: Cells) -> np.ndarray:
-    """Each row's number, date in days or position among the levels; NaN if the clean cell has none."""
+    """Each row's number, date in days or `level_values` entry; NaN if the clean cell has none."""
     if isinstance(field, Category):
-        positions = field.positions(cells)
-        return np.where(positions < 0, np.nan, positions)
+        return np.append(level_values(field), np.nan)[field.positions(cells)]
     assert isinstance(field, Scalar | Binary)
     values = field.usable(field.parse(cells)) if isinstance(field, Scalar) else field.parse(cells)
-    return cells.spread(values, np.nan) / _factor(field)
+    return cells.spread(values, np.nan) / (DAY if isinstance(field, Date) else 1)
 
 
-def _factor(field: Field) -> int:
-    return DAY if isinstance(field, Date) else 1
+def is_arithmetic(field: Field) -> bool:
+    """Whether it can be added and compared. A count that stays below ten may have become a category."""
+    digits = isinstance(field, Category) and field.relation is None and len(field.levels) <= 10
+    return isinstance(field, Scalar) or (digits and set(map(level_key, field.levels)) <= set("0123456789"))
+
+
+def level_values(field: Category) -> np.ndarray:
+    """A rising float for each level: the digit that it is, or else its position."""
+    return np.array(field.levels if is_arithmetic(field) else range(len(field.levels)), float)
 
 
 def resolution(field: Field) -> float:
-    """The step between two values that a column of numbers or dates can spell, in `as_floats`' units."""
-    assert isinstance(field, Scalar)
-    return field.resolution / _factor(field)
+    """The step between two values that a column can spell, in the units of `as_floats`."""
+    return field.resolution / (DAY if isinstance(field, Date) else 1) if isinstance(field, Scalar) else 1
 
 
 class Draft:
@@ -69,15 +75,20 @@ class Draft:
         The fills that no rule has settled yet.
     rows, estimates : arrays of shape (n_fills,) and (n_fills, width)
         The rows that are filled, and what their fills were decoded from.
+    floor : float
+        Zero for a number that was never negative.
     """
 
     def __init__(
         self, field: Field, cells: Cells, rows: np.ndarray, estimates: np.ndarray | sparse.csr_array
     ) -> None:
         self.field, self.rows, self.estimates = field, rows, estimates
+        self.unit, self.step = DAY if isinstance(field, Date) else 1, resolution(field)
+        self.floor = 0 if isinstance(field, Number) and field.low >= 0 else -np.inf
+        self.levels = level_values(field) if isinstance(field, Category) else np.ones(0)
+        fills = self.levels[best_columns(estimates)] if len(self.levels) else field.decode(estimates)
         self.values, self.free = as_floats(field, cells), np.zeros(len(cells.codes), bool)
-        fills = best_columns(estimates) if isinstance(field, Category) else field.decode(estimates)
-        self.values[rows], self.free[rows] = fills.astype(float) / _factor(field), True
+        self.values[rows], self.free[rows] = fills.astype(float) / self.unit, True
 
     @property
     def fixed(self) -> np.ndarray:
@@ -86,36 +97,28 @@ class Draft:
     def settle(self, rows: np.ndarray, values: np.ndarray) -> None:
         self.values[rows], self.free[rows] = values, False
 
-    def scores(self, rows: np.ndarray, positions: np.ndarray) -> np.ndarray:
-        """The estimate of one encoded column in each of these filled rows."""
-        found = self.estimates[np.searchsorted(self.rows, rows), positions] if len(rows) else np.zeros(0)
-        return np.asarray(found, float)
+    def scores(self, rows: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """The estimate of one level in each of these filled rows."""
+        at = np.searchsorted(self.rows, rows), np.searchsorted(self.levels, values)
+        return np.asarray(self.estimates[at] if len(rows) else [], float)
 
     def rounded(self, values: np.ndarray) -> np.ndarray:
-        assert isinstance(self.field, Scalar)
-        return self.field.rounded(values * _factor(self.field)) / _factor(self.field)
-
-    @property
-    def floor(self) -> float:
-        """A number that was never negative stays so."""
-        return (
-            0
-            if isinstance(self.field, Scalar) and self.field.kind == "number" and self.field.low >= 0
-            else -np.inf
-        )
+        if isinstance(self.field, Scalar):
+            return self.field.rounded(np.maximum(values, self.floor) * self.unit) / self.unit
+        return np.where(np.isfinite(values), nearest(self.levels, values), np.nan)
 
     def leeway(self) -> np.ndarray:
         """How far one standard deviation on the column's scale would move each free cell; else 0."""
-        assert isinstance(self.field, Scalar)
-        encoded = self.field.standardised(self.values * _factor(self.field))
-        width = (self.field.in_units(encoded + 0.5) - self.field.in_units(encoded - 0.5)) / _factor(
-            self.field
-        )
-        return np.where(self.free, np.fmax(width, resolution(self.field)), 0)
+        field, width = self.field, np.zeros(1)
+        # One of a few choices gives way last.
+        if isinstance(field, Scalar) and not (isinstance(field, Number) and field.choices):
+            encoded = field.standardised(self.values * self.unit)
+            width = (field.in_units(encoded + 0.5) - field.in_units(encoded - 0.5)) / self.unit
+        return np.where(self.free, np.fmax(width, self.step), 0)
 
     def fills(self) -> np.ndarray:
         """The fills as `Field.decode` would give them."""
         values = self.values[self.rows]
-        if isinstance(self.field, Category):
-            return np.array(self.field.levels, object)[values.astype(int)]
+        if len(self.levels):
+            return np.array(self.field.levels, object)[np.searchsorted(self.levels, values)]
         return (values * DAY).round().astype("datetime64[s]") if isinstance(self.field, Date) else values

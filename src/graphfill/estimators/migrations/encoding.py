@@ -14,6 +14,8 @@ def from_format_1(saved: dict[str, Any]) -> None:
             field["spread"] = field["scale"]
             field["scale"] = {"name": "plain", "offset": 0.0, "knots": [], "scores": []}
             field |= {"lower_fence": None, "upper_fence": None, "outliers": [], "n_outliers": 0}
+        if field["kind"] == "number":
+            field["choices"] = []
         if field["kind"] == "category":
             field["coded"] = False
         if field["kind"] == "text":

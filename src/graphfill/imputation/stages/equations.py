@@ -3,6 +3,7 @@
 Each is a linear dependency with coefficients of 1 and -1, among the columns or their logarithms.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -11,10 +12,10 @@ import numpy as np
 
 from graphfill.columns import Field
 from graphfill.columns.rules import Equation, OneHot, Rule
-from graphfill.columns.rules.choices import set_position
+from graphfill.columns.rules.choices import set_value
 
-# A rule needs rows that would all obey it by chance less than once in a million times.
-LOG_CHANCE = np.log(1e-6)
+# The share of tables of independent columns that may show a rule of each kind and size.
+FALSE_RULES = 1e-4
 SPARE_ROWS, MOST_ROWS = 8, 4_000
 N_SHUFFLES = 300
 # A column is tried as a sum of others once they leave this share of its variance.
@@ -25,19 +26,16 @@ Judge = Callable[[np.ndarray, np.ndarray], Rule | None]
 
 def find_one_hot(fields: list[Field], values: np.ndarray) -> Iterator[Rule]:
     """The sets of flags of which exactly one is set. `values` has the shape (n_rows, n_fields)."""
-    places = [place for place, field in enumerate(fields) if set_position(field) is not None]
-    bits = np.where(
-        np.isnan(values[:, places]), np.nan, values[:, places] == [set_position(fields[x]) for x in places]
-    )
+    bits = np.where(np.isnan(values), np.nan, values == [set_value(field) for field in fields])
 
     def judge(members: np.ndarray, signs: np.ndarray) -> Rule | None:
-        own, names = _complete_rows(bits, members), [fields[places[member]].name for member in members]
+        own, names = complete_rows(bits[:, members]), [fields[member].name for member in members]
         if (signs != signs[0]).any() or (own.sum(axis=1) != 1).any():
             return None
         # The chance that independent flags have one set.
         shares = own.mean(axis=0)
         chance = np.prod(1 - shares) * np.sum(shares / (1 - shares))
-        supported = len(own) * np.log(chance) < LOG_CHANCE - np.log(len(places))
+        supported = len(own) * np.log(chance) < log_chance(len(fields), len(members))
         return OneHot(names, f"exactly one of {', '.join(names)} is set") if supported else None
 
     return _search(bits, judge)
@@ -46,7 +44,7 @@ def find_one_hot(fields: list[Field], values: np.ndarray) -> Iterator[Rule]:
 def find_equations(fields: list[Field], values: np.ndarray) -> Iterator[Rule]:
     """The sums and products among numbers and dates. `values` has the shape (n_rows, n_fields)."""
     sums = list(_search(values, partial(_judged_equation, fields, values, False)))
-    factors = [field.kind == "number" for field in fields] & ~(values < 0).any(axis=0)
+    factors = [field.kind != "date" for field in fields] & ~(values < 0).any(axis=0)
     logs = np.log(np.where((values > 0) & factors, values, np.nan))
     products = _search(logs, partial(_judged_equation, fields, values, True))
     yield from sums
@@ -54,14 +52,18 @@ def find_equations(fields: list[Field], values: np.ndarray) -> Iterator[Rule]:
     yield from (x for x in products if not any(set(x.columns) <= set(other.columns) for other in sums))
 
 
-def _complete_rows(values: np.ndarray, members: np.ndarray) -> np.ndarray:
-    own = values[:, members]
-    return own[~np.isnan(own).any(axis=1)]
+def complete_rows(values: np.ndarray) -> np.ndarray:
+    return values[~np.isnan(values).any(axis=1)]
+
+
+def log_chance(n_columns: int, n_members: int) -> float:
+    """The logarithm of the p-value that a rule must beat, by Bonferroni's correction for the sets tried."""
+    return float(np.log(FALSE_RULES) - math.log(math.comb(n_columns, n_members)))
 
 
 def _search(values: np.ndarray, judge: Judge) -> Iterator[Rule]:
     """Regress each column on those before it, and offer `judge` the rounded coefficients of a close fit."""
-    verdicts: dict[bytes, Rule | None] = {}
+    verdicts: dict[tuple[tuple[int, ...], tuple[int, ...]], Rule | None] = {}
     for columns, rows in _subsets(~np.isnan(values)):
         own = values[np.ix_(rows[:: 1 + len(rows) // MOST_ROWS], columns)]
         varied = own.min(axis=0) < own.max(axis=0)
@@ -79,7 +81,7 @@ def _search(values: np.ndarray, judge: Judge) -> Iterator[Rule]:
                 order = np.flatnonzero(signs)[np.argsort(columns[signs != 0])]
                 members, signs = columns[order], signs[order] * signs[order[0]]
                 if len(members) > 1 and (np.abs(signs) == 1).all():
-                    key = members.tobytes() + signs.tobytes()
+                    key = tuple(members), tuple(signs)
                     if key not in verdicts:
                         verdicts[key] = judge(members, signs)
                     if verdicts[key]:
@@ -90,10 +92,10 @@ def _search(values: np.ndarray, judge: Judge) -> Iterator[Rule]:
                 matrix[place], swept[place] = row, True
     # Several subsets may each find a part of one system; keep the shortest equations that span it.
     basis = np.zeros((0, values.shape[1]))
-    for key, rule in sorted(verdicts.items(), key=lambda item: len(item[0])):
+    for key, rule in sorted(verdicts.items(), key=lambda item: len(item[0][0])):
         if rule:
             vector = np.zeros(values.shape[1])
-            vector[np.frombuffer(key[: len(key) // 2], np.int64)] = np.frombuffer(key[len(key) // 2 :])
+            vector[list(key[0])] = key[1]
             vector -= basis.T @ (basis @ vector)
             if vector @ vector > 1e-9:
                 basis = np.vstack([basis, vector / np.linalg.norm(vector)])
@@ -105,7 +107,7 @@ def _subsets(known: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
 
     All columns together if gaps allow it; else the run from each column on, then seeded random sets.
     """
-    usable = np.flatnonzero(known.sum(axis=0) >= 2 + SPARE_ROWS).astype(np.int64)
+    usable = np.flatnonzero(known.sum(axis=0) >= 2 + SPARE_ROWS)
     if len(usable) < 2:
         return
     # Rows are bits of one integer, so that growing a set costs next to nothing.
@@ -131,7 +133,9 @@ def _judged_equation(
     # The side with more terms comes first, and a lone column on the other is the total.
     signs = -signs if signs.sum() < 0 else signs
     members, signs = members[np.argsort(-signs, kind="stable")], -np.sort(-signs)
-    own, fields = _complete_rows(values, members), [fields[member] for member in members]
+    # Each term may have either sign.
+    most = log_chance(len(fields), len(members)) - len(members) * np.log(2)
+    own, fields = complete_rows(values[:, members]), [fields[member] for member in members]
     rule = Equation([field.name for field in fields], "", signs.astype(int).tolist(), 0.0, logarithmic)
     residuals = rule.terms(own[(own > 0).all(axis=1)] if logarithmic else own) @ signs
     spread = np.quantile(residuals, [0.1, 0.5, 0.9])
@@ -144,7 +148,7 @@ def _judged_equation(
         rule = replace(rule, constant=_shortest(spread, np.abs(own).max()))
     for exact in (True, False):
         rule = replace(rule, exact=exact)
-        if rule.confirmed(fields, own) and _supported(rule, fields, own):
+        if rule.confirmed(fields, own) and _supported(rule, fields, own, most):
             return replace(rule, sentence=_worded(rule))
     return None
 
@@ -158,14 +162,14 @@ def _shortest(spread: np.ndarray, size: float) -> float:
     )
 
 
-def _supported(rule: Equation, fields: list[Field], values: np.ndarray) -> bool:
+def _supported(rule: Equation, fields: list[Field], values: np.ndarray, most: float) -> bool:
     """Shuffle each column in turn. The rule must then break often, and within rounding, for every column."""
     order, chances = np.random.default_rng(0).permutation(len(values)), []
     for place in range(len(fields)):
         shuffled = values.copy()
         shuffled[:, place] = values[order, place]
         chances.append((rule.obeyed(fields, shuffled).sum() + 1) / (len(values) + 1))
-    beyond_chance = (len(values) - len(fields)) * np.log(min(chances)) < 2 * LOG_CHANCE
+    beyond_chance = (len(values) - len(fields)) * np.log(min(chances)) < most
     return bool(beyond_chance and (rule.exact or np.median(chances) < 0.3))
 
 

@@ -14,9 +14,11 @@ import pyarrow as pa
 from graphfill.columns import Binary, Category, Field
 from graphfill.columns.cells import Cells, flags
 from graphfill.columns.fields import Scalar
-from graphfill.columns.rules import Dependency, Order, Rule, as_floats
+from graphfill.columns.rules import Dependency, Equation, OneHot, Order, Rule, as_floats
+from graphfill.columns.rules.base import is_arithmetic
+from graphfill.columns.rules.choices import set_value
 from graphfill.graph import Graph
-from graphfill.imputation.stages.equations import LOG_CHANCE, find_equations, find_one_hot
+from graphfill.imputation.stages.equations import complete_rows, find_equations, find_one_hot, log_chance
 
 SAMPLE_ROWS, SAMPLE_CELLS = 20_000, 2_000_000
 MOST_COLUMNS = 500
@@ -32,12 +34,14 @@ def find_rules(graph: Any) -> list[Rule]:
         return []
     fields = {field.name: field for group in groups for field in group}
     size = min(SAMPLE_ROWS, SAMPLE_CELLS // max(map(len, groups)))
-    parts = _for_each_part(graph, partial(_samples, groups, size / _n_parts(graph)))
+    parts = _for_each_part(
+        graph, partial(_samples, groups, size / (1 if isinstance(graph, Graph) else len(graph.tables)))
+    )
     candidates: dict[tuple[str, ...], tuple[Rule, np.ndarray]] = {}
     for group, *pieces in zip(groups, *parts, strict=True):
         values, places = np.concatenate(pieces), {field.name: place for place, field in enumerate(group)}
         for rule in _candidates(group, values):
-            own = _complete(values[:, [places[name] for name in rule.columns]])
+            own = complete_rows(values[:, [places[name] for name in rule.columns]])
             candidates.setdefault((rule.kind, *rule.columns), (rule, own))
     if not candidates:
         return []
@@ -59,10 +63,6 @@ def _groups(fields: Sequence[Field]) -> list[list[Field]]:
     return [group[:MOST_COLUMNS] for group in groups if len(group) > 1]
 
 
-def _n_parts(graph: Any) -> int:
-    return 1 if isinstance(graph, Graph) else len(graph.tables)
-
-
 def _for_each_part(graph: Any, function: Any) -> list[list[np.ndarray]]:
     """`function` of each partition's runs of rows."""
     if isinstance(graph, Graph):
@@ -72,10 +72,6 @@ def _for_each_part(graph: Any, function: Any) -> list[list[np.ndarray]]:
 
 def _floats(field: Field, column: pa.ChunkedArray) -> np.ndarray:
     return as_floats(field, field.clean(Cells.of(column)))
-
-
-def _complete(values: np.ndarray) -> np.ndarray:
-    return values[~np.isnan(values).any(axis=1)]
 
 
 def _samples(groups: list[list[Field]], size: float, runs: Iterable[pa.Table]) -> list[np.ndarray]:
@@ -96,16 +92,20 @@ def _summaries(rules: list[Rule], fields: dict[str, Field], runs: Iterable[pa.Ta
     for run in runs:
         columns = {x: _floats(fields[x], run[x]) for x in {name for rule in rules for name in rule.columns}}
         for place, rule in enumerate(rules):
-            values = _complete(np.column_stack([columns[name] for name in rule.columns]))
+            values = complete_rows(np.column_stack([columns[name] for name in rule.columns]))
             own = [fields[name] for name in rule.columns]
             found[place] = rule.summary_rows(own, np.concatenate([found[place], values]))
     return found
 
 
 def _candidates(fields: list[Field], values: np.ndarray) -> Iterator[Rule]:
-    yield from find_one_hot(fields, values)
-    for kinds, find in ((Scalar, find_equations), (Scalar, _orders), (Scalar | Category, _dependencies)):
-        places = [place for place, field in enumerate(fields) if isinstance(field, kinds)]
+    for admitted, find in (
+        (lambda field: set_value(field) is not None, find_one_hot),
+        (is_arithmetic, find_equations),
+        (is_arithmetic, _orders),
+        (lambda field: not isinstance(field, Binary), _dependencies),
+    ):
+        places = [place for place, field in enumerate(fields) if admitted(field)]
         if len(places) > 1 and len(values):
             yield from find([fields[place] for place in places], np.asfortranarray(values[:, places]))
 
@@ -113,20 +113,19 @@ def _candidates(fields: list[Field], values: np.ndarray) -> Iterator[Rule]:
 def _orders(fields: list[Field], values: np.ndarray) -> Iterator[Rule]:
     """Pairs in which one is never above the other, though independent columns like them often would be."""
     fullest = values[np.argsort(np.isnan(values).sum(axis=1), kind="stable")[:SCREENED_ROWS]]
-    lows, highs = np.fmin.reduce(values), np.fmax.reduce(values)
-    kinds, below = np.array([field.kind for field in fields]), np.zeros((len(fields),) * 2, bool)
-    ordered = np.sort(values, axis=0)
-    for first in range(len(fields)):
+    lows, highs, ordered = np.fmin.reduce(values), np.fmax.reduce(values), np.sort(values, axis=0)
+    dated, below = np.array([field.kind == "date" for field in fields]), np.zeros((len(fields),) * 2, bool)
+    for first, own in enumerate(values.T):
         possible = (
-            ~(fullest[:, [first]] > fullest).any(axis=0) & (kinds == kinds[first]) & (highs[first] > lows)
+            ~(fullest[:, [first]] > fullest).any(axis=0) & (dated == dated[first]) & (highs[first] > lows)
         )
-        for second in np.flatnonzero(possible & (np.arange(len(fields)) != first)):
-            gaps = values[:, second] - values[:, first]
-            if (gaps < 0).any() or not (gaps > 0).any():
-                continue
-            pairs = values[~np.isnan(gaps), second], ordered[: (~np.isnan(values[:, first])).sum(), first]
-            chances = np.searchsorted(pairs[1], np.sort(pairs[0]), "right") / len(pairs[1])
-            below[first, second] = np.log(chances).sum() < LOG_CHANCE - np.log(len(fields))
+        for second in np.flatnonzero(possible):
+            lower, upper = complete_rows(values[:, [first, second]]).T
+            # A number that never reaches half of another is only of a smaller size, as miles beside metres.
+            near = dated[first] or (2 * (upper - lower) < np.maximum(-lower, upper)).any()
+            if near and (lower <= upper).all() and (lower < upper).any():
+                chances = np.searchsorted(ordered[:, first], upper, "right") / np.sum(~np.isnan(own))
+                below[first, second] = np.log(chances).sum() < log_chance(len(fields), 2)
     # An order that follows from two others is not listed.
     chained = below.astype(np.float32) @ below.astype(np.float32) > 0
     for first, second in np.argwhere(below & ~chained):
@@ -145,25 +144,26 @@ def _dependencies(fields: list[Field], values: np.ndarray) -> Iterator[Rule]:
         some = repeats[:: 1 + len(repeats) // SCREENED_ROWS]
         possible = ~(np.abs(values[rows[some]] - values[rows[some + 1]]) > 0).any(axis=0)
         for other in np.flatnonzero(possible & (np.arange(len(fields)) != place)):
-            keys, implied = _complete(values[np.ix_(rows, [place, other])]).T
+            keys, implied = complete_rows(values[np.ix_(rows, [place, other])]).T
             again = np.flatnonzero(np.diff(keys) == 0)
             if (implied[again] != implied[again + 1]).any():
                 continue
             _, level, counts = np.unique(implied, return_inverse=True, return_counts=True)
-            if np.log(counts[level[again]] / max(1, len(keys))).sum() < LOG_CHANCE - 2 * np.log(len(fields)):
+            if np.log(counts[level[again]] / max(1, len(keys))).sum() < log_chance(len(fields), 2):
                 yield Dependency(
                     [field.name, fields[other].name], f"{field.name} determines {fields[other].name}"
                 )
 
 
 def _without_implied(rules: list[Rule]) -> list[Rule]:
-    """Drop each rule on two columns that a stronger rule already joins."""
+    """Drop each rule whose columns a stronger kind of rule already joins."""
     kept: list[Rule] = []
-    joined: dict[str, list[Rule]] = {}
-    for rule in sorted(rules, key=lambda rule: (isinstance(rule, Order), isinstance(rule, Dependency))):
-        others = [x for x in joined.get(rule.columns[0], []) if rule.columns[1] in x.columns]
-        if not isinstance(rule, Order | Dependency) or all(type(x) is type(rule) for x in others):
-            kept.append(rule)
+    stronger: dict[str, list[set[str]]] = {}
+    for kind in (OneHot, Equation, Dependency, Order):
+        own = [rule for rule in rules if isinstance(rule, kind)]
+        own = [x for x in own if not any(set(x.columns) <= names for names in stronger.get(x.columns[0], []))]
+        kept += own
+        for rule in own:
             for name in rule.columns:
-                joined.setdefault(name, []).append(rule)
+                stronger.setdefault(name, []).append(set(rule.columns))
     return kept
