@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from graphfill.compute import edges, relations
-from graphfill.compute.local import Local, beside_edges, placed, rows_of, spans, stream_rows
+from graphfill.compute import edges, groups, relations
+from graphfill.compute.local import Local, added, beside_edges, placed, rows_of, spans, stream_rows
 from graphfill.compute.relations import EdgeRows
 from graphfill.compute.threads import Spread
 from graphfill.compute.workspace import Block, Placeable, Tall, Term, Workspace, node_arrays
@@ -25,6 +25,15 @@ class CpuWorkspace(Workspace):
         self.index = np.arange(self.n_nodes)
         self._relations = relations.of_graph(graph)
         self._use_edges(graph.adjacency, True)
+
+    @classmethod
+    def of_edges(cls, adjacency: sparse.csr_array, spread: Spread) -> Self:
+        """A workspace with no attributes or relations, whose weights are not scaled."""
+        space = cls.__new__(cls)
+        space._spread, space._local, space._relations = spread, Local(spread), {}
+        space.n_nodes, space.index = adjacency.shape[0], np.arange(adjacency.shape[0])
+        space._use_edges(adjacency, False)
+        return space
 
     def _use_edges(self, adjacency: sparse.csr_array, are_weights: bool) -> None:
         adjacency = edges.scaled(adjacency, edges.mean_weight(adjacency) if are_weights else 1)
@@ -62,6 +71,19 @@ class CpuWorkspace(Workspace):
     ) -> Any:
         bound = partial(beside_edges, partial(function, **small), neighbours)
         return self._local.total(bound, [self._edges.adjacency, *arrays])
+
+    def group_sums(self, labels: Tall, x: Tall, n_groups: int) -> np.ndarray:
+        parts = spans(self.n_nodes, max(groups.ROWS_AT_ONCE, 8 * n_groups))
+        return added(self._spread(lambda span: groups.sums(labels[span], x[span], n_groups), parts))
+
+    def contracted(self, labels: Tall, n_groups: int) -> sparse.csr_array:
+        return groups.contracted(self._edges.adjacency, labels, labels, n_groups, self._spread)
+
+    def put_all(self, values: np.ndarray) -> Tall:
+        return values
+
+    def take_all(self, x: Tall) -> np.ndarray:
+        return self.result(x)
 
     def take(self, x: Tall, rows: np.ndarray) -> Any:
         return x[rows]

@@ -64,6 +64,15 @@ class DeviceWorkspace(CpuWorkspace):
     ) -> Any:
         return super().total_edges(function, list(map(to_host, neighbours)), *map(to_host, arrays), **small)
 
+    def put_all(self, values: np.ndarray) -> Tall:
+        return to_device(values, self._device)
+
+    def group_sums(self, labels: Tall, x: Tall, n_groups: int) -> np.ndarray:
+        return super().group_sums(to_host(labels), to_host(x), n_groups)
+
+    def contracted(self, labels: Tall, n_groups: int) -> sparse.csr_array:
+        return super().contracted(to_host(labels), n_groups)
+
     def map(self, function: Callable[..., Block], *arrays: Tall, **small: Any) -> Tall:
         parts = self._blocks(function, arrays, small, _block_rows(arrays))
         first = next(parts)

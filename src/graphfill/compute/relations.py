@@ -21,6 +21,19 @@ class Direction(NamedTuple):
     values: str | None = None
 
 
+class Band(NamedTuple):
+    """The edges of a relation whose number in an edge column is at least `split`, or else all the others."""
+
+    relation: str
+    values: str
+    split: float
+    upper: bool
+
+
+Factor = float | Callable[[np.ndarray], np.ndarray]
+"""A multiple of a relation's weights, which have a mean of one, or an element-wise function of them."""
+
+
 class Arcs(NamedTuple):
     """Directed edges as a CSR array of weights, and their columns of numbers, aligned with its data."""
 
@@ -96,14 +109,25 @@ def along(direction: Direction, rows: EdgeRows) -> sparse.csr_array:
     return sparse.csr_array((values[given], weights.indices[given], indptr), weights.shape)
 
 
-def weighted_sum(factors: Mapping[str, float], rows: EdgeRows) -> sparse.csr_array:
+def weighted_sum(factors: Mapping[str | Band, Factor], rows: EdgeRows) -> sparse.csr_array:
     """As in the graph's adjacency, the two directions of a pair take the larger weight."""
     total = _no_edges(rows)
-    for name, relation in rows.relations.items():
-        if factors.get(name):
-            undirected = relation.forward.weights.maximum(relation.backward.weights)
-            total = total + undirected * np.float32(factors[name] / relation.mean)
+    for key, factor in factors.items():
+        relation = rows.relations.get(key.relation if isinstance(key, Band) else key)
+        if relation is not None and factor:
+            forward, backward = (_within(key, arcs) for arcs in (relation.forward, relation.backward))
+            part = forward.maximum(backward)
+            weights = part.data / np.float32(relation.mean)
+            total = total + with_data(
+                part, factor(weights) if callable(factor) else np.float32(factor) * weights
+            )
     return total
+
+
+def _within(key: str | Band, arcs: Arcs) -> sparse.csr_array:
+    if not isinstance(key, Band) or key.values not in arcs.values:
+        return arcs.weights
+    return with_data(arcs.weights, arcs.weights.data * ((arcs.values[key.values] >= key.split) == key.upper))
 
 
 def reweighted(function: Callable[[np.ndarray], np.ndarray], rows: EdgeRows) -> sparse.csr_array:

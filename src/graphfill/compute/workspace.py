@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from graphfill.compute import relations
-from graphfill.compute.relations import Direction, EdgeRows
+from graphfill.compute import groups, relations
+from graphfill.compute.relations import Band, Direction, EdgeRows, Factor
 from graphfill.compute.threads import Spread
 
 Tall = Any
@@ -143,6 +143,31 @@ class Workspace(ABC):
         """``adjacency @ x`` for a sparse `x` of shape (n_nodes, width). The result is sparse too."""
         return self.map_edges(sparse.csr_array.__matmul__, [x])
 
+    def put_all(self, values: np.ndarray) -> Tall:
+        """`put` for a value per node, in node order."""
+        return self.put(np.arange(self.n_nodes), values)
+
+    def take_all(self, x: Tall) -> np.ndarray:
+        """`take` for every row of a narrow array. The result must not be changed."""
+        return self.take(x, np.arange(self.n_nodes))
+
+    def group_sums(self, labels: Tall, x: Tall, n_groups: int) -> np.ndarray:
+        """The sum of the dense rows of `x` that have each of the integer `labels`: (n_groups, width)."""
+        return self.total_edges(lambda _, *own: groups.sums(*own, n_groups), [], labels, x)
+
+    def contracted(self, labels: Tall, n_groups: int) -> sparse.csr_array:
+        """The summed weights between different groups of nodes, of shape (n_groups, n_groups).
+
+        A node whose label is `n_groups` or more is left out.
+        """
+        return self.total_edges(groups.contracted, [labels], labels, n_groups=n_groups).astype(np.float32)
+
+    def beside(self, adjacency: sparse.csr_array) -> "Workspace":
+        """A workspace in this process for another graph, such as a contracted one. It has edges only."""
+        from graphfill.compute.cpu import CpuWorkspace
+
+        return CpuWorkspace.of_edges(adjacency, self._spread)
+
     @cached_property
     def directions(self) -> list[Direction]:
         """Every way to follow the relations that says more than the undirected adjacency does."""
@@ -157,8 +182,8 @@ class Workspace(ABC):
         """
         return self._with_edges(partial(relations.along, direction), direction.values is None)
 
-    def weighted_sum(self, factors: Mapping[str, float]) -> Self:
-        """This workspace with a sum of the named relations as its adjacency, each made undirected."""
+    def weighted_sum(self, factors: Mapping[str | Band, Factor]) -> Self:
+        """This workspace with a sum of relations, or of bands of them, as its undirected adjacency."""
         return self._with_edges(partial(relations.weighted_sum, dict(factors)), True)
 
     def reweighted(self, function: Callable[[np.ndarray], np.ndarray]) -> Self:
