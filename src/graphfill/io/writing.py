@@ -1,6 +1,6 @@
 """Write tables and graphs in the format that a path's suffix names, whole or not at all."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +9,9 @@ import pyarrow as pa
 
 from graphfill.errors import InputError
 from graphfill.graph import Graph
+from graphfill.ingest.names import distinct_names
 from graphfill.io.files import format_of
-from graphfill.io.results import Frames, Tables, frame_tables, id_cells, id_name, own_tables
+from graphfill.io.results import NODES, Frames, Tables, frame_tables, id_cells, id_name, own_tables
 from graphfill.io.writers import arrays, folders
 from graphfill.io.writers.database import is_our_database, write_database
 from graphfill.io.writers.delimited import DELIMITERS, open_text, write_delimited
@@ -38,8 +39,16 @@ def write(graph: Graph, path: PathLike, nodes: PathLike | None = None, table: Fr
     check_output(path, (*TABLES, *GRAPHS, ".npz"), others=[] if nodes is None else [nodes])
     if nodes is not None:
         check_output(nodes, TABLES)
-    if table is not None and len(table) != graph.n_nodes:
-        raise InputError(f"`table` has {len(table)} rows, but the graph has {graph.n_nodes} nodes.")
+    n_nodes = len(id_cells(graph))
+    n_rows = (
+        sum(map(len, table.values()))
+        if isinstance(table, Mapping)
+        else n_nodes
+        if table is None
+        else len(table)
+    )
+    if n_rows != n_nodes:
+        raise InputError(f"`table` has {n_rows} rows, but the graph has {n_nodes} nodes.")
 
     def node_tables() -> Tables:
         return own_tables(graph) if table is None else frame_tables(graph, table)
@@ -51,9 +60,9 @@ def write(graph: Graph, path: PathLike, nodes: PathLike | None = None, table: Fr
     elif suffix in GRAPHS:
         write_graph_file(Path(path), node_tables(), graph)
     else:
-        write_tables(Path(path), {"edges": edge_table(graph, id_cells(graph))})
+        write_tables(Path(path), {"edges": edge_table(graph, id_cells(graph), not graph.ids.is_unique)})
     if nodes is not None:
-        write_tables(Path(nodes), node_tables())
+        write_tables(Path(nodes), {NODES: one_table(node_tables())})
 
 
 def check_output(path: PathLike, formats: Iterable[str], others: Iterable[PathLike] = ()) -> None:
@@ -113,8 +122,18 @@ def write_tables(path: Path, tables: Tables) -> None:
 
 
 def one_table(tables: Tables) -> Output:
-    """For a file that holds one table: the tables below one another, after a column `type`."""
-    return stacked(tables, "type")
+    """For a file that holds one table: the nodes' tables below one another, after columns `type` and `id`."""
+    if len(tables) == 1:
+        return next(iter(tables.values()))
+    parts = []
+    for name, table in tables.items():
+        if table.ids is not None:
+            cells = pa.concat_tables(table.runs)
+            cells = cells.drop_columns(list(table.primary_key) * (len(table.primary_key) == 1))
+            header = distinct_names(["type", "id", *cells.column_names])
+            columns = [pa.repeat(name, len(cells)), table.ids, *cells.columns]
+            parts.append(Output([pa.table(columns, names=header)], table.types))
+    return stacked(parts)
 
 
 def _write_file(path: Path, suffix: str, table: Output) -> None:
@@ -134,10 +153,13 @@ def _write_file(path: Path, suffix: str, table: Output) -> None:
 
 
 def write_graph_file(path: Path, tables: Tables, graph: Graph) -> None:
-    """GraphML or GEXF, in which `tables` are the nodes' attributes."""
-    (nodes,) = tables.values()
+    """GraphML or GEXF, in which `tables` are the nodes' attributes. Ids that types share become TYPE:ID."""
+    nodes, shown = one_table(tables), ~graph.auxiliary
     nodes.runs = (run.drop_columns({id_name(graph)} & set(run.column_names)) for run in nodes.runs)
-    ids = pa.array(map(str, graph.ids), pa.large_string())
+    names = graph.ids[shown].astype(str)
+    if not names.is_unique:
+        names = graph.node_types[shown].astype(str) + ":" + names
+    ids = pa.array(names, pa.large_string())
     lines = gexf_lines if format_of(path) == ".gexf" else graphml_lines
     with replacing(path) as scratch, open_text(scratch) as file:
         file.writelines(lines(graph, ids, nodes, edge_table(graph, ids)))

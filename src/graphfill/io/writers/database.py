@@ -38,7 +38,8 @@ def write_database(path: Path, tables: Mapping[str, Output]) -> None:
             database.execute("BEGIN")
             database.execute(f"PRAGMA application_id = {int.from_bytes(_APPLICATION)}")
             for name, table in tables.items():
-                _write_table(database, name, table)
+                keys = (key for other in tables.values() for key in other.foreign_keys)
+                _write_table(database, name, table, [key.references for key in keys if key.table == name])
             database.execute("COMMIT")
     except sqlite3.Error as error:
         if error.sqlite_errorname.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
@@ -50,13 +51,16 @@ def _quoted(*names: str) -> str:
     return ", ".join('"' + name.replace('"', '""') + '"' for name in names)
 
 
-def _write_table(database: sqlite3.Connection, name: str, table: Output) -> None:
+def _write_table(
+    database: sqlite3.Connection, name: str, table: Output, referenced: list[tuple[str, ...]]
+) -> None:
     types, cells = table.column_types(), pa.concat_tables(table.runs)
     declared, columns = zip(*(_stored(cells[column], word) for column, word in types.items()), strict=True)
     parts = [f"{_quoted(column)} {kind}" for column, kind in zip(types, declared, strict=True)]
-    # SQLite would number the blank cells of a primary key.
-    if table.primary_key and not any(cells[column].null_count for column in table.primary_key):
-        parts.append(f"PRIMARY KEY ({_quoted(*table.primary_key)})")
+    for key in dict.fromkeys(filter(None, [table.primary_key, *referenced])):
+        # SQLite would number the blank cells of a primary key, and an export's key may repeat.
+        if len(cells.select(list(key)).drop_null().group_by(list(key)).aggregate([])) == len(cells):
+            parts.append(f"{'PRIMARY KEY' if key == table.primary_key else 'UNIQUE'} ({_quoted(*key)})")
     parts += [
         f"FOREIGN KEY ({_quoted(*key.columns)}) REFERENCES {_quoted(key.table)} ({_quoted(*key.references)})"
         for key in table.foreign_keys

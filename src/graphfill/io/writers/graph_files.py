@@ -11,6 +11,7 @@ from graphfill.columns.cells import is_list, is_text, matches
 from graphfill.errors import InputError
 from graphfill.graph import Graph
 from graphfill.io.writers.delimited import text_rows
+from graphfill.io.writers.edges import is_directed
 from graphfill.io.writers.types import NUMBER, Output
 
 _ILLEGAL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -18,8 +19,8 @@ _ENTITIES = {'"': "&quot;", "\n": "&#10;", "\r": "&#13;", "\t": "&#9;"}
 _HEAD = '<?xml version="1.0" encoding="UTF-8"?>\n'
 # For each kind of column, the XML types to try, with what every cell's text must then match.
 _TYPES = {
-    "integer": {"long": r"^(0|-?[1-9]\d{0,17})$", "double": r"^-?(0|[1-9]\d{0,14})(\.\d+)?$"},
-    "number": {"double": NUMBER.replace(r"\d*)", r"\d{0,14})")},
+    "integer": {"long": r"^(0|-?([1-9]\d{0,17}|[1-8]\d{18}))$", "double": NUMBER},
+    "number": {"double": NUMBER},
     "boolean": {"boolean": "(?i)^(true|false|0|1)$"},
     "list": {"liststring": ""},
 }
@@ -61,7 +62,7 @@ def _ends(cells: dict[str, str]) -> str:
 
 
 def _direction(graph: Graph) -> str:
-    return "directed" if graph.was_directed else "undirected"
+    return "directed" if is_directed(graph) else "undirected"
 
 
 def graphml_lines(graph: Graph, ids: pa.Array, nodes: Output, edges: Output) -> Iterator[str]:

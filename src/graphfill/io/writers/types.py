@@ -1,5 +1,6 @@
 """The one place that chooses a written column's type. Text takes a type only if no cell changes by it."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -11,13 +12,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphfill.columns.cells import flags, is_list, is_numeric, is_text, matches
-from graphfill.columns.fields import Binary, Field, Number
+from graphfill.columns.fields import Binary, Category, Field, Number
 from graphfill.graph import Graph
-from graphfill.ingest.names import distinct_names
-from graphfill.ingest.table import ForeignKey
+from graphfill.ingest.table import ForeignKey, Table
 from graphfill.io.writers.delimited import spelt
 
 NUMBER = r"^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$"
+INTEGER = r"^(0|-?[1-9]\d*)$"
 DATE = r"^\d{4}-\d\d-\d\d$"
 DATETIME = r"^\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?(Z|[-+]\d\d:\d\d)?)?$"
 
@@ -26,13 +27,16 @@ DATETIME = r"^\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?(Z|[-+]\d\d:\d\d)
 class Output:
     """A table to write, in runs of rows.
 
-    `types` says what its columns of text stand for, in the words of `Table.stored_types`.
+    `types` says what its columns of text stand for, in the words of `Table.stored_types`. One table
+    of several has its nodes' `ids`, unless it `only_links` the others.
     """
 
     runs: Iterable[pa.Table]
     types: Mapping[str, str] = field(default_factory=dict)
     primary_key: tuple[str, ...] = ()
     foreign_keys: Sequence[ForeignKey] = ()
+    ids: pa.ChunkedArray | None = None
+    only_links: bool = False
 
     def peek(self) -> pa.Table:
         """The first run, which stays in place."""
@@ -58,15 +62,10 @@ class Output:
         return self
 
 
-def stacked(tables: Mapping[str, Output], label: str, place: int = 0) -> Output:
-    """Several tables below one another, with their names in a column `label` at `place`. One stays as it is.
-
-    Columns of one name become one column, of text if their types differ.
-    """
-    if len(tables) == 1:
-        return next(iter(tables.values()))
-    words = [table.column_types() for table in tables.values()]
-    parts = [pa.concat_tables(table.runs) for table in tables.values()]
+def stacked(tables: Sequence[Output]) -> Output:
+    """Tables below one another. Columns of one name become one column, of text if their types differ."""
+    words = [table.column_types() for table in tables]
+    parts = [pa.concat_tables(table.runs) for table in tables]
     kinds: dict[str, set[tuple[pa.DataType, str]]] = {}
     for part, own in zip(parts, words, strict=True):
         for column in part.schema:
@@ -78,10 +77,8 @@ def stacked(tables: Mapping[str, Output], label: str, place: int = 0) -> Output:
         ],
         promote_options="default",
     )
-    names = pa.array(list(tables)).take(np.repeat(range(len(parts)), list(map(len, parts))))
     # Of two words, the later in the alphabet is the wider: integer, number, text; date, datetime.
-    types = {name: max(word for _, word in found) for name, found in kinds.items()}
-    return Output([cells.add_column(place, distinct_names([*kinds, label])[-1], names)], types)
+    return Output([cells], {name: max(word for _, word in found) for name, found in kinds.items()})
 
 
 def node_column_types(graph: Graph) -> dict[str, str]:
@@ -90,11 +87,29 @@ def node_column_types(graph: Graph) -> dict[str, str]:
     if table is None or graph.encoding is None:
         return {}
     found = dict.fromkeys(table.drawing, "number")
-    found |= {field.name: word for field in graph.encoding.fields if (word := _plain_numbers(field))}
-    return found | getattr(table, "stored_types", {})
+    for name, source in graph.sources.items():
+        keys = [*source.primary_key, *(x for key in source.foreign_keys for x in key.columns)]
+        found |= {f"{name}.{x}": word for x, word in source_types(source, keys).items()}
+    for column in graph.encoding.fields:
+        if (word := _plain_numbers(column)) and (name := table.own_name(column.name)):
+            found[name] = word
+    return found | dict(table.stored_types)
+
+
+def source_types(table: Table, names: Iterable[str] | None = None) -> dict[str, str]:
+    """The same for columns that no model has read, such as keys and those of edges."""
+    found = {}
+    for name in table.names if names is None else names:
+        if table.look is None and is_text(table.cells[name].type):
+            texts = table.cells[name].unique().drop_null()
+            if len(texts) and matches(texts, NUMBER).all():
+                found[name] = "integer" if matches(texts, INTEGER).all() else "number"
+    return found | table.stored_types
 
 
 def _plain_numbers(field: Field) -> str | None:
+    if isinstance(field, Category) and field.coded:
+        return "integer" if all(re.match(INTEGER, level) for level in field.levels) else None
     if not isinstance(field, Number):
         return "number" if isinstance(field, Binary) else None
     style = field.style
