@@ -187,7 +187,7 @@ def test_other_encodings_and_delimiters_can_be_named(load):
         ("a\nb\nc\n", "one column"),
         ("source,target\n1.23457E+17,5\n", "scientific notation"),
         (bytes(range(256)) * 9, "binary"),
-        ("a,b,c\n1,2,3\n2,3,1\n3,1,2\n", "--source and --target"),
+        ("p,q,r\n1,2,3\n2,3,1\n3,1,2\n", "--source and --target"),
         ("source,target,from,to\n1,2,3,4\n", "--source and --target"),
         ("source,target,weight\n1,2,1\n2,3,-4\n", "row 2: the weight '-4'.*negative"),
         ("source,target,weight\n1,2,heavy\n", "not a number"),

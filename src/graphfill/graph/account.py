@@ -26,9 +26,8 @@ def account_of(graph: "Graph") -> dict[str, Any]:
     described = shown & graph.node_types.isin(types or graph.type_names)
     load, details = deepcopy(graph.load), _column_details(graph)
     if remarks := [remark for field in fields for remark in field.remarks()]:
-        load["notes"] += remarks[:MOST_REMARKS] + [f"There are {len(remarks)} such notes."] * (
-            len(remarks) > MOST_REMARKS
-        )
+        more = [f"There are {len(remarks):,} such notes."] * (len(remarks) > MOST_REMARKS)
+        load["notes"] += remarks[:MOST_REMARKS] + more
     counts = graph.node_types.value_counts()
     return {
         "nodes": int(shown.sum()),
@@ -66,20 +65,11 @@ def _column_details(graph: "Graph") -> dict[str, dict[str, Any]]:
     """Each column's kind, role and missing share among the nodes that it applies to."""
     counts = graph.known.sum(axis=0)[graph.groups]
     if graph.node_table is None:
-        return {
-            str(name): {
-                "kind": "number",
-                "missing": float(1 - count / graph.n_nodes),
-                "role": "filled",
-                "note": "",
-            }
-            for name, count in zip(graph.column_names, counts, strict=True)
-        }
+        shares = zip(map(str, graph.column_names), (1 - counts / graph.n_nodes).tolist(), strict=True)
+        return {name: {"kind": "number", "missing": x, "role": "filled", "note": ""} for name, x in shares}
     table, encoding = graph.tabular()
-    fields, sizes = (
-        {table.own_name(field.name): field for field in encoding.fields},
-        graph.node_types.value_counts().to_dict(),
-    )
+    fields = {table.own_name(field.name): field for field in encoding.fields}
+    sizes = graph.node_types.value_counts().to_dict()
     details, everyone = {}, graph.type_names
     for name in (name for name in table.cells.column_names if name not in table.added or name in fields):
         field = fields.get(name)
@@ -89,10 +79,8 @@ def _column_details(graph: "Graph") -> dict[str, dict[str, Any]]:
             kind, role = "identifier", IGNORED if note == IGNORED else "carried"
             known = table.columns([name])[name].without(MARKERS - {"na", "nan", "nat"}).present.sum()
         else:
-            kind, role = (
-                "category" if isinstance(field, Binary) else field.kind,
-                "filled" if field.filled else "informs",
-            )
+            kind = "category" if isinstance(field, Binary) else field.kind
+            role = "filled" if field.filled else "informs"
             note, known = IN_BLOCK if field.wide else field.describe(), counts[field.start]
             if not field.wide and (unused := field.clean(table.columns([name])[name]).present.sum() - known):
                 note += f"; {unused:,} rare or unreadable cells are kept but not used"
@@ -146,10 +134,9 @@ def describe(account: dict[str, Any], full: bool) -> str:
     for title, counts in (("Node types", account["node_types"]), ("Relations", relations)):
         if len(counts) > 1 or (title == "Relations" and "edges" not in counts):
             listed = [f"{name} ({count:,})" for name, count in counts.items()]
-            lines.append(
-                f"{title}: {', '.join(listed if full else listed[:MOST_LISTED])}"
-                + ", ..." * (not full and len(listed) > MOST_LISTED)
-            )
+            listed = listed if full or len(listed) <= MOST_LISTED else [*listed[:MOST_LISTED], "..."]
+            choosable = title == "Relations" and len(counts) > 1 and load.get("edges", {}).get("relation")
+            lines.append(f"{title}: {', '.join(listed)}" + "; --edge-type keeps only some" * bool(choosable))
     lines.append(_missing_line(account))
     lines += _column_lines(account["column_details"], full)
     return "\n".join(lines + [f"Note: {note}" for note in load.get("notes", [])])
@@ -163,9 +150,7 @@ def _rows_line(record: dict[str, Any]) -> str:
         for reason, count in record[change].items()
     ]
     if values := record.get("values"):
-        changes.append(
-            f"numbers that inform, and are no weights unless --weight names one: {some(values, MOST_LISTED)}"
-        )
+        changes.append(f"other numbers, which --weight can make the weight: {some(values, len(values))}")
     opening = f"{record['name']}: {record['rows']:,} rows read" + f" ({', '.join(used)})" * bool(used)
     return "; ".join([opening, *changes])
 
@@ -184,9 +169,8 @@ def _missing_line(account: dict[str, Any]) -> str:
 def _column_lines(details: dict[str, dict[str, Any]], full: bool) -> list[str]:
     groups: dict[str, list[str]] = {}
     for name, detail in details.items():
-        groups.setdefault(
-            detail["kind"] if detail["role"] in ("filled", "informs") else detail["role"], []
-        ).append(name)
+        group = detail["kind"] if detail["role"] in ("filled", "informs") else detail["role"]
+        groups.setdefault(group, []).append(name)
     parts = [
         f"{kind}: {', '.join(names[:4])}" + (f" and {len(names) - 4:,} more" if len(names) > 4 else "")
         for kind, names in groups.items()

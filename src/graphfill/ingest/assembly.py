@@ -45,6 +45,10 @@ def assemble(edges: Table, nodes: list[Table], options: Mapping[str, Any]) -> As
     drop_unwanted(edges, roles, options)
     ends = read_ends(edges, roles)
     spaces = id_spaces(edges, roles, ends, nodes, options)
+    if len(spaces.tables) == 2 and not np.ndim(spaces.sources) and spaces.two_mode and not edges.id_groups:
+        # Later files may give less to judge by, so a saved model repeats the finding.
+        types = list(spaces.tables)
+        options = {**options, "end_types": f"{types[spaces.sources]},{types[spaces.targets]}"}
     roles, data = _edge_data(edges, roles, ends, spaces.two_mode, options, node_decimal)
     load["edges"] |= roles._asdict()
     edges.cells = further_columns(edges, roles)
@@ -53,10 +57,8 @@ def assemble(edges: Table, nodes: list[Table], options: Mapping[str, Any]) -> As
     tables, places, matched = _number_types(edges, ends, spaces, options)
     tables = {name: replace(table, edge_decimal=edge_decimal) for name, table in tables.items()}
     if spaces.type_column is not None:
-        table, options = (
-            _restacked(tables, spaces.type_column),
-            {**options, "type_column": spaces.type_column},
-        )
+        table = _restacked(tables, spaces.type_column)
+        options = {**options, "type_column": spaces.type_column}
     else:
         table = stacked(tables) if len(tables) > 1 else next(iter(tables.values()))
     if not len(table.cells):
@@ -82,7 +84,12 @@ def assemble_table(nodes: Table, options: Mapping[str, Any]) -> Assembly:
     if types := listed(options.get("node_type")):
         nodes.drop(nodes.of_other_types(types, "--node-type"), "another node type")
     spread_vectors(nodes, options)
-    return finish(NodeTable.of(nodes), {}, {"nodes": record, "notes": nodes.notes}, options)
+    if not any(map(options.get, ("no_edges", "near", "link_by"))):
+        nodes.notes.append(
+            f"{nodes.name} is read as a table of nodes. For an edge list, pass --source and --target."
+        )
+    load = {"nodes": record, "notes": nodes.notes}
+    return finish(NodeTable.of(nodes), {}, load, {**options, "no_edges": True})
 
 
 def _shared_decimals(edges: Table, roles: EdgeRoles, nodes: list[Table]) -> tuple[str | None, str | None]:
@@ -107,13 +114,13 @@ def _edge_data(
     undecided = roles.weight is None and options.get("weight") is None
     ties = tie_column(edges, roles, ends, two_mode) if undecided else None
     if ties is not None:
-        roles = roles._replace(weight=ties, values=[name for name in roles.values if name != ties])
+        values, relation = [x for x in roles.values if x != ties], roles.relation
+        roles = roles._replace(weight=ties, values=values, relation=None if relation == ties else relation)
     data = read_edge_data(edges, roles, options, decimal, two_mode)
     if ties in data.values:
         data.weights = (data.values[str(ties)] != 0).astype(np.float32)
-    return roles._replace(
-        weight=None if roles.weight in data.values else roles.weight, values=list(data.values)
-    ), data
+    weight = None if roles.weight in data.values else roles.weight
+    return roles._replace(weight=weight, values=list(data.values)), data
 
 
 def _number_types(
@@ -145,11 +152,8 @@ def _number_types(
             matched["in_edges"] += len(found)
             matched["matched"] += int(found.sum())
             matched["respelt"] |= respelt
-    return (
-        tables,
-        places,
-        matched | {"match_rate": matched["matched"] / matched["in_edges"] if matched["in_edges"] else 1.0},
-    )
+    matched["match_rate"] = matched["matched"] / matched["in_edges"] if matched["in_edges"] else 1.0
+    return tables, places, matched
 
 
 def _in_order_of_appearance(ends: Ends, spaces: Spaces, code: int) -> np.ndarray:

@@ -14,10 +14,10 @@ from graphfill.columns.decimals import Decimals
 from graphfill.columns.numbers import parse_numbers
 from graphfill.errors import InputError
 from graphfill.ingest.ids import id_texts, id_values
-from graphfill.ingest.names import TOTALS, WEIGHTS, named, plain, some, words
+from graphfill.ingest.names import IDS, TIES, TOTALS, WEIGHTS, named, plain, some, words
 from graphfill.ingest.nodes import BLANK, FILTERED
 from graphfill.ingest.options import listed
-from graphfill.ingest.roles import MOST_CANDIDATES, EdgeRoles, row_numbers
+from graphfill.ingest.roles import HEAD_ROWS, MOST_CANDIDATES, EdgeRoles, row_numbers
 from graphfill.ingest.table import Table
 
 MOST_RELATIONS = 32
@@ -86,18 +86,24 @@ def _separator(column: pa.ChunkedArray, other: pa.ChunkedArray, nodes: Sequence[
     if not matches(column[:100_000], r"\S\s*[|;, ]\s*\S").any():
         return None
     cells = id_texts(column[:100_000].unique().drop_null())
-    columns = [other[:1_000_000], *(x for table in nodes for x in table.cells.columns[:MOST_CANDIDATES])]
-    known = [id_texts(Cells.of(x).values) for x in columns if is_text(x.type) or pa.types.is_integer(x.type)]
+    columns = [x for table in nodes for x in table.cells.columns[:MOST_CANDIDATES] if not x.equals(column)]
+    columns = [x for x in (other[:1_000_000], *columns) if is_text(x.type) or pa.types.is_integer(x.type)]
+    known = pa.concat_arrays([cells[:0], *(id_texts(Cells.of(x).values) for x in columns)])
     for mark in "|;, ":
         several = flags(pc.match_substring(cells, mark)) & ~matches(cells, r"^\d{1,3}(,\d{3})+$")
-        whole = cells.filter(several)
-        if not len(whole) or any(flags(pc.is_in(whole, ids)).any() for ids in known):
+        if not several.any() or flags(pc.is_in(cells.filter(several), known)).any():
             continue
-        lists = pc.split_pattern(pc.utf8_trim(whole, " []{}"), mark)
-        pieces = pc.utf8_trim(lists.flatten(), " '\"")
-        found = flags(pc.is_in(pieces, pa.concat_arrays([cells.filter(~several), *known])))
-        ragged = len(pc.list_value_length(lists).unique()) > 1 or not several.all()
-        if found.mean() > 0.6 or (mark in "|;" and ragged and len(pieces.unique()) < len(pieces)):
+        lists = pc.split_pattern(pc.utf8_trim(cells, " []{}"), mark)
+        pieces, rows = pc.utf8_trim(lists.flatten(), " '\""), np.asarray(pc.list_parent_indices(lists))
+        found = flags(pc.is_in(pieces, pa.concat_arrays([cells.filter(~several), known])))[several[rows]]
+        # The parts of a path or of a composite id keep their places, and the items of a list do not.
+        places, items = np.arange(len(rows)) - np.searchsorted(rows, rows), Cells.of(pieces)
+        moving = len(np.unique(places * len(items.values) + items.codes)) - len(items.values)
+        if mark == " ":
+            # Names have spaces too, so a few phrases show nothing.
+            if found.mean() > 0.9 and several.mean() >= 0.3 and several.sum() > 1:
+                return mark
+        elif found.mean() > 0.6 or (mark in "|;" and moving > 0.2 * len(items.values)):
             return mark
     return None
 
@@ -137,9 +143,7 @@ def read_edge_data(
     """
     others = edges.cells.drop_columns(list({*roles[:2]}))
     decimals = Decimals(others, edges.notation, options.get("decimal"), elsewhere)
-    data = (
-        EdgeData(["edges"]) if roles.relation is None else _relations(Cells.of(edges.cells[roles.relation]))
-    )
+    data = _relations(Cells.of(edges.cells[roles.relation])) if roles.relation else EdgeData(["edges"])
     for name in roles.values:
         cells = Cells.of(edges.cells[name]).without(NUMERIC_MARKERS.union(listed(options.get("missing"))))
         numbers = parse_numbers(cells.values, decimals.mark(cells.values))
@@ -178,11 +182,8 @@ def read_edge_data(
 def _as_numbers(cells: Cells) -> pa.Array:
     """The values, with yes and no as 1 and 0."""
     texts = [text.lower() for text in cells.texts[:7].to_pylist()]
-    return (
-        pa.array([_ANSWERS[text] for text in texts])
-        if texts and _ANSWERS.keys() >= {*texts}
-        else cells.values
-    )
+    answers = texts and _ANSWERS.keys() >= {*texts}
+    return pa.array([_ANSWERS[text] for text in texts]) if answers else cells.values
 
 
 def _relations(cells: Cells) -> EdgeData:
@@ -197,27 +198,28 @@ def _relations(cells: Cells) -> EdgeData:
 
 
 def tie_column(edges: Table, roles: EdgeRoles, ends: Ends, two_mode: bool) -> str | None:
-    """In a list of all pairs, the column that has 0 for no tie."""
-    apart = (ends.sources != ends.targets) | two_mode
-    spare = {*roles[:2], *row_numbers(edges)}
-    ties = {}
+    """The column that has 0 for no tie: one of any name in a list of all pairs, or one that is called so."""
+    apart = ((ends.sources != ends.targets)[:HEAD_ROWS] | two_mode).nonzero()[0]
+    spare, ties = {*roles[:2], *row_numbers(edges)}, []
     for name in edges.names[:MOST_CANDIDATES]:
-        if name not in spare and not _DISTANCES.intersection(words(name)):
-            head = Cells.of(edges.cells[name][:20_000]).without(NUMERIC_MARKERS)
-            zeros = head.spread(parse_numbers(_as_numbers(head)) == 0, False)[apart[:20_000]]
-            if zeros.any() and (name in roles.values or _as_numbers(head) is not head.values):
-                ties[name] = zeros.mean()
-    ties = {name: share for name, share in ties.items() if 0.1 <= share < 1}
-    if not ties or not _has_all_pairs(ends, two_mode):
+        if name not in spare and plain(name) not in IDS and not _DISTANCES.intersection(words(name)):
+            head = Cells.of(edges.cells[name][:HEAD_ROWS]).without(NUMERIC_MARKERS)
+            numbers = parse_numbers(_as_numbers(head))
+            zeros = head.spread(numbers == 0, False)[apart]
+            if zeros.any() and not zeros.all() and (name in roles.values or set(numbers) == {0, 1}):
+                ties += [name] * bool(zeros.mean() >= 0.1 or len(numbers) == 2)
+    ties = named(ties, TIES) or (ties if ties and _has_all_pairs(ends, two_mode) else [])
+    if not ties:
         return None
     if len(ties) > 1:
         raise InputError(
-            f"{edges.name} lists all pairs of nodes, and 0 may mean no tie in each of {some(list(ties))}. "
+            f"{edges.name} lists all pairs of nodes, and 0 may mean no tie in each of {some(ties)}. "
             "Name the column of the ties with --weight, or pass --weight none if every row is an edge."
         )
-    (name,) = ties
-    edges.notes.append(f"{edges.name} lists all pairs, so 0 in {name!r} is no tie. --weight none keeps them.")
-    return name
+    edges.notes.append(
+        f"In {edges.name}, a 0 in {ties[0]!r} is read as no tie. --weight none keeps those rows."
+    )
+    return ties[0]
 
 
 def _has_all_pairs(ends: Ends, two_mode: bool) -> bool:

@@ -11,10 +11,13 @@ from scipy import sparse
 from graphfill.errors import InputError
 from graphfill.ingest.assembly import assemble, assemble_table
 from graphfill.ingest.finishing import Assembly
+from graphfill.ingest.ids import id_texts
 from graphfill.ingest.joining import node_tables
 from graphfill.ingest.keyed import assemble_keyed
+from graphfill.ingest.names import some
 from graphfill.ingest.objects import edge_frame, keyed_frame, node_frame, to_arrow
-from graphfill.ingest.roles import lists_nodes
+from graphfill.ingest.options import flag_of
+from graphfill.ingest.roles import edge_roles, lists_nodes
 from graphfill.ingest.table import Table
 from graphfill.ingest.tensors import from_tensor
 
@@ -23,24 +26,50 @@ _FOR_KEYS = ("key", "no_key", "table", "no_table", "edge_table", "node_table")
 
 def assemble_source(tables: Mapping[str, Table], given: list[Table], options: Mapping[str, Any]) -> Assembly:
     """`tables` are what one file, folder or database holds, and `given` the node tables that come with it."""
-    edges = [table for table in tables.values() if table.role == "edges"]
+    edges = {name: table for name, table in tables.items() if table.role == "edges"}
     own = [table for table in tables.values() if table.role == "nodes"]
     first, *others = tables.values()
-    keyed = others or first.primary_key or first.foreign_keys or any(map(options.get, _FOR_KEYS))
+    for_keys = [name for name in _FOR_KEYS if options.get(name)]
+    told = for_keys or any(table.primary_key or table.foreign_keys for table in tables.values())
     # Beside plain tables, one that is called links or edges is just one more.
-    if keyed and (not edges or (not own and len(edges) < len(tables))):
+    if (others or told) and (not edges or (not own and len(edges) < len(tables))):
         if given:
             raise InputError(
                 "--nodes goes with an edge list, and GRAPH holds tables of nodes and their keys."
             )
-        return assemble_keyed(tables, options)
-    if not given and not others and lists_nodes(first, options):
+        joined, first = assemble_keyed(tables, options), next(iter(edges.values()), first)
+        if told or joined.load["keys"] or lists_nodes(first, options):
+            return joined
+    elif not given and not others and lists_nodes(first, options):
         return assemble_table(first, options)
-    for name in filter(options.get, (*_FOR_KEYS, "no_edges")):
-        raise InputError(f"--{name.replace('_', '-')} does not apply to an edge list with node tables.")
+    if misplaced := [name for name in (*for_keys, "no_edges") if options.get(name)]:
+        raise InputError(f"{flag_of(misplaced[0])} does not apply to an edge list with node tables.")
+    links = _one_edge_list(edges, options) if len(edges) > 1 else next(iter(edges.values()), first)
+    if unused := [name for name, x in tables.items() if x is not links and x.role is None]:
+        links.notes.append(f"These tables are not used: {some(unused)}.")
     if own:
-        given, options = node_tables(edges[0], own, given, options), {**options, "id": None}
-    return assemble(edges[0] if edges else first, given, options)
+        given, options = node_tables(links, own, given, options), {**options, "id": None}
+    return assemble(links, given, options)
+
+
+def _one_edge_list(tables: Mapping[str, Table], options: Mapping[str, Any]) -> Table:
+    """Several edge lists, as in a folder for Neo4j. One that names no relations is a relation itself."""
+    pieces, first = [], next(iter(tables.values()))
+    for name, table in tables.items():
+        roles, n_rows = edge_roles(table, {**options, "weight": "none"}), len(table.cells)
+        columns = {"source": table.cells[roles.source], "target": table.cells[roles.target]}
+        columns["relation"] = table.cells[roles.relation] if roles.relation else pa.repeat(name, n_rows)
+        for end, group in zip(("source_type", "target_type"), table.id_groups or (), strict=False):
+            columns[end] = pa.repeat(group, n_rows)
+        further = [x for x in table.names if x not in (*roles[:2], roles.relation, *columns)]
+        columns |= {x: table.cells[x] for x in further if x not in table.bookkeeping}
+        pieces.append(
+            pa.table({x: id_texts(pa.chunked_array(y).combine_chunks()) for x, y in columns.items()})
+        )
+    cells = pa.concat_tables(pieces, promote_options="default")
+    notes = [note for table in tables.values() for note in table.notes]
+    name = " + ".join(table.name for table in tables.values())
+    return Table(name, cells, ends=("source", "target"), directed=first.directed, notes=notes)
 
 
 def from_frames(edges: Any, nodes: Any, options: Mapping[str, Any]) -> Assembly:
@@ -62,7 +91,7 @@ def from_tables(tables: Mapping[str, Any], options: Mapping[str, Any]) -> Assemb
 
 
 def from_table(table: Any, options: Mapping[str, Any]) -> Assembly:
-    return assemble_table(node_frame(table), options)
+    return assemble_table(node_frame(table), {**options, "no_edges": True})
 
 
 def from_biadjacency(matrix: Any, nodes: Any, options: Mapping[str, Any]) -> Assembly:

@@ -43,23 +43,11 @@ TYPES = (":type", ":label", "type", "edgetype", "nodetype", "label", "labels", "
 TYPES += ("relationtype", "relationshiptype", "reltype", "interaction", "predicate", "kind", "bipartite")
 WEIGHTS = ("weight", "edgeweight", "weights", "wt", "combinedscore", "count", "counts", "frequency", "freq")
 WEIGHTS += ("strength", "occurrences", "cooccurrences", "n")
+TIES = ("tie", "edge", "link", "linked", "connected", "adjacent", "isedge", "hasedge", "exists")
 # What R, pandas, Spark and spreadsheets call a column of row numbers. A blank name is read as column1.
-COUNTERS = (
-    "column1",
-    "unnamed0",
-    "index",
-    "level0",
-    "indexlevel0",
-    "x",
-    "x1",
-    "1",
-    "c0",
-    "",
-    "no",
-    "nr",
-    "row",
-)
-COUNTERS += ("rowid", "rownum", "rownumber", "rownames", "rowname")
+UNNAMED = ("column1", "unnamed0")
+COUNTERS = (*UNNAMED, "index", "level0", "indexlevel0", "x", "x1", "1", "c0", "", "no", "nr", "row")
+COUNTERS += ("rowid", "rownum", "rownumber", "rownames", "rowname", "sno", "slno", "srno")
 
 _STORAGE = (
     r"(string|int|integer|long|short|byte|float|double|bool|boolean|date|datetime|point)(\[\])?(\(\w+\))?"
@@ -83,19 +71,13 @@ def words(name: str) -> list[str]:
 
 def _end_name(name: str) -> str:
     """`source_id` and `FromNodeId` are `source` and `from`."""
-    return (
-        re.sub(r"(?<=[a-z]{2})(nodeid|node|id)$", "", plain(name)) if ":" not in plain(name) else plain(name)
-    )
+    bare = plain(name)
+    return bare if ":" in bare else re.sub(r"(?<=[a-z]{2})(nodeid|node|id)$", "", bare)
 
 
 def named_ends(names: Sequence[str]) -> list[tuple[str, str]]:
     """The pairs of columns that are named like an edge's ends, from the most usual tier that has any."""
-    for spell, tier in (
-        (plain, USUAL_ENDS),
-        (_end_name, USUAL_ENDS),
-        (plain, OTHER_ENDS),
-        (_end_name, OTHER_ENDS),
-    ):
+    for tier, spell in product((USUAL_ENDS, OTHER_ENDS), (plain, _end_name)):
         spelt: dict[str, list[str]] = {}
         for name in names:
             spelt.setdefault(spell(name), []).append(name)

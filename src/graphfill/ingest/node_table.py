@@ -14,7 +14,7 @@ from graphfill.columns.cells import Cells
 from graphfill.columns.decimals import Notation
 from graphfill.errors import InputError
 from graphfill.ingest.ids import id_texts, id_values
-from graphfill.ingest.names import find_column, plain
+from graphfill.ingest.names import find_column, named, plain
 from graphfill.ingest.restoring import to_frame, to_series
 from graphfill.ingest.table import FrameLook, Table
 
@@ -76,17 +76,11 @@ class NodeTable:
         """A table whose rows are settled. Without an id column, its nodes are numbered from 0."""
         cells, key, look, added = table.cells, table.id_column, table.look, ()
         if look is not None:
-            if look.index_column not in (
-                None,
-                key,
-                *(x for found in table.foreign_keys for x in found.columns),
-            ):
+            keys = [key, *(name for found in table.foreign_keys for name in found.columns)]
+            if look.index_column is not None and look.index_column not in keys:
                 cells, look = cells.drop_columns(look.index_column), replace(look, index_column=None)
-            look = (
-                replace(look, index=None)
-                if (table.dropped or table.merged) and not look.index_column
-                else look
-            )
+            if (table.dropped or table.merged) and not look.index_column:
+                look = replace(look, index=None)
         if key is None:
             numbered = replace(table, cells=cells)
             key = numbered.prepend("row", pa.array(np.arange(len(cells))))
@@ -113,12 +107,8 @@ class NodeTable:
     def find(self, wanted: str | int, flag: str) -> list[str]:
         """The column that the user means, or with several tables those: `GenreId` or `Track.GenreId`."""
         if self.parts and not self.own_name(str(wanted)):
-            found = [
-                x
-                for part in self.parts.values()
-                for own, x in part.names.items()
-                if plain(own) == plain(str(wanted))
-            ]
+            spelling = [plain(str(wanted))]
+            found = [part.names[x] for part in self.parts.values() for x in named(list(part.names), spelling)]
             if found := [name for name in found if self.own_name(name)]:
                 return found
         return [find_column(self.cells.column_names, wanted, flag, self.name)]
@@ -131,10 +121,8 @@ class NodeTable:
 
     def blanked(self, keep: Mapping[str, np.ndarray]) -> Self:
         """A copy with only the rows that `keep` marks left in each of its columns."""
-        rows, keep = (
-            np.arange(len(self.cells)),
-            {self.own_name(name) or "": mask for name, mask in keep.items()},
-        )
+        rows = np.arange(len(self.cells))
+        keep = {self.own_name(name) or "": mask for name, mask in keep.items()}
         for name, key in self.keys.items():
             if key.referenced is not None and name in keep:
                 keep |= dict.fromkeys(key.referenced.column_names, keep[name])
@@ -161,13 +149,10 @@ class NodeTable:
             own = cells.drop_columns([name for name in self.added if name in cells.column_names])
             return to_frame(own, self.look or FrameLook(), ids[: len(cells)], modelled)
         frames = {}
-        for (node_type, own), (rows, names, table) in zip(
-            self.split(cells).items(), self.parts.values(), strict=True
-        ):
-            look, own_fields = (
-                table.look or FrameLook(),
-                {x: modelled[y] for x, y in names.items() if y in modelled},
-            )
+        for node_type, own in self.split(cells).items():
+            rows, names, table = self.parts[node_type]
+            look = table.look or FrameLook()
+            own_fields = {name: modelled[x] for name, x in names.items() if x in modelled}
             index = pd.Index(to_series(own[look.index_column])) if look.index_column else ids[rows]
             frames[node_type] = to_frame(own, look, index, own_fields)
         return frames

@@ -20,7 +20,7 @@ from graphfill.ingest.ids import (
 )
 from graphfill.ingest.names import TOTALS, some
 from graphfill.ingest.options import listed
-from graphfill.ingest.roles import id_column
+from graphfill.ingest.roles import id_column, row_numbers
 from graphfill.ingest.table import Table
 
 BLANK, FILTERED = -1, -2
@@ -47,6 +47,7 @@ def settle_id(nodes: Table, ends: pa.Array, options: Mapping[str, Any], hints: S
         first = first_id(ends, len(nodes.cells), nodes.name, options)
         nodes.id_column = nodes.prepend("id", id_texts(pa.array(first + np.arange(len(nodes.cells)))))
         nodes.notes.append(f"{nodes.name} has no ids, so its first row is taken as node {first}.")
+    nodes.bookkeeping = dict.fromkeys(row_numbers(nodes), "row numbers") | nodes.bookkeeping
     totals = np.zeros(len(nodes.cells), bool)
     for back, cell in enumerate(reversed(nodes.cells[nodes.id_column][-10:].to_pylist()), 1):
         name = "" if cell is None else str(cell).strip()

@@ -10,23 +10,27 @@ def _set_of(text: str) -> frozenset[str]:
 
 
 _KEYS = _set_of("id ids key code no nr num number uid uuid fk idx index name")
-_SIDES = _set_of("""
-    from to src dst source target start end first second left right other home away old new prev previous
-    next in out node vertex a b i j u v x y one two col column var field unnamed
+_ENDS = _set_of("from to src dst source target a b i j u v 0 1 2")
+_SIDES = _ENDS | _set_of("""
+    start end first second left right other home away old new prev previous next in out node vertex x y one
+    two col column var field unnamed
 """)
-# Words for a node's part in a tie, which leave open what the node is.
-_PARTS = _set_of("""
-    friend manager boss supervisor parent child mother father spouse sibling partner contact neighbor
-    neighbour peer ego alter follower followee followed following referrer referral referred inviter invitee
-    sender receiver recipient mentor mentee advisor adviser advisee winner loser opponent who whom citing
-    cited reference related similar linked duplicate predecessor successor prerequisite dependency dependent
-    origin destination dest head tail subject object coauthor collaborator colleague reply mention mentioned
-    report upstream downstream predator prey regulator bait lender borrower exporter importer giver donor
-    rater trustor trustee voter
+_TIMES = _set_of("date day time year month week valid")
+# Words for a person's part in a tie, and for a part that leaves open what the node is.
+_PERSONAL = _set_of("""
+    friend manager boss supervisor mother father spouse follower inviter invitee mentor mentee advisor
+    adviser advisee coauthor colleague
 """)
-_PEOPLE = _set_of("""
+_PARTS = _PERSONAL | _set_of("""
+    parent child sibling partner contact neighbor neighbour peer ego alter followee followed following
+    referrer referral referred sender receiver recipient winner loser opponent who whom citing cited
+    reference related similar linked duplicate predecessor successor prerequisite dependency dependent origin
+    destination dest head tail subject object collaborator reply mention mentioned report upstream downstream
+    predator prey regulator bait lender borrower exporter importer giver
+""")
+_PEOPLE = _PERSONAL | _set_of("""
     user customer client person people member author actor student employee patient player buyer seller
-    reviewer reader viewer visitor shopper developer inventor director woman account
+    reviewer reader viewer visitor shopper developer inventor director woman account rater voter donor
 """)
 _THINGS = _set_of("""
     movie film item product sku book isbn asin song track artist album game anime recipe tag genre category
@@ -50,7 +54,9 @@ def is_key(name: str) -> bool:
 
 def noun(name: str) -> str:
     """The thing that a column or table is named for: "user" for `from_user_id`, `user2` and `Users`."""
-    parts = [word for word in words(name) if word not in _KEYS | _SIDES and not word.isdigit()]
+    if plain(name) in ("uid", "iid"):
+        return "user" if plain(name) == "uid" else "item"
+    parts = [word for word in words(name) if word not in _KEYS and word not in _SIDES and not word.isdigit()]
     last = parts[-1] if parts else ""
     if last.endswith("id") and last[:-2] in _PARTS | _PEOPLE | _THINGS | _SIDES:
         last = "" if last[:-2] in _SIDES else last[:-2]
@@ -77,6 +83,19 @@ def compare_ends(source: str, target: str) -> Literal["same", "different", "keys
     return "keys" if is_key(source) and is_key(target) and not set(nouns) <= _PEOPLE else "unknown"
 
 
+def is_part(name: str) -> bool:
+    """Whether a column is named for a node's part in a tie, as `partner_id` is."""
+    return noun(name) in _PARTS
+
+
 def is_entity(name: str) -> bool:
     """Whether a column is named as if its cells were nodes."""
-    return is_key(name) or noun(name) in _PARTS | _PEOPLE | _THINGS
+    return is_key(name) or is_part(name) or noun(name) in _PEOPLE or noun(name) in _THINGS
+
+
+def are_counterparts(first: str, second: str) -> bool:
+    """Whether two columns are named as the sides of one tie: `gene1` and `gene2`, or `payer` and `payee`."""
+    if noun(first) == noun(second):
+        return set(words(first)) ^ set(words(second)) <= _ENDS and noun(first) not in _TIMES
+    endings = {noun(first)[-2:], noun(second)[-2:]}
+    return noun(first)[:-2] == noun(second)[:-2] and endings in ({"er", "ee"}, {"or", "ee"})

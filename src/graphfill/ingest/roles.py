@@ -12,8 +12,19 @@ from graphfill.columns.cells import NUMERIC_MARKERS, Cells, as_text, flags, matc
 from graphfill.columns.numbers import parse_numbers
 from graphfill.errors import InputError
 from graphfill.ingest.ids import id_texts, loosely
-from graphfill.ingest.names import COUNTERS, IDS, TYPES, WEIGHTS, named, named_ends, plain, some, words
-from graphfill.ingest.nouns import are_alike, compare_ends, is_entity, is_key, noun
+from graphfill.ingest.names import (
+    COUNTERS,
+    IDS,
+    TYPES,
+    UNNAMED,
+    WEIGHTS,
+    named,
+    named_ends,
+    plain,
+    some,
+    words,
+)
+from graphfill.ingest.nouns import are_alike, are_counterparts, compare_ends, is_entity, is_key, is_part, noun
 from graphfill.ingest.table import Table
 
 HEAD_ROWS = 20_000
@@ -55,7 +66,7 @@ def row_numbers(table: Table) -> list[str]:
         if (plain(name) not in ("x", "x1", "1") or name == table.names[0])
         and len(numbers := _numbers(table, name)) == min(len(table.cells), HEAD_ROWS)
         and not (numbers % 1).any()
-        and (plain(name) in COUNTERS[:2] or (np.diff(numbers) == 1).all())
+        and (plain(name) in UNNAMED or (np.diff(numbers) == 1).all())
     ] + [name for name in [table.last_resort_id] if name is not None]
 
 
@@ -66,19 +77,18 @@ def edge_roles(edges: Table, options: Mapping[str, Any], ends: Sequence[str] = (
     others = [name for name in edges.names if name not in spare and plain(name) not in IDS]
     weight = _weight_column(edges, others, options)
     relation = next((name for name in named(others, TYPES) if _is_relation(edges, name)), None)
-    values = [
-        name
-        for name in others[:MOST_CANDIDATES]
-        if name not in (weight, relation) and not is_key(name) and len(_numbers(edges, name))
-    ]
+    numbers = {x: _numbers(edges, x) for x in others[:MOST_CANDIDATES] if x not in (weight, relation)}
+    values = [name for name, own in numbers.items() if len(own) and ((own % 1).any() or not is_key(name))]
     return EdgeRoles(ends[0], ends[-1], weight, relation, values)
 
 
 def _weight_column(edges: Table, others: list[str], options: Mapping[str, Any]) -> str | None:
     if (given := options.get("weight")) is not None:
         return None if given == "none" and given not in edges.names else edges.column(given, "--weight")
-    if certain := edges.weight or next(iter(named(others, WEIGHTS[:2])), None):
-        return certain
+    if certain := named(others, WEIGHTS[:2]):
+        return edges.weight or certain[0]
+    if edges.weight and len(_numbers(edges, edges.weight)):
+        return edges.weight
     usual = [name for name in named(others, WEIGHTS) if min(_numbers(edges, name), default=-1) >= 0]
     counts = [name for name in others if {"count", "frequency", "freq"}.intersection(words(name)[-1:])]
     if not usual and len(counts) == 1 and min(_numbers(edges, counts[0]), default=0) > 0:
@@ -153,39 +163,65 @@ def _likely_ends(edges: Table) -> list[tuple[str, str]]:
         if flags(pc.is_in(values[first], values[second])).sum()
         > 0.1 * max(len(values[first]), len(values[second]))
     ]
+    own_keys = {name for name in values if _is_own_key(name, head[name])}
     entities = [name for name in values if is_entity(name)]
     if len(entities) > 2:
-        entities = [name for name in entities if len(values[name]) < len(head[name])]
-    alike = [pair for pair in sharing if all(map(noun, pair)) and compare_ends(*pair) == "same"]
-    return alike or ([(entities[0], entities[1])] if len(entities) == 2 else sharing)
+        entities = [name for name in entities if name not in own_keys]
+    if len(entities) == 2:
+        # Two keys that share no values yield to a pair that does, and that has more of them.
+        keys, fewest = (entities[0], entities[1]), min(len(values[name]) for name in entities)
+        rivals = [x for x in sharing if all(y not in keys and len(values[y]) > fewest for y in x)]
+        if keys in sharing or not rivals:
+            return [keys]
+        twins = any(noun(x) == noun(y) and not are_counterparts(x, y) for x, y in rivals)
+        return [keys, *rivals] if twins else rivals
+    sharing = [pair for pair in sharing if own_keys.isdisjoint(pair)] or sharing
+    return [pair for pair in sharing if _are_named_as_ends(*pair)] or sharing
+
+
+def _is_own_key(name: str, head: pa.Array) -> bool:
+    return (plain(name) in (*IDS, "name") or is_key(name)) and _is_unique(head)
+
+
+def _are_named_as_ends(first: str, second: str) -> bool:
+    return are_counterparts(first, second) or (is_entity(first) and is_entity(second))
 
 
 def lists_nodes(table: Table, options: Mapping[str, Any]) -> bool:
     """Whether a table that comes alone has a row per node, and is no edge list."""
-    if options.get("no_edges") or table.role == "nodes":
+    if table.role == "nodes" or any(map(options.get, ("no_edges", "near", "link_by"))):
         return True
     if table.ends or named_ends(table.names) or {options.get("source"), options.get("target")} != {None}:
         return False
-    if any(options.get(name) for name in ("near", "link_by", "id", "kinds", "ignore", "type_column")):
+    if any(map(options.get, ("id", "kinds", "ignore", "type_column"))):
         return True
     if not table.has_header or len(table.names) < 2 or not len(table.cells):
         return False
-    keyed = plain(table.names[0]) in IDS or (
-        is_key(table.names[0]) and _is_unique(_head(table, table.names[0]))
-    )
+    spare = row_numbers(table)
+    head = {name: _head(table, name) for name in table.names[:MOST_CANDIDATES] if name not in spare}
+    known = {name: Cells.of(texts).without(NUMERIC_MARKERS).present.mean() for name, texts in head.items()}
+    leading = tuple(head)[:2]
+    keyed = plain(leading[0]) in IDS or _is_own_key(leading[0], head[leading[0]])
+
+    def variety(pair: tuple[str, ...]) -> float:
+        return len(pc.binary_join_element_wise(*map(head.get, pair), " ").unique()) / len(head[pair[0]])
 
     def may_be_ends(pair: tuple[str, str]) -> bool:
-        """Measurements share values by chance, and a node's columns have gaps."""
-        cells = [_head(table, name) for name in pair]
-        if any(Cells.of(texts).without(NUMERIC_MARKERS).present.mean() < 0.9 for texts in cells):
+        """A table of nodes tends to have a key and gaps, and its measurements share values by chance."""
+        gaps = any(share < 1 for name, share in known.items() if name not in pair)
+        if min(map(known.__getitem__, pair)) < 0.9 or (keyed and leading[0] in pair and gaps):
             return False
-        if all(is_entity(name) or plain(name) in IDS or not noun(name) for name in pair):
-            return not keyed or len(table.names) <= 6 or compare_ends(*pair) == "same"
-        varied = len(pc.binary_join_element_wise(*cells, " ").unique()) >= 0.3 * len(cells[0])
-        return varied and (len(_numbers(table, pair[0])) == 0 or (len(table.names) <= 4 and not keyed))
+        if _are_named_as_ends(*pair):
+            return not keyed or len(head) <= 6 or compare_ends(*pair) == "same"
+        if not len(_numbers(table, pair[0])):
+            return not keyed or (variety(pair) >= 0.3 and not gaps)
+        return not keyed and variety(pair) >= 0.3 and (len(head) <= 4 or pairs == [leading])
 
-    pairs = _likely_ends(table)
-    return not pairs or (len(table.names) > 2 and not any(map(may_be_ends, pairs)))
+    if pairs := _likely_ends(table):
+        return len(head) > 2 and not any(map(may_be_ends, pairs))
+    # Two columns of words that tell the rows apart only together may be the ends of two-mode edges.
+    repeating = not any(len(_numbers(table, name)) or variety((name,)) > 0.9 for name in leading)
+    return not (repeating and min(known.values()) == 1 and variety(leading) > 0.9)
 
 
 def id_column(nodes: Table, ends: pa.Array, options: Mapping[str, Any], hints: Sequence[str] = ()) -> str:
@@ -197,19 +233,24 @@ def id_column(nodes: Table, ends: pa.Array, options: Mapping[str, Any], hints: S
         return nodes.column(options["id"], "--id")
     if nodes.id_column is not None:
         return nodes.id_column
-    keys, counters = loosely(ends).unique(), row_numbers(nodes)
-    hinted = [x for x in nodes.names[:MOST_CANDIDATES] if is_key(x) and any(are_alike(x, y) for y in hints)]
-    called_id = [name for name in hinted if _is_unique(nodes.cells[name])] or named(nodes.names, IDS)
+    hinted = [
+        name
+        for name in nodes.names[:MOST_CANDIDATES]
+        if is_key(name) and not is_part(name) and any(are_alike(name, hint) for hint in hints)
+        if _is_unique(nodes.cells[name])
+    ]
+    called_id, counters = named(nodes.names, IDS), row_numbers(nodes)
     if not len(ends):
-        return (called_id or [name for name in nodes.names if name not in counters] or nodes.names)[0]
-    hits = {name: _ends_named(nodes.cells[name], keys) for name in called_id}
-    most = min(len(keys), len(nodes.cells))
-    if not any(hits.values()):
-        varied = [name for name in nodes.names if _is_varied(nodes.cells[name])]
-        hits = {
-            name: count for name in varied if (count := _ends_named(nodes.cells[name], keys)) >= 0.3 * most
-        }
-    if not any(hits.values()):
+        return [*hinted, *called_id, *(name for name in nodes.names if name not in counters), *counters][0]
+    keys = loosely(ends).unique()
+    hits = {name: count for name in (*hinted, *called_id) if (count := _ends_named(nodes.cells[name], keys))}
+    if hits and max(hits, key=hits.__getitem__) in hinted:
+        hits = {name: count for name, count in hits.items() if name in hinted}
+    if not hits:
+        varied = [name for name in nodes.names if _distinct_share(nodes.cells[name]) > 0.5]
+        needed = 0.3 * min(len(keys), len(nodes.cells))
+        hits = {name: count for name in varied if (count := _ends_named(nodes.cells[name], keys)) >= needed}
+    if not hits:
         name = (called_id or nodes.names)[0]
         raise InputError(
             f"No column of {nodes.name} holds the ids that the edges use. "
@@ -218,24 +259,38 @@ def id_column(nodes: Table, ends: pa.Array, options: Mapping[str, Any], hints: S
             "Check the files, or name the columns with --id, --source and --target."
         )
     best = max(hits, key=hits.__getitem__)
-    close = 0.9 * hits[best]
-    if best in counters or (_counts_rows(nodes.cells[best]) and hits[best] < len(keys)):
-        # Row numbers match any small ids, so they yield to a column of distinct values that matches too.
-        others = [
-            name for name in nodes.names[:MOST_CANDIDATES] if name != best and _is_unique(nodes.cells[name])
-        ]
-        hits |= {name: _ends_named(nodes.cells[name], keys) for name in others}
-        close = (0.5 if best in counters else 1.1) * hits[best]
-    real = {name: count for name, count in hits.items() if name not in counters}
-    if any(count >= 0.8 * hits[best] for count in real.values()) and len(real) < len(hits):
-        hits, best = real, max(real, key=real.__getitem__)
-        close = 0.9 * hits[best]
-    if rivals := [x for x in hits if hits[x] >= close and not nodes.cells[x].equals(nodes.cells[best])]:
+    if best in counters or _counts_rows(nodes.cells[best]):
+        best, *rivals = _beside_row_numbers(nodes, best, keys, claimed=best in (*hinted, *called_id))
+    else:
+        rivals = [name for name in hits if hits[name] >= 0.9 * hits[best] and name not in counters]
+    if rivals := [name for name in rivals if not nodes.cells[name].equals(nodes.cells[best])]:
         raise InputError(
             f"Cannot tell which column of {nodes.name} is the id: {some([best, *rivals])} all match the "
             "edges' ends. Name one with --id."
         )
     return best
+
+
+def _beside_row_numbers(nodes: Table, counter: str, keys: pa.Array, claimed: bool) -> list[str]:
+    """The columns that may be the id, the likeliest first, if a `counter` of the rows matches best.
+
+    Row numbers match any small ids, so they yield to a column of distinct values that matches too. If their
+    name has `claimed` to be the id, such a column only casts doubt on them.
+    """
+    count = _ends_named(nodes.cells[counter], keys)
+    if claimed and count == len(keys):
+        return [counter]
+    others = [
+        x for x in nodes.names[:MOST_CANDIDATES] if x != counter and _distinct_share(nodes.cells[x]) > 0.9
+    ]
+    hits = {name: _ends_named(nodes.cells[name], keys) for name in others}
+    id_like = {x for x in others if (is_entity(x) and not is_part(x)) or plain(x) in ("name", "label")}
+    if claimed:
+        return [counter, *(x for x in others if hits[x] >= (0.9 if x in id_like else 1.1) * count)]
+    others = [name for name in others if hits[name] >= 0.5 * count]
+    beaten = count < len(keys) or counter == nodes.last_resort_id
+    likely = [name for name in others if name in id_like or (beaten and hits[name] >= 0.9 * count)]
+    return likely if likely and counter in row_numbers(nodes) else [counter, *others]
 
 
 def own_id_column(nodes: Table, options: Mapping[str, Any]) -> str | None:
@@ -249,8 +304,8 @@ def own_id_column(nodes: Table, options: Mapping[str, Any]) -> str | None:
     return next((x for x in [*named(nodes.names, IDS), *first, *index] if _is_unique(nodes.cells[x])), None)
 
 
-def _is_varied(column: pa.ChunkedArray) -> bool:
-    return not pa.types.is_nested(column.type) and len(Cells.of(column).values) > 0.5 * len(column)
+def _distinct_share(column: pa.ChunkedArray) -> float:
+    return 0 if pa.types.is_nested(column.type) else len(Cells.of(column).values) / len(column)
 
 
 def _counts_rows(column: pa.ChunkedArray) -> bool:

@@ -11,15 +11,17 @@ import numpy as np
 import pyarrow.compute as pc
 
 from graphfill.columns.cells import Cells, flags, matches
+from graphfill.columns.numbers import parse_numbers
 from graphfill.errors import InputError
 from graphfill.ingest.edges import Ends
+from graphfill.ingest.encoding import model_encoding
 from graphfill.ingest.ids import id_texts, loosely
 from graphfill.ingest.names import named, plain, some
 from graphfill.ingest.nodes import settle_id
 from graphfill.ingest.nouns import are_alike, compare_ends, is_key, noun
 from graphfill.ingest.roles import EdgeRoles
 from graphfill.ingest.table import Table
-from graphfill.ingest.type_column import guess_types, row_types, type_candidates
+from graphfill.ingest.type_column import MOST_TYPES, find_types, guess_types, row_types, type_candidates
 
 ONE_TYPE = "node"
 
@@ -51,8 +53,8 @@ def id_spaces(
     """Settle each table's id column, and each end's type."""
     evidence = _Evidence(edges, roles, ends, options)
     for table in nodes:
-        given = options.get("id")
-        lacks_it = len(nodes) > 1 and given is not None and not named(table.names, [plain(str(given))])
+        told = options.get("id")
+        lacks_it = len(nodes) > 1 and told is not None and not named(table.names, [plain(str(told))])
         own = {**options, "id": None} if lacks_it else options
         try:
             settle_id(table, evidence.ids.drop_null().unique(), own, [*roles[:2], type_of(table)])
@@ -63,7 +65,10 @@ def id_spaces(
     column = None
     if len(nodes) == 1 and (split := _split_stacked(nodes[0], options)):
         column, nodes = split
-    types = [type_of(table) for table in nodes]
+    fitted = [name for field in getattr(model_encoding(options), "fields", ()) for name in field.node_types]
+    for table in nodes:
+        alike = [name for name in dict.fromkeys(fitted) if are_alike(name, type_of(table))]
+        table.node_type = table.node_type or (alike[0] if len(alike) == 1 else None)
     for first, second in ((x, y) for place, x in enumerate(nodes) for y in nodes[:place]):
         unnamed = first.node_type is None and second.node_type is None
         if type_of(first) == type_of(second) or (unnamed and first.names == second.names):
@@ -71,18 +76,21 @@ def id_spaces(
                 f"{second.name} and {first.name} seem to hold one type of node. Join them into one table, "
                 "or give each a type of its own, as in --nodes user=users.csv --nodes movie=movies.csv."
             )
-    if len(nodes) > 1:
-        return evidence.among_several(dict(zip(types, nodes, strict=True)))._replace(type_column=column)
-    return evidence.beside_one(nodes[0] if nodes else None)
+    given = {type_of(table): table for table in nodes}
+    if (spaces := evidence.by_row(given)) is None:
+        spaces = evidence.among_several(given) if len(nodes) > 1 else evidence.beside_one(*nodes)
+    return spaces._replace(type_column=column)
 
 
 def _split_stacked(table: Table, options: Mapping[str, Any]) -> tuple[str, list[Table]] | None:
     """A stacked table in which each type counts its ids apart, as its type column and a table per type."""
-    candidates = type_candidates(table.cells, table.name, options)[0]
-    ids = Cells.of(table.cells[str(table.id_column)]) if candidates else None
-    for column in candidates if ids is not None and ids.counts.max(initial=0) > 1 else ():
+    candidates, certain = type_candidates(table.cells, table.name, options)
+    if not candidates or (ids := Cells.of(table.cells[str(table.id_column)])).counts.max(initial=0) < 2:
+        return None
+    if not certain and (found := find_types(table.cells, [str(table.id_column)], table.name, options)):
+        candidates, certain = [found[0]], True
+    for column in candidates if certain else named(candidates, ("type", "nodetype", "entitytype")):
         types, codes = row_types(table.cells[column])
-        assert ids is not None
         pairs = np.unique(ids.codes.astype(np.int64) * len(types) + codes)
         if codes.min() >= 0 and len(pairs) > len(ids.values) + (ids.codes.min() < 0):
             return column, [
@@ -139,9 +147,14 @@ class _Evidence:
         tables |= {name: None for name in types if name not in tables}
         return Spaces(tables, *map(list(tables).index, types))
 
-    def beside_one(self, table: Table | None) -> Spaces:
+    def beside_one(self, table: Table | None = None) -> Spaces:
         """The spaces, given one node table or none."""
         if self.told == "same" or not self._are_two(table):
+            if self.verdict != "same" and not self.told and not self.groups and len(self.overlap):
+                self.edges.notes.append(
+                    f"{some(self.columns)} are read as one type of node. If they are two, pass "
+                    f"--end-types {','.join(self.names)}."
+                )
             return Spaces({(table and table.node_type) or (self.groups or [ONE_TYPE])[0]: table})
         if table is None:
             return self._spaces({}, self.names)
@@ -150,9 +163,7 @@ class _Evidence:
             listed = self._listed(table)
             shared = [(listed & (n > 0)).sum() / (listed | (n > 0)).sum() for n in self.counts]
             exact = [share > 0.95 and (listed.sum() > 0.95 * len(table.cells)) for share in shared]
-            sides = [
-                x for x in (0, 1) if shared[1 - x] < 0.05 * shared[x] or (exact[x] and shared[1 - x] < 0.9)
-            ]
+            sides = [x for x in (0, 1) if shared[1 - x] < (0.9 if exact[x] else 0.05 * shared[x])]
         if len(sides) != 1:
             raise InputError(
                 f"{self.edges.name} joins two types of node, and {table.name} may be either. Pass it as "
@@ -163,38 +174,65 @@ class _Evidence:
         return self._spaces({types[sides[0]]: table}, types)
 
     def _are_two(self, table: Table | None) -> bool:
-        if self.groups[:1] == self.groups[1:] if self.groups else self.verdict == "same":
+        typed = table is not None and table.node_type is not None
+        if self.groups and (self.told or typed or len(self.overlap) or self.groups[0] == self.groups[1]):
+            return self.groups[0] != self.groups[1]
+        if self.verdict == "same" and not self.groups and (not typed or len(self.overlap)):
             return False
         listed = np.zeros(len(self.ids), bool) if table is None else self._listed(table)
         cover = sorted((listed & (n > 0)).sum() / max(1, (n > 0).sum()) for n in self.counts)
-        clear = bool(self.groups) or self.verdict == "different"
-        if self.told or (table is not None and table.node_type and self.groups):
-            return True
         if not len(self.overlap):
-            return cover[0] == 0 and (table is not None or clear or self.verdict == "keys")
-        if clear:
-            return True
-        # Separate counters collide, so chance alone would give about this many rows with equal ends.
+            return cover[0] == 0 and (table is not None or bool(self.groups) or self.verdict != "unknown")
+        # Separate counters collide, so that about this many rows have equal ends, and one stops sooner.
         expected = self.counts[0] @ (self.counts[1] / len(self.ends.sources))
-        loopless = not (self.ends.sources == self.ends.targets).any()
-        numbered = matches(self.ids.take(self.overlap), r"^\d+(\.0)?$").all()
-        alike = len(self.overlap) > 0.8 * len(self.ids) and self.verdict != "keys"
-        if not numbered or cover[0] >= 0.8 * cover[1] > 0 or (loopless and expected >= 5) or alike:
+        loops = (self.ends.sources == self.ends.targets).sum()
+        numbers = parse_numbers(self.ids)
+        numbered = np.isfinite(numbers[self.overlap]).all()
+        colliding = numbered and 0 < loops < 3 * expected + 5
+        tops = sorted(np.nan_to_num(numbers[n > 0]).max() for n in self.counts)
+        nested = numbered and tops[0] < 0.8 * tops[1]
+        covered = table is not None and cover[0] >= 0.8 * cover[1] > 0
+        own = table is not None and any(self._is_named_for(side, table) for side in (0, 1))
+        if self.verdict == "different":
+            return bool(not covered or own or colliding or nested)
+        if not numbered or (not colliding and (loops or expected >= 5)):
             return False
-        if self.verdict == "keys" and not (loopless and expected >= 2):
+        if covered and not (own and colliding and nested):
+            return False
+        if self.verdict == "keys" and not covered and (colliding or nested or expected < 2):
             return True
-        raise self._stop(
-            f"the id {self.ids[int(self.overlap[0])].as_py()!r} is at both ends, and may be two nodes."
-        )
+        if self.verdict != "keys" and len(self.overlap) > 0.8 * len(self.ids):
+            return False
+        first = self.ids[int(self.overlap[0])].as_py()
+        raise self._stop(f"the id {first!r} is at both ends, and may be two nodes.")
+
+    def by_row(self, given: dict[str, Table]) -> Spaces | None:
+        """The spaces, if columns such as `source_type` and `target_type` say which one each end is in."""
+        found = [named(self.edges.names, [f"{plain(x).removesuffix('id')}type"]) for x in self.columns]
+        untyped = len(given) == 1 and not any(table.node_type for table in given.values())
+        if not all(found) or self.groups or self.told or untyped:
+            return None
+        tables: dict[str, Table | None] = dict(given)
+        sides = []
+        for column, *_ in found:
+            types, codes = row_types(self.edges.cells[column])
+            if (codes < 0).any() and len(given) > 1:
+                raise InputError(f"{self.edges.name}, data row {codes.argmin() + 1}: {column!r} is blank.")
+            if (codes < 0).any() or len(types) > MOST_TYPES:
+                return None
+            types = [next((known for known in tables if are_alike(name, known)), name) for name in types]
+            tables |= {name: None for name in types if name not in tables}
+            sides.append(np.array([list(tables).index(name) for name in types], np.int16)[codes])
+        if not given:
+            # Without tables the columns may be mere categories, unless numbers recur among the types.
+            pairs = np.concatenate(self.ends[1:]).astype(np.int64) * len(tables) + np.concatenate(sides)
+            if len(np.unique(pairs[pairs >= 0])) == len(self.ids) or not matches(self.ids, r"^\d*$").all():
+                return None
+        return Spaces(tables, *sides)
 
     def among_several(self, given: dict[str, Table]) -> Spaces:
         """The spaces, given a table for each of several types."""
         tables: dict[str, Table | None] = dict(given)
-        columns = [
-            named(self.edges.names, [f"{plain(name).removesuffix('id')}type"]) for name in self.columns
-        ]
-        if all(columns) and not self.groups:
-            return Spaces(tables, *(self._row_types(names[0], tables) for names in columns))
         listed = {name: self._listed(table) for name, table in given.items()}
         types = [[name for name in given if self._is_named_for(side, given[name])] for side in (0, 1)]
         types = [[x] if x in found else found for x, found in zip(self.names, types, strict=True)]
@@ -216,17 +254,9 @@ class _Evidence:
             first, second = (list(given)[code] for code in np.flatnonzero(member[:, twice.argmax()])[:2])
             raise InputError(
                 f"{self.edges.name}: the id {self.ids[int(twice.argmax())].as_py()!r} may be a {first} or a "
-                f"{second}. Name the types of {some(self.columns)}, as in --end-types {first},{second}."
+                f"{second}. Name the types of {some(self.columns)}, as in --end-types {first},{second}. "
+                "If the two tables describe the same nodes, join them into one."
             )
         codes = np.append(np.where(member.any(axis=0), member.argmax(axis=0), -1), 0)
         codes = guess_types(codes, [self.ends[1:]], len(given)).astype(np.int16)
         return Spaces(tables, codes[self.ends.sources], codes[self.ends.targets])
-
-    def _row_types(self, column: str, tables: dict[str, Table | None]) -> np.ndarray:
-        """Each row's type from a column such as `source_type`. A type without a table is added."""
-        types, codes = row_types(self.edges.cells[column])
-        if (codes < 0).any():
-            raise InputError(f"{self.edges.name}, data row {codes.argmin() + 1}: column {column!r} is blank.")
-        types = [next((known for known in tables if are_alike(name, known)), name) for name in types]
-        tables |= {name: None for name in types if name not in tables}
-        return np.array([list(tables).index(name) for name in types], np.int16)[codes]

@@ -10,12 +10,15 @@ import pyarrow as pa
 from graphfill.columns.cells import MARKERS, Cells
 from graphfill.errors import InputError
 from graphfill.ingest.encoding import model_encoding
-from graphfill.ingest.names import TYPES, find_column, named, plain
+from graphfill.ingest.names import TYPES, find_column, named, plain, words
 from graphfill.ingest.table import labels_in
 
 NODE_TYPE = "the node's type"
 MOST_TYPES = 64
 SIGNIFICANCE = 0.01
+_USUAL = (*TYPES, "entity", "entitytype", "mode")
+# Names that end like this are mostly mere categories, so every type must show a column of its own.
+_LOOSE = frozenset({"type", "kind", "class", "category", "role", "group"})
 
 
 def row_types(column: pa.ChunkedArray) -> tuple[list[str], np.ndarray]:
@@ -36,7 +39,8 @@ def type_candidates(cells: pa.Table, place: str, options: Mapping[str, Any]) -> 
         saved = [plain(name) for name, reason in fitted.carried.items() if reason == NODE_TYPE]
         return named(names, saved), True
     if given is None:
-        found = named(names, [*TYPES, "entity", "entitytype", "mode"])
+        found = named(names, _USUAL)
+        found += [x for x in names[:MOST_TYPES] if x not in found and _LOOSE.intersection(words(x)[-1:])]
         return [x for x in found if 1 < len(Cells.of(cells[x]).without(MARKERS).values) <= MOST_TYPES], False
     if given == "none" and given not in names:
         return [], False
@@ -59,22 +63,25 @@ def find_types(
     candidates, certain = type_candidates(cells, place, options)
     if not candidates:
         return None
-    names = [name for name in cells.column_names if name not in {*spare, *candidates}]
-    present = {name: Cells.of(cells[name]).without(MARKERS).present for name in names}
-    described = np.logical_or.reduce([np.zeros(len(cells), bool), *present.values()])
+    spare = set(spare)
+    names = [name for name in cells.column_names if name not in spare]
+    present = np.array([Cells.of(cells[name]).without(MARKERS).present for name in names], bool)
+    present = present.reshape(len(names), len(cells))
+    described = present[[name not in candidates for name in names]].any(axis=0)
     for column in candidates:
         types, codes = row_types(cells[column])
-
-        def count(rows: np.ndarray, codes: np.ndarray = codes, size: int = len(types)) -> np.ndarray:
-            return np.bincount(codes[rows] + 1, minlength=size + 1)[1:]
-
-        known = np.array([count(rows) for rows in present.values()]).reshape(len(names), len(types))
-        declared = column.startswith("~") or plain(column) == ":label" or column == "_labels"
-        patterned = not (described & (codes < 0)).any() and (
-            _lacks_columns(known, count(described))
-            or _lacks_columns(count(described)[None], count(codes >= 0))
+        members, sizes, *counts = (
+            np.bincount(codes[rows] + 1, minlength=len(types) + 1)[1:]
+            for rows in (codes >= 0, described, *present)
         )
-        if certain or (len(types) > 1 and (declared or patterned)):
+        known = np.array(counts).reshape(len(names), len(types))
+        lacking = _lack_columns(known, sizes)
+        if plain(column) in _USUAL:
+            patterned = lacking.any() or _lack_columns(sizes[None], members).any()
+        else:
+            patterned = lacking.all()
+        declared = column.startswith("~") or plain(column) == ":label" or column == "_labels"
+        if certain or (len(types) > 1 and (declared or (patterned and (codes[described] >= 0).all()))):
             applies = {
                 name: [types[code] for code in np.flatnonzero(own)]
                 for name, own in zip(names, known, strict=True)
@@ -84,14 +91,14 @@ def find_types(
     return None
 
 
-def _lacks_columns(known: np.ndarray, sizes: np.ndarray) -> bool:
-    """Whether the counts of known cells, of shape (n_columns, n_types), have zeros beyond chance."""
+def _lack_columns(known: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Which types lack a column beyond chance, given counts of known cells of shape (n_columns, n_types)."""
     lacking = (known == 0) & (sizes > 1) & known.any(axis=1, keepdims=True)
     shares = known.sum(axis=1) / ((known > 0) @ sizes + 1)
     chances = (1 - shares[:, None]) ** sizes
-    # Two types that each have a column of their own need no more rows to show it.
+    # Types that each have a full column of their own need no more rows to show it.
     mutual = lacking.any(axis=0).all() and (known >= sizes)[lacking.any(axis=1)].any(axis=1).all()
-    return bool(mutual or (lacking & (chances * known.size < SIGNIFICANCE)).any())
+    return np.asarray(mutual | (lacking & (chances * known.size < SIGNIFICANCE)).any(axis=0))
 
 
 def guess_types(
@@ -101,9 +108,8 @@ def guess_types(
 
     `pairs` are the sources and targets of each relation, as places in `codes`.
     """
-    votes = np.zeros((len(codes), n_types), np.float32) + 1e-3 * np.bincount(
-        codes + 1, minlength=n_types + 1
-    )[1:] / len(codes)
+    sizes = np.bincount(codes + 1, minlength=n_types + 1)[1:]
+    votes = np.tile((1e-3 * sizes / len(codes)).astype(np.float32), (len(codes), 1))
     for pair in pairs:
         for own, other in (pair, pair[::-1]):
             table = np.zeros((n_types + 1, n_types + 1))
