@@ -62,13 +62,53 @@ def test_a_filled_number_stays_in_its_known_band():
     assert ((frame["age"] < 35) == (frame["band"] == "young")).all()
 
 
-@pytest.mark.parametrize(("width", "share"), [(4, 0.25), (25, 0.03)])
+@pytest.mark.parametrize(("width", "share"), [(4, 0.25), (25, 0.03), (12, 0.4)])
 def test_exactly_one_flag_is_set(width, share):
     rng = np.random.default_rng(0)
     columns = pd.DataFrame(np.eye(width)[rng.integers(width, size=N)]).add_prefix("is_")
     frame, sentences = filled(blanked(columns.assign(other=rng.integers(2, size=N)), share))
     assert sentences == [f"exactly one of {', '.join(columns)} is set"]
     assert (frame[list(columns)].sum(axis=1) == 1).all() and frame[list(columns)].isin([0, 1]).all(axis=None)
+
+
+def test_dummies_without_their_first_level_have_at_most_one_set():
+    words = np.where(np.eye(4)[np.random.default_rng(0).integers(4, size=N), 1:], "Yes", "No")
+    frame, sentences = filled(blanked(pd.DataFrame(words, columns=list("abc"))))
+    assert sentences == ["at most one of a, b, c is set"]
+    assert set((frame[list("abc")] == "Yes").sum(axis=1)) == {0, 1}
+
+
+def test_counts_so_small_that_they_are_categories_still_add_up():
+    rng = np.random.default_rng(0)
+    adults, children = rng.integers(1, 4, N), rng.integers(0, 3, N)
+    graph = blanked({"adults": adults, "children": children, "guests": adults + children})
+    frame, sentences = filled(graph)
+    assert [field.kind for field in graph.encoding.fields] == ["category", "category", "number"]
+    assert sentences == ["adults + children = guests"]
+    assert (frame["adults"] + frame["children"] == frame["guests"]).all()
+
+
+def test_a_plan_and_its_price_determine_each_other():
+    plan = np.random.default_rng(0).integers(3, size=N)
+    prices = {"free": 9.5, "plus": 29, "team": 99}
+    names = np.array(list(prices))[plan]
+    frame, _ = filled(blanked({"plan": names, "fee": [prices[name] for name in names]}))
+    assert (frame["plan"].map(prices) == frame["fee"]).all()
+
+
+@pytest.mark.parametrize("seed", [90, 91, 92])
+def test_a_constant_factor_is_found_as_its_short_decimal(seed):
+    net = np.random.default_rng(seed).uniform(5, 500, 90).round(2)
+    _, sentences = filled(blanked({"net": net, "gross": (1.19 * net).round(2)}))
+    assert sentences == ["net * 1.19 = gross, but for rounding"]
+
+
+def test_a_column_that_is_only_far_smaller_than_another_makes_no_order():
+    rng = np.random.default_rng(0)
+    workers = np.exp(rng.normal(9, 2, N)).round()
+    assert (
+        find_rules(blanked({"workers": workers, "idle": (workers * rng.uniform(0.02, 0.2, N)).round()})) == []
+    )
 
 
 def test_dates_keep_their_order_along_a_chain():
@@ -88,7 +128,7 @@ def test_an_order_holds_between_columns_with_different_decimals():
     rng = np.random.default_rng(0)
     limit = rng.integers(1, 500, N)
     frame, sentences = filled(blanked({"used": (limit * rng.random(N) ** 0.1).round(2), "limit": limit}))
-    assert [sentence.split(" (")[0] for sentence in sentences] == ["limit is never below used"]
+    assert sentences == ["limit is never below used"]
     assert (frame["used"] <= frame["limit"]).all() and (frame["used"] >= 0).all()
     assert (frame["limit"] % 1 == 0).all()
 

@@ -87,7 +87,9 @@ def _upper_fence(
         if n_wild:
             unlikely = _tail_chance(rest, value) < np.clip(0.3 / n, LEAST_CHANCE, MOST_CHANCE)
         else:
-            unlikely = _tail_chance(rest, value) ** count < MOST_CHANCE and not _prices(sign * rest)
+            unlikely = _tail_chance(rest, value) ** count < MOST_CHANCE and not _one_more_price(
+                sign * rest, sign * value
+            )
         if unlikely:
             fence = float(min(value, rest[-1] + WILD_GAP * span))
     return fence
@@ -103,10 +105,12 @@ def _tail_chance(rest: np.ndarray, value: float) -> float:
     return float((1 + (np.log(value - centre) - logs[-1]) / (len(logs) * hill)) ** -len(logs))
 
 
-def _prices(values: np.ndarray) -> bool:
-    """Beside 19, 49 and 99, a 999 is one more price."""
-    sample = np.unique(values[:: max(1, len(values) // 99)])
-    return bool(np.mean([f"{value:.15g}".endswith("9") for value in sample]) > 0.5)
+def _one_more_price(others: np.ndarray, value: float) -> bool:
+    """Beside prices that end in 9, or a few such as 10, 25 and 50, a 99 or a 999 is one more."""
+    levels = np.unique(others[:: max(1, len(others) // 999)])
+    listed = 1 < len(levels) < min(FEWEST_VALUES, len(others) / 3) and np.median(np.diff(levels)) > 2
+    nines = np.mean([f"{level:.15g}".endswith("9") for level in levels]) > 0.5
+    return bool(0 < value < 50 * levels[-1] and (listed or nines))
 
 
 def _negative_code(ordered: np.ndarray, spared: Collection[float]) -> float | None:

@@ -52,7 +52,7 @@ class Equation(Rule):
     def settle(self, drafts: Mapping[str, Draft], most_free: int) -> bool:
         """Solve the rows with 1 to `most_free` free cells, and say whether there were any.
 
-        Each free cell is rounded and takes up what remains, the finest last.
+        Each free cell is rounded and takes up what remains, the finest last but for a list of choices.
         """
         members = [drafts[name] for name in self.columns]
         n_free = np.sum([draft.free for draft in members], axis=0)
@@ -65,12 +65,18 @@ class Equation(Rule):
         steps = np.array([draft.step for draft in members], float)
         if self.logarithmic and len(rows):
             steps /= np.abs(values).mean(axis=0) + steps
+        steps[[draft.listed for draft in members]] = 0
         for place in np.argsort(-steps, kind="stable"):
             draft, others = members[place], np.arange(len(members)) != place
             with np.errstate(invalid="ignore", over="ignore"):
                 rest = (self.terms(values[:, others]) * np.array(self.signs)[others]).sum(axis=1)
                 solved = (self.constant - rest) * self.signs[place]
-                solved = draft.rounded(np.exp(solved) if self.logarithmic else solved)
+                if self.logarithmic:
+                    # A factor that is rounded to zero could not be made up for.
+                    solved = np.maximum(
+                        np.exp(solved), draft.step * ((n_free[rows] > 1) & (solved > -np.inf))
+                    )
+                solved = draft.rounded(solved)
             free = draft.free[rows]
             values[:, place] = np.where(free & np.isfinite(solved), solved, values[:, place])
             draft.settle(rows[free], values[free, place])

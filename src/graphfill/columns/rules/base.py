@@ -77,6 +77,8 @@ class Draft:
         The rows that are filled, and what their fills were decoded from.
     floor : float
         Zero for a number that was never negative.
+    listed : bool
+        Whether it is a number with a few `choices`, which a fill leaves only if nothing else can give way.
     """
 
     def __init__(
@@ -85,6 +87,7 @@ class Draft:
         self.field, self.rows, self.estimates = field, rows, estimates
         self.unit, self.step = DAY if isinstance(field, Date) else 1, resolution(field)
         self.floor = 0 if isinstance(field, Number) and field.low >= 0 else -np.inf
+        self.listed = isinstance(field, Number) and bool(field.choices)
         self.levels = level_values(field) if isinstance(field, Category) else np.ones(0)
         fills = self.levels[best_columns(estimates)] if len(self.levels) else field.decode(estimates)
         self.values, self.free = as_floats(field, cells), np.zeros(len(cells.codes), bool)
@@ -110,8 +113,7 @@ class Draft:
     def leeway(self) -> np.ndarray:
         """How far one standard deviation on the column's scale would move each free cell; else 0."""
         field, width = self.field, np.zeros(1)
-        # One of a few choices gives way last.
-        if isinstance(field, Scalar) and not (isinstance(field, Number) and field.choices):
+        if isinstance(field, Scalar) and not self.listed:
             encoded = field.standardised(self.values * self.unit)
             width = (field.in_units(encoded + 0.5) - field.in_units(encoded - 0.5)) / self.unit
         return np.where(self.free, np.fmax(width, self.step), 0)

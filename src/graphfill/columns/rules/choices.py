@@ -112,15 +112,18 @@ def set_value(field: Field) -> int | None:
     return 1 if isinstance(field, Binary) else bits.index(1) if bits in ([0, 1], [1, 0]) else None
 
 
-@saved_as("columns", "sentence")
+@saved_as("columns", "sentence", "exact")
 @dataclass
 class OneHot(Rule):
-    """Exactly one of the flags is set."""
+    """At most one of the flags is set, and if it is `exact`, one always is."""
 
     kind = "one-hot"
 
+    exact: bool = True
+
     def summary_rows(self, fields: Sequence[Field], values: np.ndarray) -> np.ndarray:
-        return values[(values == [set_value(field) for field in fields]).sum(axis=1) != 1][:1]
+        n_set = (values == [set_value(field) for field in fields]).sum(axis=1)
+        return values[(n_set > 1) | (n_set < self.exact)][:1]
 
     def enforce(self, drafts: Mapping[str, Draft]) -> None:
         """Set the likeliest free flag, unless one is set already or may hide in a cell that stays blank."""
@@ -130,7 +133,7 @@ class OneHot(Rule):
             rows = np.flatnonzero(draft.free)
             scores[rows, place] = draft.scores(rows, np.full(len(rows), on))
         taken = np.any([draft.fixed & (draft.values == on) for draft, on in members], axis=0)
-        blank = np.any([np.isnan(draft.values) for draft, _ in members], axis=0)
+        blank = np.any([np.isnan(draft.values) for draft, _ in members], axis=0) | (not self.exact)
         chosen = np.where(taken | (blank & (scores.max(axis=1) < 0.5)), -1, scores.argmax(axis=1))
         for place, (draft, on) in enumerate(members):
             rows = np.flatnonzero(draft.free)

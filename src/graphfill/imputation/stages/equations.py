@@ -1,52 +1,31 @@
-"""Find the columns that add or multiply up to another or to a constant, and the sets of one-hot flags.
+"""Find the columns that add or multiply up to another or to a constant.
 
 Each is a linear dependency with coefficients of 1 and -1, among the columns or their logarithms.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from graphfill.columns import Field
-from graphfill.columns.rules import Equation, OneHot, Rule
-from graphfill.columns.rules.choices import set_value
+from graphfill.columns.rules import Equation, Rule
 
 # The share of tables of independent columns that may show a rule of each kind and size.
-FALSE_RULES = 1e-4
+FALSE_RULES = 1e-3
 SPARE_ROWS, MOST_ROWS = 8, 4_000
 N_SHUFFLES = 300
 # A column is tried as a sum of others once they leave this share of its variance.
 UNEXPLAINED = 0.05
 
-Judge = Callable[[np.ndarray, np.ndarray], Rule | None]
-
-
-def find_one_hot(fields: list[Field], values: np.ndarray) -> Iterator[Rule]:
-    """The sets of flags of which exactly one is set. `values` has the shape (n_rows, n_fields)."""
-    bits = np.where(np.isnan(values), np.nan, values == [set_value(field) for field in fields])
-
-    def judge(members: np.ndarray, signs: np.ndarray) -> Rule | None:
-        own, names = complete_rows(bits[:, members]), [fields[member].name for member in members]
-        if (signs != signs[0]).any() or (own.sum(axis=1) != 1).any():
-            return None
-        # The chance that independent flags have one set.
-        shares = own.mean(axis=0)
-        chance = np.prod(1 - shares) * np.sum(shares / (1 - shares))
-        supported = len(own) * np.log(chance) < log_chance(len(fields), len(members))
-        return OneHot(names, f"exactly one of {', '.join(names)} is set") if supported else None
-
-    return _search(bits, judge)
-
 
 def find_equations(fields: list[Field], values: np.ndarray) -> Iterator[Rule]:
     """The sums and products among numbers and dates. `values` has the shape (n_rows, n_fields)."""
-    sums = list(_search(values, partial(_judged_equation, fields, values, False)))
+    sums = list(_search(fields, values, values))
     factors = [field.kind != "date" for field in fields] & ~(values < 0).any(axis=0)
     logs = np.log(np.where((values > 0) & factors, values, np.nan))
-    products = _search(logs, partial(_judged_equation, fields, values, True))
+    products = _search(fields, values, logs)
     yield from sums
     # Where a term is small, a sum also passes for a product.
     yield from (x for x in products if not any(set(x.columns) <= set(other.columns) for other in sums))
@@ -61,11 +40,11 @@ def log_chance(n_columns: int, n_members: int) -> float:
     return float(np.log(FALSE_RULES) - math.log(math.comb(n_columns, n_members)))
 
 
-def _search(values: np.ndarray, judge: Judge) -> Iterator[Rule]:
-    """Regress each column on those before it, and offer `judge` the rounded coefficients of a close fit."""
+def _search(fields: list[Field], values: np.ndarray, terms: np.ndarray) -> Iterator[Rule]:
+    """Regress each column of `terms` on those before it, and judge the rounded coefficients of a close fit."""
     verdicts: dict[tuple[tuple[int, ...], tuple[int, ...]], Rule | None] = {}
-    for columns, rows in _subsets(~np.isnan(values)):
-        own = values[np.ix_(rows[:: 1 + len(rows) // MOST_ROWS], columns)]
+    for columns, rows in _subsets(~np.isnan(terms)):
+        own = terms[np.ix_(rows[:: 1 + len(rows) // MOST_ROWS], columns)]
         varied = own.min(axis=0) < own.max(axis=0)
         columns, own = columns[varied], own[:, varied] - own[:, varied].mean(axis=0)
         spreads = np.sqrt((own**2).sum(axis=0))
@@ -83,7 +62,7 @@ def _search(values: np.ndarray, judge: Judge) -> Iterator[Rule]:
                 if len(members) > 1 and (np.abs(signs) == 1).all():
                     key = tuple(members), tuple(signs)
                     if key not in verdicts:
-                        verdicts[key] = judge(members, signs)
+                        verdicts[key] = _judged_equation(fields, values, terms is not values, members, signs)
                     if verdicts[key]:
                         continue
             if left > 1e-12:
@@ -142,7 +121,7 @@ def _judged_equation(
     if logarithmic:
         # Of 60 and 1 / 60, the one that is a short decimal.
         factor, inverse = (_shortest(np.exp(x), np.exp(x[1])) for x in (spread, -spread[::-1]))
-        inverted = len(f"{inverse:.15g}".strip("0.")) < len(f"{factor:.15g}".strip("0."))
+        inverted = _n_digits(inverse) < _n_digits(factor)
         rule = replace(rule, constant=float(-np.log(inverse) if inverted else np.log(factor)))
     else:
         rule = replace(rule, constant=_shortest(spread, np.abs(own).max()))
@@ -151,6 +130,10 @@ def _judged_equation(
         if rule.confirmed(fields, own) and _supported(rule, fields, own, most):
             return replace(rule, sentence=_worded(rule))
     return None
+
+
+def _n_digits(number: float) -> int:
+    return len(f"{number:.15g}".replace(".", "").strip("0"))
 
 
 def _shortest(spread: np.ndarray, size: float) -> float:

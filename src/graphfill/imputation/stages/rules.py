@@ -18,13 +18,14 @@ from graphfill.columns.rules import Dependency, Equation, OneHot, Order, Rule, a
 from graphfill.columns.rules.base import is_arithmetic
 from graphfill.columns.rules.choices import set_value
 from graphfill.graph import Graph
-from graphfill.imputation.stages.equations import complete_rows, find_equations, find_one_hot, log_chance
+from graphfill.imputation.stages.equations import complete_rows, find_equations, log_chance
+from graphfill.imputation.stages.flags import find_one_hot
 
 SAMPLE_ROWS, SAMPLE_CELLS = 20_000, 2_000_000
 MOST_COLUMNS = 500
 SCREENED_ROWS = 200
 # A number determines another column only if it repeats as a level does.
-REPEATS = 5
+REPEATS = 3
 
 
 def find_rules(graph: Any) -> list[Rule]:
@@ -125,7 +126,7 @@ def _orders(fields: list[Field], values: np.ndarray) -> Iterator[Rule]:
             near = dated[first] or (2 * (upper - lower) < np.maximum(-lower, upper)).any()
             if near and (lower <= upper).all() and (lower < upper).any():
                 chances = np.searchsorted(ordered[:, first], upper, "right") / np.sum(~np.isnan(own))
-                below[first, second] = np.log(chances).sum() < log_chance(len(fields), 2)
+                below[first, second] = np.log(chances).sum() < log_chance(sum(dated == dated[first]), 2)
     # An order that follows from two others is not listed.
     chained = below.astype(np.float32) @ below.astype(np.float32) > 0
     for first, second in np.argwhere(below & ~chained):

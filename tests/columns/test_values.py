@@ -1,0 +1,179 @@
+"""Scales, outliers, codes, compact dates and limits: what is found, and what must not be."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from scipy import sparse
+
+from graphfill import Graph, InputError
+from graphfill.columns.filling import fill_table
+
+N = 300
+
+
+def column(cells, edges=((0, 1),), name="x", **options):
+    nodes = pd.DataFrame({"id": range(len(cells)), name: cells})
+    return Graph.from_frames(pd.DataFrame(edges, columns=["source", "target"]), nodes, **options)
+
+
+def fills(graph, estimates):
+    """What the blank rows get from these encoded estimates."""
+    blank = pa.table({"x": pa.nulls(len(estimates), graph.node_table.cells["x"].type)})
+    return fill_table(graph.encoding, blank, np.reshape(estimates, (-1, 1)))["x"].to_pylist()
+
+
+def grouped(n_groups, seed=0):
+    """Each node's group, a copy in which a tenth is changed, and edges that mostly stay inside groups."""
+    rng = np.random.default_rng(seed)
+    groups, sources = np.arange(2 * N) % n_groups, np.repeat(np.arange(2 * N), 4)
+    inside = groups[sources] + n_groups * rng.integers(2 * N // n_groups, size=len(sources))
+    targets = np.where(rng.random(len(sources)) < 0.85, inside, rng.integers(2 * N, size=len(sources)))
+    noisy = np.where(rng.random(2 * N) < 0.1, rng.integers(n_groups, size=2 * N), groups)
+    return rng, noisy, np.column_stack([sources, targets])
+
+
+@pytest.mark.parametrize(
+    ("draw", "scale"),
+    [
+        (lambda rng: rng.normal(50, 9, N).round(1), "plain"),
+        (lambda rng: rng.beta(0.2, 6, N).round(3).clip(max=0.9) + (np.arange(N) == 0) * 0.5, "plain"),
+        (lambda rng: rng.lognormal(7, 2, N).round(), "log"),
+        (lambda rng: rng.lognormal(-9, 2, N), "log"),
+        (lambda rng: rng.lognormal(7, 2, N).round() - 40, "rank"),
+    ],
+)
+def test_the_scale_suits_the_column_and_its_centre_is_typical(draw, scale):
+    cells = draw(np.random.default_rng(0))
+    graph = column(cells)
+    assert graph.encoding.fields[0].scale.name == scale
+    assert 0.3 < np.mean(cells < fills(graph, [0.0])[0]) < 0.8
+    assert fills(graph, graph.attributes) == pytest.approx(cells, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("draw", "odd"),
+    [
+        (lambda rng: rng.integers(18, 70, N), [-1] * 20),
+        (lambda rng: rng.integers(18, 70, N), [-7, -8, -9] * 9),
+        (lambda rng: rng.integers(18, 70, N), [-999, 9999] * 60),
+        (lambda rng: rng.integers(18, 70, N), [4100, 3812, 27000]),
+        (lambda rng: rng.integers(1, 6, N), [98, 99] * 9),
+        (lambda rng: rng.integers(1950, 2005, N), [0] * 30),
+        (lambda rng: rng.normal(12, 8, N).round(1), [-99.9] * 30),
+        (lambda rng: rng.normal(12, 8, N).round(1), [9.96921e36] * 30),
+        (lambda rng: rng.lognormal(10, 1, N).round(), [9999999] * 30),
+        (lambda rng: rng.lognormal(5, 2, N).round() * (rng.random(N) < 0.3), [-1] * 30),
+        (lambda rng: rng.random(40).round(2), [55]),
+    ],
+)
+def test_outliers_stay_in_their_cells_and_leave_the_model_as_without_them(draw, odd):
+    cells = draw(np.random.default_rng(0)).astype(float)
+    graph, clean = column([*cells, *odd]), column(cells)
+    assert graph.observed.tolist() == [True] * len(cells) + [False] * len(odd)
+    assert np.allclose(graph.attributes[: len(cells)], clean.attributes)
+    filled = fill_table(graph.encoding, graph.node_table.cells, graph.attributes)
+    assert filled["x"].to_pylist()[len(cells) :] == odd
+    assert f"{min(odd, key=abs):.15g}" in graph.summary()
+
+
+@pytest.mark.parametrize("typed", [False, True])
+@pytest.mark.parametrize("odd", ["1900-01-01", "1899-12-30", "1970-01-01", "9999-12-31", "0001-01-01"])
+def test_a_sentinel_date_is_left_out_and_the_advised_flags_work(odd, typed):
+    days = np.random.default_rng(0).integers(17000, 19000, N).astype("M8[D]").astype(str)
+    cells = np.array([*days, *[odd] * 30], "M8[s]" if typed else object)
+    graph = column(cells)
+    assert graph.observed.sum() == N and f"--missing={odd}" in graph.summary()
+    assert not graph.gaps(graph.encoding.fields[0]).any()
+    blanked = column(cells, missing=odd)
+    assert blanked.gaps(blanked.encoding.fields[0]).sum() == 30
+    assert column(cells, not_missing=odd).observed.all()
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda rng: rng.lognormal(3, 3, N).round(),
+        lambda rng: (10 * rng.pareto(1, N)).round(),
+        lambda rng: rng.standard_cauchy(N).round(2),
+        lambda rng: rng.lognormal(5, 1.5, N).round() * (rng.random(N) < 0.1),
+        lambda rng: rng.normal(5e4, 1.2e4, N).round() * (rng.random(N) < 0.9),
+        lambda rng: rng.choice([10, 25, 50, 999], N),
+        lambda rng: rng.poisson(3, N) - 1,
+        lambda rng: rng.integers(-1, 2, N),
+    ],
+)
+def test_honest_tails_zeros_and_prices_are_no_outliers(draw):
+    assert all(column(draw(np.random.default_rng(seed)), name="amount").observed.all() for seed in range(5))
+
+
+@pytest.mark.parametrize(
+    ("n_groups", "draw", "kind"),
+    [
+        (6, lambda rng, groups: rng.integers(10_000, 99_999, 6)[rng.permutation(groups)], "category"),
+        (20, lambda rng, groups: rng.integers(1, 999, 20)[rng.permutation(groups)], "category"),
+        (20, lambda rng, groups: groups + 1, "category"),
+        (6, lambda rng, groups: groups - 1, "category"),
+        (6, lambda rng, groups: np.array([1200, 4500, 3100, 9900, 7000, 2600])[groups], "category"),
+        (6, lambda rng, groups: (25 + 6 * groups + rng.normal(0, 1, 2 * N)).round(), "number"),
+        (6, lambda rng, groups: rng.poisson(0.3 + groups), "number"),
+        (6, lambda rng, groups: np.array([24, 12, 60, 36, 48, 12])[groups], "number"),
+        (6, lambda rng, groups: (groups % 2) * rng.integers(1, 30, 2 * N), "number"),
+        (20, lambda rng, groups: rng.integers(1990, 2020, 20)[groups], "number"),
+        (6, lambda rng, groups: rng.choice(5, 2 * N, p=[0.15, 0.05, 0.1, 0.2, 0.5]) + 1, "number"),
+    ],
+)
+def test_codes_are_told_from_quantities_by_the_data(n_groups, draw, kind):
+    rng, groups, edges = grouped(n_groups)
+    graph = column(draw(rng, groups), edges)
+    assert graph.encoding.fields[0].kind == kind
+    assert ("look like codes" in graph.summary()) == (kind == "category")
+
+
+def test_a_year_is_a_number_though_its_name_ends_in_id():
+    assert column(np.arange(N) % 40 + 1950, name="yearID").encoding.fields[0].kind == "number"
+
+
+def test_a_price_list_is_filled_with_its_own_prices():
+    graph = column(np.random.default_rng(0).choice([4.99, 9.99, 24.5], N))
+    assert set(fills(graph, np.linspace(-3, 3, 50))) == {4.99, 9.99, 24.5}
+
+
+@pytest.mark.parametrize("as_integers", [False, True])
+@pytest.mark.parametrize("spelling", ["%Y%m%d", "%Y%m", "%Y%m%d%H%M%S", "%d%m%Y", "%m%d%Y"])
+def test_compact_dates_are_filled_with_real_dates(spelling, as_integers):
+    moments = pd.to_datetime(np.random.default_rng(0).integers(1.3e9, 1.5e9, N), unit="s")
+    cells = [*moments.strftime(spelling), "0", "-1"]
+    texts = map(str, fills(column(list(map(int, cells)) if as_integers else cells), np.linspace(-1, 1, 99)))
+    dates = pd.to_datetime([text.zfill(len(cells[0])) for text in texts], format=spelling)
+    assert dates.is_monotonic_increasing and moments.min() < dates[0] < dates[-1] < moments.max()
+
+
+def test_compact_dates_that_read_both_ways_ask_and_other_numbers_are_no_dates():
+    with pytest.raises(InputError, match="--date-order"):
+        column(["01022020", "03042021", "05062019"])
+    amounts = np.random.default_rng(0).integers(190_000, 210_000, N)
+    assert column(amounts).encoding.fields[0].kind == "number"
+
+
+@pytest.mark.parametrize(
+    ("limit", "value"), [("<0.7", 0.35), ("< 0.7", 0.35), (">9", 9), ("9+", 9), ("BLQ", None)]
+)
+def test_a_limit_does_not_make_a_measurement_a_category(limit, value):
+    graph = column([*map(str, np.linspace(0.7, 8, 40).round(2)), *[limit] * 60])
+    assert graph.observed[-1] == (value is not None)
+    assert value is None or graph.encoding.fields[0].in_units(graph.attributes[-1]) == pytest.approx(value)
+
+
+def test_answers_that_end_in_a_plus_stay_a_category():
+    assert column(["0", "1", "2", "3+"] * 9).encoding.fields[0].levels == ["0", "1", "2", "3+"]
+
+
+def test_thousands_of_levels_stay_sparse_from_the_cells_to_the_fills():
+    levels = np.arange(12_000) // 3
+    edges = np.column_stack([np.arange(11_999), np.arange(1, 12_000)])
+    graph = column(np.where(np.arange(12_000) % 3, 10_000 + 7 * levels, np.nan), edges)
+    assert graph.attributes.shape == (12_000, 4_000) and graph.attributes.nnz == 8_000
+    estimates = sparse.csr_array((np.full(12_000, 0.1), (np.arange(12_000), levels)))
+    filled = fill_table(graph.encoding, graph.node_table.cells, estimates)
+    assert filled["x"].to_pylist() == (10_000 + 7 * levels).tolist()
