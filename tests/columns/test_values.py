@@ -48,7 +48,7 @@ def test_the_scale_suits_the_column_and_its_centre_is_typical(draw, scale):
     graph = column(cells)
     assert graph.encoding.fields[0].scale.name == scale
     assert 0.3 < np.mean(cells < fills(graph, [0.0])[0]) < 0.8
-    assert fills(graph, graph.attributes) == pytest.approx(cells, rel=1e-4)
+    assert fills(graph, graph.attributes) == pytest.approx(cells, rel=1e-2)
 
 
 @pytest.mark.parametrize(

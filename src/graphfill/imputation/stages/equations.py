@@ -41,7 +41,7 @@ def log_chance(n_columns: int, n_members: int) -> float:
 
 
 def _search(fields: list[Field], values: np.ndarray, terms: np.ndarray) -> Iterator[Rule]:
-    """Regress each column of `terms` on those before it, and judge the rounded coefficients of a close fit."""
+    """Regress each column of `terms` on those before it, and judge a close fit's rounded coefficients."""
     verdicts: dict[tuple[tuple[int, ...], tuple[int, ...]], Rule | None] = {}
     for columns, rows in _subsets(~np.isnan(terms)):
         own = terms[np.ix_(rows[:: 1 + len(rows) // MOST_ROWS], columns)]
