@@ -22,8 +22,9 @@ MOST_REMARKS = 20
 def account_of(graph: "Graph") -> dict[str, Any]:
     """Auxiliary nodes are not counted, and a type that has no columns does not lack them."""
     shown, fields = ~graph.auxiliary, () if graph.encoding is None else graph.encoding.fields
-    types = {name for field in fields for name in field.node_types or graph.type_names}
-    described = shown & graph.node_types.isin(types or graph.type_names)
+    everyone = graph.type_names
+    types = {name for field in fields for name in field.node_types or everyone}
+    described = shown & graph.node_types.isin(types or everyone)
     load, details = deepcopy(graph.load), _column_details(graph)
     if remarks := [remark for field in fields for remark in field.remarks()]:
         more = [f"There are {len(remarks):,} such notes."] * (len(remarks) > MOST_REMARKS)
@@ -34,7 +35,7 @@ def account_of(graph: "Graph") -> dict[str, Any]:
         "edges": graph.n_edges,
         "isolated_nodes": int((graph.degrees == 0).sum()),
         "nodes_without_attributes": int((described & ~graph.has_attributes).sum()),
-        "node_types": {name: int(counts[name]) for name in graph.type_names},
+        "node_types": {name: int(counts[name]) for name in everyone},
         "relations": {name: _relation_details(graph, name) for name in graph.relations},
         "columns": {name: detail["kind"] for name, detail in details.items() if detail["role"] != IGNORED},
         "column_details": details,
@@ -47,7 +48,8 @@ def account_of(graph: "Graph") -> dict[str, Any]:
 
 def _relation_details(graph: "Graph", name: str) -> dict[str, Any]:
     matrix, types, codes = graph.relations[name], list(graph.node_types.categories), graph.node_types.codes
-    directed = matrix is not graph.adjacency and graph.was_directed and bool((matrix != matrix.T).nnz)
+    directed = matrix is not graph.adjacency and graph.was_directed
+    directed = directed and (len(graph.relations) == 1 or bool((matrix != matrix.T).nnz))
     counts = np.array([[matrix.nnz]])
     if len(types) > 1:
         pairs = np.repeat(codes.astype(np.int32), np.diff(matrix.indptr)) * len(types) + codes[matrix.indices]

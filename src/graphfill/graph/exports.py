@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from graphfill.errors import InputError, require_extra
+from graphfill.matrices import union
 
 if TYPE_CHECKING:
     from graphfill.graph.graph import Graph
@@ -41,31 +42,38 @@ def to_networkx(graph: "Graph", table: Any, results: Mapping[str, Any]) -> Any:
     peer = kinds[not graph.was_directed]()
     types, ids = list(graph.node_types[shown]), graph.ids[shown].tolist()
     nodes = ids if graph.ids.is_unique else list(zip(types, ids, strict=True))
-    table = graph.table if table is None else table
-    if table is None:
-        rows: list[dict[Any, Any]] = [{} for _ in nodes]
-    else:
-        frames = table.values() if isinstance(table, Mapping) else [pd.DataFrame(table)]
-        rows = [row for frame in frames for row in frame.to_dict("records") or [{}] * len(frame)]
-        if len(rows) != len(nodes):
-            raise InputError(
-                f"`table` needs a row for each of the {len(nodes)} nodes, but it has {len(rows)}."
-            )
+    if (table := graph.table if table is None else table) is None:
+        table = pd.DataFrame(index=range(len(nodes)))
+    frames = table.values() if isinstance(table, Mapping) else [pd.DataFrame(table)]
+    rows = [row for frame in frames for row in frame.to_dict("records") or [{}] * len(frame)]
+    if len(rows) != len(nodes):
+        raise InputError(f"`table` needs a row for each of the {len(nodes)} nodes, but it has {len(rows)}.")
+    peer.add_nodes_from(zip(nodes, map(_known, rows), strict=True))
     columns = {"node_type": types} if len(graph.type_names) > 1 else {}
-    columns |= {name: array.tolist() for name, array in _per_node(graph, results).items()}
-    for place, (node, row) in enumerate(zip(nodes, rows, strict=True)):
-        known = {name: cell for name, cell in row.items() if pd.isna(cell) is not True}
-        peer.add_nodes_from([(node, known | {name: values[place] for name, values in columns.items()})])
+    for name, values in (columns | {x: y.tolist() for x, y in _per_node(graph, results).items()}).items():
+        nx.set_node_attributes(peer, dict(zip(nodes, values, strict=True)), name)
     for name in graph.relations:
         sources, targets, numbers = _edges(graph, name)
         cells = zip(sources, targets, *(values.tolist() for values in numbers.values()), strict=True)
-        for source, target, *values in cells:
-            if graph.was_directed or source < target:
-                data = {key: x for key, x in zip(numbers, values, strict=True) if not np.isnan(x)}
-                peer.add_edges_from(
-                    [(nodes[source], nodes[target], data | ({"relation": name} if several else {}))]
-                )
+        peer.add_edges_from(
+            (
+                (nodes[source], nodes[target], _known(dict(zip(numbers, values, strict=True))))
+                for source, target, *values in cells
+                if graph.was_directed or source < target
+            ),
+            **({"relation": name} if several else {}),
+        )
     return peer
+
+
+def _known(cells: Mapping[Any, Any]) -> dict[Any, Any]:
+    return {name: cell for name, cell in cells.items() if pd.isna(cell) is not True}
+
+
+def _labels(graph: "Graph", rows: np.ndarray) -> dict[str, np.ndarray]:
+    """These nodes' classes as `y`, if all have one that is a number."""
+    labels = np.array(None if graph.labels is None else graph.labels[rows].tolist())
+    return {"y": labels} if labels.dtype.kind in "biuf" else {}
 
 
 def to_pyg(graph: "Graph", x: Any, results: Mapping[str, Any]) -> Any:
@@ -73,31 +81,29 @@ def to_pyg(graph: "Graph", x: Any, results: Mapping[str, Any]) -> Any:
     import torch
     from torch_geometric.data import Data, HeteroData
 
-    if isinstance(x, Mapping) or (
-        isinstance(x, pd.DataFrame) and x.select_dtypes(["number", "bool"]).shape != x.shape
-    ):
-        raise InputError(
-            "`x` must be a matrix of numbers, such as an Embedder's features or a filled matrix."
-        )
-    arrays = _per_node(graph, {"x": graph.attributes if x is None else x, **results})
-    arrays["x"] = arrays["x"].astype(np.float32)
-    if x is None:
-        arrays = _per_node(graph, {"observed": graph.observed}) | arrays
-    if graph.labels is not None and graph.labels.dtype != object:
-        arrays = {"y": graph.labels} | arrays
+    own_x = {"x": graph.attributes, "observed": graph.observed}
+    arrays = _per_node(graph, {**(own_x if x is None else {"x": x}), **results})
     if text := [name for name, array in arrays.items() if array.dtype.kind not in "biuf"]:
-        raise InputError(f"PyG holds only numbers, and `{text[0]}` has other values.")
+        raise InputError(f"PyG holds only numbers, such as an Embedder's, and `{text[0]}` has other values.")
+    arrays["x"] = arrays["x"].astype(np.float32)
+    shown = np.flatnonzero(~graph.auxiliary)
     if len(graph.type_names) == 1:
-        shown = np.flatnonzero(~graph.auxiliary)
-        matrix = graph.adjacency[shown][:, shown].tocoo()
+        # An edge list may give each undirected edge once, and PyG needs it twice.
+        matrix = union(list(graph.relations.values())) if graph.declares_direction else graph.adjacency
+        matrix = sparse.coo_array(matrix[shown][:, shown], dtype=np.float32)
         weights = {"edge_weight": matrix.data} if (matrix.data != 1).any() else {}
-        parts = {"edge_index": np.array(matrix.coords, np.int64), **weights, **arrays}
+        parts = {
+            "edge_index": np.array(matrix.coords, np.int64),
+            **weights,
+            **_labels(graph, shown),
+            **arrays,
+        }
         return Data(**{name: torch.tensor(array) for name, array in parts.items()})
     data, codes, types = HeteroData(), graph.node_types.codes, list(graph.node_types.categories)
     places = pd.Series(codes).groupby(codes).cumcount().to_numpy()
     for name in graph.type_names:
         rows = np.flatnonzero(codes == types.index(name))
-        own = {key: array[rows] for key, array in arrays.items()}
+        own = _labels(graph, rows) | {key: array[rows] for key, array in arrays.items()}
         if x is None and graph.encoding is not None:
             fields = [field for field in graph.encoding.fields if name in (field.node_types or [name])]
             columns = [column for field in fields for column in range(graph.n_columns)[field.columns]]

@@ -47,6 +47,8 @@ class Graph:
     relations : dict from a name to a float32 CSR array of shape (n_nodes, n_nodes)
         Each kind of edge, from row to column. An undirected one is symmetric.
     edge_values : dict from a relation to a dict from a column to floats aligned with that CSR's `data`
+    was_directed, declares_direction : bool
+        Whether some relation has a direction, and whether the source says so. A plain edge list does not.
     node_types : pandas Categorical of length n_nodes
     auxiliary : boolean array of shape (n_nodes,)
         The nodes that `link_by` added. They come last, and no result shows them.
@@ -81,6 +83,7 @@ class Graph:
         adjacency, attributes, observed = map(tensors.from_tensor, (adjacency, attributes, observed))
         self.adjacency, directed, self.self_loops = undirected(adjacency)
         self.relations, self.was_directed = {"edges": directed}, directed is not self.adjacency
+        self.declares_direction = self.was_directed
         self.edge_values: dict[str, dict[str, np.ndarray]] = {"edges": {}}
         self.node_types = pd.Categorical.from_codes(np.zeros(self.n_nodes, np.int8), ["node"])
         self.auxiliary = np.zeros(self.n_nodes, bool)
@@ -183,6 +186,7 @@ class Graph:
             symmetric, given = whole if len(relations) == 1 else undirected(matrix)[:2]
             self.relations[name] = symmetric if directed is False else given
             self.was_directed |= given is not symmetric if directed is None else directed
+        self.declares_direction = any(relation.directed for relation in relations.values())
         self.edge_values = {name: relation.values for name, relation in relations.items()}
         self.edge_tables = {name: x.rows for name, x in relations.items() if x.rows is not None}
 
@@ -371,6 +375,7 @@ class Graph:
         """A PyG `Data`, or with several types a `HeteroData`, that has each of `results` per node.
 
         `x` is a matrix with a row per node. By default it is `attributes`, with the mask as `observed`.
+        A `Data` has each edge both ways, unless the source declared a direction.
         """
         return exports.to_pyg(self, x, results)
 

@@ -1,6 +1,7 @@
 """Reduce an edge list's text to numbers: its ends, weights, relations and other values."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -145,9 +146,8 @@ def read_edge_data(
     decimals = Decimals(others, edges.notation, options.get("decimal"), elsewhere)
     data = _relations(Cells.of(edges.cells[roles.relation])) if roles.relation else EdgeData(["edges"])
     for name in roles.values:
-        cells = Cells.of(edges.cells[name]).without(NUMERIC_MARKERS.union(listed(options.get("missing"))))
-        numbers = parse_numbers(cells.values, decimals.mark(cells.values))
-        data.values[name] = cells.spread(np.where(abs(numbers) < 1e30, numbers, np.nan).astype("f4"), np.nan)
+        numbers = _column_of_numbers(edges.cells[name], decimals, listed(options.get("missing")))
+        data.values[name] = np.where(abs(numbers) < 1e30, numbers, np.nan).astype(np.float32)
     if roles.weight is None:
         return data
     cells = Cells.of(edges.cells[roles.weight]).without(NUMERIC_MARKERS)
@@ -177,6 +177,15 @@ def read_edge_data(
     if blanks := int((~cells.present).sum()):
         edges.notes.append(f"{blanks:,} edges have no weight, and count as 1.")
     return replace(data, weights=cells.spread(weights.astype(np.float32), 1))
+
+
+def _column_of_numbers(column: pa.ChunkedArray, decimals: Decimals, missing: list[str]) -> np.ndarray:
+    if not missing and (not is_text(column.type) or not pc.any(pc.match_substring(column, ".")).as_py()):
+        # Times are all distinct, so finding the distinct ones first would gain nothing.
+        with suppress(pa.ArrowException):
+            return np.asarray(column.cast(pa.float64(), safe=False))
+    cells = Cells.of(column).without(NUMERIC_MARKERS.union(missing))
+    return cells.spread(parse_numbers(cells.values, decimals.mark(cells.values)), np.nan)
 
 
 def _as_numbers(cells: Cells) -> pa.Array:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphfill.columns.cells import NUMERIC_MARKERS, Cells, as_text, flags, matches
+from graphfill.columns.cells import NUMERIC_MARKERS, Cells, as_text, flags, is_text, matches
 from graphfill.columns.numbers import parse_numbers
 from graphfill.errors import InputError
 from graphfill.ingest.ids import id_texts, loosely
@@ -242,6 +242,11 @@ def id_column(nodes: Table, ends: pa.Array, options: Mapping[str, Any], hints: S
     called_id, counters = named(nodes.names, IDS), row_numbers(nodes)
     if not len(ends):
         return [*hinted, *called_id, *(name for name in nodes.names if name not in counters), *counters][0]
+    if len(named_so := {*hinted, *called_id}) == 1:
+        # The usual case needs no respelling of every id.
+        column = nodes.cells[name := named_so.pop()]
+        if is_text(column.type) and not _counts_rows(column) and flags(pc.is_in(column, ends[:1000])).any():
+            return name
     keys = loosely(ends).unique()
     hits = {name: count for name in (*hinted, *called_id) if (count := _ends_named(nodes.cells[name], keys))}
     if hits and max(hits, key=hits.__getitem__) in hinted:

@@ -39,7 +39,7 @@ def type_candidates(cells: pa.Table, place: str, options: Mapping[str, Any]) -> 
         saved = [plain(name) for name, reason in fitted.carried.items() if reason == NODE_TYPE]
         return named(names, saved), True
     if given is None:
-        found = named(names, _USUAL)
+        found = sorted(named(names, _USUAL), key=lambda name: not name.startswith("~"))
         found += [x for x in names[:MOST_TYPES] if x not in found and _LOOSE.intersection(words(x)[-1:])]
         return [x for x in found if 1 < len(Cells.of(cells[x]).without(MARKERS).values) <= MOST_TYPES], False
     if given == "none" and given not in names:
