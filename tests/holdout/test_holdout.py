@@ -6,7 +6,8 @@ from sklearn.metrics import adjusted_rand_score, r2_score
 
 import graphfill as gf
 from graphfill.datasets import planted_graph
-from graphfill.evaluation.holdout import evaluate, gap_shape, hide_known
+from graphfill.evaluation.holdout import evaluate
+from graphfill.evaluation.holdout_masks import gap_shape, hide_known
 from graphfill.evaluation.holdout_scores import Column, fill_scores
 from graphfill.masks import cell_mask
 
@@ -64,6 +65,54 @@ def test_table_scores_equal_those_of_the_filled_table(by):
         expected = r2_score(truth[name][lost[name]], filled[name][lost[name]])
         assert values(result, "R²", name) == [pytest.approx(expected, abs=1e-4)]
     assert values(result, "accuracy", "kind") == [(filled["kind"] == truth["kind"])[lost["kind"]].mean()]
+
+
+def test_a_skewed_column_is_scored_on_its_own_scale():
+    spend = np.exp(3 * GROUPS + np.random.default_rng(0).normal(4, 1.5, 200)).round()
+    hidden = hide_known(table(spend=spend), 0.3, "rows", seed=0)
+    filled, lost = gf.NeighbourMean().fit_transform(hidden)["spend"], hidden.table["spend"].isna()
+    result = evaluate(table(spend=spend), ["neighbours"], hide=0.3, repeats=1)
+    expected = r2_score(np.log1p(spend[lost]), np.log1p(filled[lost]))
+    assert values(result, "log R²", "spend") == [pytest.approx(expected)]
+    assert "logarithms" in str(result)
+
+
+def test_the_trees_know_the_other_columns_and_not_the_edges():
+    x, noise = np.random.default_rng(0).normal(size=(2, 200))
+    graph = table(x=x, follows=2 * x + 0.1 * noise, local=10 * GROUPS + np.roll(noise, 1))
+    result = evaluate(graph, ["auto", "trees"], columns=["follows", "local"], by="cells", repeats=1)
+    (_, from_cells), (with_edges, without) = (values(result, "R²", name) for name in ("follows", "local"))
+    assert from_cells > 0.9 and with_edges > 0.7 and without < 0.1
+    assert not values(result, "R²", "x")
+
+
+def shop():
+    rng = np.random.default_rng(0)
+    maker = rng.integers(20, size=300)
+    items = pd.DataFrame({"item_id": range(300), "maker_id": maker, "price": 3.0 * maker + rng.random(300)})
+    items["shelf"] = np.array(["a", "b"])[maker % 2]
+    return {"item": items, "maker": pd.DataFrame({"maker_id": range(20), "staff": rng.normal(size=20)})}
+
+
+def test_keys_are_kept_unless_named_and_then_their_edges_go_too():
+    graph = gf.Graph.from_tables(shop())
+    assert gap_shape(graph) == "rows"
+    assert hide_known(graph, 0.2, "rows", 0).n_edges == 300
+    assert hide_known(graph, 0.2, "rows", 0, ["item.maker_id"]).n_edges == 240
+    result = evaluate(graph, repeats=1)
+    assert set(result.scores["column"]) == {"", "item.price", "item.shelf", "maker.staff"}
+    prices = result.scores.query("column == 'item.price'").set_index("method")["value"]
+    assert prices["auto"] > 0.9 and prices["mean"] < 0.1
+    named = evaluate(graph, columns="item.maker_id", repeats=1).scores
+    assert set(named["task"]) == {"imputation"} and set(named["column"]) == {"", "item.maker_id"}
+
+
+def test_a_table_linked_by_a_column_is_clustered_and_filled():
+    items = shop()["item"]
+    graph = gf.Graph.from_table(items.drop(columns="shelf"), link_by="maker_id")
+    result = evaluate(graph, labels=items["maker_id"].to_numpy(), repeats=1)
+    assert values(result, "R²", "price")[0] > 0.9
+    assert values(result, "NMI")[0] > 0.8 and values(result, "edges inside")[0] > 0.8
 
 
 def test_block_and_list_scores_by_hand():
@@ -130,6 +179,7 @@ def test_a_graph_without_attributes_is_only_clustered():
     [
         ({"hide": 20}, "--hide"),
         ({"by": "columns"}, "--by"),
+        ({"columns": "colour"}, "--only"),
         ({"repeats": 0}, "--repeats"),
         ({"methods": ["best"]}, "--method must be one of"),
         ({"methods": ["mean"], "hide": 0}, "--hide above 0"),

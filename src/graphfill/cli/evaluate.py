@@ -22,7 +22,13 @@ def evaluate(
         list[str] | None,
         typer.Option(
             metavar="NAME",
-            help="auto, amgc, edges, kmeans, saga or a baseline imputer. Repeatable.",
+            help="auto, amgc, edges, kmeans, saga, trees or a baseline imputer. Repeatable.",
+        ),
+    ] = None,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN", help="Hide and score this column alone; the others inform. Repeatable."
         ),
     ] = None,
     clusters: Annotated[
@@ -57,6 +63,7 @@ def evaluate(
         source.read(),
         names or None,
         labels=labels,
+        columns=only,
         repeats=repeats,
         seed=running.seed,
         parameters={name: value for name, value in parameters.items() if value is not None},

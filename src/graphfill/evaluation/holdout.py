@@ -1,19 +1,24 @@
 """Compare methods on the user's own graph, by hiding some of what it knows."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
+from itertools import compress
 from numbers import Integral
 from time import perf_counter
 from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.metrics import adjusted_rand_score
 
 from graphfill.clustering import Clusterer
+from graphfill.columns import Encoding
 from graphfill.errors import InputError, require_extra
 from graphfill.estimators.clusterer import checked_cluster_count
 from graphfill.evaluation import holdout_scores as scoring
+from graphfill.evaluation.holdout_masks import gap_shape, hide_known, tested_columns
 from graphfill.evaluation.holdout_table import side_by_side
 from graphfill.evaluation.papers.methods import (
     NAMES,
@@ -23,13 +28,14 @@ from graphfill.evaluation.papers.methods import (
     with_settings,
 )
 from graphfill.graph import Graph
-from graphfill.imputation import Diffusion
+from graphfill.imputation import ColumnMean, Diffusion, Imputer, NeighbourMean
 from graphfill.metrics import clustering_scores
-from graphfill.utils.memory import require_memory
 from graphfill.utils.progress import progress
 
-DEFAULT_METHODS = ("auto", "edges", "mean", "neighbours", "diffusion")
-MOST_KMEANS_CELLS = 30_000_000
+DEFAULT_METHODS = ("auto", "edges", "trees", "mean", "neighbours", "diffusion", "kmeans")
+# The baselines' time grows with the nodes times the encoded columns. Beyond these, they must be asked for.
+MOST_CELLS = {"mean": 1e9, "neighbours": 1e9, "diffusion": 1e8, "kmeans": 3e7}
+COLUMNWISE = ColumnMean, NeighbourMean, Diffusion
 MOST_CLASSES = 1000
 COLUMNS = ["task", "method", "repeat", "column", "measure", "value"]
 
@@ -61,10 +67,24 @@ class Evaluation:
 
 
 class EdgesAlone(Clusterer):
-    """The default method without the attributes: it shows what they add."""
+    """The default clustering without the attributes: it shows what they add."""
 
-    def fit(self, graph: Graph, y: None = None) -> Self:
-        return super().fit(Graph(graph.adjacency))
+    def fit(self, graph: Any, y: Any = None) -> Self:
+        bare = Graph(graph.adjacency)
+        for name in ("relations", "edge_values", "was_directed", "node_types", "auxiliary"):
+            setattr(bare, name, getattr(graph, name))
+        return super().fit(bare)
+
+
+class TreesAlone(Imputer):
+    """The default imputer, which `evaluate` runs `without_edges`: it shows what they add."""
+
+
+def without_edges(graph: Graph) -> Graph:
+    bare, empty = copy(graph), sparse.csr_array(graph.adjacency.shape, dtype=np.float32)
+    bare.adjacency, bare.relations = empty, dict.fromkeys(graph.relations, empty)
+    bare.edge_values, bare.was_directed = {name: {} for name in graph.relations}, False
+    return bare
 
 
 def evaluate(
@@ -72,6 +92,7 @@ def evaluate(
     methods: Sequence[Any] | None = None,
     *,
     labels: Any = None,
+    columns: str | Sequence[str] | None = None,
     n_clusters: int | Literal["auto"] | None = None,
     hide: float = 0.2,
     by: Literal["auto", "rows", "cells"] = "auto",
@@ -84,11 +105,15 @@ def evaluate(
     Parameters
     ----------
     methods : names or estimators, optional
-        "auto" is both default methods, "edges" is the default clustering without the attributes, and "kmeans"
-        is k-means on attributes filled by diffusion. The other names are "amgc", "saga" and the baseline
-        imputers'. By default: "auto" and the quick baselines.
+        "auto" is both default methods, "edges" is the default clustering without the attributes, "trees" is
+        the default imputer without the edges, and "kmeans" is k-means on attributes filled by diffusion.
+        The other names are "amgc", "saga" and the baseline imputers'. By default: "auto" and the quick
+        baselines.
     labels : column name or array of shape (n_nodes,), optional
         Classes to score clusterings against; None or NaN where unknown. No method sees the column.
+    columns : names, optional
+        Hide and score these alone; the others inform. By default all but those that made edges, as keys do.
+        Unless `labels` or `methods` ask for it, nothing is then clustered.
     n_clusters : int or "auto", optional
         By default the number of classes, and without labels "auto". Methods that cannot choose it
         then get the default method's choice.
@@ -114,9 +139,16 @@ def evaluate(
     graph, classes = _classes(graph, labels)
     hide = hide if graph.has_attributes.any() else 0
     by = gap_shape(graph) if by == "auto" else by
+    columns = [columns] if isinstance(columns, str) else list(columns or ())
+    scored = tested_columns(graph, columns)
+    if graph.encoding is not None:
+        scored &= np.array([field.filled for field in graph.encoding.fields], bool)
+    narrow = _narrowed(graph, scored)
+    parameters = dict(parameters or {}) | ({"columns": columns} if columns else {})
     entries = [
-        (name, with_settings(method, dict(parameters or {})))
-        for name, method in _entries(graph, methods, hide)
+        (name, with_settings(method, parameters))
+        for name, method in _entries(graph, narrow, methods, hide if scored.any() else 0)
+        if not (is_clusterer(method) and columns and labels is None and methods is None and hide)
     ]
     if n_clusters is None:
         n_clusters = "auto" if classes is None else int(classes.max()) + 1
@@ -127,7 +159,8 @@ def evaluate(
     with progress("Evaluating", repeats * len(entries)) as advance:
         for repeat in range(repeats):
             own_seed = (seed + repeat) % 2**32
-            trial = _Trial(graph, hide_known(graph, hide, by, own_seed), own_seed, count)
+            hidden = hide_known(graph, hide, by, own_seed, columns)
+            trial = _Trial(graph, hidden, (narrow, _narrowed(hidden, scored)), own_seed, count)
             for name, method in entries:
                 if is_clusterer(method):
                     task, (found, scores) = "clustering", trial.cluster(method, classes)
@@ -139,44 +172,21 @@ def evaluate(
                 records += [(task, name, repeat, *score) for score in scores]
                 advance()
     settings = {"hide": hide, "by": by, "repeats": repeats, "seed": seed, "labels": label_name}
+    settings["columns"] = columns
     settings["classes"] = 0 if classes is None else int(classes.max()) + 1
     settings["labelled_nodes"] = 0 if classes is None else int((classes >= 0).sum())
     return Evaluation(pd.DataFrame(records, columns=COLUMNS), settings)
 
 
-def gap_shape(graph: Graph) -> Literal["rows", "cells"]:
-    """Whether most of the graph's gaps are in nodes without any attribute, or in partly known ones."""
-    gaps = (~graph.known).sum(axis=1)
-    return "cells" if gaps[graph.has_attributes].sum() > gaps[~graph.has_attributes].sum() else "rows"
-
-
-def hide_known(graph: Graph, share: float, by: str, seed: int) -> Graph:
-    """A copy of `graph` without this share of its known rows, or of each column's known cells."""
-    if not share:
-        return graph
-    # A stream of its own, since a graph's gaps or a method's hold-out may come from the same seed.
-    rng = np.random.default_rng([seed, *b"evaluate"])
-
-    def kept(known: np.ndarray) -> np.ndarray:
-        rows, keep = np.flatnonzero(known), np.ones(graph.n_nodes, bool)
-        count = min(max(1, round(share * len(rows))), max(0, len(rows) - 1))
-        keep[rng.choice(rows, count, replace=False)] = False
-        return keep
-
-    if by == "rows":
-        return graph.hide(kept(graph.has_attributes))
-    groups = graph.groups[scoring.first_columns(graph)]
-    require_memory(8.0 * graph.n_nodes * len(groups), "Hiding single cells", "Hide whole rows (--by rows).")
-    return graph.hide(np.column_stack([kept(graph.known[:, group]) for group in groups]))
-
-
 class _Trial:
-    """One repeat: the graph, its copy with values hidden, and the runs on that copy."""
+    """One repeat: the graph, its copy with values hidden, both `narrowed`, and the runs on the copy."""
 
-    def __init__(self, graph: Graph, hidden: Graph, seed: int, n_clusters: int | None) -> None:
+    def __init__(
+        self, graph: Graph, hidden: Graph, narrowed: tuple[Graph, Graph], seed: int, n_clusters: int | None
+    ) -> None:
         self.graph, self.hidden, self.seed, self.n_clusters = graph, hidden, seed, n_clusters
         self.rows = scoring.hidden_rows(graph, hidden)
-        self.chosen = n_clusters
+        self.chosen, self.narrowed = n_clusters, narrowed
 
     def cluster(self, method: Any, classes: np.ndarray | None) -> tuple[np.ndarray, list[Score]]:
         chooses = self.n_clusters is None and isinstance(method, Clusterer)
@@ -191,24 +201,29 @@ class _Trial:
             else self.hidden
         )
         start = perf_counter()
-        found = np.asarray(method.fit_predict(seen))
+        found = np.asarray(method.fit_predict(seen))[: np.count_nonzero(~self.graph.auxiliary)]
         seconds = perf_counter() - start
         self.chosen = self.chosen or method.n_clusters_
-        scores = {} if classes is None else clustering_scores(classes[classes >= 0], found[classes >= 0])
+        labelled = np.flatnonzero(classes >= 0) if classes is not None else []
+        scores = {} if classes is None else clustering_scores(classes[labelled], found[labelled])
         scores |= scoring.unlabelled_scores(self.graph, self.hidden, self.rows, found)
         return found, [("", *score) for score in (scores | {"seconds": seconds}).items()]
 
     def impute(self, method: Any) -> list[Score]:
-        start = perf_counter()
-        filled = scoring.filled_rows(
-            with_settings(method, {"random_state": self.seed}), self.hidden, self.rows
-        )
+        graph, hidden = self.narrowed if isinstance(method, COLUMNWISE) else (self.graph, self.hidden)
+        seen, start = without_edges(hidden) if isinstance(method, TreesAlone) else hidden, perf_counter()
+        filled = scoring.filled_rows(with_settings(method, {"random_state": self.seed}), seen, self.rows)
         seconds = perf_counter() - start
-        columns = scoring.compare(self.graph, self.hidden, self.rows, filled)
-        scores = [
-            (column.name, *score) for column in columns for score in scoring.fill_scores(column).items()
-        ]
+        columns = scoring.compare(graph, hidden, self.rows, filled)
+        scores = [(x.name, *score) for x in columns for score in scoring.fill_scores(x).items()]
         return [*scores, ("", "seconds", seconds)]
+
+
+def _narrowed(graph: Graph, scored: np.ndarray) -> Graph:
+    """A table's graph with only its `scored` fields. Texts and keys can be most of the encoded columns."""
+    if graph.encoding is None or scored.all() or not scored.any():
+        return graph
+    return graph.with_encoding(Encoding(compress(graph.encoding.fields, scored), graph.encoding.carried))
 
 
 def _check_settings(hide: float, by: str, repeats: int) -> None:
@@ -230,9 +245,10 @@ def _classes(graph: Graph, labels: Any) -> tuple[Graph, np.ndarray | None]:
         graph, labels = graph.take_labels(labels)
     elif isinstance(labels, pd.Series) and not isinstance(labels.index, pd.RangeIndex):
         labels = labels.reindex(graph.ids)
-    if np.shape(labels) != (graph.n_nodes,):
-        raise InputError(f"`labels` needs an entry for each of the {graph.n_nodes:,} nodes.")
-    classes, names = pd.factorize(np.asarray(labels, dtype=object))
+    n_nodes = int((~graph.auxiliary).sum())
+    if np.shape(labels) not in ((n_nodes,), (graph.n_nodes,)):
+        raise InputError(f"`labels` needs an entry for each of the {n_nodes:,} nodes.")
+    classes, names = pd.factorize(np.asarray(labels, dtype=object)[:n_nodes])
     most = min(MOST_CLASSES, max(2, 0.8 * (classes >= 0).sum()))
     if not 2 <= len(names) <= most:
         raise InputError(
@@ -242,12 +258,15 @@ def _classes(graph: Graph, labels: Any) -> tuple[Graph, np.ndarray | None]:
     return graph, classes
 
 
-def _entries(graph: Graph, methods: Sequence[Any] | None, hide: float) -> list[tuple[str, Any]]:
+def _entries(
+    graph: Graph, narrow: Graph, methods: Sequence[Any] | None, hide: float
+) -> list[tuple[str, Any]]:
     """Each method that can run on this graph, under a name that is unique within its task."""
     asked = methods is not None
     if methods is None:
-        small = graph.n_nodes * graph.n_columns <= MOST_KMEANS_CELLS
-        methods = [*DEFAULT_METHODS, *["kmeans"] * small] if graph.has_attributes.any() else ["auto"]
+        widths = dict.fromkeys(DEFAULT_METHODS, narrow.n_columns) | {"kmeans": graph.n_columns}
+        methods = [x for x, width in widths.items() if graph.n_nodes * width <= MOST_CELLS.get(x, np.inf)]
+        methods = methods if graph.has_attributes.any() else ["auto"]
     entries: dict[tuple[bool, str], Any] = {}
     for given in dict.fromkeys([methods] if isinstance(methods, str) else methods):
         for name, method in named_methods(given):
@@ -265,10 +284,11 @@ def named_methods(given: Any) -> list[tuple[str, Any]]:
     """The estimators that a name or an estimator stands for, each with the name that a table gives it."""
     if not isinstance(given, str):
         return [(type(given).__name__, method) for method in estimators(given)]
-    if given in ("edges", "kmeans"):
-        return [(given, EdgesAlone() if given == "edges" else FillThenCluster(imputer=Diffusion()))]
+    own = {"edges": EdgesAlone(), "trees": TreesAlone(), "kmeans": FillThenCluster(imputer=Diffusion())}
+    if given in own:
+        return [(given, own[given])]
     if given not in NAMES:
-        raise InputError(f"--method must be one of {', '.join(NAMES)}, edges, kmeans, not {given!r}.")
+        raise InputError(f"--method must be one of {', '.join([*NAMES, *own])}, not {given!r}.")
     if given in ("amgc", "saga"):
         require_extra("neural", "torch", given.upper())
     return [(given, method) for method in estimators(given)]

@@ -4,11 +4,16 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from scipy import sparse
 
-from graphfill.columns import Field
-from graphfill.columns.fields import level_key
+from graphfill.columns.cells import Cells, flags
+from graphfill.columns.fields import Category, Field, Scalar
+from graphfill.columns.fields.levels import best_columns
+from graphfill.columns.filling import fill_table
+from graphfill.columns.scales import PLAIN, Scale
 from graphfill.compute import blocks
+from graphfill.evaluation.holdout_masks import first_columns
 from graphfill.graph import Graph
 from graphfill.metrics import ranking_scores
 
@@ -22,13 +27,21 @@ class Column(NamedTuple):
     """The hidden cells of a table column, or of a wide block, beside their fills, in the user's units.
 
     `kind` is number, date, category, list, or for a block, binary or numbers. A block has a row per node,
-    and NaN in the cells that were not hidden.
+    and NaN in the cells that were not hidden. A number is scored on its `scale`.
     """
 
     name: str
     kind: str
     actual: np.ndarray
     predicted: np.ndarray
+    scale: Scale = PLAIN
+
+
+class Filled(NamedTuple):
+    """Some filled rows: a table's `cells`, and for a matrix or a wide block the `encoded` attributes."""
+
+    cells: pa.Table | None
+    encoded: np.ndarray | None
 
 
 def hidden_rows(graph: Graph, hidden: Graph) -> np.ndarray:
@@ -39,8 +52,12 @@ def hidden_rows(graph: Graph, hidden: Graph) -> np.ndarray:
     ).T:
         lost |= graph.known[:, before] & ~hidden.known[:, after]
     rows = np.flatnonzero(lost)
-    count = min(len(rows), MOST_ROWS, max(100, MOST_CELLS // max(1, graph.n_columns)))
+    count = min(len(rows), MOST_ROWS if _is_narrow(graph) else _dense_rows(graph))
     return np.sort(np.random.default_rng(0).choice(rows, count, replace=False))
+
+
+def _dense_rows(graph: Graph) -> int:
+    return int(np.clip(MOST_CELLS // max(1, graph.n_columns), 100, MOST_ROWS))
 
 
 def pick_rows(row_blocks: Iterable[np.ndarray], rows: np.ndarray) -> np.ndarray:
@@ -53,11 +70,27 @@ def pick_rows(row_blocks: Iterable[np.ndarray], rows: np.ndarray) -> np.ndarray:
     return np.concatenate(picked)
 
 
-def filled_rows(imputer: Any, graph: Graph, rows: np.ndarray) -> np.ndarray:
-    """Fit `imputer`, and return these rows of the filled `graph.attributes`."""
+def filled_rows(imputer: Any, graph: Graph, rows: np.ndarray) -> Filled:
+    """Fit `imputer`, and return these rows of what it fills."""
+    if _is_narrow(graph) and hasattr(imputer, "iter_tables"):
+        runs = pa.concat_tables(imputer.fit(graph).iter_tables(graph), promote_options="permissive")
+        fields, table = graph.tabular()[1].fields, graph.tabular()[0]
+        names = {own: field.name for field in fields if (own := table.own_name(field.name))}
+        return Filled(runs.select(list(names)).rename_columns(list(names.values())).take(rows), None)
     if hasattr(imputer, "iter_rows"):
-        return pick_rows(imputer.fit(graph).iter_rows(graph), rows)
-    return np.asarray(imputer.fit_transform(as_matrix(graph)))[rows]
+        encoded = pick_rows(imputer.fit(graph).iter_rows(graph), rows)
+    else:
+        encoded = np.asarray(imputer.fit_transform(as_matrix(graph)))[rows]
+    if graph.encoding is None:
+        return Filled(None, encoded)
+    encoding = getattr(imputer, "encoding_", None) or graph.encoding
+    cells = graph.cells([field.name for field in encoding.fields if not field.wide], rows)
+    return Filled(fill_table(encoding, cells, encoded), encoded)
+
+
+def _is_narrow(graph: Graph) -> bool:
+    """Whether it is a table without a wide block, so that no dense row of it is needed."""
+    return graph.encoding is not None and not any(field.wide for field in graph.encoding.fields)
 
 
 def as_matrix(graph: Graph, weighted: bool = False) -> Graph:
@@ -69,36 +102,55 @@ def as_matrix(graph: Graph, weighted: bool = False) -> Graph:
     return Graph(graph.adjacency, values, graph.observed)
 
 
-def compare(graph: Graph, hidden: Graph, rows: np.ndarray, filled: np.ndarray) -> Iterator[Column]:
-    """Each column's hidden values beside their fills. `filled` is these `rows`, encoded as `hidden` is."""
-    truth = blocks.dense(graph.attributes[rows])
+def compare(graph: Graph, hidden: Graph, rows: np.ndarray, filled: Filled) -> Iterator[Column]:
+    """Each column's hidden values beside their fills. `filled` is from `filled_rows` of `hidden`."""
     starts, hidden_starts = first_columns(graph), first_columns(hidden)
     lost = graph.known[rows][:, graph.groups[starts]] & ~hidden.known[rows][:, hidden.groups[hidden_starts]]
     if graph.encoding is None or hidden.encoding is None:
         pooled = np.full(graph.n_columns, graph.n_columns >= BLOCK_FROM)
-        for place in np.flatnonzero(~pooled & lost.any(axis=0)):
-            name, cells = str(graph.column_names[place]), lost[:, place]
-            yield Column(name, "number", truth[cells, place], filled[cells, place])
     else:
         pooled = np.array([field.wide for field in graph.encoding.fields], bool)
         for field, refitted, cells in zip(graph.encoding.fields, hidden.encoding.fields, lost.T, strict=True):
-            if refitted.filled and not field.wide and cells.any():
-                values = _decoded(field, truth[cells]), _decoded(refitted, filled[cells])
-                yield Column(field.name, field.kind, *values)
+            if field.wide or not refitted.filled or filled.cells is None:
+                continue
+            # A value that only became an outlier was not hidden.
+            if (blank := cells & flags(hidden.cells([field.name], rows)[0].is_null())).any():
+                both = graph.cells([field.name], rows[blank])[0], filled.cells[field.name].filter(blank)
+                actual, predicted = (_values(field, column) for column in both)
+                yield Column(field.name, field.kind, actual, predicted, getattr(field, "scale", PLAIN))
+    if filled.encoded is None:
+        return
+    truth = blocks.dense(graph.attributes[rows])
+    for place in np.flatnonzero(~pooled & lost.any(axis=0) & (graph.encoding is None)):
+        cells = lost[:, place]
+        yield Column(
+            str(graph.column_names[place]), "number", truth[cells, place], filled.encoded[cells, place]
+        )
     if (some := lost[:, pooled].any(axis=1)).any():
         cells, actual = lost[some][:, pooled], truth[some][:, starts[pooled]]
         kind = "binary" if ((actual == 0) | (actual == 1)).all() else "numbers"
         name = f"{pooled.sum():,} {'binary' if kind == 'binary' else 'numeric'} columns"
-        pair = (np.where(cells, part, np.nan) for part in (actual, filled[some][:, hidden_starts[pooled]]))
-        yield Column(name, kind, *pair)
+        predicted = filled.encoded[some][:, hidden_starts[pooled]]
+        yield Column(name, kind, np.where(cells, actual, np.nan), np.where(cells, predicted, np.nan))
+
+
+def _values(field: Field, column: pa.ChunkedArray) -> np.ndarray:
+    """The cells as `field` reads them: numbers, dates, levels or lists. A blank is NaN, NaT, None or []."""
+    cells = field.clean(Cells.of(column))
+    if isinstance(field, Scalar):
+        numbers = cells.spread(field.measured(cells), np.nan)
+        return numbers.astype("datetime64[s]") if field.kind == "date" else numbers
+    if isinstance(field, Category):
+        return np.array([*field.levels, None], object)[field.positions(cells)]
+    rows, items, values, _ = field.encode(cells)
+    return field.decode(sparse.csr_array((values, (rows, items)), shape=(len(column), field.width)))
 
 
 def fill_scores(column: Column) -> dict[str, float]:
     """The measures that suit the column's kind. The first is 1 for perfect fills."""
     actual, predicted = column.actual, column.predicted
     if column.kind == "category":
-        hits = [level_key(one) == level_key(other) for one, other in zip(actual, predicted, strict=True)]
-        return {"accuracy": float(np.mean(hits))}
+        return {"accuracy": float(np.mean(actual == predicted))}
     if column.kind == "list":
         pairs = [(set(one), set(other)) for one, other in zip(actual, predicted, strict=True)]
         return {"overlap": float(np.mean([len(a & b) / len(a | b) if a | b else 1 for a, b in pairs]))}
@@ -107,9 +159,12 @@ def fill_scores(column: Column) -> dict[str, float]:
             return {}
         ranked = ranking_scores(actual == 1, np.nan_to_num(predicted, nan=-np.inf), (10, 50))
         return {name: ranked[name] for name in ("NDCG@50", "Recall@10")}
-    hidden = np.ma.masked_invalid(actual.astype(float))
-    error, variance = np.mean((hidden - predicted.astype(float)) ** 2), np.mean(hidden.anom(axis=0) ** 2)
-    scores = {"R²": float(1 - error / variance)} if variance > 0 else {}
+    hidden = np.ma.masked_invalid(column.scale.forward(actual.astype(float)))
+    # A gap that was left blank earns as little as the mean.
+    fills = np.where(np.isnan(predicted), hidden.mean(axis=0), column.scale.forward(predicted.astype(float)))
+    error, variance = np.mean((hidden - fills) ** 2), np.mean(hidden.anom(axis=0) ** 2)
+    name = "R²" if column.scale == PLAIN else f"{column.scale.name} R²"
+    scores = {name: float(1 - error / variance)} if variance > 0 else {}
     return scores | ({"RMSE": float(np.sqrt(error))} if column.kind == "numbers" else {})
 
 
@@ -128,12 +183,16 @@ def inside_shares(links: sparse.csr_array) -> tuple[float, float]:
 def unlabelled_scores(graph: Graph, hidden: Graph, rows: np.ndarray, labels: np.ndarray) -> dict[str, float]:
     """Measures of a clustering of `hidden` that need no labels."""
     labels = np.unique(labels, return_inverse=True)[1]
-    n_clusters = int(labels.max()) + 1
+    n_clusters, n_labelled = int(labels.max()) + 1, len(labels)
+    # An auxiliary node has no cluster of its own, and counts with most of its neighbours.
+    votes = graph.adjacency[n_labelled:, :n_labelled] @ _members(labels, n_clusters)
+    labels = np.append(labels, best_columns(sparse.csr_array(votes)))
     scores = {"clusters": float(n_clusters)}
     if graph.n_edges:
         inside, chance = inside_shares(cluster_links(graph, labels, n_clusters))
         scores |= {"edges inside": inside, "modularity": inside - chance}
     if len(rows):
+        rows = rows[:: 1 + (len(rows) - 1) // _dense_rows(graph)]
         scores |= _hidden_variance_explained(graph, hidden, rows, _members(labels, n_clusters))
     return scores
 
@@ -156,14 +215,3 @@ def _hidden_variance_explained(
 def _members(labels: np.ndarray, n_clusters: int) -> sparse.csr_array:
     count = len(labels)
     return sparse.csr_array((np.ones(count), labels, np.arange(count + 1)), shape=(count, n_clusters))
-
-
-def first_columns(graph: Graph) -> np.ndarray:
-    """The first encoded column of each of the user's columns."""
-    if graph.encoding is None:
-        return np.arange(graph.n_columns)
-    return np.array([field.start for field in graph.encoding.fields], int)
-
-
-def _decoded(field: Field, rows: np.ndarray) -> np.ndarray:
-    return field.decode(rows[:, field.columns])

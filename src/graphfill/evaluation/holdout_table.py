@@ -9,6 +9,7 @@ MOST_ROWS = 60
 UNRANKED = ("clusters", "edges inside", "seconds")
 BASELINES = {
     "edges": "edges: the default method without the attributes.",
+    "trees": "trees: the default imputer without the edges: boosted trees and regression on a node's cells.",
     "kmeans": "kmeans: k-means on the attributes, with gaps filled by diffusion.",
 }
 MEANINGS = {
@@ -17,6 +18,8 @@ MEANINGS = {
     "hidden R²": "hidden R²: how much of the hidden values' variance their clusters' means explain.",
     "agreement": "agreement: ARI with the method's clusters in the repeat before.",
     "R²": "R²: 1 is exact, 0 is no better than one number for all, and below 0 is worse.",
+    "log R²": "log R²: R² of the logarithms, for a skewed column.",
+    "rank R²": "rank R²: R² of the ranks' normal scores, for a column with heavy tails.",
     "overlap": "overlap: the items in both the filled and the true list, over those in either.",
     "NDCG@50": "NDCG@50, Recall@10: how high a node's true attributes rank among its fills.",
 }
@@ -32,6 +35,10 @@ def side_by_side(summary: pd.DataFrame, settings: dict[str, Any]) -> str:
     )
     spread = f"mean ± standard deviation of {repeats} repeats" if repeats > 1 else "one run"
     lines = [f"{hidden}; {spread}; * marks the best mean."]
+    if settings["by"] == "rows" and not settings["columns"] and (summary["method"] == "trees").any():
+        lines.append(
+            "A hidden row leaves the trees little to go by; --by cells compares them on single gaps."
+        )
     if settings["classes"]:
         lines.append(f"Labels: {settings['classes']:,} classes on {settings['labelled_nodes']:,} nodes.")
     for task, part in summary.groupby("task"):
