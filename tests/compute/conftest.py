@@ -3,7 +3,9 @@ from itertools import count
 
 import numpy as np
 import psutil
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
 
 @pytest.fixture(scope="package")
@@ -13,6 +15,22 @@ def client():
 
     with local_client(2) as client:
         yield client
+
+
+@pytest.fixture(scope="package")
+def save():
+    """Give a function that writes a frame as a folder of Parquet files with small row groups."""
+
+    def save(folder, frame, n_files=3):
+        folder.mkdir()
+        table = (
+            pa.table(frame) if isinstance(frame, dict) else pa.Table.from_pandas(frame, preserve_index=False)
+        )
+        for number, rows in enumerate(np.array_split(np.arange(len(table)), n_files)):
+            parquet.write_table(table.take(rows), folder / f"part.{number}.parquet", row_group_size=37)
+        return folder
+
+    return save
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from graphfill.cli.output import Destination, say
 from graphfill.errors import InputError, require_extra
 
 if TYPE_CHECKING:
-    from graphfill.graph.partitioned import PartitionedTable
+    from graphfill.graph.partitioned.graph import Result
 
 Scheduler = Annotated[
     str | None,
@@ -50,8 +50,18 @@ def connected(model: Any, scheduler: str | None) -> Iterator[None]:
 
 
 def stays_partitioned(source: Source, scheduler: str | None) -> bool:
-    """Workers read Parquet themselves. Other formats are read here and sent to them."""
-    return scheduler is not None and all(map(_is_parquet, source.paths))
+    """Workers read an edge list and node tables in Parquet themselves. All else is read here and sent."""
+    if scheduler is None:
+        return False
+    from graphfill.io.formats import is_parquet_table
+
+    if "://" in source.graph or not is_parquet_table(source.paths[0].expanduser()):
+        return False
+    from graphfill.io.partitioned.reading import obstacle_to
+
+    if obstacle := obstacle_to(source.graph, source.nodes, source.options):
+        say(f"Note: {obstacle} So the graph is read here, and then sent to the workers.")
+    return obstacle is None
 
 
 def run_partitioned(
@@ -71,6 +81,8 @@ def run_partitioned(
         }
         graph: Any = read_partitioned(source.graph, source.nodes, client=model.client, **options)
         say(graph.summary())
+        if graph.tabular()[0].parts and not _is_folder(output):
+            raise InputError("Each node type gets a table of its own. Name a folder for them with -o.")
         fills = hasattr(model, "transform")
         if fills and not graph.n_columns:
             raise InputError("There is nothing to learn from: no node has a known attribute. Pass --nodes.")
@@ -78,35 +90,27 @@ def run_partitioned(
         write(model.transform(graph) if fills else graph.assignments(model.probabilities_))
 
 
-def _writer(output: Path | None, inputs: list[Path]) -> "Callable[[PartitionedTable], None]":
+def _writer(output: Path | None, inputs: list[Path]) -> "Callable[[Result], None]":
     """Workers write Parquet. Delimited text passes through this process, a partition at a time."""
-    require_extra("distributed", "distributed", "--scheduler")
-    from graphfill.io.partitioned.writing import check_folder, write_partitioned
+    from graphfill.io.partitioned.writing import is_our_part, write_partitioned
+    from graphfill.utils.atomic import check_folder
 
-    if (
-        output is None
-        or str(output) in ("-", "/dev/stdout")
-        or not (output.suffix in ("", ".parquet") or output.is_dir())
-    ):
+    if output is None or not _is_folder(output):
         destination = Destination(output, inputs)
         if not destination.is_delimited:
             raise InputError(
                 f"A partitioned graph's result is written as Parquet, CSV or TSV, not as {output}."
             )
         return lambda table: destination.write(None, table)  # type: ignore[arg-type]
-    check_folder(output, inputs)
+    check_folder(output, inputs, is_our_part)
 
-    def write(table: "PartitionedTable") -> None:
+    def write(table: "Result") -> None:
         write_partitioned(table, output)
-        say(f"Wrote {table.n_partitions} Parquet files in {output}")
+        say(f"Wrote Parquet files in {output}")
 
     return write
 
 
-def _is_parquet(path: Path) -> bool:
-    from graphfill.io.files import PARQUET
-
-    found = path.expanduser()
-    return any(
-        file.suffix.lower() in PARQUET for file in ([found, *found.rglob("*")] if found.is_dir() else [found])
-    )
+def _is_folder(output: Path | None) -> bool:
+    streamed = output is None or str(output) in ("-", "/dev/stdout")
+    return output is not None and not streamed and (output.suffix in ("", ".parquet") or output.is_dir())

@@ -155,10 +155,8 @@ class ClusterWorkspace(Workspace):
         return self._plan.defer(placed, self._plan.sizes, local, [values[place] for place in places])
 
     def sample_edges(self, count: int, seed: int) -> edges.Edges:
-        _, local = by_partition(edges.drawn_entries(int(self._entries[-1]), count, seed), self._entries)
-        parts = self._workers.gather(_edges_at, self._adjacency, self._parts.halos, local, self._parts.spans)
-        sources, targets, weights = map(np.concatenate, zip(*parts, strict=True))
-        return sources, targets, weights
+        drawn = edges.drawn_entries(int(self._entries[-1]), count, seed)
+        return self._parts.edges_at(self._adjacency, self._entries, drawn)
 
     def stream(self, function: Callable[..., Block], *arrays: Tall, **small: Any) -> Iterator[np.ndarray]:
         task, most = partial(_map_span, partial(function, **small)), stream_rows(self.n_columns, arrays)
@@ -252,8 +250,3 @@ def _over_edges(
     *own: Matrix,
 ) -> Any:
     return run(partial(beside_edges, function, halos), adjacency.matrix, *own)
-
-
-def _edges_at(adjacency: Adjacency, halo: Halo, entries: np.ndarray, span: slice) -> edges.Edges:
-    rows, columns, weights = edges.edges_at(adjacency.matrix, entries)
-    return edges.once_each(rows + span.start, halo.nodes[columns].astype(np.int64), weights)

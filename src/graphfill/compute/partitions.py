@@ -70,12 +70,18 @@ class Partitions:
     def spans(self) -> list[slice]:
         return spans_between(self.bounds)
 
-    def take(
-        self, shards: list[Future], rows: np.ndarray, pick: Callable[[Any, np.ndarray], Any] = getitem
-    ) -> Any:
-        """Fetch some rows, in the given order. `pick` takes them from a partition's shard."""
+    def take(self, shards: list[Future], rows: np.ndarray) -> Any:
+        """Fetch some rows, in the given order."""
         places, local = by_partition(rows, self.bounds)
-        return stacked(self.workers.gather(pick, shards, local))[np.argsort(np.concatenate(places))]
+        return stacked(self.workers.gather(getitem, shards, local))[np.argsort(np.concatenate(places))]
+
+    def edges_at(self, adjacency: list[Future], starts: np.ndarray, entries: np.ndarray) -> edges.Edges:
+        """The edges among some sorted entries of an adjacency that has `starts` before each partition."""
+        parts = self.workers.gather(
+            _edges_at, adjacency, self.halos, by_partition(entries, starts)[1], self.spans
+        )
+        sources, targets, weights = map(np.concatenate, zip(*parts, strict=True))
+        return sources, targets, weights
 
     def shards(self, array: Any) -> list[Future]:
         """A Dask array with a row per node, as a future per partition."""
@@ -160,7 +166,7 @@ def edge_rows(adjacency: Adjacency, original: Adjacency, stored: Relations) -> E
     )
 
 
-def graph_bytes(n_nodes: int, n_entries: int, n_cells: int) -> int:
+def graph_bytes(n_nodes: int, n_entries: float, n_cells: int) -> float:
     """The memory that decides the number of partitions. A fit has wide arrays even if the data do not."""
     return 8 * n_entries + 4 * max(n_cells, 64 * n_nodes)
 
@@ -219,3 +225,8 @@ def _renumbered(numbers: np.ndarray, n_columns: int, matrix: sparse.csr_array) -
 def _scaled(mean: float, matrix: sparse.csr_array) -> Adjacency:
     matrix = edges.scaled(matrix, mean)
     return Adjacency(matrix, edges.is_weighted(matrix))
+
+
+def _edges_at(adjacency: Adjacency, halo: Halo, entries: np.ndarray, span: slice) -> edges.Edges:
+    rows, columns, weights = edges.edges_at(adjacency.matrix, entries)
+    return edges.once_each(rows + span.start, halo.nodes[columns].astype(np.int64), weights)

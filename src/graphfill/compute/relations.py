@@ -139,7 +139,7 @@ def informative_directions(rows: EdgeRows) -> dict[Direction, bool]:
     found = {}
     for name, relation in rows.relations.items():
         forward, backward = relation.forward, relation.backward
-        directed = not _same(forward.weights, backward.weights)
+        directed = not same_entries(forward.weights, backward.weights)
         found[Direction(name)] = directed or len(rows.relations) > 1
         found[Direction(name, True)] = directed
         for column, values in forward.values.items():
@@ -154,6 +154,6 @@ def _no_edges(rows: EdgeRows) -> sparse.csr_array:
     return sparse.csr_array(rows.adjacency.shape, dtype=np.float32)
 
 
-def _same(first: sparse.csr_array, second: sparse.csr_array) -> bool:
+def same_entries(first: sparse.csr_array, second: sparse.csr_array) -> bool:
     parts = ("indptr", "indices", "data")
     return first is second or all(np.array_equal(getattr(first, x), getattr(second, x)) for x in parts)

@@ -71,9 +71,14 @@ class Workers:
             self._placeholder = waiting  # Its result keeps that worker from being retired at once.
         return self.client.nthreads() or self._await_worker()
 
+    @property
+    def task_bytes(self) -> float:
+        """The most data that one task should start from."""
+        return self.memory / PARTITIONS_PER_MEMORY
+
     def partition_count(self, n_bytes: float) -> int:
         """As few as memory allows, with the same number on each worker, since every cut adds traffic."""
-        return self.count * max(1, math.ceil(n_bytes * PARTITIONS_PER_MEMORY / (self.count * self.memory)))
+        return self.count * max(1, math.ceil(n_bytes / (self.count * self.task_bytes)))
 
     def require_shared(self, path: Path) -> None:
         """Refuse a path that some worker does not see."""

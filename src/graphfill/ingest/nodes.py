@@ -149,7 +149,7 @@ def number_nodes(nodes: Table, ends: pa.Array, edges: Table, options: Mapping[st
     rows[new] = len(ids) + np.arange(new.sum())
     added = ends.filter(~blank).take(np.unique(distinct.codes, return_index=True)[1][new])
     _note_marker_ids(edges, id_texts(added))
-    ids = _joined(ids, added)
+    ids = joined_ids(ids, added)
     refuse_rounded(ids, nodes.name, SPREADSHEET_NOTATION)
     nodes.cells = _with_blank_rows(nodes.cells, str(nodes.id_column), ids)
     placed = np.full(len(ends), BLANK, np.int32)
@@ -157,7 +157,7 @@ def number_nodes(nodes: Table, ends: pa.Array, edges: Table, options: Mapping[st
     return Numbering(placed, found, respelt)
 
 
-def _joined(ids: pa.Array, added: pa.Array) -> pa.Array:
+def joined_ids(ids: pa.Array, added: pa.Array) -> pa.Array:
     """Integers stay integers if the added ids are integers too."""
     if pa.types.is_integer(ids.type):
         for kind in (ids.type, pa.int64()):

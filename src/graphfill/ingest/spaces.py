@@ -29,13 +29,15 @@ ONE_TYPE = "node"
 class Spaces(NamedTuple):
     """Each node type's table, or None; and the type of each end, as one place among them or one per row.
 
-    `type_column` is set if the tables are the parts of a single stacked one.
+    `type_column` is set if the tables are the parts of a single stacked one, and `end_type_columns` if the
+    edge list has a column for the type of each end.
     """
 
     tables: dict[str, Table | None]
     sources: np.ndarray | int = 0
     targets: np.ndarray | int = 0
     type_column: str | None = None
+    end_type_columns: tuple[str, ...] = ()
 
     @property
     def two_mode(self) -> bool:
@@ -228,7 +230,7 @@ class _Evidence:
             pairs = np.concatenate(self.ends[1:]).astype(np.int64) * len(tables) + np.concatenate(sides)
             if len(np.unique(pairs[pairs >= 0])) == len(self.ids) or not matches(self.ids, r"^\d*$").all():
                 return None
-        return Spaces(tables, *sides)
+        return Spaces(tables, sides[0], sides[1], None, tuple(names[0] for names in found))
 
     def among_several(self, given: dict[str, Table]) -> Spaces:
         """The spaces, given a table for each of several types."""

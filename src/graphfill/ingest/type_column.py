@@ -102,19 +102,29 @@ def _lack_columns(known: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 
 
 def guess_types(
-    codes: np.ndarray, pairs: Iterable[tuple[np.ndarray, np.ndarray]], n_types: int
+    codes: np.ndarray,
+    pairs: Iterable[tuple[np.ndarray, np.ndarray]],
+    n_types: int,
+    counts: np.ndarray | None = None,
 ) -> np.ndarray:
     """`codes` with each -1 replaced by the usual type of such an end, across from such a neighbour.
 
-    `pairs` are the sources and targets of each relation, as places in `codes`.
+    `pairs` are the sources and targets of each relation, as places in `codes`. If they are only some of the
+    edges, `counts` has the `type_counts` of each whole relation.
     """
     sizes = np.bincount(codes + 1, minlength=n_types + 1)[1:]
     votes = np.tile((1e-3 * sizes / len(codes)).astype(np.float32), (len(codes), 1))
-    for pair in pairs:
-        for own, other in (pair, pair[::-1]):
-            table = np.zeros((n_types + 1, n_types + 1))
-            np.add.at(table, (codes[other], codes[own]), 1)
+    for place, pair in enumerate(pairs):
+        forward = type_counts(codes, pair, n_types) if counts is None else counts[place]
+        for (own, other), table in ((pair, forward.T), (pair[::-1], forward)):
             shares = table[:, :-1] / np.maximum(1, table[:, :-1].sum(axis=1, keepdims=True))
             unknown = codes[own] < 0
             np.add.at(votes, own[unknown], shares[codes[other[unknown]]])
     return np.where(codes < 0, votes.argmax(axis=1), codes)
+
+
+def type_counts(codes: np.ndarray, pair: tuple[np.ndarray, np.ndarray], n_types: int) -> np.ndarray:
+    """Edges by the types of source and target, of shape (n_types + 1, n_types + 1). The last is unknown."""
+    table = np.zeros((n_types + 1, n_types + 1))
+    np.add.at(table, (codes[pair[0]], codes[pair[1]]), 1)
+    return table

@@ -18,6 +18,10 @@ def _beside(target: Path) -> Path:
     return target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
 
 
+def is_browser_file(path: Path) -> bool:
+    return path.is_file() and path.name.startswith(_BROWSER_FILES)
+
+
 def check_writable(path: PathLike, others: Iterable[PathLike] = ()) -> None:
     """Refuse, before any work is done, a path that cannot be written or that is one of the `others`."""
     target = Path(path).resolve()
@@ -55,7 +59,7 @@ def check_folder(path: PathLike, others: Iterable[PathLike], ours: Callable[[Pat
             raise InputError(f"Cannot write the folder {path}: a file has that name. Choose another.")
         return target
     for file in sorted(target.iterdir()):
-        if not (file.is_file() and (file.name.startswith(_BROWSER_FILES) or ours(file))):
+        if not (is_browser_file(file) or ours(file)):
             raise InputError(
                 f"Cannot replace the folder {path}: it holds {file.name!r}, which graphfill did not write "
                 "or which has changed since. Choose another name."

@@ -27,7 +27,7 @@ from graphfill.io.formats.request import EDGE_NAMES, NODE_NAMES, Request, Tables
 from graphfill.io.formats.text import read_lines, read_text
 from graphfill.io.formats.workbooks import read_workbook
 
-__all__ = ["MATRICES", "Matrices", "read_matrices", "read_tables"]
+__all__ = ["MATRICES", "Matrices", "is_parquet_table", "read_matrices", "read_tables"]
 
 _GRAPHML = "Open it in {} and export it as GraphML."
 # By suffix: a reader of tables, a reader of matrices, or a format that is not read and the way out.
@@ -172,6 +172,16 @@ def _read_folder(request: Request) -> Tables:
             )
             tables[name] = replace(table, role=table.role or declared)  # type: ignore[arg-type]
     return tables
+
+
+def is_parquet_table(path: Path) -> bool:
+    """Whether a file or a folder is a single table in Parquet."""
+    if not path.is_dir():
+        return format_of(path) in PARQUET
+    files = [file for file in parts.visible_files(path) if not _ABOUT.match(file.name)]
+    files = [file for file in files if format_of(file) in _TABLE_FILES] or files
+    stored = bool(files) and all(map(_is_parquet, files))
+    return stored and (parts.is_in_parts(path, files) or _are_alike(files))
 
 
 def _is_parquet(file: Path) -> bool:

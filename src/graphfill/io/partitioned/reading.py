@@ -1,188 +1,201 @@
-"""Read a Parquet edge list and node table into a partitioned graph, by the rules for one machine."""
+"""Read a Parquet edge list and node tables into a partitioned graph, by the rules for one machine."""
 
 import os
+import re
 from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import NamedTuple, Unpack
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, Unpack
 
 import numpy as np
-import pyarrow as pa
-from distributed import Client, Future
+from distributed import Client
+from scipy import sparse
 
-from graphfill.compute.partitions import Band, Partitions, equal_bounds, graph_bytes, spans_between
+from graphfill.columns.codes import MOST_PAIRS
+from graphfill.compute.partitions import Partitions, equal_bounds, graph_bytes
 from graphfill.compute.workers import Workers
 from graphfill.errors import InputError
-from graphfill.graph.partitioned import NodeIds, PartitionedGraph, encode_tables
-from graphfill.ingest.edges import end_columns, weight_column
-from graphfill.ingest.names import IDS, named, some
-from graphfill.ingest.options import TableOptions, check_options, listed
+from graphfill.graph.partitioned import PartitionedGraph
+from graphfill.graph.partitioned.encoding import adapt_encoding, encode, infer_encoding
+from graphfill.graph.partitioned.node_tables import Headers, NodeTables
+from graphfill.ingest.encoding import model_encoding
+from graphfill.ingest.options import TableOptions, check_options, flag_of, node_files
+from graphfill.ingest.roles import HEAD_ROWS, lists_nodes
 from graphfill.ingest.table import Table
+from graphfill.io.formats import is_parquet_table
 from graphfill.io.formats.parquet import Rows
-from graphfill.io.partitioned.edges import bands, read_chunk
-from graphfill.io.partitioned.keys import Keys
-from graphfill.io.partitioned.nodes import NodeRows, learn_encoding, node_rows, read_ids
-from graphfill.io.partitioned.numbering import Numbering, number_ids
+from graphfill.io.partitioned import edges as edge_lists
+from graphfill.io.partitioned.layout import ONE_MACHINE, SAMPLED_ROWS, Layout, NodeFile, chunks_of, settle
+from graphfill.io.partitioned.nodes import number_nodes, pieces_of
+from graphfill.io.partitioned.types import node_types
 from graphfill.utils.progress import progress
 
-BYTES_PER_ID_READ = 32
-HEAD_ROWS = 1_000
-
-
-class Roles(NamedTuple):
-    """The columns that make the graph, and how the ids in them are compared."""
-
-    ends: tuple[str, str]
-    weight: str | None
-    id_column: str
-    keys: Keys
+File = str | os.PathLike[str]
+NOT_ON_WORKERS = (
+    "edge_type",
+    "node_type",
+    "near",
+    "link_by",
+    "no_edges",
+    "key",
+    "no_key",
+    "table",
+    "no_table",
+)
 
 
 def read_partitioned(
-    edges: str | os.PathLike[str],
-    nodes: str | os.PathLike[str] | None = None,
+    edges: File,
+    nodes: File | Mapping[str, File] | Sequence[File] | None = None,
     *,
     client: Client,
     **options: Unpack[TableOptions],
 ) -> PartitionedGraph:
-    """Spread a graph over a Dask cluster, straight from Parquet.
+    """Spread a graph over a Dask cluster, straight from Parquet. It is the graph that `graphfill.read` gives.
 
     Parameters
     ----------
-    edges, nodes : a Parquet file, or a folder of them
-        Every worker must see them under the same path.
+    edges : a Parquet file, or a folder of them
+        Every worker must see it under the same path.
+    nodes : the same, or a dict of them by node type
     client : dask.distributed.Client
-    **options : as for `graphfill.read`, but for `edge_type` and `node_type`
-        Without `id`, the ids are in a column with a name such as "id", or else in the first.
-
-    Returns
-    -------
-    PartitionedGraph
-        Its nodes come in the table's order, then those that only the edges name, as they first appear.
+    **options : as for `graphfill.read`, but for those that filter types, make edges or name keys
     """
     check_options(options)
-    if options.get("edge_type") or options.get("node_type"):
-        raise InputError(
-            "--edge-type and --node-type do not apply on a cluster. Filter the Parquet files first."
-        )
+    if obstacle := obstacle_to(edges, nodes, options):
+        raise InputError(f"{obstacle} {ONE_MACHINE}")
+    fitted = model_encoding(options)
+    # Workers need only a model's encoding, and its client could not be sent.
+    given: Any = {**options, "model": fitted and SimpleNamespace(encoding_=fitted)}
     workers = Workers(client)
-    edge_file, node_file = _open(workers, edges), None if nodes is None else _open(workers, nodes)
-    roles = _roles(edge_file, node_file, options)
-    with progress("Reading", 2) as advance:
-        bounds, adjacency, tables, notes = _partition(workers, edge_file, node_file, roles, options)
-        workers.finish(adjacency)
+    edge_rows = _open(workers, edges)
+    with progress("Reading", 4) as advance:
+        layout, files = settle(
+            workers, edge_rows, [(x, _open(workers, y)) for x, y in node_files(nodes)], given
+        )
+        chunks, layout = edge_lists.read_chunks(workers, chunks_of(workers, edge_rows), layout, given)
         advance()
-        ids = workers.map(NodeRows.ids, tables)
-        encoding = learn_encoding(workers, tables, roles.id_column, str(nodes or edges), options)
-        attributes, known, groups = encode_tables(workers, tables, encoding)
-        arrays = {"attributes": attributes, "known": known}
-        for name, dtype in (("node_type", np.int32), ("auxiliary", bool)):
-            arrays[name] = workers.map(partial(np.zeros, dtype=dtype), np.diff(bounds).tolist())
-        whole = workers.map(lambda band: Band(band, {"edges": None}), adjacency)
-        partitions = Partitions.join(workers, bounds, whole, arrays)
+        segments, numbers, matches = number_nodes(workers, edge_rows, chunks, layout, files, given)
+        sizes = Counter[str]()
+        for segment in segments:
+            sizes[segment.node_type] += segment.size
+        bounds = _bounds(workers, edge_rows, layout, files, sizes, given)
+        relations, records = edge_lists.relations_at(workers, chunks, numbers, bounds, layout)
+        del chunks, numbers
+        joined = edge_lists.bands(workers, relations, bounds)
         advance()
+        headers, pieces = pieces_of(workers, files, segments, bounds)
+        load = _load(edge_rows, layout, records, files, matches)
+        tables = NodeTables(workers, Headers(headers), pieces, bounds)
+        tables, type_sizes, codes = node_types(tables, sizes, relations, given, load["notes"])
+        del relations
+        arrays = {"node_type": codes, "auxiliary": workers.map(partial(np.zeros_like, dtype=bool), codes)}
+        partitions = Partitions.join(workers, bounds, joined.bands, arrays)
+        joined.bands.clear()
+        advance()
+        if fitted is None:
+            encoding = infer_encoding(tables, given, _links(partitions))
+        else:
+            encoding, notes = adapt_encoding(tables, given, fitted)
+            load["notes"] += notes
+        encoded, groups = encode(tables, encoding)
+        partitions = replace(partitions, arrays=arrays | encoded)
+        advance()
+    n_kept, n_entries = sum(count for count, _ in records), sum(joined.entries.values())
+    other = "the reverse of another edge" if len(joined.sizes) == 1 else "a pair that another edge joins"
+    merged = {
+        "repeats of an earlier edge": n_kept - n_entries,
+        other: n_entries - partitions.entries[-1] // 2,
+    }
+    load["edges"]["merged"] = {reason: int(count) for reason, count in merged.items() if count}
+    given.pop("model")
     return PartitionedGraph(
-        partitions, NodeIds(partitions, ids), roles.id_column, encoding, groups, tables, notes
+        partitions, tables, encoding, groups, type_sizes, joined.sizes, joined.directed, given, load
     )
 
 
-def _open(workers: Workers, path: str | os.PathLike[str]) -> Rows:
+def obstacle_to(edges: File, nodes: Any, options: Mapping[str, Any]) -> str | None:
+    """Why workers cannot read these files themselves, if the options or the first rows show a reason."""
+    for name in filter(options.get, NOT_ON_WORKERS):
+        return f"{flag_of(name)} needs all rows in one process."
+    paths = [Path(edges).expanduser(), *(path.expanduser() for _, path in node_files(nodes))]
+    for path in paths:
+        if path.exists() and not is_parquet_table(path):
+            return f"{path} is not a single table in Parquet."
+    if len(paths) == 1 and lists_nodes(Rows.open(edges).head(HEAD_ROWS), options):
+        return f"{edges} is a table of nodes, not an edge list."
+    return None
+
+
+def _open(workers: Workers, path: File) -> Rows:
     rows = Rows.open(path)
     workers.require_shared(rows.path)
     return rows
 
 
-def _roles(edge_file: Rows, node_file: Rows | None, options: TableOptions) -> Roles:
-    edge_head = edge_file.head(HEAD_ROWS)
-    node_head = None if node_file is None else node_file.head(0)
-    ends, id_column = end_columns(edge_head, options), _id_column(node_head, options)
-    with_ids = [edge_head.cells[name] for name in ends]
-    if node_head is not None:
-        with_ids.append(node_head.cells[id_column])
-    keys = Keys.between(with_ids, listed(options.get("missing")))
-    return Roles(ends, weight_column(edge_head, ends, options), id_column, keys)
-
-
-def _partition(
-    workers: Workers, edge_file: Rows, node_file: Rows | None, roles: Roles, options: TableOptions
-) -> tuple[np.ndarray, list[Future], list[Future], list[str]]:
-    """Number the nodes. Gives the partitions' bounds, their adjacency, their `NodeRows`, and notes."""
-    ends, weight, id_column, keys = roles
-    read = partial(read_chunk, columns=ends, weight=weight, keys=keys, options=options)
-    edge_chunks = workers.map(read, _chunks(workers, edge_file, ids_per_row=2))
-    table_chunks = [] if node_file is None else _chunks(workers, node_file, ids_per_row=1)
-    table_ids = workers.map(lambda rows: read_ids(id_column, keys, rows).drop_null(), table_chunks)
-    end_ids = workers.map(lambda chunk: chunk.ids, edge_chunks)
-    numbering = number_ids(workers, [*table_ids, *end_ids], max(len(table_ids), len(end_ids)))
-    n_nodes, skip = int(numbering.starts[-1]), len(table_chunks)
-    if not n_nodes:
-        raise InputError(f"The graph is empty: {edge_file.path} has no edges, and there are no nodes.")
-    notes, n_cells = _edge_notes(workers, edge_chunks, len(edge_file), [*ends, weight]), 0
-    if node_file is not None:
-        notes += _check_table(workers, node_file, id_column, table_ids, numbering)
-        n_cells = n_nodes * len(node_file.schema)
-    n_parts = workers.partition_count(graph_bytes(n_nodes, 2 * len(edge_file), n_cells))
-    bounds = equal_bounds(n_nodes, n_parts)
-    adjacency = bands(workers, edge_chunks, numbering.numbers[skip:], bounds)
-    added = workers.map(pa.Array.filter, end_ids, numbering.firsts[skip:])
-    tables = node_rows(workers, id_column, keys, table_chunks, added, numbering.starts, bounds)
-    return bounds, adjacency, tables, notes
-
-
-def _id_column(head: Table | None, options: TableOptions) -> str:
-    given = options.get("id")
-    if head is None:
-        if given is not None:
-            raise InputError("--id describes a node table, but none was given with --nodes.")
-        return "id"
-    if given is not None:
-        return head.column(given, "--id")
-    if called_id := named(head.names, IDS):
-        return called_id[0]
-    if pa.types.is_floating(head.cells.schema.types[0]):
+def _bounds(
+    workers: Workers,
+    edge_rows: Rows,
+    layout: Layout,
+    files: Mapping[str, NodeFile],
+    sizes: Counter[str],
+    options: Mapping[str, Any],
+) -> np.ndarray:
+    """The partitions' first nodes, then the count of all."""
+    if not (n_nodes := sizes.total()):
+        raise InputError(f"The graph is empty: {edge_rows.path} has no edges, and there are no nodes.")
+    n_pairs = np.prod(list(sizes.values())) if layout.two_mode else n_nodes**2 / 2
+    undecided = layout.roles.values and layout.roles.weight is None and options.get("weight") is None
+    if undecided and len(edge_rows) > max(SAMPLED_ROWS, 0.85 * n_pairs) > 0.1 * len(edge_rows):
         raise InputError(
-            f"Cannot tell which column of {head.name} is the id: {some(head.names, 12)}. Pass --id."
+            f"{edge_rows.path} may list all pairs of nodes, with 0 for no tie. Name the column of the ties "
+            "with --weight, or pass --weight none if every row is an edge."
         )
-    return head.names[0]
+    width = sum(len(file.header.names) + sum(file.vectors.values()) for file in files.values())
+    n_entries = 2 * len(edge_rows) * (2 + len(layout.roles.values) / 2)
+    return equal_bounds(n_nodes, workers.partition_count(graph_bytes(n_nodes, n_entries, n_nodes * width)))
 
 
-def _chunks(workers: Workers, rows: Rows, ids_per_row: int) -> list[Rows]:
-    count = workers.partition_count(BYTES_PER_ID_READ * ids_per_row * len(rows))
-    return [rows[span] for span in spans_between(equal_bounds(len(rows), count))] or [rows]
+def _links(partitions: Partitions) -> sparse.coo_array:
+    """The edges that one machine looks at to judge a column."""
+    n_entries, n_nodes = int(partitions.entries[-1]), int(partitions.bounds[-1])
+    entries = np.arange(0, n_entries, max(1, n_entries // (2 * MOST_PAIRS)))
+    sources, targets, weights = partitions.edges_at(partitions.adjacency, partitions.entries, entries)
+    return sparse.coo_array((weights, (sources, targets)), (n_nodes, n_nodes))
 
 
-def _edge_notes(workers: Workers, chunks: list[Future], n_rows: int, columns: list[str | None]) -> list[str]:
-    dropped = sum(workers.gather(lambda chunk: Counter(chunk.dropped), chunks), Counter[str]())
-    used = ", ".join(repr(name) for name in columns if name)
-    changes = "".join(f"; {count:,} dropped ({reason})" for reason, count in dropped.items())
-    return [f"{n_rows:,} rows of edges were read from the columns {used}{changes}."]
-
-
-def _check_table(
-    workers: Workers, rows: Rows, id_column: str, table_ids: list[Future], numbering: Numbering
-) -> list[str]:
-    """Refuse ids that repeat or that match no edge's, and say how many rows and nodes lack a partner."""
-    skip = len(table_ids)
-    for repeated in workers.gather(
-        lambda ids, first: ids.filter(~first)[:1].to_pylist(), table_ids, numbering.firsts[:skip]
-    ):
-        if repeated:
-            raise InputError(
-                f"{rows.path} has several rows with the id {repeated[0]!r}. "
-                f"Keep one row per node or, if {id_column!r} is not the id, pass --id."
-            )
-    n_listed = int(numbering.starts[skip])
-    n_added = int(numbering.starts[-1]) - n_listed
-    if (
-        n_listed
-        and n_added
-        and not any(workers.gather(lambda numbers: (numbers < n_listed).any(), numbering.numbers[skip:]))
-    ):
-        raise InputError(
-            f"None of the edges' ids is in column {id_column!r} of {rows.path}. "
-            "Check the files, or name the columns with --id, --source and --target."
-        )
-    counts = {
-        "rows of the node table have no id, and are dropped": len(rows) - n_listed,
-        "ids in the edges are not in the node table": n_added,
+def _load(
+    edge_rows: Rows,
+    layout: Layout,
+    records: list[tuple[int, Table]],
+    files: Mapping[str, NodeFile],
+    matches: Counter[str],
+) -> dict[str, Any]:
+    """The account of the load, in the form that `Graph` keeps."""
+    dropped = dict(sum((Counter(table.dropped) for _, table in records), Counter[str]()))
+    edges = {
+        "name": str(edge_rows.path),
+        "rows": len(edge_rows),
+        "dropped": dropped,
+        **layout.roles._asdict(),
     }
-    return [f"{count:,} {fact}." for fact, count in counts.items() if count]
+    counted = Counter[str]()
+    for note in (note for _, table in records for note in table.notes):
+        count, fact = re.findall(r"(?s)^([\d,]+(?= ))?(.*)", note)[0]
+        counted[fact] += int(count.replace(",", "") or 0)
+    notes = [f"{count:,}" * bool(count) + fact for fact, count in counted.items()]
+    load = {"edges": edges, "notes": notes + [x for file in files.values() for x in file.header.notes]}
+    tables = [
+        file.header.record(id=file.header.id_column) | {"rows": sum(map(len, file.chunks))}
+        for file in files.values()
+        if file.chunks
+    ]
+    if tables:
+        in_edges, matched = matches.pop("in_edges", 0), matches.pop("matched", 0)
+        rate = matched / in_edges if in_edges else 1.0
+        ids = {"in_edges": in_edges, "matched": matched, "match_rate": rate, "respelt": dict(matches)}
+        load |= {"tables": tables, "ids": ids}
+    return load

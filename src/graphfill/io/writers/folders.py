@@ -19,7 +19,9 @@ def _entry(file: Path) -> str:
 def is_our_file(file: Path) -> bool:
     """Whether a file is as `writing_folder` left it."""
     listing = file.with_name(LISTING)
-    return listing.is_file() and (file == listing or _entry(file).encode() in listing.read_bytes())
+    if not (listing.is_file() and file.is_file()):
+        return False
+    return file == listing or _entry(file).encode() in listing.read_bytes()
 
 
 @contextmanager

@@ -1,0 +1,227 @@
+"""The graph that `graphfill.read_partitioned` gives."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from graphfill.columns import Encoding
+from graphfill.evidence import node_evidence
+from graphfill.graph import account
+from graphfill.graph.filling import filled_run
+from graphfill.graph.graph import Graph
+from graphfill.graph.partitioned.encoding import adapt_encoding, encode
+from graphfill.graph.partitioned.node_tables import Headers, NodeTables, Piece
+from graphfill.graph.partitioned.results import PartitionedTable
+from graphfill.ingest.encoding import IGNORED
+from graphfill.ingest.names import distinct_names
+from graphfill.ingest.node_table import NodeTable
+from graphfill.matrices import Matrix
+
+if TYPE_CHECKING:
+    from graphfill.compute.partitions import Partitions
+
+Result = PartitionedTable | dict[str, PartitionedTable]
+"""One table, or one for each node type that has a table of its own."""
+
+
+@dataclass(frozen=True)
+class NodeIds:
+    """The ids of a partitioned graph. Indexing with an array of row numbers fetches just those."""
+
+    graph: "PartitionedGraph"
+
+    def __getitem__(self, rows: np.ndarray) -> np.ndarray:
+        tables = self.graph.tables
+        names = [x.names[x.table.id_column] for x in tables.headers.empty.parts.values()]
+        distinct, places = np.unique(rows, return_inverse=True)
+        return np.asarray(tables.take(distinct, names or [tables.headers.empty.id_column]).ids())[places]
+
+
+@dataclass(frozen=True, repr=False)
+class PartitionedGraph:
+    """A graph that `graphfill.read_partitioned` has spread over a cluster.
+
+    `Clusterer` and `Imputer` take it in place of a `Graph`. Their arrays with a row per node are then Dask
+    arrays, and the filled table is a `PartitionedTable`, or a dict of them by node type.
+
+    Attributes
+    ----------
+    n_nodes, n_edges, n_columns, groups, encoding, column_names, column_weights : as for `Graph`
+    type_names, relation_names, options, load : as for `Graph`
+    type_sizes, relation_sizes : dict from a name to its count of nodes, or of edges
+    ids : NodeIds
+    notes : list of str
+        What the reader left out or assumed.
+    """
+
+    partitions: "Partitions"
+    tables: NodeTables
+    encoding: Encoding
+    groups: np.ndarray
+    type_sizes: dict[str, int]
+    relation_sizes: dict[str, int]
+    was_directed: bool
+    options: Mapping[str, Any]
+    load: dict[str, Any]
+
+    @property
+    def n_nodes(self) -> int:
+        return int(self.partitions.bounds[-1])
+
+    @property
+    def n_edges(self) -> int:
+        return int(self.partitions.entries[-1]) // 2
+
+    @property
+    def n_columns(self) -> int:
+        return self.encoding.n_columns
+
+    @property
+    def type_names(self) -> list[str]:
+        return list(self.type_sizes)
+
+    @property
+    def relation_names(self) -> list[str]:
+        return list(self.relation_sizes)
+
+    @property
+    def column_names(self) -> pd.Index:
+        return pd.Index(self.encoding.column_names)
+
+    @property
+    def column_weights(self) -> np.ndarray:
+        return self.encoding.column_weights
+
+    @property
+    def ids(self) -> NodeIds:
+        return NodeIds(self)
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self.load["notes"], *(x for field in self.encoding.fields for x in field.remarks())]
+
+    def tabular(self) -> tuple[NodeTable, Encoding]:
+        """The node table without its rows, and its encoding."""
+        return self.tables.headers.empty, self.encoding
+
+    find_fields = Graph.find_fields
+
+    def cells(self, names: Sequence[str], rows: np.ndarray) -> pa.Table:
+        """Fetch the user's cells in these columns and rows; null where one does not apply or is absent."""
+        own = [self.tables.headers.empty.own_name(name) for name in names]
+        distinct, places = np.unique(rows, return_inverse=True)
+        cells = self.tables.take(distinct, list(filter(None, own))).cells
+        return pa.table([cells[x].take(places) if x else pa.nulls(len(rows)) for x in own], names=list(names))
+
+    def with_encoding(self, encoding: Encoding) -> Self:
+        """This graph with its table encoded as another's was."""
+        if encoding.fields != self.encoding.fields:
+            encoding = adapt_encoding(self.tables, self.options, encoding)[0]
+        if encoding.fields == self.encoding.fields:
+            return replace(self, encoding=encoding)
+        arrays, groups = encode(self.tables, encoding)
+        partitions = replace(self.partitions, arrays=self.partitions.arrays | arrays)
+        return replace(self, partitions=partitions, encoding=encoding, groups=groups)
+
+    def assignments(self, probabilities: Any) -> Result:
+        """Each node's id, `cluster`, `confidence` and `evidence`, from a clusterer's probabilities."""
+        parts = self.partitions
+        return self._by_type(_assign, parts.shards(probabilities), parts.arrays["known"], parts.adjacency)
+
+    def filled_table(self, estimates: Any) -> Result:
+        """The user's table with its gaps filled from a Dask array shaped like the attributes."""
+        parts = self.partitions
+        shards = parts.shards(estimates) if self.n_columns else parts.arrays["attributes"]
+        return self._by_type(
+            partial(_fill, self.encoding, self.type_names), parts.arrays["node_type"], shards
+        )
+
+    def _by_type(self, function: Callable[..., Iterable[pa.Table]], *columns: Sequence[Any]) -> Result:
+        """``function(headers, pieces, first row, *items)`` makes one table's rows in one partition."""
+        headers, tables, start = self.tables.headers, {}, 0
+        sizes = self.type_sizes if headers.empty.parts else dict.fromkeys(headers.tables, self.n_nodes)
+        for name, size in sizes.items():
+            arguments: dict[int, Sequence[Any]] = {
+                part: [self.tables.pieces[part], max(0, start - span.start), *(x[part] for x in columns)]
+                for part, span in enumerate(self.partitions.spans)
+                if span.start < start + size and start < span.stop
+            }
+            runs = partial(_of_type, function, headers, name)
+            tables[name], start = PartitionedTable(self.tables.workers, runs, arguments), start + size
+        return tables if headers.empty.parts else next(iter(tables.values()))
+
+    def summary(self) -> str:
+        """What the graph holds and how it was loaded, in words."""
+        parts, (header, encoding) = self.partitions, self.tabular()
+        types = {name for field in encoding.fields for name in field.node_types or self.type_names}
+        count = partial(_counts, np.isin(self.type_names, list(types or self.type_names)))
+        columns = parts.adjacency, parts.arrays["known"], parts.arrays["node_type"]
+        isolated, lacking, weighted = np.sum(parts.workers.gather(count, *columns), axis=0).tolist()
+        details = {
+            name: {"kind": "identifier", "role": IGNORED if reason == IGNORED else "carried"}
+            for name, reason in encoding.carried.items()
+            if name not in header.added
+        }
+        facts = {
+            "nodes": self.n_nodes,
+            "edges": self.n_edges,
+            "isolated_nodes": isolated,
+            "nodes_without_attributes": lacking,
+            "node_types": self.type_sizes,
+            "relations": {name: {"edges": size} for name, size in self.relation_sizes.items()},
+            "column_details": details | {x.name: {"kind": x.kind, "role": "filled"} for x in encoding.fields},
+            "weighted": bool(weighted),
+            "directed_input": self.was_directed,
+            "degree": None,
+            "load": self.load | {"notes": self.notes},
+        }
+        return f"{account.describe(facts, full=False)}\nPartitions: {len(parts.spans)}"
+
+    def __repr__(self) -> str:
+        return f"PartitionedGraph({self.n_nodes:,} nodes, {self.n_edges:,} edges, {self.n_columns:,} columns)"
+
+
+def _counts(described: np.ndarray, links: Any, known: np.ndarray, codes: np.ndarray) -> list[int]:
+    isolated, lacking = np.diff(links.matrix.indptr) == 0, described[codes] & ~known.any(axis=1)
+    return [int(isolated.sum()), int(lacking.sum()), links.weighted]
+
+
+def _of_type(
+    function: Callable[..., Iterable[pa.Table]], headers: Headers, name: str, pieces: list[Piece], *rest: Any
+) -> Iterable[pa.Table]:
+    return function(headers, [piece for piece in pieces if piece.node_type == name], *rest)
+
+
+def _assign(
+    headers: Headers, pieces: list[Piece], start: int, probabilities: Any, known: np.ndarray, links: Any
+) -> Iterator[pa.Table]:
+    results = {
+        "cluster": probabilities.argmax(axis=1),
+        "confidence": probabilities.max(axis=1),
+        "evidence": node_evidence(np.asarray(known.any(axis=1)), np.diff(links.matrix.indptr) > 0),
+    }
+    for _, ids in headers.runs(pieces, ()):
+        rows = slice(start, start := start + len(ids))
+        name = distinct_names([*results, *ids.column_names])[-1]
+        yield pa.table({name: ids[0], **{column: values[rows] for column, values in results.items()}})
+
+
+def _fill(
+    encoding: Encoding,
+    type_names: list[str],
+    headers: Headers,
+    pieces: list[Piece],
+    start: int,
+    codes: np.ndarray,
+    estimates: Matrix,
+) -> Iterator[pa.Table]:
+    for node_type, run in headers.runs(pieces):
+        table, rows = headers.join([(node_type, run)]), slice(start, start := start + len(run))
+        types = pd.Categorical.from_codes(codes[rows], type_names)
+        cells = filled_run(table, encoding, slice(0, len(run)), estimates[rows], types)
+        yield table.split(cells)[node_type] if table.parts else cells
