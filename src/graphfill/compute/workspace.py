@@ -172,7 +172,8 @@ class Workspace(ABC):
     def directions(self) -> list[Direction]:
         """Every way to follow the relations that says more than the undirected adjacency does."""
         answers = self._ask_edges(relations.informative_directions)
-        return [direction for direction in answers[0] if any(answer[direction] for answer in answers)]
+        # Dask sends the keys of a dict as plain tuples.
+        return [Direction(*key) for key in answers[0] if any(answer[key] for answer in answers)]
 
     def along(self, direction: Direction) -> Self:
         """This workspace with one relation as its adjacency: row i reaches the targets of node i.

@@ -178,21 +178,22 @@ def _given_counts(relations: dict[str, Relation], span: slice) -> pd.DataFrame:
 
 def _band(names: list[str], weighted: bool, relations: dict[str, Relation], span: slice) -> Band:
     def leaving(matrix: sparse.csr_array) -> sparse.csr_array:
-        return matrix[span].astype(np.float32, copy=False)
+        return matrix[span]
 
     def arriving(matrix: sparse.csr_array) -> sparse.csr_array:
-        return matrix[:, span].T.tocsr().astype(np.float32, copy=False)
+        return matrix[:, span].T.tocsr()
 
     own = {name: relations[name] for name in names} or {NO_EDGES: next(iter(relations.values()))}
     stored: Relations = {}
     for name, (matrix, values, directed, _) in own.items():
-        arcs = Arcs(matrix.maximum(matrix.T).tocsr() if directed is False else matrix, values)
+        weights = matrix.maximum(matrix.T).tocsr() if directed is False else matrix
+        arcs = Arcs(weights.astype(np.float32, copy=False), values)
         forward, backward = (arcs.rearranged(side) for side in (leaving, arriving))
         stored[name] = forward, backward, 1.0
     if len(own) > 1:
         matrices = [relation.matrix for relation in own.values()]
         joined = reduce(add, (x.astype(np.float32) for x in matrices)) if weighted else union(matrices)
-        return Band(leaving(joined).maximum(arriving(joined)), stored)
+        return Band(leaving(joined).maximum(arriving(joined)).astype(np.float32), stored)
     return Band(forward.weights.maximum(backward.weights), stored)
 
 

@@ -166,7 +166,7 @@ def _node_sample(
 
 def _may_name(column: pa.ChunkedArray) -> bool:
     if pa.types.is_floating(column.type):
-        return not np.nan_to_num(np.asarray(column, float) % 1).any()
+        return not (np.nan_to_num(np.asarray(column, float)) % 1).any()
     return not pa.types.is_nested(column.type)
 
 
