@@ -228,8 +228,8 @@ def test_profiles_are_in_the_users_units_and_from_known_values():
         inside = model.labels_ == cluster
         [income] = profile["attributes"]
         assert income["name"] == "income"
-        assert income["inside"] == pytest.approx(table.income[inside].mean(), rel=1e-4)
-        assert income["outside"] == pytest.approx(table.income[~inside].mean(), rel=1e-4)
+        assert income["inside"] == pytest.approx(table.income[inside].median(), rel=1e-4)
+        assert income["outside"] == pytest.approx(table.income[~inside].median(), rel=1e-4)
         assert profile["observed_share"] == pytest.approx(table.income[inside].notna().mean())
         assert inside[graph.ids.get_indexer(profile["members"])].all()
         assert cluster_profiles(graph, model.labels_, model.embedding_)[cluster].items() <= profile.items()
