@@ -49,13 +49,8 @@ def _texts(table: Table, column: str) -> pa.Array:
 
 
 def _shares_ids(own: Table, table: Table) -> bool:
-    return bool(
-        flags(
-            pc.is_in(
-                _texts(table, (named(table.names, ["id"]) or table.names)[0]), _texts(own, str(own.id_column))
-            )
-        ).any()
-    )
+    listed = _texts(table, (named(table.names, ["id"]) or table.names)[0])
+    return bool(flags(pc.is_in(listed, _texts(own, str(own.id_column)))).any())
 
 
 def _rename_ends(edges: Table, own: Table, old: pa.Array, new: pa.Array, options: Mapping[str, Any]) -> None:
@@ -87,15 +82,16 @@ def _joined(edges: Table, own: Table, table: Table, options: Mapping[str, Any]) 
     """`table`, then the file's other nodes, with the file's attributes as further columns."""
     own.id_column = own_key = own.id_column or (named(own.names, ["id"]) or own.names)[0]
     ids = id_texts(one_row_per_node(own, options))
-    # A table may know the nodes by their names or, beside a matrix, count them from 0 instead of 1.
+    # A table may know the nodes by their names or, beside a matrix, count them from 1 instead of 0, or back.
     usual = ["label", "name", plain(str(options.get("id") or table.names[0]))]
     namings = {
         name: texts
         for name in [own_key, *named(own.names, usual)]
         if _tells_apart(texts := _texts(own, name))
     }
-    if pa.types.is_integer(own.cells[own_key].type) and ids[0].as_py() == "1":
-        namings[""] = id_texts(pc.subtract(own.cells[own_key].combine_chunks(), 1))
+    numbers = own.cells[own_key].combine_chunks()
+    if own.names == [own_key] and pa.types.is_integer(numbers.type) and numbers[:1].to_pylist() in ([0], [1]):
+        namings[""] = id_texts(pc.add(numbers, 1 - 2 * numbers[0].as_py()))
     table.id_column = key = id_column(table, pa.concat_arrays(list(namings.values())).unique(), options)
     listed = id_texts(one_row_per_node(table, options))
     places = f"{own.name} and {table.name}"
@@ -103,10 +99,9 @@ def _joined(edges: Table, own: Table, table: Table, options: Mapping[str, Any]) 
     rows, respelt = match_ids(namings[chosen], listed, places)
     if (rows < 0).all():
         raise InputError(f"The ids in {places} do not match. Name the table's id column with --id.")
-    table.notes += [
-        *own.notes,
-        *(f"{count:,} ids matched despite {cause}." for cause, count in respelt.items()),
-    ]
+    table.notes += own.notes + [f"{count:,} ids matched despite {cause}." for cause, count in respelt.items()]
+    if not chosen:
+        table.notes.append(f"{table.name} counts the nodes of {own.name} from {namings[chosen][0]}.")
     table.notes.append(f"{(rows >= 0).sum():,} of the {len(rows):,} nodes in {own.name} are in {table.name}.")
     others = np.flatnonzero(rows < 0)
     rows[others] = len(listed) + np.arange(len(others))
@@ -132,8 +127,6 @@ def _joined(edges: Table, own: Table, table: Table, options: Mapping[str, Any]) 
     if edges.id_groups and table.node_type:
         source, target = (table.node_type if x == own.node_type else x for x in edges.id_groups)
         edges.id_groups = source, target
-    table.cells, table.node_type = (
-        pa.table(left.columns + right.columns, names=names),
-        table.node_type or own.node_type,
-    )
+    table.cells = pa.table(left.columns + right.columns, names=names)
+    table.node_type = table.node_type or own.node_type
     return table

@@ -12,6 +12,7 @@ from scipy import sparse
 from graphfill.errors import InputError
 from graphfill.graph import Graph
 from graphfill.ingest.intake import assemble_source, matrix_tables
+from graphfill.ingest.names import some
 from graphfill.ingest.nodes import first_id
 from graphfill.ingest.options import ReadOptions, TableOptions, check_options, flag_of, node_files
 from graphfill.ingest.table import Table
@@ -122,8 +123,13 @@ def _matrix_graph(
 
 def _with_matrix(graph: Graph, path: Path, options: ReadOptions) -> Graph:
     """`graph` with a matrix as its attributes. Row i belongs to the node numbered i, from 0 or from 1."""
-    if graph.n_columns or len(graph.type_names) > 1:
-        raise InputError(f"The graph has attributes or node types of its own, so it cannot take {path} too.")
+    if graph.n_columns:
+        raise InputError(f"The graph has attributes of its own, so it cannot take {path} too.")
+    if not graph.ids.is_unique:
+        raise InputError(
+            f"The rows of {path} may belong to any of the node types {some(graph.type_names)}. Give a table "
+            "with ids, as in --nodes TYPE=FILE, or pass --end-types same if the types are one."
+        )
     attributes = MATRICES[format_of(path)](existing(path)).adjacency
     n_rows = attributes.shape[0] if attributes.ndim else 0
     first = first_id(pa.array(graph.ids.astype(str), pa.string()), n_rows, str(path), options)
@@ -138,9 +144,9 @@ def _with_matrix(graph: Graph, path: Path, options: ReadOptions) -> Graph:
     )
     result.relations, result.edge_values = {}, {}
     for name, matrix in graph.relations.items():
-        result.relations[name] = (
-            result.adjacency if matrix is graph.adjacency else renumbered(matrix, matrix.data)
-        )
+        undirected = matrix is graph.adjacency
+        result.relations[name] = result.adjacency if undirected else renumbered(matrix, matrix.data)
         result.edge_values[name] = {x: renumbered(matrix, y).data for x, y in graph.edge_values[name].items()}
-    result.load, result.was_directed = graph.load, graph.was_directed
+    result.was_directed, result.declares_direction = graph.was_directed, graph.declares_direction
+    result.load = graph.load
     return result
