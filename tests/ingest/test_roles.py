@@ -2,6 +2,7 @@
 
 from itertools import combinations, permutations, product
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -185,14 +186,64 @@ def test_a_workbooks_first_sheet_is_the_edges_if_no_key_joins_the_sheets(tmp_pat
 
 
 def test_a_table_keyed_by_name_joins_a_graph_file(saved, tmp_path):
-    import networkx as nx
-
     peer = nx.path_graph(3)
     nx.set_node_attributes(peer, dict(enumerate(["al", "bo", "cy"])), "name")
     nx.write_graphml(peer, tmp_path / "g.graphml")
     graph = read(tmp_path / "g.graphml", saved(pd.DataFrame({"name": ["bo", "al"], "age": [30, 40]})))
     assert dict(zip(graph.ids, graph.degrees, strict=True)) == {"bo": 2, "al": 1, "cy": 1}
     assert graph.table.columns.tolist() == ["name", "age"]
+
+
+@pytest.mark.parametrize(
+    ("columns", "ids"),
+    [
+        ({"person": ["BO", "AL"]}, ["BO", "AL"]),
+        ({"": [1, 2], "who": ["bo", "al"]}, ["bo", "al"]),
+        ({"id": [0, 2], "who": ["bo", "al"]}, ["bo", "al"]),
+        ({"id": [1, 0], "who": ["bo", "al"]}, ["1", "0"]),
+    ],
+)
+def test_names_under_any_header_outweigh_numbers_that_contradict_them(saved, tmp_path, columns, ids):
+    peer = nx.path_graph(3)
+    nx.set_node_attributes(peer, dict(enumerate(["al", "bo", "cy"])), "title")
+    nx.write_graphml(peer, tmp_path / "g.graphml")
+    graph = read(tmp_path / "g.graphml", saved(pd.DataFrame(columns).assign(age=[30, 40])))
+    assert (graph.ids[:2].tolist(), graph.degrees.tolist()) == (ids, [2, 1, 1])
+
+
+def test_a_table_knows_the_nodes_that_networkx_renumbered_by_their_labels(saved, tmp_path):
+    nx.write_gml(nx.star_graph([2, 0, 1, 3]), tmp_path / "g.gml")
+    graph = read(tmp_path / "g.gml", saved(pd.DataFrame({"id": range(4), "age": [30, 40, 50, 60]})))
+    assert graph.degrees.tolist() == [1, 1, 3, 1]
+
+
+def test_every_edge_of_a_graph_object_is_a_tie():
+    peer = nx.complete_graph(6)
+    nx.set_edge_attributes(peer, {edge: sum(edge) % 2 for edge in peer.edges}, "colour")
+    assert Graph.from_networkx(peer).n_edges == 15
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_table_beside_a_matrix_may_count_from_0_or_1(saved, tmp_path, first):
+    matrix = np.array([[0, 1, 1], [1, 0, 0], [1, 0, 0]])
+    np.save(tmp_path / "m.npy", matrix)
+    scipy_io.mmwrite(tmp_path / "m.mtx", sparse.coo_array(matrix))
+    nodes = saved(pd.DataFrame({"id": np.array([2, 0, 1]) + first, "age": [30, 40, 50]}))
+    for name in ("m.npy", "m.mtx"):
+        assert read(tmp_path / name, nodes).degrees.tolist() == [1, 2, 1]
+
+
+def test_rows_without_ids_need_one_numbering(saved, tmp_path):
+    np.save(tmp_path / "x.npy", np.arange(1.0, 5)[:, None])
+    edges = pd.DataFrame({"user": [0, 1, 1], "item": [3, 2, 3]})
+    assert read(saved(edges), tmp_path / "x.npy").degrees.tolist() == [1, 2, 1, 2]
+    with pytest.raises(InputError, match="--nodes TYPE=FILE"):
+        read(saved(edges.assign(item=[1, 0, 1])), tmp_path / "x.npy")
+
+
+def test_a_stray_word_among_weights_is_pointed_out():
+    with pytest.raises(InputError, match="row 20: the weight 'ca 3'"):
+        Graph.from_frames(RING.assign(count=["2"] * 19 + ["ca 3"]))
 
 
 def test_a_signed_matrix_is_read_without_weights(tmp_path):

@@ -127,6 +127,17 @@ def test_ends_that_one_table_covers_are_one_space_unless_they_count_apart():
     assert Graph.from_frames(random_ends("user_id", "movie_id"), everyone).n_nodes == 29 + 49
 
 
+def test_padding_and_letter_case_make_no_other_ids_types_or_relations():
+    ratings = RATINGS.astype(str).assign(
+        movie_id=[" 1", " 2", " 3", "1 "], type=["saw", "Saw", "saw", "owns"]
+    )
+    nodes = pd.concat([USERS.assign(type=["user", "User", "user"]), MOVIES.assign(type="movie")])
+    graph = Graph.from_frames(ratings, nodes.reset_index(drop=True))
+    assert (graph.type_names, graph.relation_names) == (["user", "movie"], ["saw", "owns"])
+    assert pairs(graph, "saw") | pairs(graph, "owns") == rated()
+    assert pairs(Graph.from_frames(ratings.drop(columns="type"))) == rated(RATINGS.astype(str))
+
+
 def test_each_row_may_name_the_types_of_its_ends():
     edges = RATINGS.set_axis(["source", "target", "x"], axis=1).assign(
         source_type="user", target_type="movie"

@@ -62,7 +62,7 @@ def assemble(edges: Table, nodes: list[Table], options: Mapping[str, Any]) -> As
     else:
         table = stacked(tables) if len(tables) > 1 else next(iter(tables.values()))
     if not len(table.cells):
-        raise InputError(f"The graph is empty: {edges.name} has no edges, and there are no nodes.")
+        raise InputError(f"{edges.name}: the graph is empty. It has no edges and no nodes.")
     sources, targets = places[spaces.sources, ends.sources], places[spaces.targets, ends.targets]
     relations = split_relations(edges, data, sources, targets, len(table.cells))
     records = [record | {"id": own.id_column} for record, own in zip(records, nodes, strict=True)]

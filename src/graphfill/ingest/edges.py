@@ -19,7 +19,7 @@ from graphfill.ingest.names import IDS, TIES, TOTALS, WEIGHTS, named, plain, som
 from graphfill.ingest.nodes import BLANK, FILTERED
 from graphfill.ingest.options import listed
 from graphfill.ingest.roles import HEAD_ROWS, MOST_CANDIDATES, EdgeRoles, row_numbers
-from graphfill.ingest.table import Table
+from graphfill.ingest.table import Table, folded
 
 MOST_RELATIONS = 32
 _DISTANCES = {"distance", "dist", "length", "miles", "km", "cost", "time", "minutes", "duration"}
@@ -119,6 +119,9 @@ def read_ends(edges: Table, roles: EdgeRoles) -> Ends:
         which = pointed.index(True)
         columns[which] = pc.replace_substring_regex(columns[which], r"\.0\s*$", "")
     both = Cells.of(pa.chunked_array(columns[0].chunks + columns[1].chunks, columns[0].type))
+    if is_text(both.values.type) and not both.texts.equals(both.values):
+        unpadded = Cells.of(both.texts)
+        both = Cells(unpadded.values, both.spread(unpadded.codes, -1))
     return Ends(both.values, both.codes[: len(edges.cells)], both.codes[len(edges.cells) :])
 
 
@@ -197,8 +200,7 @@ def _as_numbers(cells: Cells) -> pa.Array:
 
 def _relations(cells: Cells) -> EdgeData:
     """A relation for each of the commonest values, and one for all other rows."""
-    texts = Cells.of(pc.if_else(pc.equal(cells.texts, ""), None, cells.texts))
-    cells = Cells(texts.values, cells.spread(texts.codes, -1))
+    cells = folded(cells.without({""}))
     common = np.sort(np.argsort(-cells.counts, kind="stable")[: MOST_RELATIONS - 1])
     places = np.full(len(cells.values), len(common), np.int8)
     places[common] = np.arange(len(common))
@@ -208,6 +210,9 @@ def _relations(cells: Cells) -> EdgeData:
 
 def tie_column(edges: Table, roles: EdgeRoles, ends: Ends, two_mode: bool) -> str | None:
     """The column that has 0 for no tie: one of any name in a list of all pairs, or one that is called so."""
+    if edges.ends:
+        # A graph file or another library's graph lists only what is an edge.
+        return None
     apart = ((ends.sources != ends.targets)[:HEAD_ROWS] | two_mode).nonzero()[0]
     spare, ties = {*roles[:2], *row_numbers(edges)}, []
     for name in edges.names[:MOST_CANDIDATES]:
@@ -235,8 +240,8 @@ def _has_all_pairs(ends: Ends, two_mode: bool) -> bool:
     """Whether nearly every pair within each connected part has a row, as in a survey of school classes."""
     from scipy.sparse.csgraph import connected_components
 
-    size = len(ends.values) + 1
-    rows, columns = ends.sources % size, ends.targets % size + size * two_mode
+    size, whole = len(ends.values), (ends.sources >= 0) & (ends.targets >= 0)
+    rows, columns = ends.sources[whole], ends.targets[whole] + size * two_mode
     pairs = sparse.csr_array((np.ones(len(rows), bool), (rows, columns)), shape=(2 * size, 2 * size))
     pairs = sparse.triu(pairs + pairs.T, 1)
     parts = connected_components(pairs, directed=False)[1]

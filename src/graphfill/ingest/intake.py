@@ -79,6 +79,8 @@ def from_frames(edges: Any, nodes: Any, options: Mapping[str, Any]) -> Assembly:
 def _node_frames(nodes: Any) -> list[Table]:
     if isinstance(nodes, Mapping):
         return [node_frame(frame, str(name)) for name, frame in nodes.items()]
+    if isinstance(nodes, list | tuple) and any(hasattr(frame, "columns") for frame in nodes):
+        raise InputError('Name the type of each node table, as in {"user": users, "movie": movies}.')
     return [] if nodes is None else [node_frame(nodes)]
 
 

@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphfill.columns.cells import flags
+from graphfill.columns.cells import flags, matches
 from graphfill.errors import InputError
-from graphfill.ingest.ids import id_texts, match_ids
+from graphfill.ingest.ids import id_texts, loosely, match_ids
 from graphfill.ingest.names import distinct_names, named, plain, some
 from graphfill.ingest.nodes import one_row_per_node
-from graphfill.ingest.nouns import are_alike
-from graphfill.ingest.roles import end_columns, id_column
+from graphfill.ingest.nouns import are_alike, is_key
+from graphfill.ingest.roles import MOST_CANDIDATES, counts_rows, end_columns, id_column, row_numbers
 from graphfill.ingest.spaces import type_of
 from graphfill.ingest.table import Table
 
@@ -78,30 +78,63 @@ def _rekeyed(edges: Table, own: Table, options: Mapping[str, Any]) -> Table:
     return own
 
 
+def _namings(own: Table, ids: pa.Array) -> dict[str, pa.Array]:
+    """How a table may know a file's nodes: by id, by a name, or ("") counted from the other base."""
+    namings, numbers = {str(own.id_column): ids}, own.cells[str(own.id_column)].combine_chunks()
+    if len(own.names) == 1 and pa.types.is_integer(numbers.type) and numbers[:1].to_pylist() in ([0], [1]):
+        namings[""] = id_texts(pc.add(numbers, 1 - 2 * numbers[0].as_py()))
+    for name in own.names[:MOST_CANDIDATES]:
+        texts, called_so = _texts(own, name), plain(name) in ("label", "name") or is_key(name)
+        if name not in namings and (called_so or matches(texts, r"\pL{2}").all()) and _tells_apart(texts):
+            namings[name] = texts
+    return namings
+
+
+def _best_naming(
+    own: Table, namings: dict[str, pa.Array], table: Table, options: Mapping[str, Any]
+) -> tuple[str, str]:
+    """A naming and the table's column that has it: the file's ids, unless names pair the rows otherwise."""
+    found, errors = {}, []
+    for naming, texts in namings.items():
+        try:
+            key = id_column(table, texts, options)
+        except InputError as error:
+            errors.append(error)
+        else:
+            found[naming] = (
+                key,
+                np.array(pc.index_in(loosely(texts), loosely(_texts(table, key))).fill_null(-1)),
+            )
+    if not found:
+        raise errors[0]
+    hits = {naming: (rows >= 0).sum() for naming, (_, rows) in found.items()}
+    first = max(hits, key=lambda naming: (naming == own.id_column, hits[naming]))
+    # NetworkX numbers a file's nodes as they come, and keeps their true ids as labels.
+    counted = counts_rows(own.cells[str(own.id_column)])
+    for naming in sorted(hits, key=hits.__getitem__, reverse=True):
+        (key, rows), (first_key, first_rows) = found[naming], found[first]
+        needed = hits[first] + (not (counted and naming)) if key == first_key else hits[first] / 2
+        contradicts = ((rows >= 0) & (rows != first_rows)).sum() > hits[naming] / 2
+        if hits[naming] >= needed and (contradicts or first_key in {*row_numbers(table)} - {key}):
+            return naming, key
+    return first, found[first][0]
+
+
 def _joined(edges: Table, own: Table, table: Table, options: Mapping[str, Any]) -> Table:
     """`table`, then the file's other nodes, with the file's attributes as further columns."""
     own.id_column = own_key = own.id_column or (named(own.names, ["id"]) or own.names)[0]
     ids = id_texts(one_row_per_node(own, options))
-    # A table may know the nodes by their names or, beside a matrix, count them from 1 instead of 0, or back.
-    usual = ["label", "name", plain(str(options.get("id") or table.names[0]))]
-    namings = {
-        name: texts
-        for name in [own_key, *named(own.names, usual)]
-        if _tells_apart(texts := _texts(own, name))
-    }
-    numbers = own.cells[own_key].combine_chunks()
-    if own.names == [own_key] and pa.types.is_integer(numbers.type) and numbers[:1].to_pylist() in ([0], [1]):
-        namings[""] = id_texts(pc.add(numbers, 1 - 2 * numbers[0].as_py()))
-    table.id_column = key = id_column(table, pa.concat_arrays(list(namings.values())).unique(), options)
+    namings = _namings(own, ids)
+    chosen, key = _best_naming(own, namings, table, options)
+    table.id_column, places = key, f"{own.name} and {table.name}"
     listed = id_texts(one_row_per_node(table, options))
-    places = f"{own.name} and {table.name}"
-    chosen = max(namings, key=lambda x: (flags(pc.is_in(namings[x], listed)).sum(), plain(x) == plain(key)))
     rows, respelt = match_ids(namings[chosen], listed, places)
     if (rows < 0).all():
         raise InputError(f"The ids in {places} do not match. Name the table's id column with --id.")
     table.notes += own.notes + [f"{count:,} ids matched despite {cause}." for cause, count in respelt.items()]
-    if not chosen:
-        table.notes.append(f"{table.name} counts the nodes of {own.name} from {namings[chosen][0]}.")
+    if chosen != own_key:
+        how = f"by {chosen!r}" if chosen else f"counted from {namings[chosen][0]}"
+        table.notes.append(f"Column {key!r} of {table.name} has the nodes of {own.name} {how}.")
     table.notes.append(f"{(rows >= 0).sum():,} of the {len(rows):,} nodes in {own.name} are in {table.name}.")
     others = np.flatnonzero(rows < 0)
     rows[others] = len(listed) + np.arange(len(others))

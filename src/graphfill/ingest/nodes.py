@@ -126,34 +126,30 @@ def number_nodes(nodes: Table, ends: pa.Array, edges: Table, options: Mapping[st
     """Find each of the distinct `ends` in `nodes`. One that it lacks gets a row, in the order given."""
     names = id_texts(ends)
     blank = blank_ids(names, listed(options.get("missing")))
-    distinct, ids = Cells.of(names.filter(~blank)), one_row_per_node(nodes, options)
+    names, ids = names.filter(~blank), one_row_per_node(nodes, options)
     places = f"{edges.name} and {nodes.name}"
-    rows, respelt = (
-        match_ids(distinct.values, id_texts(ids), places)
-        if len(ids)
-        else (np.full(len(distinct.values), BLANK), {})
-    )
+    rows, respelt = match_ids(names, id_texts(ids), places) if len(ids) else (np.full(len(names), BLANK), {})
     found = rows >= 0
     if len(rows) and len(ids) and not found.any():
         raise InputError(
-            f"The ids in {places} do not match: the edges have {some(distinct.values[:3].to_pylist())} "
+            f"The ids in {places} do not match: the edges have {some(names[:3].to_pylist())} "
             f"and column {nodes.id_column!r} has {some(ids[:3].to_pylist())}. "
             "Check the files, or name the columns with --id, --source and --target."
         )
-    new = (rows == BLANK) & ~markers_among_numbers(distinct.values)
+    new = (rows == BLANK) & ~markers_among_numbers(names)
     if types := listed(options.get("node_type")):
         others = nodes.of_other_types(types, "--node-type")
         nodes.drop(others, "another node type")
         ids = ids.filter(~others)
         rows = np.append(np.where(others, FILTERED, np.cumsum(~others) - 1), BLANK)[rows]
     rows[new] = len(ids) + np.arange(new.sum())
-    added = ends.filter(~blank).take(np.unique(distinct.codes, return_index=True)[1][new])
+    added = ends.filter(~blank).filter(new)
     _note_marker_ids(edges, id_texts(added))
     ids = joined_ids(ids, added)
     refuse_rounded(ids, nodes.name, SPREADSHEET_NOTATION)
     nodes.cells = _with_blank_rows(nodes.cells, str(nodes.id_column), ids)
     placed = np.full(len(ends), BLANK, np.int32)
-    placed[~blank] = rows[distinct.codes]
+    placed[~blank] = rows
     return Numbering(placed, found, respelt)
 
 

@@ -50,11 +50,12 @@ def _is_unique(values: pa.Array | pa.ChunkedArray) -> bool:
 
 
 def _numbers(table: Table, name: str) -> np.ndarray:
-    """The distinct numbers at the head of a column, or none if it has other values too."""
-    values = Cells.of(_head(table, name)).without(NUMERIC_MARKERS).values
+    """The distinct numbers at the head of a column, or none if over a tenth of its cells are words."""
+    cells = Cells.of(_head(table, name)).without(NUMERIC_MARKERS)
     for mark in ".,":
-        if np.isfinite(numbers := parse_numbers(values, mark)).all():
-            return numbers
+        finite = np.isfinite(numbers := parse_numbers(cells.values, mark))
+        if cells.counts[finite].sum() >= 0.9 * cells.counts.sum():
+            return numbers[finite]
     return np.zeros(0)
 
 
@@ -215,7 +216,8 @@ def lists_nodes(table: Table, options: Mapping[str, Any]) -> bool:
             return not keyed or len(head) <= 6 or compare_ends(*pair) == "same"
         if not len(_numbers(table, pair[0])):
             return not keyed or (variety(pair) >= 0.3 and not gaps)
-        return not keyed and variety(pair) >= 0.3 and (len(head) <= 4 or pairs == [leading])
+        placed = pairs == [leading] and (not gaps or len(_numbers(table, pair[0])) > 10)
+        return not keyed and variety(pair) >= 0.3 and (placed or (len(head) <= 4 and not gaps))
 
     if pairs := _likely_ends(table):
         return len(head) > 2 and not any(map(may_be_ends, pairs))
@@ -245,7 +247,7 @@ def id_column(nodes: Table, ends: pa.Array, options: Mapping[str, Any], hints: S
     if len(named_so := {*hinted, *called_id}) == 1:
         # The usual case needs no respelling of every id.
         column = nodes.cells[name := named_so.pop()]
-        if is_text(column.type) and not _counts_rows(column) and flags(pc.is_in(column, ends[:1000])).any():
+        if is_text(column.type) and not counts_rows(column) and flags(pc.is_in(column, ends[:1000])).any():
             return name
     keys = loosely(ends).unique()
     hits = {name: count for name in (*hinted, *called_id) if (count := _ends_named(nodes.cells[name], keys))}
@@ -264,7 +266,7 @@ def id_column(nodes: Table, ends: pa.Array, options: Mapping[str, Any], hints: S
             "Check the files, or name the columns with --id, --source and --target."
         )
     best = max(hits, key=hits.__getitem__)
-    if best in counters or _counts_rows(nodes.cells[best]):
+    if best in counters or counts_rows(nodes.cells[best]):
         best, *rivals = _beside_row_numbers(nodes, best, keys, claimed=best in (*hinted, *called_id))
     else:
         rivals = [name for name in hits if hits[name] >= 0.9 * hits[best] and name not in counters]
@@ -292,8 +294,9 @@ def _beside_row_numbers(nodes: Table, counter: str, keys: pa.Array, claimed: boo
     id_like = {x for x in others if (is_entity(x) and not is_part(x)) or plain(x) in ("name", "label")}
     if claimed:
         return [counter, *(x for x in others if hits[x] >= (0.9 if x in id_like else 1.1) * count)]
-    others = [name for name in others if hits[name] >= 0.5 * count]
-    beaten = count < len(keys) or counter == nodes.last_resort_id
+    index = counter == nodes.last_resort_id
+    others = [x for x in others if hits[x] >= (0.9 if index and x not in id_like else 0.5) * count]
+    beaten = index or count < len(keys)
     likely = [name for name in others if name in id_like or (beaten and hits[name] >= 0.9 * count)]
     return likely if likely and counter in row_numbers(nodes) else [counter, *others]
 
@@ -313,9 +316,10 @@ def _distinct_share(column: pa.ChunkedArray) -> float:
     return 0 if pa.types.is_nested(column.type) else len(Cells.of(column).values) / len(column)
 
 
-def _counts_rows(column: pa.ChunkedArray) -> bool:
+def counts_rows(column: pa.ChunkedArray) -> bool:
+    """Whether a column goes 0, 1, 2 or 1, 2, 3."""
     numbers = parse_numbers(as_text(column[:HEAD_ROWS].combine_chunks()))
-    return bool(numbers[0] in (0, 1) and (np.diff(numbers) == 1).all())
+    return bool(numbers[:1].tolist() in ([0], [1]) and (np.diff(numbers) == 1).all())
 
 
 def _ends_named(column: pa.ChunkedArray, keys: pa.Array) -> int:

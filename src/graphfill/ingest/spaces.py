@@ -169,8 +169,8 @@ class _Evidence:
         if len(sides) != 1:
             raise InputError(
                 f"{self.edges.name} joins two types of node, and {table.name} may be either. Pass it as "
-                f"--nodes {self.names[0]}=FILE or --nodes {self.names[1]}=FILE or, if the ends are of one "
-                "type, pass --end-types same."
+                f"--nodes {self.names[0]}=FILE or --nodes {self.names[1]}=FILE. If it holds both, name its "
+                "--type-column. If the ends are of one type, pass --end-types same."
             )
         types = [table.node_type or name if side in sides else name for side, name in enumerate(self.names)]
         return self._spaces({types[sides[0]]: table}, types)
@@ -255,8 +255,8 @@ class _Evidence:
         if (twice := member.sum(axis=0) > 1).any():
             first, second = (list(given)[code] for code in np.flatnonzero(member[:, twice.argmax()])[:2])
             raise InputError(
-                f"{self.edges.name}: the id {self.ids[int(twice.argmax())].as_py()!r} may be a {first} or a "
-                f"{second}. Name the types of {some(self.columns)}, as in --end-types {first},{second}. "
+                f"{self.edges.name}: the id {self.ids[int(twice.argmax())].as_py()!r} may be in {first!r} or "
+                f"{second!r}. Name the types of {some(self.columns)}, as in --end-types {first},{second}. "
                 "If the two tables describe the same nodes, join them into one."
             )
         codes = np.append(np.where(member.any(axis=0), member.argmax(axis=0), -1), 0)

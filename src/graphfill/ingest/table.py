@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from graphfill.columns.cells import Cells
 from graphfill.columns.decimals import Notation
@@ -131,6 +132,15 @@ class Table:
         """The table's entry in the account of the load. It follows the rows that are dropped later."""
         rows = len(self.cells) + sum(self.dropped.values()) + sum(self.merged.values())
         return {"name": self.name, "rows": rows, "dropped": self.dropped, "merged": self.merged, **roles}
+
+
+def folded(cells: Cells) -> Cells:
+    """Names of types as text, with those that differ only in case or Unicode form spelt as the commonest."""
+    keys = Cells.of(pc.utf8_lower(pc.utf8_normalize(cells.texts, "NFKC"))).codes
+    order = np.argsort(-cells.counts, kind="stable")
+    return Cells(
+        cells.texts.take(order[np.unique(keys[order], return_index=True)[1]]), cells.spread(keys, -1)
+    )
 
 
 def labels_in(text: str) -> list[str]:

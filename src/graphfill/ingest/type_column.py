@@ -11,7 +11,7 @@ from graphfill.columns.cells import MARKERS, Cells
 from graphfill.errors import InputError
 from graphfill.ingest.encoding import model_encoding
 from graphfill.ingest.names import TYPES, find_column, named, plain, words
-from graphfill.ingest.table import labels_in
+from graphfill.ingest.table import folded, labels_in
 
 NODE_TYPE = "the node's type"
 MOST_TYPES = 64
@@ -23,12 +23,12 @@ _LOOSE = frozenset({"type", "kind", "class", "category", "role", "group"})
 
 def row_types(column: pa.ChunkedArray) -> tuple[list[str], np.ndarray]:
     """The types, and each row's place among them or -1. Of several labels in a cell, the commonest counts."""
-    cells = Cells.of(column).without(MARKERS)
+    cells = folded(Cells.of(column).without(MARKERS))
     labels = [labels_in(text) for text in cells.texts.to_pylist()]
     counts: Counter[str] = Counter()
     for own, count in zip(labels, cells.counts, strict=True):
         counts.update(dict.fromkeys(own, count))
-    chosen = Cells.of(pa.array([max(own, key=counts.__getitem__) for own in labels], pa.string()))
+    chosen = Cells.of(pa.array([max(sorted(own), key=counts.__getitem__) for own in labels], pa.string()))
     return chosen.values.to_pylist(), cells.spread(chosen.codes, -1)
 
 

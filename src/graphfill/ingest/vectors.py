@@ -1,5 +1,6 @@
 """Columns whose cells are vectors of numbers, such as embeddings."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -23,9 +24,10 @@ def spread_vectors(table: Table, options: Mapping[str, Any]) -> None:
     spared, names, columns = {plain(x) for name in kept for x in (name, name.partition(".")[2])}, [], []
     for name, column in zip(table.names, table.cells.columns, strict=True):
         if size := is_list(column.type) and plain(name) not in spared and _vector_size(column):
-            names += [f"{name}_{place}" for place in range(size)]
+            stem = re.sub(r"(?<=.):\w+\[\]$", "", name)
+            names += [f"{stem}_{place}" for place in range(size)]
             columns += [pc.list_element(column, place) for place in range(size)]
-            table.notes.append(f"The vectors in {name!r} became the columns {name}_0 to {name}_{size - 1}.")
+            table.notes.append(f"The vectors in {name!r} became the columns {stem}_0 to {names[-1]}.")
         else:
             names.append(name)
             columns.append(column)

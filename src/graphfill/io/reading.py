@@ -62,7 +62,8 @@ def read(
 def _node_table(node_type: str | None, path: Path, beside: Iterable[Table], options: ReadOptions) -> Table:
     tables = read_tables(path, options, "nodes", beside)
     if len(found := [table for table in tables.values() if table.role != "edges"]) != 1:
-        raise InputError(f"--nodes takes one table of nodes, and {path} holds {len(found)}.")
+        holds = f"{len(found)} of them" if found else "an edge list, which comes first, as GRAPH"
+        raise InputError(f"--nodes takes one table of nodes, and {path} holds {holds}.")
     found[0].node_type = node_type or found[0].node_type
     return found[0]
 
