@@ -71,8 +71,8 @@ def likeliest_separator(texts: pa.Array) -> str:
 
 def looks_like_list(texts: pa.Array, separator: str) -> bool:
     """Whether the items are short and turn up in any position, unlike those of `Springfield, IL`."""
-    if separator == BRACKETS:
-        return True
+    if separator == BRACKETS or not flags(pc.match_substring(texts, separator.strip())).any():
+        return separator == BRACKETS
     owners, items = list_items(texts, separator)
     later = np.diff(owners, prepend=-1) == 0
     if len(np.unique(owners[later])) < max(2, 0.05 * len(texts)):
