@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 from scipy import sparse
 
-from graphfill import Graph, InputError
+from graphfill import Graph, InputError, read
 from graphfill.columns.filling import fill_table
 
 N = 300
@@ -131,7 +131,17 @@ def test_codes_are_told_from_quantities_by_the_data(n_groups, draw, kind):
 
 
 def test_a_year_is_a_number_though_its_name_ends_in_id():
-    assert column(np.arange(N) % 40 + 1950, name="yearID").encoding.fields[0].kind == "number"
+    seasons = pd.DataFrame({"team_id": np.arange(N) % 9, "yearID": np.arange(N) % 40 + 1950})
+    graph = Graph.from_tables({"season": seasons, "team": pd.DataFrame({"team_id": range(9)})})
+    assert graph.account()["columns"]["season.yearID"] == "number"
+
+
+def test_a_declared_string_is_no_number(tmp_path):
+    (tmp_path / "edges.csv").write_text(":START_ID,:END_ID\n0,1\n")
+    rows = "".join(f"{row},{row % 7}.5,{row % 7}.5\n" for row in range(40))
+    (tmp_path / "nodes.csv").write_text(f"key:ID,version:string,mass:float\n{rows}")
+    fields = read(tmp_path / "edges.csv", tmp_path / "nodes.csv").encoding.fields
+    assert [field.kind for field in fields] == ["category", "number"]
 
 
 def test_a_price_list_is_filled_with_its_own_prices():

@@ -55,12 +55,14 @@ class Hints:
 
     `kinds` overrides the guess, column by column. Beside `KINDS` it takes "string", for a declared string,
     which may be anything but a number, and "key", for a category whose cells are all values.
+    `own_names` gives a column that is called TYPE.COLUMN the name that it has in its own table.
     """
 
     kinds: Mapping[str, str] = field(default_factory=dict)
     missing: Sequence[str] = ()
     not_missing: Sequence[str] = ()
     date_order: str | None = None
+    own_names: Mapping[str, str] = field(default_factory=dict)
 
 
 def infer_fields(
@@ -172,6 +174,7 @@ class _Column:
     ) -> None:
         self.name, self.raw, self.bare, self.hints = name, cells, bare, hints
         self.decimal, self.links = decimal, links
+        name = hints.own_names.get(name, name)
         # Neo4j's headers are name:type.
         spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name.split(":")[0] or name).lower()
         self.words = re.findall(r"[^\W_]+", spaced) or [""]

@@ -1,6 +1,7 @@
 """Which columns of a node table are modelled, and as what: inferred, or as a fitted model had them."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -47,10 +48,9 @@ def infer_encoding(
         declared = {name: "category" for name in parsed if _is_coded(cells[name].type, parsed[name])}
         declared |= {names[name]: kind for name, kind in own.kinds.items() if name in names}
         links = adjacency if adjacency is None or not table.parts else adjacency[rows, rows]
+        hints = replace(_hints(options, declared | kinds), own_names={y: x for x, y in names.items()})
         try:
-            found, others = infer_fields(
-                parsed, _hints(options, declared | kinds), _decimals(cells, own, options), links
-            )
+            found, others = infer_fields(parsed, hints, _decimals(cells, own, options), links)
         except InputError as error:
             raise InputError(f"{own.name}: {error}") from None
         fields, carried = fields + found, carried | others

@@ -49,8 +49,8 @@ def as_floats(field: Field, cells: Cells) -> np.ndarray:
 
 
 def is_arithmetic(field: Field) -> bool:
-    """Whether it can be added and compared. A count that stays below ten may have become a category."""
-    digits = isinstance(field, Category) and field.relation is None and len(field.levels) <= 10
+    """Whether it can be added and compared. A count with three values or fewer has become a category."""
+    digits = isinstance(field, Category) and field.relation is None and len(field.levels) <= 3
     return isinstance(field, Scalar) or (digits and set(map(level_key, field.levels)) <= set("0123456789"))
 
 
