@@ -23,7 +23,8 @@ _DECORATIONS = _set_of("""
 _IRREGULAR = {"person": "people", "child": "children", "man": "men", "woman": "women"}
 # Many tables have a type or a status, each of their own.
 _GENERIC = _set_of("type status state kind class group level category item line detail role stage reason")
-_OTHER_SYSTEMS = _set_of("legacy external ext old original crm erp stripe remote")
+_CAPTIONS = ((), ("name",), ("title",), ("label",))
+_OTHER_SYSTEMS = _set_of("legacy external ext old crm erp stripe remote")
 _STAFF = _set_of("employee emp staff personnel worker agent")
 _PEOPLE = _set_of("user customer client person member account profile")
 _STAFF_ROLES = _set_of("manager mgr supervisor boss rep representative salesperson reportsto")
@@ -94,8 +95,9 @@ def _endings(parts: tuple[str, ...]) -> list[str]:
 
 def _abbreviates(short: str, word: str) -> bool:
     """`cust` for `customers` and `dept` for `departments`, but not `car` for `cards`."""
-    return 3 <= len(short) <= len(word.removesuffix("s")) - 3 and bool(
-        word.startswith(short) or re.fullmatch(".*".join(map(re.escape, short)), word.removesuffix("s"))
+    word = word.removesuffix("s")
+    return 3 <= len(short) <= len(word) - 3 and bool(
+        word.startswith(short) or re.fullmatch(".*".join(map(re.escape, short)) + "[a-z]{0,3}", word)
     )
 
 
@@ -112,14 +114,18 @@ def is_named_for(column: str, table: str) -> bool:
 def name_evidence(table: str, column: str, parent: str, key: str) -> Evidence:
     """How far the names alone say that `column` of `table` holds values of the unique `key` of `parent`."""
     name, own, nouns = column_name(column), column_name(key), table_name(parent)
+    if name.suffix == "uid" and nouns[-1:] in (("user",), ("users",)) and table != parent:
+        return Evidence.HINT
     if not name.stem or not nouns or _OTHER_SYSTEMS.intersection(name.stem).difference(own.stem + nouns):
         return Evidence.NONE
-    found = _mention(name, own, nouns, table_name(table))
+    # A phrase such as days_since_last_order is no reference.
+    is_phrase = not name.suffix and len(name.stem) > 2 and name != own
+    found = Evidence.NONE if is_phrase else _mention(name, own, nouns, table_name(table))
     if table == parent:
         # A column that is just named for its own table is its second key, and no reference.
         if name.stem[-1] in _RELATIVES or "".join(name.stem[-2:]) in _RELATIVES:
             return Evidence.QUALIFIED
-        found = Evidence.NONE if found == Evidence.EXACT else found
+        found = found if found == Evidence.QUALIFIED and name.suffix else Evidence.NONE
     # Beside order_id, a column called order, order_number or order_code may well be something else.
     if not name.is_id and (name.suffix or own.suffix) and name.suffix != own.suffix:
         found = min(found, Evidence.HINT)
@@ -129,7 +135,7 @@ def name_evidence(table: str, column: str, parent: str, key: str) -> Evidence:
 def _mention(name: Name, own: Name, nouns: tuple[str, ...], child: tuple[str, ...]) -> Evidence:
     """Whether the column is called like the key itself, or after the key's table."""
     whole, stems = "".join(nouns), _endings(name.stem)
-    if own.stem and (own.suffix or not name.suffix) and "".join(own.stem) in stems:
+    if own.stem not in _CAPTIONS and (own.suffix or not name.suffix) and "".join(own.stem) in stems:
         return Evidence.EXACT if "".join(own.stem) == stems[0] else Evidence.QUALIFIED
     if own.stem and not own.suffix and name.stem[-len(own.stem) :] == own.stem:
         stems = _endings(name.stem[: -len(own.stem)])
@@ -139,7 +145,8 @@ def _mention(name: Name, own: Name, nouns: tuple[str, ...], child: tuple[str, ..
     # The table has a prefix, as in auth_user or product_type.
     related = any(_is_plural(word, other) for word in nouns[:-1] for other in child)
     for stem in stems if name.suffix else stems[:1]:
-        if any(_is_plural(stem, x) for x in _endings(nouns)) and (related or stem not in _GENERIC):
+        specific = stem not in _GENERIC or (related and stem == stems[0])
+        if specific and any(_is_plural(stem, x) for x in _endings(nouns)):
             return Evidence.QUALIFIED if related or stem == stems[0] else Evidence.HINT
     single = nouns[-1].removesuffix("s")
     glued = len(name.stem) == 1 and len(single) > 4 and stems[0].endswith(single) if stems else False

@@ -47,12 +47,12 @@ class Column:
 
     @cached_property
     def cells(self) -> Cells:
-        return Cells.of(self.raw).without(NUMERIC_MARKERS)
+        return Cells.of(self.raw).without([""])
 
     @cached_property
     def sample(self) -> pa.Array:
         """Evenly spaced distinct values, without those that stand for no row."""
-        values = self.cells.values
+        values = self.cells.without(NUMERIC_MARKERS).values
         places = np.linspace(0, len(values), min(SAMPLE, len(values)), endpoint=False).astype(int)
         texts = loosely(id_texts(values.take(places)))
         return texts.filter(pc.invert(pc.is_in(texts, pa.array(_NO_ROW, texts.type))))
@@ -80,6 +80,11 @@ class Column:
         return numbers if len(numbers) < 2 or np.median(np.diff(numbers)) < 1 / MOST_DENSITY else None
 
     @cached_property
+    def is_telling(self) -> bool:
+        """Whether its values are too many or too long to be a key's by chance. A word counts twice."""
+        return len(self.sample) + int(matches(self.sample, r"\pL{3}").sum()) >= FEWEST_VALUES
+
+    @cached_property
     def probes(self) -> pd.Index:
         return pd.Index(self.sample.to_pylist(), object)
 
@@ -93,7 +98,7 @@ class Match(NamedTuple):
 
 def _columns(name: str, table: Table, unwanted: Unwanted) -> dict[str, Column]:
     """The columns that could be keys of either kind."""
-    columns, counters = {}, row_numbers(table)
+    columns, counters = {}, [x for x in row_numbers(table) if plain(x) not in ("no", "nr")]
     for place, (title, cells) in enumerate(zip(table.names, table.cells.columns, strict=True)):
         kind = cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
         title_says = column_name(title)
@@ -156,7 +161,7 @@ def _primary_key(name: str, columns: Mapping[str, Column], tables: Collection[st
 def _is_second_key(column: Column) -> bool:
     """Other tables may refer to a code or an address, as well as to the primary key."""
     name = column_name(column.name)
-    own = bool(name.suffix) and (not name.stem or is_named_for(column.name, column.table))
+    own = name.is_id or (bool(name.suffix) and (not name.stem or is_named_for(column.name, column.table)))
     return (own or bool(_NATURAL_KEYS.intersection(words(column.name)[-1:]))) and column.is_unique
 
 
@@ -184,7 +189,8 @@ def _best_match(column: Column, keys: list[Column], tables: Mapping[str, Table])
         primary = (key.name,) == tables[key.table].primary_key
         if not primary and not _names_second_key(column, key):
             evidence = Evidence.NONE
-        if (column.name,) == table.primary_key and not _may_extend(column, key, evidence, tables):
+        one_to_one = (column.name,) == table.primary_key or (column.is_unique and not primary)
+        if one_to_one and not _may_extend(column, key, evidence, tables):
             continue
         share = _share_found(column, key, evidence)
         if share >= LEAST_FOUND[evidence] and _is_plausible(column, key, evidence):
@@ -213,11 +219,13 @@ def _best_match(column: Column, keys: list[Column], tables: Mapping[str, Table])
 
 def _names_second_key(column: Column, key: Column) -> bool:
     """`country_code` may name the `code` of `countries`, and `country_id` does not."""
+    if column_name(key.name).is_id and not is_named_for(key.name, key.table):
+        return column_name(column.name) == column_name(key.name)
     return words(column.name)[-1:] == words(key.name)[-1:] or key.integers is None
 
 
 def _may_extend(column: Column, key: Column, evidence: Evidence, tables: Mapping[str, Table]) -> bool:
-    """Whether a primary key may refer to `key`, as in a table of details. It never holds both ways."""
+    """Whether a distinct column may refer to `key`, as in a table of details. It never holds both ways."""
     if key.table == column.table or is_named_for(column.name, column.table) > is_named_for(
         key.name, key.table
     ):
@@ -236,7 +244,7 @@ def _may_extend(column: Column, key: Column, evidence: Evidence, tables: Mapping
 
 
 def _share_found(column: Column, key: Column, evidence: Evidence) -> float:
-    if not evidence and (len(column.sample) < FEWEST_VALUES or key.integers is not None):
+    if not evidence and (key.integers is not None or not column.is_telling):
         return 0
     return float((key.index.get_indexer(column.probes) >= 0).mean())
 

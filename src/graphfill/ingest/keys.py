@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -162,18 +163,19 @@ def _key_columns(
     text: str, tables: Mapping[str, Table], flag: str, whole: bool = False
 ) -> tuple[str, tuple[str, ...]]:
     """The table and the columns in `TABLE.COLUMN` or `TABLE.A+B`. If `whole`, the table alone will do."""
-    cuts = [len(text)] * whole + [mark.start() for mark in re.finditer(r"\.", text)][::-1]
-    for spell in (str, plain):
-        for cut in cuts:
-            for name in (name for name in tables if spell(name) == spell(text[:cut])):
-                pieces, names = [text[cut + 1 :]] * (cut < len(text)), tables[name].names
-                if pieces and pieces[0] not in names:
-                    pieces = _pieces(pieces[0], names)
-                return name, tuple(find_column(names, piece, flag, name) for piece in pieces)
-    raise InputError(
+    cuts = [len(text)] * whole + [mark.start() for mark in re.finditer(r"\.(?=.)", text)][::-1]
+    error = InputError(
         f"{flag} takes TABLE.COLUMN, and {text!r} starts with no table's name. "
         f"The tables are {some(list(tables), 20)}."
     )
+    for spell, cut, name in product((str, plain), cuts, tables):
+        if spell(name) == spell(text[:cut]):
+            names = tables[name].names
+            try:
+                return name, tuple(find_column(names, x, flag, name) for x in _pieces(text[cut + 1 :], names))
+            except InputError as refusal:
+                error = refusal
+    raise error
 
 
 def _pieces(text: str, names: Iterable[str]) -> list[str]:
