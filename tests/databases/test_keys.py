@@ -79,7 +79,8 @@ SCHEMAS = {
         DimCustomer 80: CustomerKey, CustomerAlternateKey:code, NumberCarsOwned:small
         dim_date 60: date_key:far, day_number_of_week:small
         dim_store 5: store_sk, store_id:code
-        fact_sales 400: CustomerKey>DimCustomer.CustomerKey, ship_date_key>dim_date.date_key, store_sk>dim_store.store_sk
+        fact_sales 400: CustomerKey>DimCustomer.CustomerKey, ship_date_key>dim_date.date_key
+        fact_stock 90: store_sk>dim_store.store_sk, units:age
     """,
     "initials": """
         nation 25: n_nationkey, n_name:code
@@ -184,7 +185,9 @@ def test_a_composite_key_joins_as_pandas_does(rows):
     graph = Graph.from_tables({"p": parent, "c": child}, key="c.x+y=p.a+b")
     joined = child.reset_index().merge(parent.reset_index(), left_on=["x", "y"], right_on=["a", "b"])
     sources, targets = graph.relations["c.x+y"].nonzero()
-    assert sorted(zip(sources - 9, targets, strict=True)) == sorted(zip(joined.index_x, joined.index_y, strict=True))
+    assert sorted(zip(sources - 9, targets, strict=True)) == sorted(
+        zip(joined.index_x, joined.index_y, strict=True)
+    )
 
 
 def test_a_composite_key_is_found():

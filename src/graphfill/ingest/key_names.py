@@ -119,8 +119,10 @@ def name_evidence(table: str, column: str, parent: str, key: str) -> Evidence:
     if not name.stem or not nouns or _OTHER_SYSTEMS.intersection(name.stem).difference(own.stem + nouns):
         return Evidence.NONE
     # A phrase such as days_since_last_order is no reference.
-    is_phrase = not name.suffix and len(name.stem) > 2 and name != own
-    found = Evidence.NONE if is_phrase else _mention(name, own, nouns, table_name(table))
+    may_mention = name.suffix or name == own or len(name.stem) < 3
+    # This spares most pairs the comparison.
+    may_mention = may_mention and (name.suffix or name.stem[-1][:2] in "".join(nouns + own.stem))
+    found = _mention(name, own, nouns, table_name(table)) if may_mention else Evidence.NONE
     if table == parent:
         # A column that is just named for its own table is its second key, and no reference.
         if name.stem[-1] in _RELATIVES or "".join(name.stem[-2:]) in _RELATIVES:

@@ -39,6 +39,12 @@ _INTEGER = r"^-?\d{1,18}$"
 Unwanted = Collection[tuple[str, str]]
 
 
+def _spellings(values: pa.Array) -> pa.Array:
+    """The values as text, without the differences that a key may have between two files."""
+    texts = id_texts(values)
+    return texts if matches(texts, r"^(0|[1-9]\d*)$").all() else loosely(texts)
+
+
 class Column:
     """A column's distinct values, as the search compares them."""
 
@@ -54,7 +60,7 @@ class Column:
         """Evenly spaced distinct values, without those that stand for no row."""
         values = self.cells.without(NUMERIC_MARKERS).values
         places = np.linspace(0, len(values), min(SAMPLE, len(values)), endpoint=False).astype(int)
-        texts = loosely(id_texts(values.take(places)))
+        texts = _spellings(values.take(places))
         return texts.filter(pc.invert(pc.is_in(texts, pa.array(_NO_ROW, texts.type))))
 
     @cached_property
@@ -68,14 +74,14 @@ class Column:
 
     @cached_property
     def index(self) -> pd.Index:
-        return pd.Index(loosely(id_texts(self.cells.values)).unique().to_pylist(), object)
+        return pd.Index(_spellings(self.cells.values).unique().to_pylist(), object)
 
     @cached_property
     def integers(self) -> np.ndarray | None:
         """The values in rising order, if they are integers that fill much of their range."""
         if not matches(self.sample, _INTEGER).all() or not len(self.sample):
             return None
-        texts = pa.array(self.index, pa.string())
+        texts = _spellings(self.cells.values)
         numbers = np.sort(np.asarray(texts.filter(matches(texts, _INTEGER)).cast(pa.int64())))
         return numbers if len(numbers) < 2 or np.median(np.diff(numbers)) < 1 / MOST_DENSITY else None
 
@@ -251,7 +257,7 @@ def _share_found(column: Column, key: Column, evidence: Evidence) -> float:
 
 def _is_plausible(column: Column, key: Column, evidence: Evidence) -> bool:
     if key.table == column.table:
-        own, other = (loosely(id_texts(x.raw[:SAMPLE].combine_chunks())) for x in (column, key))
+        own, other = (_spellings(x.raw[:SAMPLE].combine_chunks()) for x in (column, key))
         if 2 * (pc.sum(pc.equal(own, other)).as_py() or 0) > column.cells.present[:SAMPLE].sum():
             return False
     if key.integers is None or evidence > Evidence.HINT:
@@ -323,7 +329,7 @@ def referenced_rows(
         texts, keys = id_texts(own.values), Cells.of(id_texts(other.values))
         places = np.array(pc.index_in(texts, keys.values).fill_null(-1))
         if len(left := np.flatnonzero(places < 0)):
-            loose = Cells.of(loosely(keys.values))
+            loose = Cells.of(_spellings(keys.values))
             alone = np.flatnonzero(loose.counts[loose.codes] == 1)
             found = pc.index_in(loosely(texts.take(left)), loose.values.take(loose.codes[alone]))
             places[left] = np.append(alone, -1)[found.fill_null(-1)]

@@ -8,12 +8,13 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from graphfill.columns.cells import NUMERIC_MARKERS, Cells
 from graphfill.columns.numbers import parse_numbers
 from graphfill.errors import InputError
-from graphfill.ingest.key_search import LEAST_DISTINCT, find_keys, referenced_rows
+from graphfill.ingest.key_search import LEAST_DISTINCT, find_keys
 from graphfill.ingest.names import find_column, plain, some, words
 from graphfill.ingest.options import flag_of, listed
 from graphfill.ingest.roles import edge_roles, row_numbers
@@ -97,8 +98,9 @@ def with_keys(given: Mapping[str, Table], options: Mapping[str, Any]) -> dict[st
 
 
 def _repeats(table: Table, columns: tuple[str, ...]) -> int:
-    rows = referenced_rows(table, ForeignKey(columns, "", columns), table)
-    return int((rows != range(len(rows))).sum())
+    """How many rows lack a part of a key, or have the key of an earlier row."""
+    codes = pd.DataFrame({x: Cells.of(table.cells[x]).without([""]).codes for x in columns})
+    return int((codes.duplicated() | (codes < 0).any(axis=1)).sum())
 
 
 def _only_links(table: Table) -> bool:

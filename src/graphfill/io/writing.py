@@ -15,7 +15,7 @@ from graphfill.io.results import NODES, Frames, Tables, frame_tables, id_cells, 
 from graphfill.io.writers import arrays, folders
 from graphfill.io.writers.database import is_our_database, write_database
 from graphfill.io.writers.delimited import DELIMITERS, open_text, write_delimited
-from graphfill.io.writers.edges import edge_table
+from graphfill.io.writers.edges import edge_table, node_names
 from graphfill.io.writers.graph_files import gexf_lines, graphml_lines
 from graphfill.io.writers.types import Output, stacked, typed
 from graphfill.io.writers.workbooks import is_our_workbook, write_workbook
@@ -153,13 +153,9 @@ def _write_file(path: Path, suffix: str, table: Output) -> None:
 
 
 def write_graph_file(path: Path, tables: Tables, graph: Graph) -> None:
-    """GraphML or GEXF, in which `tables` are the nodes' attributes. Ids that types share become TYPE:ID."""
-    nodes, shown = one_table(tables), ~graph.auxiliary
+    """GraphML or GEXF, in which `tables` are the nodes' attributes."""
+    nodes, ids = one_table(tables), pa.array(node_names(graph).astype(str), pa.large_string())
     nodes.runs = (run.drop_columns({id_name(graph)} & set(run.column_names)) for run in nodes.runs)
-    names = graph.ids[shown].astype(str)
-    if not names.is_unique:
-        names = graph.node_types[shown].astype(str) + ":" + names
-    ids = pa.array(names, pa.large_string())
     lines = gexf_lines if format_of(path) == ".gexf" else graphml_lines
     with replacing(path) as scratch, open_text(scratch) as file:
         file.writelines(lines(graph, ids, nodes, edge_table(graph, ids)))
@@ -172,4 +168,4 @@ def write_matrix(path: Path, blocks: Iterable[np.ndarray], graph: Graph, names: 
             arrays.write_npz(scratch, graph, blocks, names)
         else:
             with scratch.open("wb") as file:
-                arrays.write_rows(file, blocks, graph.n_nodes)
+                arrays.write_rows(file, blocks, len(id_cells(graph)))

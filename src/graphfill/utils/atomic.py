@@ -1,5 +1,6 @@
 """Write a file or a folder whole or not at all."""
 
+import errno
 import os
 import shutil
 import uuid
@@ -69,6 +70,14 @@ def check_folder(path: PathLike, others: Iterable[PathLike], ours: Callable[[Pat
     return target
 
 
+def _naming(error: OSError, path: PathLike) -> OSError:
+    """An error of the system, such as a full disk, with the user's path in place of a scratch file's."""
+    if not error.errno:
+        return error
+    cause = error.strerror if error.errno == errno.EIO else os.strerror(error.errno)
+    return OSError(error.errno, cause, str(path))
+
+
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Give a scratch path beside `path`, and move it into place if the block succeeds.
@@ -85,9 +94,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
         yield scratch
         scratch.replace(target)
     except OSError as error:
-        if error.errno and error.filename is None:
-            error.filename = str(path)
-        raise
+        raise _naming(error, path) from None
     finally:
         scratch.unlink(missing_ok=True)
 
@@ -105,6 +112,8 @@ def replacing_folder(path: PathLike, ours: Callable[[Path], bool]) -> Iterator[P
         if target.exists():
             target.rename(earlier)
         scratch.rename(target)
+    except OSError as error:
+        raise _naming(error, path) from None
     finally:
         if earlier.exists() and not target.exists():
             earlier.rename(target)

@@ -3,8 +3,10 @@
 import os
 import re
 import sqlite3
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -15,6 +17,7 @@ from graphfill.errors import InputError, require_extra
 from graphfill.ingest.keys import chosen_tables
 from graphfill.ingest.names import some
 from graphfill.ingest.table import ForeignKey, Table
+from graphfill.io.formats.request import EDGE_NAMES, NODE_NAMES
 from graphfill.utils.memory import require_memory
 from graphfill.utils.passwords import masked, split_password
 
@@ -25,12 +28,14 @@ CELLS_AT_ONCE = 2**20
 CONNECT_SECONDS = 10
 _POSTGRES = re.compile(r"(?i)(jdbc:)?postgres(ql)?(\+\w+)?://")
 _OTHERS = re.compile(r"(?i)(jdbc:)?(sqlite|mysql|mariadb|mssql|sqlserver|oracle|duckdb|snowflake)(\+\w+)?://")
+_KEYWORDS = re.compile(r"(?i)(?=.*\b(password|pwd) ?=)[\w ]+=")
 # Partitions are read through their parent, and an extension's tables are not the user's.
 _POSTGRES_TABLES = """
     SELECT nspname, relname, relkind,
         has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT')
     FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace
-    WHERE relkind IN ('r', 'p', 'v', 'm') AND NOT relispartition AND nspname !~ '^(pg_|information_schema$)'
+    WHERE relkind IN ('r', 'p', 'v', 'm') AND relnatts > 0 AND NOT relispartition
+        AND nspname !~ '^(pg_|information_schema$)'
         AND c.oid NOT IN (SELECT objid FROM pg_catalog.pg_depend WHERE deptype = 'e')
     ORDER BY nspname, relname
 """
@@ -50,7 +55,7 @@ class Entry(NamedTuple):
 
 def is_database(path: str | os.PathLike[str]) -> bool:
     """Whether `path` is a database's URL, or a SQLite file of any name."""
-    if _POSTGRES.match(str(path)) or _OTHERS.match(str(path)):
+    if any(form.match(str(path)) for form in (_POSTGRES, _OTHERS, _KEYWORDS)):
         return True
     with suppress(OSError, ValueError):
         if (file := Path(path).expanduser()).is_file():
@@ -82,6 +87,8 @@ def read_database(path: str | os.PathLike[str], options: Mapping[str, Any]) -> d
 
 def _connector(path: str) -> tuple[str, Callable[[], Any]]:
     """SQLAlchemy's name for the driver, and a function that connects read-only."""
+    if _KEYWORDS.match(path):
+        raise InputError("Give the database as a URL: postgresql://USER@HOST:PORT/NAME.")
     if other := _OTHERS.match(path):
         remedy = "Export its tables to a folder, or load them as frames for Graph.from_tables."
         remedy = "Give the file's own path." if other[2].lower() == "sqlite" else remedy
@@ -130,6 +137,9 @@ def _read(connection: "Connection", place: str, options: Mapping[str, Any]) -> d
         tables[name].foreign_keys = [key for x in declared if (key := _foreign_key(x, name, entries, tables))]
     if barred and not options.get("table"):
         tables[chosen[0]].notes.append(f"This user may not read {some(barred)}, which are left out.")
+    roles: dict[str, Any] = dict.fromkeys(EDGE_NAMES, "edges") | dict.fromkeys(NODE_NAMES, "nodes")
+    if sorted(roles.get(name.lower(), "") for name in tables) == ["edges", "nodes"] and len(chosen) == 2:
+        return {name: replace(table, role=roles[name.lower()]) for name, table in tables.items()}
     return tables
 
 
@@ -164,8 +174,6 @@ def _postgres_tables(connection: "Connection") -> tuple[dict[str, Entry], list[s
 
 def _read_table(connection: "Connection", inspector: Any, name: str, entry: Entry, held: int) -> Table:
     """`held` is the size in bytes of the tables that were read before."""
-    import warnings
-
     import sqlalchemy as sql
 
     is_sqlite = connection.dialect.name == "sqlite"
@@ -181,13 +189,14 @@ def _read_table(connection: "Connection", inspector: Any, name: str, entry: Entr
     # An update moves a row within PostgreSQL's file, and a table would bring those that inherit from it.
     query = query.select_from(source).order_by(*(columns[x] for x in key if not is_sqlite))
     query = query.with_hint(source, "ONLY", "postgresql") if entry.kind == "r" else query
-    size, chunks = max(1, CELLS_AT_ONCE // max(1, len(words))), {x: list[pa.Array]() for x in words}
-    for rows in (
-        connection.execute(query, execution_options={"yield_per": size}).partitions() if words else ()
-    ):
-        for parts, values in zip(chunks.values(), zip(*rows, strict=True), strict=True):
-            parts.append(_array(values))
-            held += parts[-1].nbytes
+    size, chunks = max(1, CELLS_AT_ONCE // len(words)), {x: list[pa.Array]() for x in words}
+    numeric = set()
+    for rows in _batches(connection, query, size):
+        for column, values in zip(words, zip(*rows, strict=True), strict=True):
+            chunks[column].append(_array(values))
+            held += chunks[column][-1].nbytes
+            if words[column] == "other" and {int, float}.intersection(map(type, values)):
+                numeric.add(column)
         if held > 2**27:
             require_memory(
                 2 * held, f"Reading the database up to {name!r}", "Leave tables out with --no-table."
@@ -195,12 +204,20 @@ def _read_table(connection: "Connection", inspector: Any, name: str, entry: Entr
     cells = pa.table({x: _column(chunks[x], word, is_sqlite) for x, word in words.items()})
     table = Table(name, cells, primary_key=key, notation="typed")
     # A table that was loaded from CSV declares nothing by having only text.
-    declares = set(words.values()) != {"text"}
-    for column, word in words.items():
-        if is_text(cells[column].type) and declares and word not in ("other", "bytes", "list"):
-            table.stored_types[column] = "number" if word == "float" else word
+    for column, word in words.items() if set(words.values()) != {"text"} else ():
+        if is_text(cells[column].type):
+            word = "number" if word == "float" or column in numeric else word
+            table.stored_types[column] = "text" if word in ("other", "bytes", "list") else word
             table.kinds |= {column: "string"} if word == "text" else {}
     return table
+
+
+def _batches(connection: "Connection", query: Any, size: int) -> Iterator[list[tuple[Any, ...]]]:
+    """The driver's own rows, which are quicker to get. A named cursor leaves the rest on the server."""
+    name = () if connection.dialect.name == "sqlite" else ("rows",)
+    with closing(connection.connection.cursor(*name)) as cursor:
+        cursor.execute(str(query.compile(connection)), ())
+        yield from iter(lambda: list(cursor.fetchmany(size)), [])
 
 
 def _type_word(declared: Any) -> str:
@@ -220,8 +237,8 @@ def _type_word(declared: Any) -> str:
     if isinstance(declared, sql.ARRAY):
         return (
             "list"
-            if _type_word(declared.item_type) in ("text", "integer", "float")
-            and not isinstance(declared.item_type, sql.Enum)
+            if type(declared.item_type) in (sql.TEXT, sql.VARCHAR, sql.INTEGER, sql.BIGINT)
+            or isinstance(declared.item_type, sql.Float)
             else "other"
         )
     return next((word for kind, word in words.items() if isinstance(declared, kind)), "other")
@@ -231,6 +248,7 @@ def _array(values: Sequence[Any]) -> pa.Array:
     """A column of SQLite may mix types, and then becomes text."""
     with suppress(pa.ArrowInvalid, pa.ArrowTypeError, OverflowError):
         array = pa.array(values)
+        # Beside bytes, Arrow would take text as bytes too.
         if not pa.types.is_binary(array.type) or not any(isinstance(value, str) for value in values):
             return array
     return _texts(values)

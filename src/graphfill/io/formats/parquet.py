@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self
 import pyarrow as pa
 from pyarrow import dataset, parquet
 
+from graphfill.columns.cells import is_text
 from graphfill.errors import InputError
 from graphfill.ingest.names import IDS, distinct_names, named, named_ends
 from graphfill.ingest.objects import plain_arrow
@@ -121,7 +122,9 @@ class Rows:
 
 def read_parquet(path: Path) -> Table:
     rows = Rows.open(path)
-    return replace(rows.head(len(rows)), name=str(path))
+    table = rows.head(len(rows))
+    texts = {column.name: "text" for column in table.cells.schema if is_text(column.type)}
+    return replace(table, name=str(path), stored_types=texts)
 
 
 def _files(path: Path) -> dict[Path, Partition]:

@@ -9,22 +9,31 @@ import numpy as np
 from scipy import sparse
 
 from graphfill.graph import Graph
+from graphfill.io.writers.edges import node_names
 
 
 def write_rows(file: Any, blocks: Iterable[np.ndarray], n_rows: int) -> None:
-    """The .npy form of a matrix, from blocks of its rows."""
+    """The .npy form of a matrix, from blocks of its rows. Rows past `n_rows` are left out."""
+    left = n_rows
     for number, block in enumerate(blocks):
         if number == 0:
             header = {"descr": block.dtype.str, "fortran_order": False, "shape": (n_rows, block.shape[1])}
             np.lib.format.write_array_header_1_0(file, header)
-        file.write(block.tobytes())
+        file.write(block[:left].tobytes())
+        left = max(0, left - len(block))
 
 
 def write_npz(path: Path, graph: Graph, blocks: Iterable[np.ndarray] | None, names: Any) -> None:
     """A graph as `read_npz` reads it, with its own attributes or with `blocks` of complete ones."""
-    arrays = {"node_names": graph.ids, "attr_names": names, "labels": graph.labels}
-    arrays["observed"] = graph.observed if blocks is None else np.ones(graph.n_nodes, bool)
-    for part, matrix in (("adj", graph.adjacency), ("attr", graph.attributes if blocks is None else None)):
+    n_nodes = int((~graph.auxiliary).sum())
+    arrays = {"node_names": node_names(graph), "attr_names": names, "labels": graph.labels}
+    arrays["observed"] = graph.observed[:n_nodes] if blocks is None else np.ones(n_nodes, bool)
+    adjacency = next(iter(graph.relations.values())) if len(graph.relations) == 1 else graph.adjacency
+    matrices = {
+        "adj": adjacency[:n_nodes, :n_nodes],
+        "attr": graph.attributes[:n_nodes] if blocks is None else None,
+    }
+    for part, matrix in matrices.items():
         if sparse.issparse(matrix):
             arrays |= {
                 f"{part}_{key}": getattr(matrix, key) for key in ("data", "indices", "indptr", "shape")
@@ -39,4 +48,4 @@ def write_npz(path: Path, graph: Graph, blocks: Iterable[np.ndarray] | None, nam
                     np.save(member, array.astype(str) if array.dtype == object else array)
         if blocks is not None:
             with archive.open("attr_matrix.npy", "w", force_zip64=True) as member:
-                write_rows(member, blocks, graph.n_nodes)
+                write_rows(member, blocks, n_nodes)

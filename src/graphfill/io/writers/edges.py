@@ -3,11 +3,18 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from graphfill.graph import Graph
 from graphfill.ingest.names import distinct_names
 from graphfill.io.writers.types import Output, source_types, stacked
+
+
+def node_names(graph: Graph) -> pd.Index:
+    """The ids of the user's nodes, as TYPE:ID if types share some."""
+    ids = graph.ids[~graph.auxiliary]
+    return ids if ids.is_unique else graph.node_types[~graph.auxiliary].astype(str) + ":" + ids.astype(str)
 
 
 def _shown_relations(graph: Graph) -> list[str]:

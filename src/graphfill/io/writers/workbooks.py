@@ -2,6 +2,7 @@
 
 import io
 import re
+import traceback
 import zipfile
 from collections.abc import Mapping
 from contextlib import suppress
@@ -55,8 +56,11 @@ def write_workbook(path: Path, sheets: Mapping[str, Output]) -> None:
             for name, table in sheets.items():
                 _write_sheet(book.add_worksheet(name), table, formats)
             book.close()
-        except FileCreateError as error:
-            raise error.args[0] from None
+        except BaseException as error:
+            cause = error.args[0] if isinstance(error, FileCreateError) else error
+            # A frame holds the open zip file, which would complain if it outlived `packed`.
+            traceback.clear_frames(cause.__traceback__)
+            raise cause from None
         finally:
             for page in book.worksheets() * large:
                 with suppress(OSError):

@@ -1,0 +1,246 @@
+"""Against a real PostgreSQL server, which these tests start on loopback and stop."""
+
+import os
+import shutil
+import socket
+import subprocess
+import traceback
+import zipfile
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import quote
+
+import pandas as pd
+import pytest
+from pyarrow import parquet
+
+import graphfill as gf
+from graphfill.io.formats import database
+
+psycopg = pytest.importorskip("psycopg")
+
+PASSWORD = "hunter2@x/:?#% &"
+NUMBERS = count()
+
+
+@pytest.fixture(scope="module")
+def port():
+    found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
+    if found is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL is not installed")
+    programs, user = Path(found).resolve().parent, "postgres" if os.geteuid() == 0 else None
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    # The server refuses to run as root, and pytest's own folders are closed to other users.
+    with TemporaryDirectory() as folder:
+        Path(folder, "secret").write_text(PASSWORD)
+        if user:
+            shutil.chown(folder, user)
+
+        def call(program, *arguments):
+            line = [programs / program, "-D", "data", *arguments]
+            subprocess.run(line, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
+
+        call(
+            "initdb", "-U", "ann", "-A", "scram-sha-256", "--pwfile=secret", "-E", "UTF8", "--no-locale", "-N"
+        )
+        settings = f"-h 127.0.0.1 -p {port} -k '' -F -c datestyle=German -c timezone=Asia/Tokyo"
+        call("pg_ctl", "-l", "log", "-w", "-o", settings, "start")
+        try:
+            yield port
+        finally:
+            call("pg_ctl", "-w", "-m", "immediate", "stop")
+
+
+class Database:
+    def __init__(self, port):
+        self.port, self.name = port, "postgres"
+        self.execute(f"CREATE DATABASE {(name := f'shop{next(NUMBERS)}')}")
+        self.name = name
+
+    def url(self, password=PASSWORD, user="ann", spell=lambda text: quote(text, safe="")):
+        return f"postgresql://{user}:{spell(password)}@127.0.0.1:{self.port}/{self.name}"
+
+    def execute(self, script):
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(script)
+
+
+@pytest.fixture
+def server(port, monkeypatch):
+    """A new database with teams and their people."""
+    for name in [name for name in os.environ if name.startswith("PG")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("PGPASSFILE", str(Path("absent").resolve()))
+    server = Database(port)
+    server.execute("""
+        CREATE TABLE teams (id int PRIMARY KEY, floor int);
+        CREATE TABLE people (id serial PRIMARY KEY, squad int REFERENCES teams, pay numeric(9, 2), role text);
+        INSERT INTO teams VALUES (1, 3), (2, 8);
+        INSERT INTO people SELECT i, 1 + i % 2, 100.1 * (1 + i % 2) + i / 10,
+            (ARRAY['cook', 'clerk'])[1 + i % 2] FROM generate_series(1, 60) i;
+        UPDATE people SET squad = NULL WHERE id <= 10;
+        UPDATE people SET pay = NULL WHERE id = 20;
+    """)
+    return server
+
+
+def test_a_url_just_works_and_its_password_is_kept_nowhere(server, run):
+    printed = run(f"impute '{server.url()}' -o out.parquet/ --save m.gf --report r.html --report r.json")
+    people = parquet.read_table("out.parquet/people.parquet").to_pydict()
+    assert people["id"] == list(range(1, 61))
+    assert people["squad"] == [1 + number % 2 for number in people["id"]]
+    assert (people["pay"][0], str(people["pay"][0])) == (Decimal("200.20"), "200.20")
+    printed += run(f"predict m.gf '{server.url(spell=str)}'") + run(f"inspect '{server.url()}' --json")
+    with zipfile.ZipFile("m.gf") as model:
+        stored = [model.read(name) for name in model.namelist()]
+    stored += [file.read_bytes() for file in Path().rglob("*") if file.is_file()]
+    assert not any(b"hunter2" in content for content in [*stored, "".join(printed).encode()])
+    assert "PGPASSWORD" not in os.environ
+
+
+def test_every_way_to_give_the_password(server, monkeypatch):
+    bare = f"127.0.0.1:{server.port}/{server.name}"
+    urls = [
+        server.url(spell=str),
+        server.url().replace("postgresql", "postgres"),
+        server.url().replace("postgresql", "postgresql+psycopg2") + "?sslmode=disable",
+        f"jdbc:postgresql://{bare}?user=ann&password={quote(PASSWORD, safe='')}",
+    ]
+    assert [gf.read(url).n_nodes for url in urls] == [62] * 4
+    with pytest.raises(gf.InputError, match="PGPASSWORD"):
+        gf.read(f"postgresql://ann@{bare}")
+    monkeypatch.setenv("PGPASSWORD", PASSWORD)
+    assert gf.read(f"postgresql://ann@{bare}").n_nodes == 62
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda url: url.replace("hunter2", "hunter2x"), "password authentication failed"),
+        (lambda url: url + "x", "does not exist"),
+        (lambda url: url + "?colour=red", "the URL is not"),
+        (lambda url: url.replace("postgresql", "mysql"), "not read"),
+        (lambda url: url.replace("postgresql", "postgersql"), "not read"),
+        (lambda url: url.replace("://", ":/"), "not read"),
+        (lambda url: "host=127.0.0.1 user=ann password=hunter2", "as a URL"),
+    ],
+)
+def test_a_failure_names_its_cause_and_never_the_password(server, run, spoil, message):
+    url = spoil(server.url())
+    printed = run(f"inspect '{url}'", 2)
+    with pytest.raises(gf.InputError, match=message) as caught:
+        gf.read(url)
+    assert message in printed.err
+    assert "hunter2" not in "".join(
+        [*printed, *traceback.format_exception(caught.value.with_traceback(None))]
+    )
+
+
+def test_a_dropped_connection_is_an_error_and_writes_nothing(server, run, monkeypatch):
+    array = database._array
+
+    def drop_then_go_on(values):
+        server.execute(
+            "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity "
+            "WHERE application_name = 'graphfill'"
+        )
+        return array(values)
+
+    monkeypatch.setattr(database, "CELLS_AT_ONCE", 40)
+    monkeypatch.setattr(database, "_array", drop_then_go_on)
+    printed = run(f"impute '{server.url()}' -o out/", 2).err
+    assert printed.startswith("Error: Cannot read postgresql://ann@127.0.0.1") and "connection" in printed
+    assert (len(printed.splitlines()), list(Path().iterdir())) == (1, [])
+
+
+def test_the_tables_are_one_snapshot_and_nothing_can_be_written(server, monkeypatch):
+    read_table = database._read_table
+
+    def read_then_change(*arguments):
+        table = read_table(*arguments)
+        server.execute("INSERT INTO teams SELECT max(id) + 1, 0 FROM teams")
+        return table
+
+    with monkeypatch.context() as patch:
+        patch.setattr(database, "_read_table", read_then_change)
+        assert gf.read(server.url()).n_nodes == 62
+    server.execute("CREATE VIEW ticket AS SELECT nextval('people_id_seq') AS id")
+    with pytest.raises(gf.InputError, match="read-only transaction"):
+        gf.read(server.url(), table="ticket")
+
+
+def test_awkward_names_other_schemas_and_an_empty_table(server, run):
+    server.execute("""
+        CREATE SCHEMA "Old data";
+        CREATE TABLE "Old data".teams ("a ""b""; --" int, "50% :x %(y)s" text,
+            PRIMARY KEY ("a ""b""; --", "50% :x %(y)s"));
+        CREATE TABLE "Select" ("From" int, "ü.ß" text, who int REFERENCES people, note text,
+            FOREIGN KEY ("From", "ü.ß") REFERENCES "Old data".teams);
+        CREATE TABLE "Old data"."100%" (id int PRIMARY KEY, team int REFERENCES public.teams);
+        CREATE TABLE nothing ();
+        INSERT INTO "Old data".teams VALUES (1, 'x'), (1, 'y');
+        INSERT INTO "Select" VALUES (1, 'y', 5, 'hello'), (1, 'x', 6, '');
+    """)
+    assert {key["key"]: key["matched"] for key in gf.read(server.url()).account()["load"]["keys"]} == {
+        "people.squad=teams.id": 50,
+        "Select.who=people.id": 2,
+        'Select.From+ü.ß=Old data.teams.a "b"; --+50% :x %(y)s': 2,
+        "Old data.100%.team=teams.id": 0,
+    }
+    run(f"impute '{server.url()}' --method neighbours -o out/")
+    run(f"impute '{server.url()}' --method neighbours -o out.sqlite")
+    assert Path("out/Old data.100%.csv").read_text() == "id,team\n"
+    assert list(pd.read_csv("out/Old data.teams.csv")) == ['a "b"; --', "50% :x %(y)s"]
+
+
+def test_types_come_through_whatever_the_server_s_settings(server):
+    server.execute("""
+        CREATE TYPE mood AS ENUM ('low', 'high');
+        CREATE DOMAIN score AS int;
+        CREATE TABLE kinds (id uuid PRIMARY KEY, day date, at timestamptz, until date, ok boolean,
+            tags text[], doc jsonb, mood mood, moods mood[], score score, ratio float8, big numeric,
+            zip char(5), spot point, raw bytea, grid int[][]);
+        INSERT INTO kinds VALUES ('00000000-0000-0000-0000-000000000001', '2024-02-01', '2024-02-01 10:00+01',
+            'infinity', true, '{a,"b c"}', '{"k": [1]}', 'low', '{low}', 7, 0.1::float8 + 0.2::float8,
+            12345678901234567890.123, '01234', '(1,2)', '\\x00ff', '{{1},{2}}');
+    """)
+    assert gf.read(server.url(), table="kinds").sources["kinds"].cells.to_pylist() == [
+        {
+            "id": "00000000-0000-0000-0000-000000000001",
+            "day": date(2024, 2, 1),
+            "at": datetime(2024, 2, 1, 9, tzinfo=UTC),
+            "until": "infinity",
+            "ok": True,
+            "tags": ["a", "b c"],
+            "doc": '{"k": [1]}',
+            "mood": "low",
+            "moods": "{low}",
+            "score": 7,
+            "ratio": 0.1 + 0.2,
+            "big": "12345678901234567890.123",
+            "zip": "01234",
+            "spot": "(1,2)",
+            "raw": b"\x00\xff",
+            "grid": [[1], [2]],
+        }
+    ]
+
+
+def test_each_row_is_read_once_and_closed_tables_are_named(server):
+    server.execute(f"""
+        CREATE TABLE visits (who int REFERENCES people, year int) PARTITION BY LIST (year);
+        CREATE TABLE visits_1 PARTITION OF visits FOR VALUES IN (1);
+        CREATE TABLE former (left_in int) INHERITS (people);
+        INSERT INTO visits VALUES (1, 1), (2, 1);
+        INSERT INTO former (id) VALUES (99);
+        CREATE USER guest_{server.name} PASSWORD 'open';
+        GRANT SELECT ON people, visits, visits_1, former TO guest_{server.name};
+    """)
+    graph = gf.read(server.url("open", f"guest_{server.name}"))
+    assert graph.node_types.value_counts().to_dict() == {"people": 60, "visits": 2, "former": 1}
+    assert "may not read 'teams'" in graph.summary()
