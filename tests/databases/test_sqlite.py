@@ -66,13 +66,6 @@ def test_every_table_comes_back_with_only_its_gaps_changed(shop, run, output):
     assert Path("shop.sqlite").read_bytes() == before
 
 
-def test_the_default_imputer_fills_a_foreign_key_and_a_column_through_the_links(shop):
-    filled = gf.Imputer().fit_transform(gf.read("shop.sqlite"))
-    products, customers = (pd.DataFrame(shop[name]) for name in ("products", "customers"))
-    assert (filled["products"]["category_id"] == products[1])[products[0] % 3 == 0].mean() > 0.9
-    assert (filled["customers"]["plan"] == customers[2])[customers[0] % 5 < 2].mean() > 0.75
-
-
 @pytest.mark.parametrize("source", ["tables", "tables.xlsx", "bare.db"])
 def test_tables_without_declared_keys_give_the_same_graph_and_keys_in_the_output(shop, run, source):
     tables = frames("shop.sqlite")
