@@ -9,8 +9,10 @@ from graphfill.cli.keeping import Keeping
 from graphfill.cli.methods import fit, make_clusterer
 from graphfill.cli.options import ClusterCount, Output, Running, Source
 from graphfill.cli.output import Destination
+from graphfill.errors import InputError
 
 if TYPE_CHECKING:
+    from graphfill.estimators.clusterer import Assignment
     from graphfill.graph import Graph
 
 
@@ -19,12 +21,23 @@ def cluster(
     running: Running,
     keeping: Keeping,
     clusters: ClusterCount = "auto",
+    min_size: Annotated[
+        int | None, typer.Option(metavar="N", help="The fewest nodes in a cluster, at every level.")
+    ] = None,
+    only: Annotated[
+        str | None,
+        typer.Option("--only", metavar="TYPE", help="Cluster only this type of node, through the others."),
+    ] = None,
     method: Annotated[str, typer.Option(metavar="auto|amgc", help="The clustering method.")] = "auto",
     output: Output = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Group the nodes. Writes each node's id, cluster, confidence and evidence."""
+    """Group the nodes. Writes each node's id, cluster, confidence and evidence, and every level."""
     model = make_clusterer(method, clusters, running)
+    if (min_size, only) != (None, None):
+        if "min_size" not in model.get_params():
+            raise InputError("--min-size and --only apply only to --method auto.")
+        model.set_params(min_size=1 if min_size is None else min_size, node_type=only)
     if stays_partitioned(source, scheduler):
         return run_partitioned(source, model, scheduler, output, keeping.flags)
     destination = Destination(output, source.paths)
@@ -33,11 +46,13 @@ def cluster(
     destination.check_size(graph.n_nodes, 4)
     with connected(model, scheduler):
         fit(model, graph)
-    write_clusters(destination, graph, model.probabilities_)
+    write_clusters(destination, graph, model, model.assign())
     keeping.write(model, graph, source)
 
 
-def write_clusters(destination: Destination, graph: "Graph", probabilities: Any) -> None:
+def write_clusters(destination: Destination, graph: "Graph", model: Any, found: "Assignment") -> None:
     from graphfill.estimators.clusterer import assignments
 
-    destination.write_frame(graph, assignments(graph, probabilities))
+    frame, only = assignments(graph, found), getattr(model, "node_type", None)
+    several = only is not None and len(graph.type_names) > 1
+    destination.write_frame(graph, {only: frame[found.labels >= 0]} if several else frame)

@@ -49,7 +49,7 @@ def predict(
     destination.check(graph)
     if task == "cluster":
         destination.check_size(graph.n_nodes, 4)
-        write_clusters(destination, graph, model.predict_proba(graph))
+        write_clusters(destination, graph, model, model.assign(graph))
     elif task == "embed":
         write_embedding(destination, graph, model.transform(graph))
     else:

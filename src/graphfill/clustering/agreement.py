@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 # Hennig's (2007) rules of thumb for a mean Jaccard overlap.
 STABLE_FROM, UNSTABLE_BELOW = 0.75, 0.5
@@ -22,6 +23,21 @@ def jaccard_stability(labels: np.ndarray, others: Iterable[np.ndarray], n_cluste
         shared.data /= sizes[shared.row] + np.bincount(other)[shared.col] - shared.data
         overlaps.append(shared.max(axis=1).toarray().ravel())
     return np.mean(overlaps, axis=0)
+
+
+def matching(labels: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """For each cluster of `other`, its partner in `labels` under the best one-to-one matching, or -1."""
+    shared = sparse.csr_array((np.ones(len(labels)), (other, labels)))
+    shared.data += 1
+    # A spare partner for each cluster lets it stay unmatched.
+    spares = sparse.eye_array(shared.shape[0])
+    partners = min_weight_full_bipartite_matching(sparse.hstack([shared, spares], "csr"), maximize=True)[1]
+    return np.where(partners < shared.shape[1], partners, -1)
+
+
+def kept_cluster(labels: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """True for each node whose clusters in the two partitions are partners."""
+    return matching(labels, other)[other] == labels
 
 
 def stability_grade(stability: float) -> Literal["good", "fair", "poor"]:

@@ -1,23 +1,29 @@
 """The default clustering method as an estimator."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from graphfill.clustering.attributes import regrouped
-from graphfill.clustering.fitting import STAGES, embedding_width, fit_clusters
-from graphfill.clustering.model import Model, extended_probabilities, probabilities
+from graphfill.clustering import placing
+from graphfill.clustering.attributes import AttributeMap, regrouped
+from graphfill.clustering.coarse import MOST_SEARCHED, embedding_width
+from graphfill.clustering.communities import node_totals
+from graphfill.clustering.fitting import MOST_GIVEN, Fitting, Request
+from graphfill.clustering.hierarchy import Hierarchy, parent_of
+from graphfill.clustering.model import Model, extended_probabilities, most_probable, probabilities
 from graphfill.clustering.profiles import describe
-from graphfill.clustering.score import contingency, explained_entropy
+from graphfill.clustering.sample import draw_observed
 from graphfill.clustering.summary import summarise
 from graphfill.clustering.views import FIRST_WIDTH, follow_recipe
-from graphfill.compute import Block, Workspace, blocks, place
+from graphfill.clustering.weights import SAMPLED_EDGES, Layer, fit_layers, weighted
+from graphfill.compute import Block, Tall, Workspace, blocks, place
 from graphfill.errors import InputError
 from graphfill.estimators import GraphClusterer
-from graphfill.estimators.clusterer import checked_cluster_count
+from graphfill.estimators.clusterer import Assignment, checked_cluster_count
 from graphfill.evidence import EVIDENCE, evidence_codes
 from graphfill.graph import Graph
 from graphfill.utils.parameters import check_count
@@ -28,16 +34,21 @@ ARRAYS_AT_ONCE = 7
 
 
 class Clusterer(GraphClusterer):
-    """Cluster a graph whose nodes lack attributes, with no labels and nothing to tune.
+    """Find the groups of a graph at every scale, with no labels and nothing to tune.
 
-    The known attributes are diffused over the edges. Of many partitions of the result, the one is kept
-    whose clusters are best recognised both from a node's neighbours and from its own attributes.
+    The finest communities maximise one likelihood of the edges and the known attributes. Coarser levels
+    come from merging them, and from a search among partitions of the diffused attributes.
 
     Parameters
     ----------
     n_clusters : int or "auto", default "auto"
-    max_clusters : int, default 30
-        The most clusters that "auto" tries.
+        With a number, `levels_` is that partition alone.
+    max_clusters : int, optional
+        The most clusters that "auto" gives in `labels_`.
+    min_size : int, default 1
+        The fewest nodes in a cluster, at every level. It takes precedence over `n_clusters`.
+    node_type : str, optional
+        Cluster only this type, through the others. Their nodes get the label -1 and no confidence.
     random_state : int or None, default 0
     n_jobs : int, optional
         Threads; by default one per processor. The result does not depend on it.
@@ -48,22 +59,32 @@ class Clusterer(GraphClusterer):
     Attributes
     ----------
     labels_ : integer array of shape (n_nodes,)
-        Cluster 0 is the largest.
+        The level that the data support best. Cluster 0 is the largest. Auxiliary nodes have no row.
+    levels_ : integer array of shape (n_nodes, n_levels)
+        Nested partitions, coarsest first.
+    level_ : int
+        The column of `levels_` that equals `labels_`.
+    level_counts_ : list of int
+    n_clusters_ : int
+    confidence_ : array of shape (n_nodes,)
+        Each node's largest probability: about the chance that it keeps its cluster in another fit.
     probabilities_ : array of shape (n_nodes, n_clusters_)
+        Built when it is asked for, if the clusters are many.
     embedding_ : array of shape (n_nodes, n_dimensions)
     evidence_ : array of shape (n_nodes,)
         "attributes", "neighbours" or "none". A node with none gets the clusters' shares as probabilities.
-    n_clusters_ : int
     scores_ : dict
-        The score of each number of clusters that "auto" tried.
+        The score of each number of clusters that the search tried; empty if the labels are not the search's.
     has_structure_ : bool
         False if neither the edges nor the attributes show clusters beyond chance; "auto" then gives one.
     source_ : "both", "edges" or "attributes"
         What the clusters were drawn from.
     reliability_ : float
         From 0 to 1, how well the attributes of two random halves of the nodes agree along the edges.
+    relation_weights_ : dict
+        From 0 to 1, the weight of each relation, or of each half of one that an edge column splits.
     stability_ : array of shape (n_clusters_,)
-        From 0 to 1, how alike each cluster comes out of other starts of the search.
+        From 0 to 1, how alike each cluster comes out of other fits.
     profiles_ : list of dict
         As `cluster_profiles` gives them, each with its `stability`.
 
@@ -78,7 +99,9 @@ class Clusterer(GraphClusterer):
         self,
         *,
         n_clusters: int | Literal["auto"] = "auto",
-        max_clusters: int = 30,
+        max_clusters: int | None = None,
+        min_size: int = 1,
+        node_type: str | None = None,
         random_state: int | None = 0,
         n_jobs: int | None = None,
         device: str = "cpu",
@@ -86,6 +109,8 @@ class Clusterer(GraphClusterer):
     ) -> None:
         self.n_clusters = n_clusters
         self.max_clusters = max_clusters
+        self.min_size = min_size
+        self.node_type = node_type
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.device = device
@@ -95,27 +120,35 @@ class Clusterer(GraphClusterer):
         """What was found and how far to trust it, in a few lines."""
         return summarise(self)
 
-    def _fit(self, graph: Graph) -> None:
-        given = None if self.n_clusters == "auto" else checked_cluster_count(self.n_clusters, graph.n_nodes)
-        most = min(check_count("max_clusters", self.max_clusters, 2), graph.n_nodes)
-        seed = int(np.random.default_rng(self.random_state).integers(2**31))
-        with self._place(graph, given or most) as space, progress("Clustering", STAGES) as advance:
-            fit = fit_clusters(space, graph, given, most, seed, advance)
-            labels = space.map(_most_probable, fit.probabilities)
-            self.n_clusters_ = len(fit.stability)
-            self.profiles_ = describe(space, graph, labels, fit.embedding, self.n_clusters_)
-            self.labels_, self.probabilities_, self.embedding_, self._evidence = map(
-                space.result,
-                (labels, fit.probabilities, fit.embedding, space.map(_evidence, space.known, space.degree)),
+    def cut(self, n_clusters: int) -> np.ndarray:
+        """Labels for any number of clusters up to the finest level's, without a refit. Cuts are nested."""
+        if check_count("The number of clusters", n_clusters) > (most := self.level_counts_[-1]):
+            raise InputError(
+                f"The finest level has {most:,} clusters. For {n_clusters:,}, fit with that many (-k)."
             )
-        for profile, stability in zip(self.profiles_, fit.stability, strict=True):
-            profile["stability"] = float(stability)
-        self.scores_, self.has_structure_ = fit.scores, bool(fit.has_structure)
-        self.source_, self.reliability_ = fit.source, fit.reliability
-        self._model = fit.model
-        self._ids, self._cohesion = None, 0.0
-        if fit.model.recipe is None and isinstance(graph, Graph):
-            self._ids, self._cohesion = graph.ids, self._edge_cohesion(graph.adjacency, self.labels_)
+        return np.append(self._hierarchy.cut(int(n_clusters)), -1)[np.asarray(self.levels_[:, -1])]
+
+    def assign(self, graph: Graph | None = None) -> Assignment:
+        if graph is None:
+            return Assignment(self.labels_, self.confidence_, self.levels_)
+        with self._predicted(self._conform(graph)) as (space, finest, memberships):
+            return self._assignment(space, finest, memberships)
+
+    def predict(self, graph: Graph) -> np.ndarray:
+        """Each node's cluster, in a graph that may have grown. On the fitted graph this equals `labels_`."""
+        return self.assign(graph).labels
+
+    def predict_levels(self, graph: Graph) -> np.ndarray:
+        """Each node's cluster at every level: integers of shape (n_nodes, n_levels)."""
+        return self.assign(graph).levels
+
+    @property
+    def level_counts_(self) -> list[int]:
+        return self._hierarchy.counts
+
+    @property
+    def probabilities_(self) -> np.ndarray:  # type: ignore[override]
+        return self._dense(self._memberships, self.labels_)
 
     @property
     def evidence_(self) -> np.ndarray:
@@ -125,52 +158,179 @@ class Clusterer(GraphClusterer):
     def stability_(self) -> np.ndarray:
         return np.array([profile["stability"] for profile in self.profiles_])
 
-    def _probabilities(self, graph: Graph) -> np.ndarray:
-        model = self._model
-        if model.mapping is not None:
-            model = model._replace(mapping=regrouped(model.mapping, graph.groups))
-        with self._place(graph, self.n_clusters_) as space:
-            if model.recipe is not None and model.mapping is not None:
-                embedding = follow_recipe(space, model.mapping, model.recipe)
-                return space.result(probabilities(space, model, embedding))
-            return space.result(extended_probabilities(space, model, *self._fitted_nodes(graph)))
+    @property
+    def relation_weights_(self) -> dict[str, float]:
+        return {layer.name: layer.factor for layer in self._layers or []}
 
-    def _fitted_nodes(self, graph: Graph) -> tuple[np.ndarray, np.ndarray]:
-        """The rows of `graph` that the fit has seen, and their probabilities then."""
-        if self._ids is not None and isinstance(graph, Graph):
-            earlier = self._ids.astype(str).get_indexer(graph.ids.astype(str))
-            rows = np.flatnonzero(earlier >= 0)
-            rows = rows[self._evidence[earlier[rows]] > 0]
+    def _fit(self, graph: Graph) -> None:
+        most = (
+            graph.n_nodes if self.max_clusters is None else check_count("max_clusters", self.max_clusters, 2)
+        )
+        min_size = check_count("min_size (--min-size)", self.min_size)
+        given = None if self.n_clusters == "auto" else checked_cluster_count(self.n_clusters, graph.n_nodes)
+        rng = np.random.default_rng(self.random_state)
+        with self._place(graph, given or MOST_SEARCHED) as space, progress("Clustering", 3) as advance:
+            counted = self._counted(space, graph)
+            checked_cluster_count(given or 1, int(counted.sum()))
+            self._layers: list[Layer] | None = fit_layers(space, graph, rng)
+            seen = draw_observed(space, graph, rng)
+            advance()
+            view = weighted(space, self._layers)
+            fit = Fitting(view, seen, Request(given, min(most, graph.n_nodes), min_size, counted), rng).run()
+            advance()
+            self._hierarchy, self.level_, self._model, self._placer = (
+                fit.hierarchy,
+                fit.level,
+                fit.model,
+                fit.placer,
+            )
+            self._mapping = seen.mapping if fit.placer is not None and fit.placer.axes.size else None
+            self.n_clusters_, finest = fit.hierarchy.counts[fit.level], np.where(counted, fit.finest, -1)
+            self.labels_, self.confidence_, self.levels_ = self._assignment(space, finest, fit.memberships)
+            self._memberships, self.embedding_, self._evidence = (
+                _shown(space, x)
+                for x in (fit.memberships, fit.embedding, space.map(_evidence, space.known, space.degree))
+            )
+            labels = self._table[finest, fit.level]
+            self.profiles_ = describe(space, graph, space.put_all(labels), fit.embedding, self.n_clusters_)
+            self._cohesion = _cohesion(view, labels)
+            self._nodes: tuple[Any, ...] | None = (graph.ids, graph.n_nodes, _type_names(space, graph))
+            vars(self).pop("_keys", None)
+            advance()
+        for profile, stability in zip(self.profiles_, fit.stability, strict=True):
+            profile["stability"] = float(stability)
+        self.scores_, self.has_structure_ = fit.scores, fit.has_structure
+        self.source_, self.reliability_ = fit.source, fit.reliability
+
+    def _counted(self, space: Workspace, graph: Graph) -> np.ndarray:
+        """True for the nodes that are clustered for their own sake."""
+        if self.node_type is None:
+            return ~space.take_all(space.auxiliary)
+        if self.node_type not in graph.type_names:
+            names = ", ".join(map(repr, graph.type_names))
+            raise InputError(f"The graph has no node type {self.node_type!r} (--only). It has {names}.")
+        return space.take_all(space.node_type) == graph.type_names.index(self.node_type)
+
+    @property
+    def _table(self) -> np.ndarray:
+        """Each finest community's cluster at each level, and a last row for the label -1."""
+        return np.pad(self._hierarchy.levels.astype(np.int64), ((0, 1), (0, 0)), constant_values=-1)
+
+    @property
+    def _shares(self) -> np.ndarray:
+        return (self._hierarchy.sizes / self._hierarchy.sizes.sum()).astype(np.float32)
+
+    def _assignment(self, space: Workspace, finest: np.ndarray, memberships: Tall) -> Assignment:
+        held, table = space.put_all(finest), self._table
+        if self._model is None:
+            sure = space.map_on_host(placing.confidence, memberships, shares=self._shares)
+        else:
+            sure = space.map(lambda block: blocks.namespace(block).max(block, axis=1), memberships)
+        labels, levels = (
+            space.map(lambda x, table: table[x], held, table=x) for x in (table[:, self.level_], table)
+        )
+        return Assignment(
+            *(_shown(space, x) for x in (labels, space.map(lambda p, x: p * (x >= 0), sure, held), levels))
+        )
+
+    def _dense(self, memberships: Any, labels: Any) -> Any:
+        if self._model is None and hasattr(memberships, "map_blocks"):
+            chunks = memberships.chunks[0], (self.n_clusters_,)
+            memberships = memberships.map_blocks(
+                placing.dense_probabilities, self._shares, chunks=chunks, dtype=np.float32
+            )
+        elif self._model is None:
+            memberships = placing.dense_probabilities(memberships, self._shares)
+        return memberships if self.node_type is None else memberships * (labels >= 0)[:, None]
+
+    def _probabilities(self, graph: Graph) -> np.ndarray:
+        with self._predicted(graph) as (space, finest, memberships):
+            return self._dense(_shown(space, memberships), _shown(space, space.put_all(finest)))
+
+    @contextmanager
+    def _predicted(self, graph: Graph) -> Iterator[tuple[Workspace, np.ndarray, Tall]]:
+        """A workspace, each node's finest community, and its memberships of the clusters."""
+        model, placer, levels = self._model, self._placer, self._hierarchy.levels
+        with self._place(graph, self.n_clusters_) as whole:
+            space = whole if self._layers is None else weighted(whole, self._layers)
+            counted = self._counted(space, graph)
+            by_recipe = model is not None and model.recipe is not None
+            rows, earlier = (
+                (np.zeros(0, int),) * 2 if by_recipe and placer is None else self._fitted_nodes(space, graph)
+            )
+            kept = np.asarray(self._memberships)[earlier] if not by_recipe else None
+            if placer is not None:
+                mapping = None if self._mapping is None else regrouped(self._mapping, graph.groups)
+                mass, finest = (
+                    node_totals(space, mapping, placer.mean, placer.axes),
+                    np.full(space.n_nodes, -1, np.int32),
+                )
+                finest[rows] = np.asarray(self.levels_[:, -1])[earlier]
+                finest = placing.extend(space, mass, placer, finest)
+            if model is None:
+                memberships = space.take_all(placing.memberships(space, mass, placer, finest)).copy()
+                memberships[rows] = kept
+                yield space, np.where(counted, finest, -1), space.put_all(memberships)
+                return
+            if model.mapping is not None:
+                model = model._replace(mapping=regrouped(model.mapping, graph.groups))
+            if model.recipe is not None and model.mapping is not None:
+                found = probabilities(space, model, follow_recipe(space, model.mapping, model.recipe))
+            else:
+                found = extended_probabilities(space, model, rows, kept)
+            labels = space.take_all(space.map(most_probable, found))
+            # A node whose community lies in another cluster takes the largest community of its own.
+            largest = parent_of(levels[::-1, self.level_], levels[::-1, -1])[labels]
+            finest = (
+                largest
+                if placer is None
+                else np.where(levels[finest, self.level_] == labels, finest, largest)
+            )
+            yield space, np.where(counted, finest, -1), found
+
+    @cached_property
+    def _keys(self) -> pd.Index | None:
+        return None if self._nodes is None else _node_keys(*self._nodes)
+
+    def _fitted_nodes(self, space: Workspace, graph: Graph) -> tuple[np.ndarray, np.ndarray]:
+        """The rows of `graph` that the fit has placed on some evidence, and their rows then."""
+        if self._keys is not None:
+            earlier = self._keys.get_indexer(_node_keys(graph.ids, graph.n_nodes, _type_names(space, graph)))
+            labels = np.where(np.asarray(self._evidence) > 0, np.asarray(self.labels_), -1)
+            labels = np.append(labels, -1)[earlier]
             # Ids that now name other nodes would leave the clusters at odds with the edges.
-            labels = self.labels_[earlier[rows]]
-            if self._edge_cohesion(graph.adjacency[rows][:, rows], labels) >= self._cohesion / 2:
-                return rows, self.probabilities_[earlier[rows]]
-        if self._model.mapping is None:
+            if (labels >= 0).any() == bool(np.any(self._evidence)) and _cohesion(
+                space, labels
+            ) >= self._cohesion / 2:
+                return np.flatnonzero(labels >= 0), earlier[labels >= 0]
+        if self._mapping is None and (self._model is None or self._model.mapping is None):
             raise InputError(
                 "These clusters rest on the edges alone, so new nodes are placed by their links to the "
                 "fitted nodes. Those are not in this graph under the same ids: keep them in it."
             )
-        return np.zeros(0, int), np.zeros((0, self.n_clusters_), np.float32)
+        return np.zeros(0, int), np.zeros(0, int)
 
-    def _edge_cohesion(self, adjacency: sparse.csr_array, labels: np.ndarray) -> float:
-        """The share of a node's cluster that a neighbour gives away, on an even selection of edges."""
-        if not adjacency.nnz:
-            return 0.0
-        entries = np.arange(0, adjacency.nnz, 1 + adjacency.nnz // 1_000_000)
-        sources = np.searchsorted(adjacency.indptr, entries, side="right") - 1
-        ends = labels[sources], labels[adjacency.indices[entries]]
-        return explained_entropy(contingency(*ends, self.n_clusters_, adjacency.data[entries]))
-
-    def _place(self, graph: Graph, n_clusters: int) -> AbstractContextManager[Workspace]:
-        columns = ARRAYS_AT_ONCE * max(embedding_width(n_clusters) + 2, FIRST_WIDTH)
+    def _place(self, graph: Graph, n_clusters: int) -> Any:
+        width = embedding_width(n_clusters if n_clusters <= MOST_GIVEN else MOST_SEARCHED)
+        columns = ARRAYS_AT_ONCE * max(width + 2, FIRST_WIDTH)
         return place(graph, device=self.device, n_jobs=self.n_jobs, client=self.client, columns=columns)
 
     def _state(self) -> dict[str, Any]:
-        return {
-            "model": to_plain(self._model),
-            "ids": None if self._ids is None else self._ids.astype(str).tolist(),
+        needs_ids = self._placer is not None or self._model is None or self._model.recipe is None
+        keys = self._keys if needs_ids else None
+        parts = {
+            "model": self._model,
+            "placer": self._placer,
+            "mapping": self._mapping,
+            "layers": self._layers,
+        }
+        return to_plain(parts | {"hierarchy": self._hierarchy}) | {
+            "level": self.level_,
+            "ids": None if keys is None else keys.tolist(),
             "cohesion": self._cohesion,
-            "probabilities": np.asarray(self.probabilities_),
+            "finest": np.asarray(self.levels_[:, -1], np.int32),
+            "memberships": np.asarray(self._memberships),
+            "confidence": np.asarray(self.confidence_),
             "embedding": np.asarray(self.embedding_),
             "evidence": np.asarray(self._evidence),
             "scores": [list(pair) for pair in self.scores_.items()],
@@ -181,18 +341,59 @@ class Clusterer(GraphClusterer):
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self._model = from_plain(Model, state["model"])
-        self._ids = None if state["ids"] is None else pd.Index(state["ids"])
-        self._cohesion = state["cohesion"]
-        self.probabilities_, self.embedding_ = state["probabilities"], state["embedding"]
-        self.labels_, self.n_clusters_ = _most_probable(self.probabilities_), self.probabilities_.shape[1]
-        self._evidence, self.scores_ = state["evidence"], dict(state["scores"])
+        self._model, self._placer = (
+            from_plain(Model, state["model"]),
+            from_plain(placing.Placer, state["placer"]),
+        )
+        self._mapping, self._layers = (
+            from_plain(AttributeMap, state["mapping"]),
+            from_plain(list[Layer], state["layers"]),
+        )
+        self._hierarchy, self.level_ = from_plain(Hierarchy, state["hierarchy"]), state["level"]
+        self._keys = None if state["ids"] is None else pd.Index(state["ids"])
+        self._cohesion, self._memberships = state["cohesion"], state["memberships"]
+        self.levels_, self.confidence_ = self._table[state["finest"]], state["confidence"]
+        self.labels_, self.n_clusters_ = self.levels_[:, self.level_].copy(), self.level_counts_[self.level_]
+        self.embedding_, self._evidence, self.scores_ = (
+            state["embedding"],
+            state["evidence"],
+            dict(state["scores"]),
+        )
         self.has_structure_, self.source_ = state["has_structure"], state["source"]
         self.reliability_, self.profiles_ = state["reliability"], state["profiles"]
 
 
-def _most_probable(block: Block) -> Block:
-    return blocks.namespace(block).argmax(block, axis=1)
+def _shown(space: Workspace, x: Tall) -> Any:
+    """`x` for the user, without the auxiliary nodes, which come last."""
+    n_auxiliary = int(space.total(lambda flags: blocks.namespace(flags).sum(flags), space.auxiliary))
+    return space.result(x)[:-n_auxiliary] if n_auxiliary else space.result(x)
+
+
+def _type_names(space: Workspace, graph: Graph) -> pd.Categorical | None:
+    """The type of each node that is not auxiliary, if there are several."""
+    codes = space.take_all(space.node_type)
+    names = graph.type_names
+    return pd.Categorical.from_codes(np.where(codes < len(names), codes, -1), names) if codes.any() else None
+
+
+def _node_keys(ids: Any, n_nodes: int, types: pd.Categorical | None) -> pd.Index:
+    """What tells a node from one graph to the next: its id, after its type if there are several."""
+    if types is None:
+        return pd.Index(ids[np.arange(n_nodes)]).astype(str)
+    rows = np.flatnonzero(types.codes >= 0)
+    keys = pd.Index(ids[rows]).astype(str)
+    return keys if len(types.categories) == 1 else pd.Index(types[rows]).astype(str) + "\t" + keys
+
+
+def _cohesion(space: Workspace, labels: np.ndarray) -> float:
+    """How far beyond chance, up to one, the edges between nodes with a label lie inside clusters."""
+    labels = np.pad(labels, (0, space.n_nodes - len(labels)), constant_values=-1)
+    ends = labels[np.stack(space.sample_edges(SAMPLED_EDGES, 0)[:2])]
+    ends = ends[:, (ends >= 0).all(axis=0)]
+    if not ends.size:
+        return 0.0
+    chance = np.sum((np.bincount(ends.ravel()) / ends.size) ** 2)
+    return max(float((np.mean(ends[0] == ends[1]) - chance) / max(1 - chance, 1e-9)), 0.0)
 
 
 def _evidence(known: Block, degree: Block) -> Block:

@@ -9,7 +9,7 @@ from graphfill.clustering.mixture import explained_variance, k_means, nearest
 from graphfill.clustering.sample import Sample
 from graphfill.clustering.score import contingency_tables
 from graphfill.clustering.search import K_MEANS_POINTS, search
-from graphfill.clustering.spectrum import Communities
+from graphfill.clustering.spectrum import Outliers
 from graphfill.clustering.views import View
 from graphfill.compute import Workspace, blocks
 
@@ -42,7 +42,7 @@ def scores_by_count(score: Callable[[int], float], most: int, hint: int = 2) -> 
 
 
 def community_score(
-    space: Workspace, sample: Sample, views: list[View], communities: Communities, n_clusters: int, seed: int
+    space: Workspace, sample: Sample, views: list[View], communities: Outliers, n_clusters: int, seed: int
 ) -> float:
     """The best score of a short search, made comparable between counts.
 
@@ -54,7 +54,7 @@ def community_score(
     best = search(space, sample, narrowed, n_clusters, STARTS, seed)[0]
     links, _, sizes, _ = contingency_tables(sample, best.labels, n_clusters, 0.0)
     score = best.score / max(1 - sizes @ sizes, 1e-9) ** 0.5
-    if communities == Communities(n_clusters, clear=True):
+    if communities == Outliers(n_clusters, clear=True):
         return float(CLEAR_BONUS * score)
     n_edges = len(sample.weights)
     earned = n_edges * (2 * entr(links.sum(axis=1)).sum() - entr(links).sum())

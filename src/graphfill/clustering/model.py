@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphfill.clustering.attributes import AttributeMap, coordinates
+from graphfill.clustering.diffusion import carriers
 from graphfill.clustering.mixture import Mixture, fit_gaussians, log_likelihoods
 from graphfill.clustering.sample import Sample
 from graphfill.clustering.search import Candidate
@@ -19,12 +20,13 @@ MOST_ROUNDS = 10
 SETTLED = 0.005
 
 
-@saved_as("mapping", "recipe", "mixture", "rounds", "n_votes", "order")
+@saved_as("mapping", "recipe", "mixture", "rounds", "n_votes", "order", "temperatures")
 class Model(NamedTuple):
     """Everything needed to place the nodes of a graph.
 
     `recipe` is absent if the clusters came from the edges alone. The fit took the first `n_votes` of
-    `rounds`. `order` lists the mixture's clusters from the largest to the smallest.
+    `rounds`. `order` lists the mixture's clusters from the largest to the smallest, less any that were too
+    small. The log-probabilities of a node are divided by the temperature of its cluster.
     """
 
     mapping: AttributeMap | None
@@ -33,10 +35,26 @@ class Model(NamedTuple):
     rounds: list[Round]
     n_votes: int
     order: np.ndarray
+    temperatures: np.ndarray
+
+    @property
+    def slopes(self) -> np.ndarray:
+        """The mixture's slopes, with a row per cluster."""
+        return self.mixture.slopes.T[self.order]
 
 
-def fit_model(space: Workspace, sample: Sample, best: Candidate, use_attributes: bool) -> tuple[Model, Tall]:
-    """Complete the best candidate with rounds of votes. Returns the model and the probabilities."""
+def fit_model(
+    space: Workspace,
+    sample: Sample,
+    best: Candidate,
+    use_attributes: bool,
+    counted: np.ndarray,
+    min_size: int,
+) -> tuple[Model, Tall]:
+    """Complete the best candidate with rounds of votes. Returns the model and the probabilities.
+
+    Clusters with fewer than `min_size` of the `counted` nodes are dropped.
+    """
     prior = best.mixture.prior
     mapping = sample.mapping if use_attributes else None
     start = space.map(log_likelihoods, best.view.embedding, mixture=best.mixture)
@@ -58,16 +76,26 @@ def fit_model(space: Workspace, sample: Sample, best: Candidate, use_attributes:
         new_sizes, new_sampled = space.total(_sizes, posterior), space.take(posterior, sample.rows)
         if np.count_nonzero(new_sizes) < np.count_nonzero(sizes):
             # This vote would take away a cluster that was asked for.
-            posterior = space.map(_posterior, earlier, prior=prior)
+            beliefs = Beliefs(earlier)
             break
         del earlier
         moved = np.abs(new_sampled - sampled)[sample.nodes].sum(axis=1).mean() / 2
         sizes, sampled, n_votes = new_sizes, new_sampled, n_votes + 1
         if moved < max(SETTLED, rounds[-1].dispersion / 4):
             break
-    order = np.argsort(-sizes, kind="stable")
-    model = Model(mapping, best.view.recipe, best.mixture, rounds, n_votes, order)
-    return model, space.map(_columns, posterior, order=order)
+    del posterior
+    order = np.arange(len(prior))
+    while True:
+        labels = space.take_all(space.map(_best, beliefs.likelihoods, prior=prior, order=order))
+        sizes = np.bincount(labels[counted], minlength=len(order))
+        order = order[np.argsort(-sizes, kind="stable")]
+        if sizes.min() >= min_size or len(order) == 1:
+            break
+        order = order[:-1]
+    model = Model(
+        mapping, best.view.recipe, best.mixture, rounds, n_votes, order, np.ones(len(order), np.float32)
+    )
+    return model, _final(space, model, beliefs.likelihoods)
 
 
 def probabilities(space: Workspace, model: Model, embedding: Tall) -> Tall:
@@ -76,21 +104,30 @@ def probabilities(space: Workspace, model: Model, embedding: Tall) -> Tall:
     beliefs, points = Beliefs(start), _points(space, model.mapping, len(model.order))
     for parameters in model.rounds[: model.n_votes]:
         beliefs = vote(space, beliefs, start, points, parameters)
-    posterior = space.map(_posterior, beliefs.likelihoods, prior=model.mixture.prior)
-    return space.map(_columns, posterior, order=model.order)
+    return _final(space, model, beliefs.likelihoods)
 
 
 def extended_probabilities(space: Workspace, model: Model, rows: np.ndarray, fixed: np.ndarray) -> Tall:
     """Keep the `fixed` probabilities of the nodes in `rows`, and let votes carry them to all others."""
     prior = model.mixture.prior
-    fixed = fixed[:, np.argsort(model.order)]
-    kept, start = space.put(rows, fixed), space.put(rows, np.log((fixed + 1e-12) / prior))
+    logs = np.full((len(rows), len(prior)), -30, np.float32)
+    logs[:, model.order] = np.log(fixed + 1e-12) * model.temperatures[fixed.argmax(axis=1), None]
+    kept, start = space.put(rows, fixed), space.put(rows, logs - np.log(prior))
     beliefs, points = Beliefs(start), _points(space, model.mapping, len(prior))
     for parameters in model.rounds[-1:] * MOST_ROUNDS:
         beliefs = vote(space, beliefs, start, points, parameters)
         beliefs = beliefs._replace(likelihoods=space.map(_where_kept, kept, start, beliefs.likelihoods))
-    posterior = space.map(_posterior, beliefs.likelihoods, prior=prior)
-    return space.map(_columns, space.map(_where_kept, kept, kept, posterior), order=model.order)
+    return space.map(_where_kept, kept, kept, _final(space, model, beliefs.likelihoods))
+
+
+def most_probable(block: Block) -> Block:
+    return blocks.namespace(block).argmax(block, axis=1)
+
+
+def _final(space: Workspace, model: Model, likelihoods: Tall) -> Tall:
+    return space.map(
+        _tempered, likelihoods, prior=model.mixture.prior, order=model.order, heat=model.temperatures
+    )
 
 
 def _width(n_clusters: int) -> int:
@@ -112,8 +149,14 @@ def _posterior(likelihoods: Block, *, prior: Block) -> Block:
     return blocks.softmax(likelihoods + blocks.namespace(prior).log(prior))
 
 
-def _columns(block: Block, *, order: Block) -> Block:
-    return block[:, order]
+def _best(likelihoods: Block, *, prior: Block, order: Block) -> Block:
+    return most_probable((likelihoods + blocks.namespace(prior).log(prior))[:, order])
+
+
+def _tempered(likelihoods: Block, *, prior: Block, order: Block, heat: Block) -> Block:
+    """A node with no evidence keeps the prior as it is."""
+    logs = (likelihoods + blocks.namespace(prior).log(prior))[:, order]
+    return blocks.softmax(logs / (1 + (heat[most_probable(logs)][:, None] - 1) * carriers(likelihoods)))
 
 
 def _sizes(block: Block) -> Block:

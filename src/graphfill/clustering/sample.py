@@ -1,12 +1,13 @@
 """The nodes and edges on which partitions are searched for and judged."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from graphfill.clustering.attributes import AttributeMap, coordinates, fit_attribute_map, whitening
 from graphfill.compute import Block, Workspace, blocks
+from graphfill.graph.protocol import GraphLike
 
 NODES = 6_000
 NODES_PER_CLUSTER = 100
@@ -60,33 +61,56 @@ class Sample:
         return (shrunk @ (self.basis.T @ targets)).astype(np.float32)
 
 
-def draw_sample(space: Workspace, graph: Any, n_clusters: int, rng: np.random.Generator) -> Sample:
-    """Draw the sample, and learn the attributes' coordinates from it. Small graphs are taken whole."""
-    nodes = _draw(space, _informed, max(NODES, NODES_PER_CLUSTER * n_clusters), rng)
+class Observed(NamedTuple):
+    """Some nodes with attributes in random order, the map learned from them, and their `coordinates`.
+
+    `count` is the number of all such nodes.
+    """
+
+    count: int
+    rows: np.ndarray
+    mapping: AttributeMap | None
+    coordinates: np.ndarray
+
+
+def draw_observed(space: Workspace, graph: GraphLike, rng: np.random.Generator) -> Observed:
+    """Learn the attributes' coordinates from a sample. Small graphs are taken whole."""
     most = np.clip(MASK_CELLS // (1 + graph.groups.max(initial=0)), 1000, OBSERVED)
-    observed = _draw(space, _has_attributes, int(most), rng)
+    mask = space.take_all(space.map(has_attributes, space.known))[:, 0] > 0
+    count, rows = int(mask.sum()), _draw(mask, int(most), rng)
+    if len(rows) > 1:
+        attributes, known = space.take(space.attributes, rows), space.take(space.known, rows)
+        if (mapping := fit_attribute_map(attributes, known, graph, rng)) is not None:
+            return Observed(count, rows, mapping, coordinates(attributes, known, mapping=mapping))
+    return Observed(count, rows, None, np.zeros((len(rows), 0), np.float32))
+
+
+def draw_sample(
+    space: Workspace, seen: Observed, informed: np.ndarray, n_clusters: int, rng: np.random.Generator
+) -> Sample:
+    """Draw edges, and nodes from those where `informed`, of shape (n_nodes,), is true."""
+    nodes = _draw(informed, max(NODES, NODES_PER_CLUSTER * n_clusters), rng)
     sources, targets, weights = space.sample_edges(EDGES, int(rng.integers(2**31)))
     in_core = np.ones(len(nodes), bool)
     if len(weights):
         in_core, kept = _without_strays(space, nodes, sources, n_clusters, int(rng.integers(2**31)))
         sources, targets, weights = sources[kept], targets[kept], weights[kept]
-    rows, positions = np.unique(np.concatenate([nodes, observed, sources, targets]), return_inverse=True)
-    nodes, observed_at, first, second = np.split(
-        positions, np.cumsum([len(nodes), len(observed), len(sources)])
+    rows, positions = np.unique(np.concatenate([nodes, seen.rows, sources, targets]), return_inverse=True)
+    nodes, observed, first, second = np.split(
+        positions, np.cumsum([len(nodes), len(seen.rows), len(sources)])
     )
-
-    mapping, points = None, np.zeros((len(observed), 0), np.float32)
-    if len(observed) > 1:
-        attributes, known = space.take(space.attributes, observed), space.take(space.known, observed)
-        mapping = fit_attribute_map(attributes, known, graph, rng)
-        if mapping is not None:
-            points = coordinates(attributes, known, mapping=mapping)
+    points = seen.coordinates
     centred = (points - points.sum(axis=0) / max(len(points), 1)).astype(np.float64)
     to_basis = whitening(centred.T @ centred)
     basis = (centred @ to_basis).astype(np.float32)
     return Sample(
-        rows, nodes, nodes[in_core], observed_at, first, second, weights, mapping, points, basis, to_basis
+        rows, nodes, nodes[in_core], observed, first, second, weights, seen.mapping, points, basis, to_basis
     )
+
+
+def has_attributes(known: Block) -> Block:
+    """A float column that is one where a node has any known value."""
+    return blocks.floats(blocks.namespace(known).any(known, axis=1, keepdims=True))
 
 
 def _without_strays(
@@ -111,18 +135,7 @@ def _lit(index: Block, *, chance: float, seed: int) -> Block:
     return blocks.floats(blocks.uniform(index, FIRES, seed) < chance)
 
 
-def _draw(space: Workspace, condition: Any, count: int, rng: np.random.Generator) -> np.ndarray:
-    """About `count` of the nodes that meet `condition`, in random order."""
-    meets = space.map(condition, space.known, space.degree)
-    n_meeting = space.total(lambda flags: blocks.cross(flags, flags), meets).item()
-    tries = min(space.n_nodes, round(count * space.n_nodes / max(n_meeting, 1)))
-    rows = rng.choice(space.n_nodes, tries, replace=False)
-    return rows[space.take(meets, rows)[:, 0] > 0]
-
-
-def _has_attributes(known: Block, degree: Block) -> Block:
-    return blocks.floats(blocks.namespace(known).any(known, axis=1, keepdims=True))
-
-
-def _informed(known: Block, degree: Block) -> Block:
-    return blocks.floats(_has_attributes(known, degree) + degree > 0)
+def _draw(mask: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Up to `count` of the nodes where `mask` is true, in random order."""
+    rows = np.flatnonzero(mask)
+    return rng.choice(rows, min(count, len(rows)), replace=False)

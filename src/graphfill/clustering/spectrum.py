@@ -16,16 +16,14 @@ GAP = 1.1
 FAINT = 1e-2
 
 
-class Communities(NamedTuple):
+class Outliers(NamedTuple):
     """How many eigenvalues stand out from chance, and whether a clear gap parts them from the rest."""
 
     number: int
     clear: bool
 
 
-def leading_spectrum(
-    space: Workspace, weights: np.ndarray, width: int, seed: int
-) -> tuple[Tall, Communities]:
+def leading_spectrum(space: Workspace, weights: np.ndarray, width: int, seed: int) -> tuple[Tall, Outliers]:
     """Unit rows of the leading eigenvectors of ``(D + r**2 - 1)^-1 A``, by filtered subspace iteration.
 
     r**2 is the mean number of further edges at the end of an edge. An eigenvalue above 1 / r is a
@@ -33,9 +31,7 @@ def leading_spectrum(
     2014). `weights`, a sample of the edge weights, tells how many plain edges a unit of weight is worth.
     """
     unit = float(np.mean(weights.astype(np.float64) ** 2) / np.mean(weights, dtype=np.float64))
-    moments = space.total(
-        lambda degree: blocks.cross(degree, blocks.side_by_side(degree**0, degree)), space.degree
-    )
+    moments = space.total(_degree_moments, space.degree, most=(2 * space.n_edges * unit) ** 0.5)
     branching = max(moments[0, 1] / moments[0, 0] / unit - 1, 1.1)
     mass = space.map(lambda degree, extra: degree + extra, space.degree, extra=float(unit * (branching - 1)))
     vectors = space.map(_random_start, space.index, space.degree, width=width, seed=seed)
@@ -59,9 +55,15 @@ def leading_spectrum(
     leading = number if number > 1 else len(values)
     shortest = FAINT * float(np.sqrt(emphasis[:leading] @ emphasis[:leading] / moments[0, 0]))
     signal = space.map(_directions, vectors, emphasis=emphasis, leading=leading, shortest=shortest)
-    return signal, Communities(
+    return signal, Outliers(
         number, bool(0 < number < len(values) and values[number - 1] > GAP * values[number])
     )
+
+
+def _degree_moments(degree: Block, *, most: float) -> Block:
+    """A hub counts only up to the structural cutoff, beyond which it would need several edges to a node."""
+    clipped = blocks.namespace(degree).clip(degree, None, most)
+    return blocks.cross(clipped, blocks.side_by_side(degree**0, clipped))
 
 
 def _random_start(index: Block, degree: Block, *, width: int, seed: int) -> Block:

@@ -23,13 +23,22 @@ def verdict(model: Any) -> str:
 def summarise(model: Any) -> str:
     """The count, the verdict, and a line per cluster."""
     filled = [profile for profile in model.profiles_ if profile["size"]]
-    count = f"{model.n_clusters_} cluster{'s' * (model.n_clusters_ != 1)}"
-    chosen = f", the best of {min(model.scores_)} to {max(model.scores_)}" if model.scores_ else ""
-    lines = [f"{count}{chosen if model.has_structure_ else ''}. {verdict(model)}"]
+    count = f"{model.n_clusters_:,} cluster{'s' * (model.n_clusters_ != 1)}"
+    lines = [f"{count}. {verdict(model)}"]
+    if len(model.level_counts_) > 1:
+        counts = ", ".join(f"{count:,}" for count in model.level_counts_)
+        lines.append(f"Clusters at each level: {counts}. The data support level_{model.level_ + 1} best.")
+    if len(model.relation_weights_) > 1:
+        weights = ", ".join(f"{name} {weight:.2f}" for name, weight in model.relation_weights_.items())
+        lines.append(f"Weights of the relations: {weights}")
+    if model.n_clusters != "auto" and model.n_clusters_ < model.n_clusters:
+        lines.append(
+            f"That is fewer than {model.n_clusters:,}, since the others were too small (--min-size)."
+        )
     if len(filled) < model.n_clusters_:
         lines.append(f"Only {len(filled)} have members: the nodes cannot be told apart any further.")
-    if model.has_structure_ and model.n_clusters_ == model.max_clusters and model.scores_:
-        lines.append("That is the most that were tried. There may be more: name a larger number (-k).")
+    if model.n_clusters == "auto" and model.n_clusters_ == model.max_clusters:
+        lines.append("That is the most that `max_clusters` allows. There may be more.")
     lines.append("cluster     nodes  with attributes  stability  set apart by")
     for profile in filled[:MOST_LINES]:
         marks = [f"{'+' if mark['effect'] > 0 else '-'}{mark['name']}" for mark in profile["attributes"][:3]]
@@ -38,5 +47,5 @@ def summarise(model: Any) -> str:
             f"{profile['stability']:10.2f}  {', '.join(marks)}".rstrip()
         )
     if len(filled) > MOST_LINES:
-        lines.append(f"and {len(filled) - MOST_LINES} smaller ones")
+        lines.append(f"and {len(filled) - MOST_LINES:,} smaller ones")
     return "\n".join(lines)

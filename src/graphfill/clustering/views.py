@@ -7,8 +7,10 @@ import numpy as np
 
 from graphfill.clustering.attributes import AttributeMap, coordinates
 from graphfill.clustering.diffusion import carriers, centred_source, diffuse, embedded, principal_view
+from graphfill.clustering.hierarchy import Hierarchy
+from graphfill.clustering.likelihood import SUMS
 from graphfill.clustering.sample import Sample
-from graphfill.clustering.spectrum import Communities, leading_spectrum
+from graphfill.clustering.spectrum import Outliers, leading_spectrum
 from graphfill.compute import Block, Tall, Workspace, blocks
 from graphfill.utils.records import saved_as
 
@@ -16,6 +18,7 @@ from graphfill.utils.records import saved_as
 DEPTH = 0.93
 FIRST_WIDTH = 32
 HALF_WIDTH = 8
+CODE_WIDTH = 16
 LEAST_RELIABILITY = 0.1
 
 
@@ -60,7 +63,7 @@ def attribute_view(space: Workspace, sample: Sample, width: int) -> View:
 
 def edge_view(
     space: Workspace, sample: Sample, width: int, reliability: float, seed: int
-) -> tuple[View, Communities]:
+) -> tuple[View, Outliers]:
     """The graph's leading eigenvectors, diffused, and the communities that they show."""
     signal, communities = leading_spectrum(space, sample.weights, width + 2, seed)
     signal = centred_source(space, signal)
@@ -81,6 +84,17 @@ def joint_view(space: Workspace, sample: Sample, width: int, reliability: float)
     embedding, mean, axes = _embed(space, sample.rows[sample.nodes], diffused(slopes, offset), width)
     recipe = Recipe(slopes, offset, DEPTH, mean, axes)
     return View("both", embedding, space.take(embedding, sample.rows), reliability, recipe)
+
+
+def community_view(
+    space: Workspace, mass: Tall, hierarchy: Hierarchy, labels: np.ndarray, rng: np.random.Generator
+) -> Tall:
+    """An embedding where no search ran: a random direction for each cluster of each level, beside the
+    attributes along which communities differ most, both averaged over a node and its neighbours.
+    """
+    codes = sum(rng.standard_normal((x.max() + 1, CODE_WIDTH), np.float32)[x] for x in hierarchy.levels.T)
+    signal = space.map(_coded, space.put_all(labels), mass, codes=blocks.unit_rows(np.asarray(codes)))
+    return space.map(blocks.unit_rows, space.product(signal, None, [(1.0, signal)], rough=True))
 
 
 def follow_recipe(space: Workspace, mapping: AttributeMap, recipe: Recipe) -> Tall:
@@ -122,6 +136,10 @@ def _signal(space: Workspace, mapping: AttributeMap | None, slopes: np.ndarray, 
 def _mapped(attributes: Block, known: Block, *, mapping: AttributeMap, slopes: Block, offset: Block) -> Block:
     points = coordinates(attributes, known, mapping=mapping)
     return blocks.unit_rows(points @ slopes - offset) * carriers(points)
+
+
+def _coded(labels: Block, mass: Block, *, codes: Block) -> Block:
+    return blocks.side_by_side(codes[labels], blocks.unit_rows(mass[:, SUMS][:, -CODE_WIDTH:]))
 
 
 def _half(signal: Block, index: Block, *, which: bool, seed: int) -> Block:

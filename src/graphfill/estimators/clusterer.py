@@ -1,6 +1,6 @@
 """What every clustering method offers."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,19 @@ from graphfill.estimators.base import GraphEstimator
 from graphfill.evidence import node_evidence
 from graphfill.graph import Graph
 from graphfill.utils.parameters import check_count
+
+
+class Assignment(NamedTuple):
+    """Each node's cluster and confidence, of shape (n_nodes,), and any levels: (n_nodes, n_levels)."""
+
+    labels: np.ndarray
+    confidence: np.ndarray
+    levels: np.ndarray
+
+    def columns(self, evidence: np.ndarray) -> dict[str, np.ndarray]:
+        """The columns that the commands write."""
+        levels = {f"level_{number}": level for number, level in enumerate(self.levels.T, 1)}
+        return {"cluster": self.labels, "confidence": self.confidence, "evidence": evidence} | levels
 
 
 class GraphClusterer(GraphEstimator):
@@ -40,18 +53,21 @@ class GraphClusterer(GraphEstimator):
         """Each node's most probable cluster. On the fitted graph this equals `labels_`."""
         return self.predict_proba(graph).argmax(axis=1)
 
+    def assign(self, graph: Graph | None = None) -> Assignment:
+        """What the commands write, for the nodes of the fit or for those of `graph`."""
+        found = self.probabilities_ if graph is None else self.predict_proba(graph)
+        return Assignment(found.argmax(axis=1), found.max(axis=1), np.zeros((len(found), 0), int))
+
     def _probabilities(self, graph: Graph) -> np.ndarray:
         raise NotImplementedError
 
 
-def assignments(graph: Graph, probabilities: np.ndarray) -> pd.DataFrame:
-    """A row per node, indexed by id: its `cluster`, `confidence` and `evidence`."""
-    columns = {
-        "cluster": probabilities.argmax(axis=1),
-        "confidence": probabilities.max(axis=1),
-        "evidence": node_evidence(graph.has_attributes, graph.degrees > 0),
-    }
-    return pd.DataFrame(columns, index=graph.ids)
+def assignments(graph: Graph, found: Assignment) -> pd.DataFrame:
+    """A row per node that is not auxiliary: its `cluster`, `confidence`, `evidence` and levels."""
+    shown = slice(np.count_nonzero(~graph.auxiliary))
+    evidence = node_evidence(graph.has_attributes, graph.degrees > 0)
+    columns = {name: column[shown] for name, column in found.columns(evidence).items()}
+    return pd.DataFrame(columns, index=graph.ids[shown])
 
 
 def checked_cluster_count(n_clusters: Any, n_nodes: int) -> int:

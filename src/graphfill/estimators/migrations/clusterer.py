@@ -1,7 +1,25 @@
-"""A saved clusterer of format 1 in today's layout."""
+"""A saved clusterer of format 1 in today's layout: a hierarchy of one level, on the weights as given."""
 
 from typing import Any
 
+import numpy as np
+
 
 def from_format_1(saved: dict[str, Any]) -> None:
-    """Rewrite `saved` in place."""
+    """Rewrite `saved` in place. Format 1 kept no order of merges, so the smallest clusters merge first."""
+    state = saved["state"]
+    probabilities = state.pop("probabilities")
+    labels, clusters = probabilities.argmax(axis=1), np.arange(probabilities.shape[1])
+    state["model"]["temperatures"] = np.ones(len(clusters), np.float32)
+    state["hierarchy"] = {
+        "levels": clusters[:, None],
+        "sizes": np.bincount(labels, minlength=len(clusters)),
+        "merges": np.column_stack([clusters[:-1], clusters[1:]])[::-1],
+    }
+    state |= {
+        "level": 0,
+        "finest": labels,
+        "memberships": probabilities,
+        "confidence": probabilities.max(axis=1),
+    }
+    state |= dict.fromkeys(["placer", "mapping", "layers"])

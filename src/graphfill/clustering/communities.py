@@ -1,0 +1,213 @@
+"""The finest communities: alternate between moving nodes and fitting the likelihood."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from graphfill.clustering.attributes import AttributeMap, coordinates, whitening
+from graphfill.clustering.likelihood import (
+    SIZE,
+    SUMS,
+    Likelihood,
+    evidence,
+    fit_rates,
+    fit_spread,
+    stands_alone,
+    within,
+)
+from graphfill.clustering.moves import Partition, compact, contract, merge, move
+from graphfill.clustering.sample import Observed, has_attributes
+from graphfill.compute import Block, Tall, Workspace, blocks
+
+N_COORDINATES = 33
+MOST_REFITS = 4
+# Refits end once the resolution changes by less than this factor.
+SAME_RESOLUTION = 1.05
+# Up to this size a refit starts again from single nodes, which can part what the last one joined.
+RESTART_EDGES = 50_000
+# Rewired copies with this many edges in all tell what modularity chance gives a small graph.
+REWIRED_EDGES, MOST_COPIES, FEWEST_COPIES = 24_000, 24, 6
+LEAST_ERRORS = 3.5
+# The communities that are found in a random graph fall short of support by more than this many nats a node.
+CHANCE_DEFICIT = 0.5
+
+
+class Communities(NamedTuple):
+    """A partition and the `likelihood` that it maximises.
+
+    `mass` has each node's totals, whose sums are its coordinates less `mean`, times `axes`. `support` is the
+    partition's `evidence`. `n_apart` counts the communities that stand out from a background without any.
+    """
+
+    partition: Partition
+    likelihood: Likelihood
+    mass: Tall
+    mean: np.ndarray
+    axes: np.ndarray
+    support: float
+    n_apart: int = 0
+
+
+def node_totals(space: Workspace, mapping: AttributeMap | None, mean: np.ndarray, axes: np.ndarray) -> Tall:
+    """Each node's own totals: (n_nodes, 3 + n_axes)."""
+    arrays = space.attributes, space.known, space.degree
+    return space.map(_totals, *arrays, mapping=mapping if axes.size else None, mean=mean, axes=axes)
+
+
+def find_communities(
+    space: Workspace, seen: Observed, dispersion: float, rng: np.random.Generator
+) -> Communities:
+    """Start from modularity, then refit the likelihood to each partition and the partition to it."""
+    points = seen.coordinates[:, :N_COORDINATES].astype(np.float64)
+    mean = points.sum(axis=0) / max(len(points), 1)
+    to_white = whitening((points - mean).T @ (points - mean) / max(len(points), 1)).astype(np.float32)
+    mean = mean.astype(np.float32)
+    mass = node_totals(space, seen.mapping, mean, to_white)
+    found = by_modularity(space, mass, rng, dispersion)
+    likelihood = Likelihood(np.inf)
+    for refit in range(MOST_REFITS):
+        earlier, rates = likelihood, fit_rates(found.inside.sum(), found.volumes, dispersion)
+        if abs(np.log(rates.resolution / earlier.resolution + 1e-30)) < np.log(SAME_RESOLUTION):
+            break
+        axes, spread = fit_spread(found.totals)
+        likelihood = rates._replace(spread=spread)
+        scaled = space.map(_along, mass, axes=axes)
+        if space.n_edges <= RESTART_EDGES and refit < MOST_REFITS - 1:
+            found = contract(space, scaled, move(space, scaled, _alone(space), likelihood, rng))
+        else:
+            found = found._replace(totals=_along(found.totals, axes=axes))
+        found = contract(
+            space, mass, move(space, scaled, merge(space, found, likelihood, rng).labels, likelihood, rng)
+        )
+    found = found._replace(totals=_along(found.totals, axes=axes))
+    result = Communities(found, likelihood, scaled, mean, to_white @ axes, support(found, dispersion))
+    return _beside_background(result, dispersion)
+
+
+def by_modularity(
+    space: Workspace, mass: Tall, rng: np.random.Generator, dispersion: float | None = None
+) -> Partition:
+    """Louvain's method. Given a `dispersion`, it stops before any merging if the first moves have support.
+
+    Those have a higher resolution, lest one label flood a large graph. It bounds a community's size at
+    about a hundred times the root of the number of nodes.
+    """
+    total = 2 * space.n_edges
+    first = Likelihood(max(1, space.n_nodes**0.5 / 10) / total)
+    found = contract(space, mass, move(space, space.degree, _alone(space), first, rng))
+    if dispersion is not None and support(found, dispersion) > 0:
+        return found
+    return merge(space, found, Likelihood(1 / total), rng)
+
+
+def split_into(
+    space: Workspace,
+    mass: Tall,
+    partition: Partition,
+    count: int,
+    counted: np.ndarray,
+    rng: np.random.Generator,
+) -> Partition:
+    """Divide the communities, at ever higher resolutions, until `count` of the parts have `counted` nodes."""
+    resolution, labels = count / (2 * space.n_edges), partition.labels
+    while np.count_nonzero(np.bincount(labels[counted])) < count:
+        parts = move(space, space.degree, _alone(space), Likelihood(resolution), rng)
+        labels = np.unique(partition.labels.astype(np.int64) * space.n_nodes + parts, return_inverse=True)[1]
+        resolution *= 3
+    return contract(space, mass, labels.astype(np.int32))
+
+
+def support(partition: Partition, dispersion: float, parents: np.ndarray | None = None) -> float:
+    """The partition's `evidence`, as a division of the whole graph or of `parents`."""
+    inside, volumes = partition.inside, partition.volumes
+    if parents is None:
+        parents = np.zeros(partition.count, int)
+    else:
+        volumes = inside + within(partition.links, parents).sum(axis=1)
+    return evidence(inside, volumes, partition.totals[:, SIZE], parents, dispersion)
+
+
+def beats_rewiring(space: Workspace, rng: np.random.Generator) -> bool:
+    """Whether a small graph's modularity is far above that of random graphs with the same degrees.
+
+    A description length asks too much of a graph with a few dozen nodes. The copies are solved as one graph.
+    """
+    n_copies, n_nodes = min(REWIRED_EDGES // space.n_edges, MOST_COPIES), space.n_nodes
+    if n_copies < FEWEST_COPIES:
+        return False
+    *ends, weights = space.sample_edges(space.n_edges, 0)
+    copies = [ends] * 2 + [_rewired(np.stack(ends), n_nodes, rng) for _ in range(n_copies)]
+    first, second = np.hstack([np.add(pairs, n_nodes * number) for number, pairs in enumerate(copies)])
+    links = sparse.csr_array((np.tile(weights, len(copies)), (first, second)), (len(copies) * n_nodes,) * 2)
+    union, plain = space.beside(links + links.T), Likelihood(1 / (2 * weights.sum()))
+    volumes = (links + links.T).sum(axis=1)[:, None].astype(np.float32)
+    found = merge(space, contract(union, volumes, _alone(union)), plain, rng)
+    copy = np.zeros(found.count, int)
+    copy[found.labels] = union.index // n_nodes
+    scores = np.bincount(copy, found.inside - plain.resolution * found.volumes**2)
+    return bool(scores[:2].mean() - scores[2:].mean() > LEAST_ERRORS * scores[2:].std(ddof=1) + 1e-3)
+
+
+def _rewired(ends: np.ndarray, n_nodes: int, rng: np.random.Generator) -> np.ndarray:
+    """Swap the ends of random pairs of edges, wherever that makes no loop and no edge twice."""
+
+    def keys(pairs: np.ndarray) -> np.ndarray:
+        return pairs.min(axis=0) * n_nodes + pairs.max(axis=0)
+
+    half = ends.shape[1] // 2
+    for _ in range(20):
+        order = rng.permutation(ends.shape[1])
+        ends = np.where(rng.random(len(order)) < 0.5, ends, ends[::-1])
+        swapped = ends[:, order[: 2 * half]]
+        swapped[1] = np.roll(swapped[1], half)
+        _, places, counts = np.unique(
+            np.r_[keys(swapped), keys(ends)], return_inverse=True, return_counts=True
+        )
+        fine = (counts[places[: 2 * half]] == 1) & (swapped[0] != swapped[1])
+        fine &= np.roll(fine, half)
+        ends[:, order[: 2 * half][fine]] = swapped[:, fine]
+    return ends
+
+
+def _beside_background(found: Communities, dispersion: float) -> Communities:
+    """If most of the graph has no communities beyond chance, make that part one community."""
+    partition = found.partition
+    apart = stands_alone(partition.inside, partition.volumes, partition.totals[:, SIZE], dispersion)
+    own = np.arange(partition.count)
+    pieces = (
+        connected_components(within(partition.links, np.where(apart, own, -1)))[1] if apart.any() else own
+    )
+    largest = np.bincount(pieces, partition.volumes * ~apart).argmax()
+    parents = compact(np.where(pieces == largest, partition.count, own))
+    n_pooled = partition.totals[pieces == largest, SIZE].sum()
+    if not apart.any() or 2 * n_pooled < partition.totals[partition.volumes > 0, SIZE].sum():
+        return found
+    if support(partition, dispersion, parents) > -CHANCE_DEFICIT * n_pooled:
+        return found
+    pooled = partition.joined(parents)
+    if (gained := support(pooled, dispersion)) <= max(found.support, 0):
+        return found
+    rates = fit_rates(pooled.inside.sum(), pooled.volumes, dispersion)._replace(
+        spread=found.likelihood.spread
+    )
+    return found._replace(partition=pooled, likelihood=rates, support=gained, n_apart=int(apart.sum()))
+
+
+def _alone(space: Workspace) -> np.ndarray:
+    return np.arange(space.n_nodes, dtype=np.int32)
+
+
+def _totals(
+    attributes: Block, known: Block, degree: Block, *, mapping: AttributeMap | None, mean: Block, axes: Block
+) -> Block:
+    if mapping is None:
+        return blocks.side_by_side(degree, degree * 0 + 1, degree * 0)
+    seen = has_attributes(known)
+    points = coordinates(attributes, known, mapping=mapping)[:, : mean.shape[0]]
+    return blocks.side_by_side(degree, degree * 0 + 1, seen, (points - mean) @ axes * seen)
+
+
+def _along(totals: Block, *, axes: Block) -> Block:
+    return blocks.side_by_side(totals[:, : SUMS.start], totals[:, SUMS] @ axes)

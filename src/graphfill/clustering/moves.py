@@ -1,0 +1,181 @@
+"""Raise a partition's likelihood by Louvain's moves and contractions (Blondel et al., 2008).
+
+In a sweep, a random half of the nodes choose at once, against the totals from before the sweep. So the
+result does not depend on how the rows are shared among threads or workers.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from graphfill.clustering.likelihood import VOLUME, Likelihood
+from graphfill.clustering.shortlist import N_OPTIONS, shortlist
+from graphfill.compute import Tall, Workspace, groups
+
+MOST_ROUNDS = 12
+# Moves end with a round in which a smaller share of the nodes moved.
+SETTLED = 0.005
+# An option that the edges put this many nats behind the best is not worth scoring in full.
+HOPELESS = 10.0
+UNPLACED_PENALTY = 1e30
+
+
+class Scoring(NamedTuple):
+    """Each community's `totals`, if they count, and its `penalty` per unit of a joining volume."""
+
+    likelihood: Likelihood
+    totals: np.ndarray | None
+    penalty: np.ndarray
+
+
+class Partition(NamedTuple):
+    """`labels` of shape (n_nodes,), and the graph of the communities: their `links` and `totals`."""
+
+    labels: np.ndarray
+    links: sparse.csr_array
+    totals: np.ndarray
+
+    @property
+    def count(self) -> int:
+        return len(self.totals)
+
+    @property
+    def volumes(self) -> np.ndarray:
+        return self.totals[:, VOLUME]
+
+    @property
+    def inside(self) -> np.ndarray:
+        """Each community's weight inside it, with both ends of an edge counted."""
+        return np.maximum(self.volumes - self.links.sum(axis=1), 0)
+
+    def joined(self, parents: np.ndarray) -> "Partition":
+        """The partition into `parents`, of shape (count,), which are numbered from 0 with no gaps."""
+        count = int(parents.max()) + 1
+        links = groups.contracted(self.links, parents, parents, count)
+        return Partition(parents[self.labels], links, groups.sums(parents, self.totals, count))
+
+
+def compact(labels: np.ndarray) -> np.ndarray:
+    """The same partition, numbered from 0 with no gaps."""
+    return (np.cumsum(np.bincount(labels) > 0, dtype=np.int32) - 1)[labels]
+
+
+def contract(space: Workspace, mass: Tall, labels: np.ndarray) -> Partition:
+    """`labels` with their graph of communities. `mass` has each node's own totals."""
+    labels = compact(labels)
+    held, count = space.put_all(labels), int(labels.max()) + 1
+    return Partition(labels, space.contracted(held, count), space.group_sums(held, mass, count))
+
+
+def move(
+    space: Workspace,
+    mass: Tall,
+    labels: np.ndarray,
+    likelihood: Likelihood,
+    rng: np.random.Generator,
+    free: np.ndarray | None = None,
+    homes: Tall | None = None,
+) -> np.ndarray:
+    """New labels, after rounds in which each node may join the community of a neighbour.
+
+    `mass` has each node's own totals. If `free` is given, only those nodes move, and a label of -1 is a node
+    not yet placed. `homes` has a spare label for each node, which it takes if it is better off alone.
+    """
+    count = int(labels.max()) + 1 if homes is None else 2 * len(labels)
+    labels = labels if free is None else np.where(labels < 0, count, labels).astype(np.int32)
+    held = space.put_all(labels)
+    totals = space.group_sums(held, mass, count + 1)
+    # Equal gains would otherwise favour the same communities everywhere.
+    resolution = likelihood.resolution * (1 + 1e-6 * rng.random(count + 1))
+    for _ in range(MOST_ROUNDS):
+        first, n_moved = rng.integers(2, size=len(labels), dtype=bool), 0
+        for active in (first, ~first):
+            penalty = resolution * totals[:, VOLUME]
+            penalty[count] = UNPLACED_PENALTY
+            scoring = Scoring(likelihood, totals.astype(np.float32) if likelihood.strength else None, penalty)
+            active = space.put_all(active if free is None else active & free)
+            arrays = held, mass, active, *([] if homes is None else [homes])
+            held = space.map_edges(_moved, [held], *arrays, scoring=scoring, n_entries=2 * space.n_edges)
+            earlier, labels = labels, space.take_all(held)
+            rows = np.flatnonzero(labels != earlier)
+            moving = space.take(mass, rows)
+            totals += groups.sums(labels[rows], moving, count + 1) - groups.sums(
+                earlier[rows], moving, count + 1
+            )
+            n_moved += len(rows)
+        if n_moved <= SETTLED * (len(labels) if free is None else free.sum()):
+            break
+    return np.where(labels == count, -1, labels)
+
+
+def merge(
+    space: Workspace, partition: Partition, likelihood: Likelihood, rng: np.random.Generator
+) -> Partition:
+    """Move whole communities and contract them, for as long as that joins any."""
+    while True:
+        count = partition.count
+        mass = partition.totals[:, : None if likelihood.strength else 1].astype(np.float32)
+        start = np.arange(count, dtype=np.int32)
+        parents = compact(
+            move(space.beside(partition.links), mass, start, likelihood, rng, homes=start + count)
+        )
+        if parents.max() + 1 == count:
+            return partition
+        partition = partition.joined(parents)
+        if count - partition.count <= SETTLED * count:
+            return partition
+
+
+def scored_options(
+    edges: sparse.csr_array,
+    around: np.ndarray,
+    rows: np.ndarray,
+    own: np.ndarray,
+    mass: np.ndarray,
+    scoring: Scoring,
+    n_entries: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The `shortlist` of each of `rows`, with the gain of each option over the row's being alone.
+
+    Rows with no close second are scored by their edges alone.
+    """
+    likelihood, totals, penalty = scoring
+    volume = mass[rows, VOLUME].astype(np.float64)
+    width = 2 if totals is None else N_OPTIONS
+    options, gains = shortlist(edges, around, rows, own[rows], volume, penalty, width, n_entries)
+    gains[:, 0] += likelihood.resolution * volume**2
+    if totals is None:
+        return options, gains
+    gains *= likelihood.strength
+    close = np.flatnonzero(gains[:, 1] > gains[:, 0] - HOPELESS)
+    near = gains[close] > gains[close, 1:2] - HOPELESS
+    near[:, 0] = True
+    row, place = np.nonzero(near)
+    row = close[row]
+    gains[close] -= likelihood.of_members(mass[rows[close]])[:, None]
+    unit = mass[rows[row]]
+    others = totals[options[row, place]] - unit * (place == 0)[:, None]
+    gains[row, place] += likelihood.of_members(others + unit) - likelihood.of_members(others)
+    return options, gains
+
+
+def _moved(
+    edges: sparse.csr_array,
+    around: np.ndarray,
+    own: np.ndarray,
+    mass: np.ndarray,
+    active: np.ndarray,
+    homes: np.ndarray | None = None,
+    *,
+    scoring: Scoring,
+    n_entries: int,
+) -> np.ndarray:
+    rows, labels = np.flatnonzero(active), own.copy()
+    options, gains = scored_options(edges, around, rows, own, mass, scoring, n_entries)
+    best = np.arange(len(rows)), gains.argmax(axis=1)
+    labels[rows] = options[best]
+    if homes is not None:
+        leaving = rows[gains[best] < -1e-4 * mass[rows, VOLUME] * (scoring.likelihood.strength or 1)]
+        labels[leaving] = homes[leaving]
+    return labels
