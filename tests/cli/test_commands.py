@@ -51,7 +51,7 @@ def test_cluster_finds_the_groups_and_repeats_itself(run, labels):
     printed = run(f"cluster {FILES} -k 2 -o out.csv")
     assert not printed.out and "rows read" in printed.err
     result = pd.read_csv("out.csv")
-    assert result.columns.tolist() == ["id", "cluster", "confidence", "evidence"]
+    assert result.columns.tolist() == ["id", "cluster", "confidence", "evidence", "level_1"]
     assert result["evidence"].tolist() == ["attributes"] * 70 + ["neighbours"] * 20
     assert abs(np.mean(result["cluster"] == labels[result["id"]]) - 0.5) > 0.45
     assert run(f"cluster {FILES} -k 2").out == Path("out.csv").read_text()

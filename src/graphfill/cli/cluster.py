@@ -12,7 +12,7 @@ from graphfill.cli.output import Destination
 from graphfill.errors import InputError
 
 if TYPE_CHECKING:
-    from graphfill.estimators.clusterer import Assignment
+    from graphfill.evidence import Assignment
     from graphfill.graph import Graph
 
 

@@ -87,7 +87,9 @@ def run_partitioned(
         if fills and not graph.n_columns:
             raise InputError("There is nothing to learn from: no node has a known attribute. Pass --nodes.")
         fit(model, graph)
-        write(model.transform(graph) if fills else graph.assignments(model.probabilities_))
+        result = model.transform(graph) if fills else graph.assignments(model.assign())
+        only = getattr(model, "node_type", None)
+        write({only: result[only]} if only is not None and isinstance(result, dict) else result)
 
 
 def _writer(output: Path | None, inputs: list[Path]) -> "Callable[[Result], None]":

@@ -23,8 +23,8 @@ from graphfill.clustering.weights import SAMPLED_EDGES, Layer, fit_layers, weigh
 from graphfill.compute import Block, Tall, Workspace, blocks, place
 from graphfill.errors import InputError
 from graphfill.estimators import GraphClusterer
-from graphfill.estimators.clusterer import Assignment, checked_cluster_count
-from graphfill.evidence import EVIDENCE, evidence_codes
+from graphfill.estimators.clusterer import checked_cluster_count
+from graphfill.evidence import EVIDENCE, Assignment, evidence_codes
 from graphfill.graph import Graph
 from graphfill.utils.parameters import check_count
 from graphfill.utils.progress import progress

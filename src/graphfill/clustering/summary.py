@@ -41,10 +41,9 @@ def summarise(model: Any) -> str:
         lines.append("That is the most that `max_clusters` allows. There may be more.")
     lines.append("cluster     nodes  with attributes  stability  set apart by")
     for profile in filled[:MOST_LINES]:
-        marks = [f"{'+' if mark['effect'] > 0 else '-'}{mark['name']}" for mark in profile["attributes"][:3]]
         lines.append(
             f"{profile['cluster']:7} {profile['size']:9,} {profile['observed_share']:16.0%} "
-            f"{profile['stability']:10.2f}  {', '.join(marks)}".rstrip()
+            f"{profile['stability']:10.2f}  {profile['name']}".rstrip()
         )
     if len(filled) > MOST_LINES:
         lines.append(f"and {len(filled) - MOST_LINES:,} smaller ones")

@@ -1,28 +1,15 @@
 """What every clustering method offers."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from graphfill.errors import InputError
 from graphfill.estimators.base import GraphEstimator
-from graphfill.evidence import node_evidence
+from graphfill.evidence import Assignment, node_evidence
 from graphfill.graph import Graph
 from graphfill.utils.parameters import check_count
-
-
-class Assignment(NamedTuple):
-    """Each node's cluster and confidence, of shape (n_nodes,), and any levels: (n_nodes, n_levels)."""
-
-    labels: np.ndarray
-    confidence: np.ndarray
-    levels: np.ndarray
-
-    def columns(self, evidence: np.ndarray) -> dict[str, np.ndarray]:
-        """The columns that the commands write."""
-        levels = {f"level_{number}": level for number, level in enumerate(self.levels.T, 1)}
-        return {"cluster": self.labels, "confidence": self.confidence, "evidence": evidence} | levels
 
 
 class GraphClusterer(GraphEstimator):
@@ -55,8 +42,7 @@ class GraphClusterer(GraphEstimator):
 
     def assign(self, graph: Graph | None = None) -> Assignment:
         """What the commands write, for the nodes of the fit or for those of `graph`."""
-        found = self.probabilities_ if graph is None else self.predict_proba(graph)
-        return Assignment(found.argmax(axis=1), found.max(axis=1), np.zeros((len(found), 0), int))
+        return Assignment.of(self.probabilities_ if graph is None else self.predict_proba(graph))
 
     def _probabilities(self, graph: Graph) -> np.ndarray:
         raise NotImplementedError

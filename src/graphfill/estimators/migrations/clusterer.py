@@ -22,4 +22,7 @@ def from_format_1(saved: dict[str, Any]) -> None:
         "memberships": probabilities,
         "confidence": probabilities.max(axis=1),
     }
+    for profile in state["profiles"]:
+        marks = [f"{'+' if mark['effect'] > 0 else '-'}{mark['name']}" for mark in profile["attributes"][:3]]
+        profile |= {"name": ", ".join(marks), "member_names": [""] * len(profile["members"])}
     state |= dict.fromkeys(["placer", "mapping", "layers"])

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from graphfill.columns import Encoding
-from graphfill.evidence import node_evidence
+from graphfill.evidence import Assignment, node_evidence
 from graphfill.graph import account
 from graphfill.graph.filling import filled_run
 from graphfill.graph.graph import Graph
@@ -128,10 +128,14 @@ class PartitionedGraph:
         partitions = replace(self.partitions, arrays=self.partitions.arrays | arrays)
         return replace(self, partitions=partitions, encoding=encoding, groups=groups)
 
-    def assignments(self, probabilities: Any) -> Result:
-        """Each node's id, `cluster`, `confidence` and `evidence`, from a clusterer's probabilities."""
+    def assignments(self, found: Any) -> Result:
+        """Each node's id, `cluster`, `confidence`, `evidence` and levels, from a clusterer's `assign()`.
+
+        Probabilities serve too, and give no levels.
+        """
         parts = self.partitions
-        return self._by_type(_assign, parts.shards(probabilities), parts.arrays["known"], parts.adjacency)
+        shards = map(parts.shards, found if isinstance(found, Assignment) else Assignment.of(found))
+        return self._by_type(_assign, parts.arrays["known"], parts.adjacency, *shards)
 
     def filled_table(self, estimates: Any) -> Result:
         """The user's table with its gaps filled from a Dask array shaped like the attributes."""
@@ -198,13 +202,10 @@ def _of_type(
 
 
 def _assign(
-    headers: Headers, pieces: list[Piece], start: int, probabilities: Any, known: np.ndarray, links: Any
+    headers: Headers, pieces: list[Piece], start: int, known: np.ndarray, links: Any, *found: np.ndarray
 ) -> Iterator[pa.Table]:
-    results = {
-        "cluster": probabilities.argmax(axis=1),
-        "confidence": probabilities.max(axis=1),
-        "evidence": node_evidence(np.asarray(known.any(axis=1)), np.diff(links.matrix.indptr) > 0),
-    }
+    evidence = node_evidence(np.asarray(known.any(axis=1)), np.diff(links.matrix.indptr) > 0)
+    results = Assignment(*found).columns(evidence)
     for _, ids in headers.runs(pieces, ()):
         rows = slice(start, start := start + len(ids))
         name = distinct_names([*results, *ids.column_names])[-1]
