@@ -233,6 +233,12 @@ def test_a_key_with_a_repeated_and_a_blank_row_still_joins():
     assert "repeat an earlier row's (2) are kept" in graph.summary()
 
 
+def test_a_stray_word_among_a_counter_s_values_does_not_make_it_telling():
+    tables = build("customers 90: id, age:age\nsurvey 200: id:far, years:age")[0]
+    tables["customers"]["id"] = ["test", *map(str, range(2, 91))]
+    assert keys_of(Graph.from_tables(tables)) == set()
+
+
 def test_a_doubtful_key_is_named_with_the_flag_that_adds_it():
     tables = shop()
     tables["customers"] = tables["customers"][:8]

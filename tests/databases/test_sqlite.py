@@ -6,10 +6,12 @@ from contextlib import closing
 from pathlib import Path
 
 import networkx as nx
+import numpy as np
 import pandas as pd
 import pytest
 
 import graphfill as gf
+from graphfill.graph.filling import filled_table
 from graphfill.io.formats import database
 
 QUICK = "--method neighbours"
@@ -177,6 +179,33 @@ def test_a_composite_key_is_filled_with_one_that_exists(run):
         ("Bo", "south", 7),
     }
     assert list(frames("out.db")["course"]) == ["id", "site", "nr", "teacher"]
+
+
+def test_the_known_part_of_a_composite_key_limits_the_choice():
+    rooms = pd.DataFrame({"house": ["north", "north", "south"], "door": [1, 2, 7]})
+    courses = pd.DataFrame(
+        {"site": ["north", "north", "south", "north", "west"], "nr": [1, 2, 7, None, None]}
+    )
+    graph = gf.Graph.from_tables({"room": rooms, "course": courses}, key="course.site+nr=room.house+door")
+    estimates = np.zeros((graph.n_nodes, graph.n_columns))
+    estimates[:, graph.find_fields("course.site+nr")[0].columns] = [0.1, 0.3, 0.6]
+    assert filled_table(graph, [estimates])["course"]["nr"].fillna(0).tolist() == [1, 2, 7, 2, 0]
+
+
+def test_a_folder_as_people_save_it(shop):
+    tables = {name: table.convert_dtypes() for name, table in frames("shop.sqlite").items()}
+    Path("tables").mkdir()
+    tables["categories"].rename(columns=str.upper).to_csv("tables/CATEGORIES.CSV", sep=";", index=False)
+    Path("tables/Customers 2024.csv").write_text(
+        f"Our customers\n\n{tables['customers'].to_csv(index=False)}Total,9000,,,\n"
+    )
+    tables["products"].to_parquet("tables/products.parquet")
+    tables["purchases"].to_csv("tables/purchases.csv.gz")
+    Path("tables/returns.csv").write_text("id,customer_id,reason\n")
+    Path("tables/README.txt").write_text("Exported on Monday.")
+    graph, clean = gf.read("tables"), gf.read("shop.sqlite")
+    assert graph.n_nodes == clean.n_nodes
+    assert [x.nnz for x in graph.relations.values()] == [x.nnz for x in clean.relations.values()]
 
 
 def test_awkward_names_an_empty_table_and_mixed_cells(run, monkeypatch):

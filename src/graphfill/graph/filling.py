@@ -11,6 +11,7 @@ from scipy import sparse
 
 from graphfill.columns import Encoding, Field
 from graphfill.columns.cells import MARKERS, Cells, flags, is_text
+from graphfill.columns.fields.levels import best_columns
 from graphfill.columns.filling import fill_table
 from graphfill.ingest.ids import id_texts, joined_key
 from graphfill.ingest.node_table import NodeTable
@@ -62,7 +63,8 @@ def filled_run(
     ).rename_columns(names)
     for name, key in table.keys.items():
         if key.referenced is not None and name in names:
-            cells = _with_key_parts(cells, name, key.referenced)
+            for field in (x for x in encoding.fields if x.name == modelled.get(name)):
+                cells = _with_key_parts(cells, name, key.referenced, field, estimates)
     for name, reason in encoding.carried.items():
         if reason == NODE_TYPE and types is not None and name in names and is_text(cells[name].type):
             cells = _with_gaps(cells, name, pa.array(np.asarray(types, object), cells[name].type))
@@ -83,16 +85,29 @@ def _with_gaps(cells: pa.Table, name: str, fills: Any) -> pa.Table:
     )
 
 
-def _with_key_parts(cells: pa.Table, joined: str, referenced: pa.Table) -> pa.Table:
-    """Fill the columns of a composite key from the row that was chosen, unless a known one disagrees."""
-    chosen = referenced.take(pc.index_in(id_texts(cells[joined].combine_chunks()), joined_key(referenced)))
-    agrees = np.ones(len(cells), bool)
-    for name in referenced.column_names:
-        own, other = (id_texts(part[name].combine_chunks()) for part in (cells, chosen))
-        agrees &= flags(pc.equal(own, other)) | ~Cells.of(cells[name]).without(MARKERS).present
-    chosen = chosen.take(pa.array(np.arange(len(cells)), mask=~agrees))
-    for name in referenced.column_names:
-        cells = _with_gaps(cells, name, chosen[name])
+def _with_key_parts(
+    cells: pa.Table, joined: str, referenced: pa.Table, field: Field, estimates: Matrix
+) -> pa.Table:
+    """Fill the columns of a composite key. Where some are known, the likeliest key with them is chosen."""
+    levels = pa.array(field.levels, pa.large_string())
+    keys = referenced.take(pc.index_in(levels, joined_key(referenced)))
+    chosen = np.array(pc.index_in(id_texts(cells[joined].combine_chunks()), levels).fill_null(-1))
+    known = np.array([Cells.of(cells[x]).without(MARKERS).present for x in keys.column_names])
+    partly = np.flatnonzero(known.any(axis=0) & ~known.all(axis=0) & (chosen >= 0))
+    own, offered = (
+        np.array([id_texts(x.combine_chunks()).to_numpy(False) for x in part.columns])
+        for part in (cells.select(keys.column_names).take(partly), keys)
+    )
+    patterns = pd.DataFrame(np.where(known[:, partly], own, "").T).groupby(list(range(len(own)))).indices
+    for pattern, places in patterns.items():
+        wanted, rows = np.array(pattern, object)[:, None], partly[places]
+        fitting = np.flatnonzero(((offered == wanted) | (wanted == "")).all(axis=0))
+        scores = estimates[:, field.start + fitting][rows]
+        chosen[rows] = fitting[best_columns(scores)] if len(fitting) else -1
+    for name, column in zip(
+        keys.column_names, keys.take(pa.array(chosen, mask=chosen < 0)).columns, strict=True
+    ):
+        cells = _with_gaps(cells, name, column)
     return cells
 
 

@@ -78,11 +78,13 @@ class Column:
 
     @cached_property
     def integers(self) -> np.ndarray | None:
-        """The values in rising order, if they are integers that fill much of their range."""
-        if not matches(self.sample, _INTEGER).all() or not len(self.sample):
+        """The values in rising order, if most are integers that fill much of their range."""
+        if 2 * matches(self.sample, _INTEGER).sum() < len(self.sample):
             return None
         texts = _spellings(self.cells.values)
         numbers = np.sort(np.asarray(texts.filter(matches(texts, _INTEGER)).cast(pa.int64())))
+        if not len(numbers):
+            return None
         return numbers if len(numbers) < 2 or np.median(np.diff(numbers)) < 1 / MOST_DENSITY else None
 
     @cached_property
@@ -264,6 +266,8 @@ def _is_plausible(column: Column, key: Column, evidence: Evidence) -> bool:
         return True
     # References reach over most of a counter's range, which the ids of an absent table seldom do.
     numbers = column.sample.filter(matches(column.sample, _INTEGER)).cast(pa.int64())
+    if not len(numbers):
+        return True
     reach = np.searchsorted(key.integers, pc.max(numbers).as_py(), "right") / len(key.integers)
     return bool(reach >= min(0.8, 0.05 ** (1 / len(numbers))) or key.table == column.table)
 

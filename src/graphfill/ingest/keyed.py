@@ -27,7 +27,7 @@ MOST_IDLE_KEYS = 2_000
 
 
 def assemble_keyed(tables: Mapping[str, Table], options: Mapping[str, Any]) -> Assembly:
-    """Find the keys that the tables do not declare, and follow them. No row is added or dropped."""
+    """Find the keys that the tables do not declare, and follow them. No row is added."""
     for name, instead in (
         ("id", "--key TABLE.COLUMN"),
         ("node_type", "--table"),

@@ -15,7 +15,7 @@ from graphfill.columns.cells import NUMERIC_MARKERS, Cells
 from graphfill.columns.numbers import parse_numbers
 from graphfill.errors import InputError
 from graphfill.ingest.key_search import LEAST_DISTINCT, find_keys
-from graphfill.ingest.names import find_column, plain, some, words
+from graphfill.ingest.names import TOTALS, find_column, plain, some, words
 from graphfill.ingest.options import flag_of, listed
 from graphfill.ingest.roles import edge_roles, row_numbers
 from graphfill.ingest.table import ForeignKey, Table
@@ -59,7 +59,7 @@ def with_keys(given: Mapping[str, Table], options: Mapping[str, Any]) -> dict[st
         for name, columns in [_key_columns(text.partition("=")[0], given, "--no-key")]
         for column in columns
     }
-    tables = {name: replace(table, notes=list(table.notes)) for name, table in given.items()}
+    tables = {name: _without_totals(table) for name, table in given.items()}
     for text in listed(options.get("key")):
         _add_key(text, tables, chosen)
     tables = {name: tables[name] for name in chosen}
@@ -95,6 +95,16 @@ def with_keys(given: Mapping[str, Table], options: Mapping[str, Any]) -> dict[st
                 f"({repeats:,}) are kept, and nothing refers to them."
             )
     return tables
+
+
+def _without_totals(table: Table) -> Table:
+    """A copy without a spreadsheet's last row of sums."""
+    table = replace(table, notes=list(table.notes), dropped=dict(table.dropped))
+    first, *others = [*(column[-1:] for column in table.cells.columns), pa.nulls(0)]
+    label = "".join(map(str, first.to_pylist())).strip().lower().rstrip(":")
+    if label in TOTALS[:3] and not table.primary_key and all(map(_is_numbers, others)):
+        table.drop(np.arange(len(table.cells)) == len(table.cells) - 1, "a row of totals")
+    return table
 
 
 def _repeats(table: Table, columns: tuple[str, ...]) -> int:
