@@ -1,5 +1,8 @@
 import os
+import threading
+from inspect import signature
 from itertools import count
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
@@ -11,10 +14,90 @@ from pyarrow import parquet
 @pytest.fixture(scope="package")
 def client():
     pytest.importorskip("distributed")
+    import dask
+
     from graphfill.compute.workers import local_client
 
-    with local_client(2) as client:
+    with (
+        dask.config.set({"distributed.worker.memory.monitor-interval": "5s"}),
+        local_client(2) as client,
+    ):
         yield client
+
+
+class Done:
+    """The future of a task that has run."""
+
+    def __init__(self, value):
+        self.value = value
+
+    def exception(self):
+        return None
+
+
+def resolved(argument):
+    if type(argument) in (list, tuple):
+        return type(argument)(map(resolved, argument))
+    return argument.value if isinstance(argument, Done) else argument
+
+
+@pytest.fixture(scope="package")
+def inline_client():
+    """Stands in for a client of two workers, and runs each task at once: a real task costs milliseconds.
+
+    Functions and results are pickled, so that a task shares no state with the driver.
+    """
+    distributed = pytest.importorskip("distributed")
+    import cloudpickle
+    import dask.array
+
+    from graphfill.compute import cluster, shards
+
+    def sent(value):
+        return cloudpickle.loads(cloudpickle.dumps(value))
+
+    class Inline(distributed.Client):
+        __init__ = __del__ = lambda self: None
+        __repr__ = object.__repr__
+        n_tasks = 0
+
+        def nthreads(self):
+            return {"first": 1, "second": 1}
+
+        def run_on_scheduler(self, function):
+            return function()
+
+        def run(self, function, *arguments, on_error=None):
+            return {
+                "first": function(*[worker] * ("dask_worker" in signature(function).parameters), *arguments)
+            }
+
+        def submit(self, function, *arguments, **placement):
+            self.n_tasks += 1
+            return Done(sent(sent(function)(*resolved(arguments))))
+
+        def gather(self, futures):
+            return resolved(futures)
+
+        def compute(self, chunks):
+            return list(map(Done, dask.compute(*chunks, scheduler="sync")))
+
+    def real_or_inline(real, inline):
+        return lambda *x, **more: (inline if isinstance(x[0], Done) else real)(*x, **more)
+
+    def this_worker():
+        return worker if threading.current_thread() is threading.main_thread() else distributed.get_worker()
+
+    worker = SimpleNamespace(
+        state=SimpleNamespace(nthreads=1), memory_manager=SimpleNamespace(memory_limit=4e9)
+    )
+    held = real_or_inline(
+        dask.array.from_delayed, lambda x, *_, **__: dask.array.from_array(x.value, -1, asarray=False)
+    )
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(cluster, "get_worker", this_worker)
+        patch.setattr(shards.dask.array, "from_delayed", held)
+        yield Inline()
 
 
 @pytest.fixture(scope="package")
@@ -27,7 +110,8 @@ def save():
             pa.table(frame) if isinstance(frame, dict) else pa.Table.from_pandas(frame, preserve_index=False)
         )
         for number, rows in enumerate(np.array_split(np.arange(len(table)), n_files)):
-            parquet.write_table(table.take(rows), folder / f"part.{number}.parquet", row_group_size=37)
+            size = max(17, len(rows) // 2 + 1)
+            parquet.write_table(table.take(rows), folder / f"part.{number}.parquet", row_group_size=size)
         return folder
 
     return save
@@ -86,7 +170,7 @@ def simulated_card(monkeypatch):
     params=[
         "torch",
         pytest.param("cuda", marks=pytest.mark.cuda),
-        pytest.param("dask", marks=pytest.mark.distributed),
+        pytest.param("dask-inline", marks=pytest.mark.distributed),
     ]
 )
 def elsewhere(request):
@@ -120,7 +204,7 @@ def anywhere(request, monkeypatch):
 
 def _arguments(request):
     if request.param.startswith("dask"):
-        return {"client": request.getfixturevalue("client")}
+        return {"client": request.getfixturevalue("client" if request.param == "dask" else "inline_client")}
     if request.param == "torch":
         request.getfixturevalue("simulated_card")
     elif request.param != "cuda":

@@ -20,6 +20,11 @@ from graphfill.io.partitioned import layout, nodes
 pytestmark = pytest.mark.distributed
 
 
+@pytest.fixture(scope="module")
+def client(inline_client):
+    return inline_client
+
+
 def as_if_large(patch, n_parts=3):
     """Take the paths of a large input: samples, several buckets of ids, and batches of columns."""
     patch.setattr(Workers, "partition_count", lambda self, n_bytes: n_parts)
@@ -91,7 +96,7 @@ NODE_COLUMNS = {
 }
 
 
-@settings(max_examples=10)
+@settings(max_examples=20)
 @given(seed=st.integers(0, 2**30))
 def test_any_input(client, tmp_path_factory, save, seed):
     """Repeats, both directions, loops, blank ends, rows without an id, and ids that one side lacks."""

@@ -3,14 +3,15 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
-from functools import cache, partial
+from functools import cache, partial, reduce
+from operator import add
 from typing import Any, Self
 
 import numpy as np
 from distributed import Future, get_worker
 from scipy import sparse
 
-from graphfill.compute import edges
+from graphfill.compute import edges, groups
 from graphfill.compute.local import (
     CACHED_BYTES,
     Local,
@@ -145,10 +146,27 @@ class ClusterWorkspace(Workspace):
                     self._columns_in_flight = 0
         return self._plan.held(out)
 
+    def group_sums(self, labels: Tall, x: Tall, n_groups: int) -> np.ndarray:
+        parts = self._workers.fetch(self._plan.defer(_sums_of_present, labels, x).futures)
+        out = np.zeros((n_groups, *parts[0][1].shape[1:]))
+        for present, sums in parts:
+            out[present] += sums
+        return out
+
+    def contracted(self, labels: Tall, n_groups: int) -> sparse.csr_array:
+        parts = self._with_halos(partial(_contracted, n_groups), [labels], [labels])
+        return reduce(add, self._workers.fetch(parts.futures))
+
     def take(self, x: Tall, rows: np.ndarray) -> Any:
         if 2 * len(rows) >= self.n_nodes:
-            return stacked(self._workers.fetch(x.futures))[rows]
+            return self.take_all(x)[rows]
         return self._parts.take(x.futures, rows)
+
+    def take_all(self, x: Tall) -> Any:
+        return stacked(self._workers.fetch(x.futures))
+
+    def put_all(self, values: np.ndarray) -> Tall:
+        return self._plan.defer(np.asarray, [values[span].copy() for span in self._parts.spans])
 
     def put(self, rows: np.ndarray, values: np.ndarray) -> Tall:
         places, local = by_partition(rows, self._parts.bounds)
@@ -167,7 +185,7 @@ class ClusterWorkspace(Workspace):
 
     def result(self, x: Tall) -> Any:
         if self._gathered:
-            return stacked(self._workers.fetch(x.futures))
+            return self.take_all(x)
         self._workers.finish(x.futures)
         return x.to_dask()
 
@@ -203,6 +221,17 @@ def _map_span(function: Callable[..., Block], span: slice, *arrays: Matrix) -> M
 
 def _total(function: Callable[..., Block], *arrays: Matrix) -> np.ndarray:
     return _local().total(function, arrays)
+
+
+def _sums_of_present(labels: np.ndarray, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    present, places = np.unique(labels, return_inverse=True)
+    return present, groups.sums(places, x.astype(np.float64), len(present))
+
+
+def _contracted(
+    n_groups: int, adjacency: Adjacency, halos: list[np.ndarray], own: np.ndarray
+) -> sparse.csr_array:
+    return groups.contracted(adjacency.matrix, halos[0], own, n_groups, _local().spread)
 
 
 def _export(halo: Halo, x: Matrix, receiver: int) -> Matrix:

@@ -21,19 +21,19 @@ Relations = dict[str, tuple[Arcs, Arcs, float] | None]
 """The arguments of each `Relation`, or None for one that is the adjacency itself."""
 
 
-class Band(NamedTuple):
+class RangeEdges(NamedTuple):
     """The edges at a range of nodes, as arrays of shape (n_range_nodes, n_nodes) with sorted indices."""
 
     adjacency: sparse.csr_array
     relations: Relations
 
-    def rearranged(self, function: Callable[[sparse.csr_array], sparse.csr_array]) -> "Band":
+    def rearranged(self, function: Callable[[sparse.csr_array], sparse.csr_array]) -> "RangeEdges":
         """Apply a function that only selects or moves entries to every array."""
         moved = {
             name: parts and (parts[0].rearranged(function), parts[1].rearranged(function), parts[2])
             for name, parts in self.relations.items()
         }
-        return Band(function(self.adjacency), moved)
+        return RangeEdges(function(self.adjacency), moved)
 
 
 class Adjacency(NamedTuple):
@@ -84,7 +84,9 @@ class Partitions:
         return sources, targets, weights
 
     def shards(self, array: Any) -> list[Future]:
-        """A Dask array with a row per node, as a future per partition."""
+        """A Dask or NumPy array with a row per node, as a future per partition."""
+        if isinstance(array, np.ndarray):
+            return self.workers.map(_given, [array[span] for span in self.spans])
         chunks = array.rechunk((tuple(np.diff(self.bounds).tolist()), *[-1] * (array.ndim - 1)))
         return self.workers.client.compute(list(chunks.to_delayed().ravel()))
 
@@ -120,7 +122,7 @@ class Partitions:
     def join(
         cls, workers: Workers, bounds: np.ndarray, bands: Sequence[Future], arrays: dict[str, list[Future]]
     ) -> Self:
-        """`bands` are each partition's `Band`."""
+        """`bands` are each partition's `RangeEdges`."""
         halos = workers.map(partial(_halo, bounds), bands)
         local = workers.map(_within_halo, bands, halos)
         own, matrices = (workers.map(getitem, local, [item] * len(local)) for item in (1, 0))
@@ -142,7 +144,7 @@ class Partitions:
         }
         spans = spans_between(bounds)
         # Inside a function, a band is one argument to Dask and not a nest of lists to search.
-        bands = [partial(_given, _rows_of_band(Band(graph.adjacency, stored), span)) for span in spans]
+        bands = [partial(_given, _rows_of_band(RangeEdges(graph.adjacency, stored), span)) for span in spans]
         arrays = {
             name: workers.map(_given, [x[span] for span in spans]) for name, x in node_arrays(graph).items()
         }
@@ -192,11 +194,11 @@ def _given(value: Any) -> Any:
     return value
 
 
-def _rows_of_band(band: Band, span: slice) -> Band:
+def _rows_of_band(band: RangeEdges, span: slice) -> RangeEdges:
     return band.rearranged(lambda matrix: matrix[span])
 
 
-def _halo(bounds: np.ndarray, band: Band) -> Halo:
+def _halo(bounds: np.ndarray, band: RangeEdges) -> Halo:
     adjacency = band.adjacency
     joined = np.zeros(adjacency.shape[1], bool)
     joined[adjacency.indices] = True
@@ -206,14 +208,14 @@ def _halo(bounds: np.ndarray, band: Band) -> Halo:
     return Halo(np.flatnonzero(joined).astype(kind), [rows.astype(kind) for rows in exports])
 
 
-def _within_halo(band: Band, halo: Halo) -> Band:
+def _within_halo(band: RangeEdges, halo: Halo) -> RangeEdges:
     position = np.zeros(band.adjacency.shape[1], halo.nodes.dtype)
     position[halo.nodes] = np.arange(len(halo.nodes))
     return band.rearranged(partial(_renumbered, position, len(halo.nodes)))
 
 
-def _band(n_nodes: int, adjacency: Adjacency, stored: Relations, halo: Halo) -> Band:
-    return Band(adjacency.matrix, stored).rearranged(partial(_renumbered, halo.nodes, n_nodes))
+def _band(n_nodes: int, adjacency: Adjacency, stored: Relations, halo: Halo) -> RangeEdges:
+    return RangeEdges(adjacency.matrix, stored).rearranged(partial(_renumbered, halo.nodes, n_nodes))
 
 
 def _renumbered(numbers: np.ndarray, n_columns: int, matrix: sparse.csr_array) -> sparse.csr_array:

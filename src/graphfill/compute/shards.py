@@ -9,7 +9,6 @@ from typing import Any
 
 import cloudpickle
 import dask.array
-import numpy as np
 from distributed import Future
 
 from graphfill.compute.workers import Workers
@@ -18,15 +17,17 @@ from graphfill.matrices import Matrix
 MOST_DEFERRED = 32
 """A deferred step keeps its inputs in memory."""
 
-Expression = tuple[bytes, list[Any]]
-"""A pickled function, and for each argument an `Expression` or None, which stands for the task's next one."""
+SHARED_BYTES = 2**18
+"""A pickled function that is larger passes through the scheduler once, not once for each partition."""
+
+Expression = list[Any]
+"""For a pickled function and each of its arguments: an `Expression`, or None for the task's next argument."""
 
 
 @dataclass(eq=False)
 class _Step:
-    """`futures` is empty until the step is submitted."""
+    """The first of `inputs` is the pickled function. `futures` is empty until the step is submitted."""
 
-    function: bytes = b""
     inputs: "list[_Step | Sequence[Any]]" = field(default_factory=list)
     futures: list[Future] = field(default_factory=list)
     n_readers: int = 0
@@ -77,7 +78,12 @@ class Plan:
         """Like `Workers.map`. The function is pickled now, so later changes to its arrays do not reach it."""
         if len(self._deferred) >= MOST_DEFERRED:
             self.submit()
-        step = _Step(cloudpickle.dumps(function), [x._step if isinstance(x, Shards) else x for x in columns])
+        pickled: Any = cloudpickle.dumps(function)
+        if len(pickled) > SHARED_BYTES:
+            pickled = self.workers.submit(0, bytes, pickled)
+        step = _Step(
+            [[pickled] * len(self.sizes), *(x._step if isinstance(x, Shards) else x for x in columns)]
+        )
         for source in step.inputs:
             if isinstance(source, _Step):
                 source.n_readers += 1
@@ -92,23 +98,23 @@ class Plan:
             if shards() is not None or step.n_readers > 1:
                 columns: list[Sequence[Any]] = []
                 step.futures = self.workers.map(partial(_step, _fused(step, columns)), *columns)
-                step.function, step.inputs = b"", []
+                step.inputs = []
 
 
 def _fused(source: _Step | Sequence[Any], columns: list[Sequence[Any]]) -> Expression | None:
     """The expression for a step. The columns that it reads are appended to `columns`."""
     if isinstance(source, _Step) and not source.futures:
-        return source.function, [_fused(x, columns) for x in source.inputs]
+        return [_fused(x, columns) for x in source.inputs]
     columns.append(source.futures if isinstance(source, _Step) else source)
     return None
 
 
-def _step(expression: Expression, *arguments: Any) -> np.ndarray:
+def _step(expression: Expression, *arguments: Any) -> Any:
     return _evaluate(expression, iter(arguments))
 
 
 def _evaluate(expression: Expression | None, arguments: Iterator[Any]) -> Any:
     if expression is None:
         return next(arguments)
-    function, inputs = expression
-    return pickle.loads(function)(*[_evaluate(x, arguments) for x in inputs])
+    function, *inputs = [_evaluate(x, arguments) for x in expression]
+    return pickle.loads(function)(*inputs)

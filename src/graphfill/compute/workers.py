@@ -23,6 +23,13 @@ PARTITIONS_PER_MEMORY = 6
 """A task holds a few arrays of its partition, so a partition may take this fraction of a worker's memory."""
 UNSTATED_MEMORY = 16e9
 SECONDS_TO_CONNECT, SECONDS_FOR_A_WORKER = 15, 60
+LOCAL_SETTINGS = {
+    "scheduler.work-stealing": False,  # Stealing a task would drag its partition to another worker.
+    # These only feed a dashboard, and keep idle processes busy.
+    "worker.profile.enabled": False,
+    "admin.tick.interval": "1s",
+    "admin.system-monitor.interval": "10s",
+}
 
 
 class Workers:
@@ -151,10 +158,7 @@ def _wait(futures: list[Future]) -> None:
 @contextmanager
 def local_client(n_workers: int, threads: int = 1, memory_limit: float | None = None) -> Iterator[Client]:
     """A cluster of worker processes on this machine, which listens on loopback only and has no dashboard."""
-    # Stealing a task would drag its partition to another worker.
-    with dask.config.set(
-        {"distributed.scheduler.work-stealing": False, "distributed.worker.profile.enabled": False}
-    ):
+    with dask.config.set({f"distributed.{name}": value for name, value in LOCAL_SETTINGS.items()}):
         cluster = LocalCluster(
             n_workers=n_workers,
             threads_per_worker=threads,

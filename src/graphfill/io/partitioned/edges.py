@@ -13,7 +13,7 @@ from distributed import Future
 from scipy import sparse
 
 from graphfill.columns.cells import Cells, is_list
-from graphfill.compute.partitions import Band, Relations, spans_between
+from graphfill.compute.partitions import RangeEdges, Relations, spans_between
 from graphfill.compute.relations import Arcs, same_entries
 from graphfill.compute.workers import Workers
 from graphfill.errors import InputError
@@ -141,7 +141,7 @@ def _relations(layout: Layout, n_nodes: int, parcels: list[dict[Any, np.ndarray]
 
 
 class Joined(NamedTuple):
-    """Each partition's `Band`; and by relation the entries as given and the count of edges."""
+    """Each partition's `RangeEdges`; and by relation the entries as given and the count of edges."""
 
     bands: list[Future]
     entries: dict[str, int]
@@ -176,7 +176,7 @@ def _given_counts(relations: dict[str, Relation], span: slice) -> pd.DataFrame:
     return pd.DataFrame(counts, list(relations), ["entries", "weighted"])
 
 
-def _band(names: list[str], weighted: bool, relations: dict[str, Relation], span: slice) -> Band:
+def _band(names: list[str], weighted: bool, relations: dict[str, Relation], span: slice) -> RangeEdges:
     def leaving(matrix: sparse.csr_array) -> sparse.csr_array:
         return matrix[span]
 
@@ -193,11 +193,11 @@ def _band(names: list[str], weighted: bool, relations: dict[str, Relation], span
     if len(own) > 1:
         matrices = [relation.matrix for relation in own.values()]
         joined = reduce(add, (x.astype(np.float32) for x in matrices)) if weighted else union(matrices)
-        return Band(leaving(joined).maximum(arriving(joined)).astype(np.float32), stored)
-    return Band(forward.weights.maximum(backward.weights), stored)
+        return RangeEdges(leaving(joined).maximum(arriving(joined)).astype(np.float32), stored)
+    return RangeEdges(forward.weights.maximum(backward.weights), stored)
 
 
-def _kept_counts(band: Band) -> pd.DataFrame:
+def _kept_counts(band: RangeEdges) -> pd.DataFrame:
     counts = []
     for (weights, values), backward, _ in filter(None, band.relations.values()):
         asymmetric = not same_entries(weights, backward.weights)
@@ -205,7 +205,7 @@ def _kept_counts(band: Band) -> pd.DataFrame:
     return pd.DataFrame(counts, list(band.relations), ["entries", "total", "asymmetric", "values"], float)
 
 
-def _with_means(means: Mapping[str, float], band: Band) -> Band:
+def _with_means(means: Mapping[str, float], band: RangeEdges) -> RangeEdges:
     """A relation without a mean is the adjacency itself."""
     stored = {name: (*x[:2], means[name]) if x and means else None for name, x in band.relations.items()}
-    return Band(band.adjacency, stored)
+    return RangeEdges(band.adjacency, stored)
