@@ -209,7 +209,8 @@ def _assign(
     for _, ids in headers.runs(pieces, ()):
         rows = slice(start, start := start + len(ids))
         name = distinct_names([*results, *ids.column_names])[-1]
-        yield pa.table({name: ids[0], **{column: values[rows] for column, values in results.items()}})
+        table = pa.table({name: ids[0], **{column: values[rows] for column, values in results.items()}})
+        yield table.filter(results["cluster"][rows] >= 0)
 
 
 def _fill(
