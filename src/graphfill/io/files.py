@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import io
 import lzma
 import os
 import re
@@ -80,11 +81,23 @@ def check_archive(path: Path, limit: int) -> None:
         check_size(path, sum(member.file_size for member in archive.infolist()), limit)
 
 
+def _compressor(path: Path) -> Any:
+    return gzip if path.suffix.lower() == ".graphmlz" else COMPRESSORS.get(path.suffix.lower())
+
+
+def first_bytes(path: Path) -> bytes:
+    """The start of a file's content, decompressed. A pipe, which can be read only once, has none."""
+    if not path.is_file():
+        return b""
+    with refusing(path, "what its name says"), (_compressor(path) or io).open(path, "rb") as file:
+        return bytes(file.read(4096))
+
+
 def read_bytes(path: Path, limit: int = MOST_BYTES) -> bytes:
     """A file's content, decompressed."""
     check_size(path, path.stat().st_size, limit)
     with refusing(path, "what its name says"):
-        if (compressor := COMPRESSORS.get(path.suffix.lower())) is None:
+        if (compressor := _compressor(path)) is None:
             data = path.read_bytes()
         else:
             parts: list[bytes] = []

@@ -9,8 +9,8 @@ import numpy as np
 from scipy import sparse
 
 from graphfill.errors import InputError
-from graphfill.ingest.names import some
-from graphfill.io.files import MOST_BYTES, check_archive, read_bytes, refusing
+from graphfill.ingest.names import named_ends, some
+from graphfill.io.files import MOST_BYTES, check_archive, first_bytes, format_of, read_bytes, refusing
 from graphfill.utils.memory import require_memory
 
 # The names that published files give their arrays, in lower case and the most usual first.
@@ -18,16 +18,9 @@ _ADJACENCY = ("adj", "adj_matrix", "adjacency", "network", "net", "a", "w", "hom
 _EDGES = ("edges", "edge_index", "edge_list", "edgelist")
 _WEIGHTS = ("edge_weight", "edge_weights", "weights")
 _ATTRIBUTES = (
-    "attr",
-    "attr_matrix",
-    "node_features",
-    "node_feat",
-    "features",
-    "attributes",
-    "feature",
-    "feat",
+    *("attr", "attr_matrix", "node_features", "node_feat", "features", "attributes", "feature", "feat"),
+    *("attrb", "fea", "x", "local_info"),
 )
-_ATTRIBUTES += ("attrb", "fea", "x", "local_info")
 _LABELS = ("labels", "node_labels", "label", "y", "gnd", "target", "group", "class")
 _CSR = ("data", "indices", "indptr")
 
@@ -54,6 +47,8 @@ def _refusing(path: Path, what: str, *errors: type[Exception]) -> Any:
 
 
 def read_npy(path: Path) -> Matrices:
+    if b"'|O'" in first_bytes(path)[:64]:
+        raise InputError(f"{path} holds a pickle, which could run code and is not read. Save it as numbers.")
     with _refusing(path, "a NumPy array"):
         return Matrices(np.load(io.BytesIO(read_bytes(path)) if path.suffix.lower() != ".npy" else path))
 
@@ -111,10 +106,6 @@ def read_mat(path: Path) -> Matrices:
     from scipy.io.matlab import MatReadError
 
     data = read_bytes(path)
-    if data.startswith((b"MATLAB 7.3", b"\x89HDF", b"# Created by Octave")):
-        raise InputError(
-            f"{path} is in MATLAB's format 7.3 or in Octave's, which are not read. Save it with -v7."
-        )
     with _refusing(path, "a MATLAB file", MatReadError):
         variables = loadmat(io.BytesIO(data), simplify_cells=True)
         for value in list(variables.values()):
@@ -141,9 +132,13 @@ def _by_name(path: Path, keys: Collection[str], get: Callable[[str], Any]) -> Ma
         return next((get(spelt[name]) for name in names if name in spelt), None)
 
     adjacency, attributes = first(*_ADJACENCY), first(*_ATTRIBUTES)
-    if adjacency is None and (pairs := first(*_EDGES)) is not None:
+    ends = [get(name).ravel() for pair in named_ends(list(keys))[:1] for name in pair if adjacency is None]
+    if adjacency is None and (pairs := np.array(ends) if ends else first(*_EDGES)) is not None:
         n_rows = 0 if attributes is None else attributes.shape[0]
-        adjacency = from_pairs(path, pairs, first(*_WEIGHTS), n_rows, by_column="edge_index" in spelt)
+        weights, values = first(*_WEIGHTS), first("edge_attr")
+        if weights is None and values is not None and 2 * values.size == pairs.size and (values >= 0).all():
+            weights = values
+        adjacency = from_pairs(path, pairs, weights, n_rows, "edge_index" in spelt or bool(ends))
     if adjacency is None:
         matrices = [matrix for matrix in map(get, keys) if matrix.ndim == 2 and matrix.dtype.kind in "biuf"]
         square = [matrix for matrix in matrices if matrix.shape[0] == matrix.shape[1]]
@@ -169,12 +164,23 @@ def _names(names: Any, count: int) -> Any:
 
 
 def from_pairs(path: Path, pairs: np.ndarray, weights: Any, n_nodes: int, by_column: bool = False) -> Any:
-    """The adjacency of `pairs` of node numbers, (n_edges, 2) or (2, n_edges), with `n_nodes` unless 0."""
+    """The adjacency of `pairs` of node numbers, with `n_nodes` unless that is 0.
+
+    `pairs` is (n_edges, 2), (2, n_edges), or (n_edges, 3) with the weights last.
+    """
+    if pairs.ndim == 2 and len(pairs) > 2 and pairs.shape[1] == 3:
+        pairs, weights = pairs[:, :2], pairs[:, 2]
     pairs = pairs if pairs.shape[0] == 2 and (by_column or pairs.shape[-1] != 2) else pairs.T
-    if pairs.ndim != 2 or len(pairs) != 2 or (pairs % 1).any() or (pairs < 0).any():
+    if (
+        pairs.ndim != 2
+        or len(pairs) != 2
+        or pairs.dtype.kind not in "iuf"
+        or (pairs % 1).any()
+        or (pairs < 0).any()
+    ):
         raise InputError(f"The edges in {path} must be pairs of node numbers, counted from 0.")
     pairs = pairs.astype(np.int64)
-    if pairs.size and pairs.min() == 1 and pairs.max() == n_nodes:
+    if pairs.size and pairs.min() > 0 and (pairs.max() == n_nodes or format_of(path) in (".mat", ".mtx")):
         pairs -= 1
     if (size := int(pairs.max(initial=-1)) + 1) > n_nodes > 0:
         raise InputError(
@@ -185,13 +191,15 @@ def from_pairs(path: Path, pairs: np.ndarray, weights: Any, n_nodes: int, by_col
 
 
 def as_graph(path: Path, found: Matrices) -> Matrices:
-    """A lone array of two columns or rows of node numbers is a list of edges, not a two-mode matrix."""
+    """A long, narrow array of distinct pairs of node numbers is a list of edges, not a two-mode matrix."""
     matrix = found.adjacency
-    is_pairs = (
-        isinstance(matrix, np.ndarray) and matrix.ndim == 2 and min(matrix.shape) == 2 < max(matrix.shape)
-    )
-    if is_pairs and matrix.dtype.kind in "iuf" and matrix.max() > 1 and not (matrix % 1).any():
-        first = int(found.ids is not None and matrix.min() > 0)
-        adjacency = from_pairs(path, matrix - first, None, 0)
-        return Matrices(adjacency, ids=range(first, first + adjacency.shape[0]))
-    return found
+    if not isinstance(matrix, np.ndarray) or matrix.ndim != 2 or matrix.dtype.kind not in "iuf":
+        return found
+    if len(matrix) == matrix.shape[1] or not (matrix.shape[1] in (2, 3) or len(matrix) == 2):
+        return found
+    pairs = matrix.T if len(matrix) == 2 else matrix[:, :2]
+    sample = pairs[:10_000]
+    if pairs.max(initial=0) <= 1 or (pairs % 1).any() or len(np.unique(sample, axis=0)) < 0.5 * len(sample):
+        return found
+    first, adjacency = int(found.ids is not None and pairs.min() > 0), from_pairs(path, matrix, None, 0)
+    return Matrices(adjacency, ids=range(first, first + adjacency.shape[0]))

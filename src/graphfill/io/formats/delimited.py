@@ -44,13 +44,15 @@ def find_delimiter(head: list[str], given: str | None) -> str:
     if re.fullmatch(r"[\d.eE\s+-]+", text) and len({len(line.split()) for line in sample}) == 1:
         # Equally many numbers in each row, lined up by any mix of tabs and spaces.
         return " " if " " in text or len({line.count("\t") for line in sample}) > 1 else "\t"
-    dialect = Detector().detect(text, delimiters=list(",;\t| "))
+    # Beside another mark in every row, a space is part of a name.
+    marked = all(re.search(r"[;\t|]|\D,|,\D", re.sub(r'"[^"]*"', '""', line)) for line in sample)
+    dialect = Detector().detect(text, delimiters=list(",;\t|" + " " * (not marked)))
     return str((dialect and dialect.delimiter) or ",")
 
 
 def read_grid(path: Path, data: bytes, delimiter: str) -> Grid:
     """The rows of the UTF-8 text `data` from the first that has the table's width."""
-    comment = COMMENT
+    comment, data = COMMENT, _uncommented_header(data, delimiter)
     if delimiter == " ":
         has_hashtags = re.search(rb"(?m)^\S+ #[^\s#]", data[: 2**16])
         comment = COMMENT if has_hashtags else r"[ \t]*[#%]"
@@ -85,6 +87,19 @@ def read_grid(path: Path, data: bytes, delimiter: str) -> Grid:
     above = [line for line in lines[:top] if line and line[0] not in "#%" and line.strip(delimiter)]
     preamble = [[line] if delimiter == " " else line.split(delimiter) for line in above]
     return Grid(str(path), cells, preamble, "semicolons" if delimiter == ";" else "plain")
+
+
+def _uncommented_header(data: bytes, delimiter: str) -> bytes:
+    """NumPy, SNAP and Netzschleuder put the header in the last comment above the rows."""
+    if not (found := re.match(rb"(?:#.*\n)*(# +)(.*)\n([^#].*)", data)):
+        return data
+    names, cells = (
+        [cell.strip() for cell in line.decode().split(delimiter.strip(" ") or None)]
+        for line in found.groups()[1:]
+    )
+    is_header = names_columns(names, first_only=True) or names[:1] == ["index"]
+    fits = len(names) == len(cells) or '"' in found[3].decode()
+    return data[found.end(1) :] if is_header and fits and not names_columns(cells) else data
 
 
 def _parse(data: bytes, delimiter: str, width: int, start: int = 0) -> tuple[pa.Table, list[csv.InvalidRow]]:
@@ -132,18 +147,19 @@ def _lacks_a_corner(rows: list[csv.InvalidRow], delimiter: str) -> bool:
 
 
 def _single_spaced(data: bytes, comment: str) -> bytes:
-    """A whitespace list with one space between cells, and no comments. A clean one is not copied."""
-    start = len(re.match(rb"(?:[#%][^\n]*\n)*", data)[0])  # type: ignore[index]
-    marks = (b"  ", b"\t", b" \n", b" \r", b"\n ", b" #", b"\n#", b"\n%")
-    if b" " not in (data[start : start + 1], data[-1:]) and all(data.find(mark, start) < 0 for mark in marks):
-        return data
-    words, is_comment = re.compile(WORD.encode()).findall, re.compile(comment.encode()).match
-    return b"\n".join(
-        b""
-        if is_comment(line)
-        else b" ".join(words(line) if b'"' in line else line.partition(b" # ")[0].split())
-        for line in io.BytesIO(data)
-    )
+    """A whitespace list with one space between cells, and no comments."""
+    start = len(re.match(rf"(?m)(?:(?:{comment}).*\n)*".encode(), data)[0])  # type: ignore[index]
+    data = b"\n" * data.count(b"\n", 0, start) + data[start:]
+    if b"#" in data or b"%" in data or b"// " in data:
+        data = re.sub(f"(?m)^(?:{comment}).*".encode(), b"", data)
+        data = re.sub(rb'("[^"\n]*")| # .*', rb"\1", data) if b" # " in data else data
+    if b'"' in data:
+        data = re.sub(rb'((?<!\S)"[^"\n]*"(?!\S))|\t[ \t]*| [ \t]+', lambda found: found[1] or b" ", data)
+    else:
+        data = data.replace(b"\t", b" ")
+        while len(shorter := data.replace(b"  ", b" ")) < len(data):
+            data = shorter
+    return data.replace(b" \r", b"\r").replace(b" \n", b"\n").replace(b"\n ", b"\n").strip(b" ")
 
 
 def _standard_quotes(path: Path, data: bytes, delimiter: str) -> bytes:

@@ -1,4 +1,4 @@
-"""What the headers of Neo4j's, Gremlin's, Cytoscape's, NodeXL's and OGB's tables declare."""
+"""What the headers of Neo4j's, Gremlin's, Cytoscape's and NodeXL's tables declare."""
 
 import re
 from contextlib import suppress
@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from graphfill.columns.cells import flags, is_text, matches
 from graphfill.ingest.names import named, named_ends
 from graphfill.ingest.table import Table
+from graphfill.io.files import format_of
 from graphfill.io.formats.request import Tables
 
 _STORED = {
@@ -25,17 +26,8 @@ _STORED = {
 _HEADER = re.compile(r":(\w+)(\[\])?(?:\((.*)\))?(?:\{.*\})?$")
 _CYTOSCAPE = ("suid", "selected", "sharedname", "name", "canonicalname", "idoriginal", "sharedinteraction")
 _NODEXL = (
-    *("color", "shape", "size", "width", "style", "opacity", "imagefile", "visibility", "label", "tooltip"),
-    *(
-        "labelfillcolor",
-        "labelposition",
-        "labeltextcolor",
-        "labelfontsize",
-        "layoutorder",
-        "x",
-        "y",
-        "locked",
-    ),
+    *("color", "shape", "size", "width", "style", "opacity", "imagefile", "visibility", "tooltip", "locked"),
+    *("label", "labelfillcolor", "labelposition", "labeltextcolor", "labelfontsize", "layoutorder", "x", "y"),
     *("polarr", "polarangle", "id", "dynamicfilter", "addyourowncolumnshere", "reciprocated"),
 )
 
@@ -44,6 +36,8 @@ def exported_tables(path: Path, table: Table) -> Tables:
     """A text table with what its header declares. APOC's one file is two tables."""
     if path.name.startswith("node-feat.csv") and not table.has_header:
         table.cells, table.id_column = table.cells.add_column(0, "id", [np.arange(len(table.cells))]), "id"
+    if format_of(path) == ".ncol" and len(table.names) == 3:
+        table.weight = table.names[2]
     if {"_id", "_start", "_end"} <= set(table.names):
         return _split_apoc(table)
     _declare_neo4j(table)

@@ -7,19 +7,16 @@ from graphfill.io.formats.exports import declare_types
 from graphfill.io.formats.records import Numeral, Record, declare_value_as_weight, graph_tables, with_own
 from graphfill.io.formats.request import Request, Tables
 
-# NetworkX reads 007 as 7 and refuses igraph's -Inf, so it is given each number as a marked string.
 _MARK = "\x01"
-_NUMBER = re.compile(
-    r'("[^"]*"|#.*|\b(?:directed|multigraph)\s+\d)'
-    r"|(?<=\s)([-+]?[\d.]+(?:[eE][-+]?\d+)?|[-+]?(?:Inf|INF|NaN|NAN)|[-+]inf)(?=[\s\]])"
-)
+_PAIR = re.compile(r'#.*|([^\s\[\]"]+)\s+(?:"([^"]*)"|([^\s\[\]"]+))')
+_NUMBER = re.compile(r"(?i)[-+]?([\d.]+(e[-+]?\d+)?|inf|infinity|nan)")
 _GRAPHICS = ("graphics", "LabelGraphics", "edgeAnchor")
 
 
 def read_gml(request: Request) -> Tables:
     import networkx as nx
 
-    text = _NUMBER.sub(lambda found: found[1] or f'"{_MARK}{found[2]}"', request.text())
+    text = _PAIR.sub(_strictly, request.text())
     # Repeated edges are common, and NetworkX accepts them only in a multigraph.
     text = re.sub(r"\bgraph\s*\[", "graph [ multigraph 1 ", text, count=1)
     with refusing(request.path, "GML", nx.NetworkXError, ValueError, TypeError, AttributeError, IndexError):
@@ -46,6 +43,19 @@ def read_gml(request: Request) -> Tables:
     declare_types(tables["nodes"], dict.fromkeys(quoted - other, "string"))
     declare_value_as_weight(tables["edges"])
     return tables
+
+
+def _strictly(pair: re.Match[str]) -> str:
+    """A key and its value as NetworkX takes them.
+
+    It reads 007 as 7 and refuses igraph's -Inf and Gephi's bare words, so each value becomes a string on
+    one line, with a mark if it was a number.
+    """
+    key, quoted, bare = pair.groups()
+    if key is None or key in ("directed", "multigraph"):
+        return pair[0] if key else ""
+    text = _MARK * bool(_NUMBER.fullmatch(bare)) + bare if bare else "&#10;".join(quoted.splitlines())
+    return re.sub(r"[^0-9A-Za-z_]", "_", key).lstrip("_") + f' "{text}"'
 
 
 def _without_graphics(values: Record) -> Record:

@@ -33,6 +33,7 @@ class Grid(NamedTuple):
     preamble: Sequence[Sequence[str]] = ()
     notation: Notation = "plain"
     stored_types: Sequence[str] = ()
+    notes: Sequence[str] = ()
 
 
 def names_columns(row: Sequence[str], first_only: bool = False) -> bool:
@@ -92,6 +93,7 @@ def to_table(grid: Grid, header: bool | None, beside: Iterable[Table], is_edges:
     ]
     labels = distinct_names(names[place] for place in used)
     table = Table(grid.name, body.select(used).rename_columns(labels), header, notation=grid.notation)
+    table.notes += grid.notes
     if grid.stored_types:
         table.stored_types = {
             label: grid.stored_types[place] for label, place in zip(labels, used, strict=True)
@@ -120,11 +122,7 @@ def _footnotes(cells: pa.Table, edges: Iterable[Table]) -> np.ndarray:
     """The last rows, if each holds only a note such as `Source: ...` that is no end of the edges."""
     found = np.zeros(len(cells), bool)
     for back, row in enumerate(reversed(first_rows(cells[-_TITLE_ROWS:])), 1):
-        if (
-            any(row[1:])
-            or not _FOOTNOTE.match(row[0])
-            or any(_occur(row[:1], other.cells) for other in edges)
-        ):
+        if any(row[1:]) or not _FOOTNOTE.match(row[0]) or any(occur(row[:1], other.cells) for other in edges):
             break
         found[-back] = True
     return found
@@ -148,7 +146,7 @@ def _shape(text: str) -> str:
     return re.sub(r"(.)\1+", r"\1", "".join(marks))
 
 
-def _occur(words: list[str], cells: pa.Table) -> bool:
+def occur(words: list[str], cells: pa.Table) -> bool:
     """Whether any of the words is a cell of text in the table."""
     columns = (
         column for column in cells.columns[:_SAMPLE_COLUMNS] if column.type in ("string", "large_string")
@@ -174,11 +172,11 @@ def _is_header(rows: list[list[str]], body: pa.Table, beside: Iterable[Table], i
     if len(first) > 1 and first == list(map(str, range(len(first)))):
         # pandas' default names, unless they could be an edge among small numbers.
         small = list(map(str, range(10)))
-        return bool(rest) and (len(first) > 3 or not _occur(small, body.select(range(len(keys)))))
+        return bool(rest) and (len(first) > 3 or not occur(small, body.select(range(len(keys)))))
     words = [cell for cell in keys if cell and not NUMBER.fullmatch(cell)]
     if not all(map(NUMBER.fullmatch, numeric)):
-        return is_edges or not any(_occur(words, other.cells) for other in beside)
-    if not words or (is_edges and _occur(words, body)) or any(_occur(words, other.cells) for other in beside):
+        return is_edges or not any(occur(words, other.cells) for other in beside)
+    if not words or (is_edges and occur(words, body)) or any(occur(words, other.cells) for other in beside):
         return False
     if _HEADER_WORDS.fullmatch(plain(first[0])):
         return True

@@ -2,17 +2,19 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
+from graphfill.columns.cells import is_list
 from graphfill.errors import InputError
 from graphfill.ingest.names import IDS, named, named_ends
 from graphfill.ingest.table import Table
 from graphfill.io.files import format_of, refusing
-from graphfill.io.formats.headers import names_columns
+from graphfill.io.formats.adjacency_lists import are_mutual
+from graphfill.io.formats.headers import Grid, names_columns, occur
 from graphfill.io.formats.records import (
     ENDS,
     Numeral,
@@ -24,6 +26,7 @@ from graphfill.io.formats.records import (
     with_own,
 )
 from graphfill.io.formats.request import EDGE_NAMES, NODE_NAMES, Request, Tables
+from graphfill.io.formats.sociomatrix import read_sociomatrix
 
 # The keys under which an element keeps its values.
 _WRAPPERS = ("data", "attributes", "properties", "metadata")
@@ -36,18 +39,37 @@ def read_json(request: Request) -> Tables:
     path = request.path
     with refusing(path, "JSON", ValueError):
         content = _load(path, request.text())
-        if tables := _graph(path, content):
-            return tables
-        rows = _as_records(content)
-        if not isinstance(rows, dict):
-            return {path.name: _list_table(path, rows)}
-        if request.role == "graph":
-            return _neighbours(path, rows)
-        records = (
-            {**(cell if isinstance(cell, dict) else {"features": cell}), "id": key}
-            for key, cell in rows.items()
+    try:
+        return _tables(request, content)
+    except (AttributeError, KeyError, TypeError, ValueError, RecursionError) as error:
+        if isinstance(error, InputError):
+            raise
+        raise InputError(
+            f"{path} is JSON in a layout that is not read. Save it as lists of nodes and links."
+        ) from None
+
+
+def _tables(request: Request, content: Any) -> Tables:
+    path = request.path
+    if tables := _graph(path, content):
+        return tables
+    rows = _as_records(content, request.beside)
+    if request.role == "graph" and _lists_neighbours(rows):
+        rows = {str(node): others for node, others in enumerate(rows)}
+    if not isinstance(rows, dict):
+        table = _list_table(path, rows)
+        is_grid = (
+            request.role == "graph"
+            and not table.has_header
+            and not any(map(is_list, table.cells.schema.types))
         )
-        table = records_table(str(path), map(_flat, records), ["id"])
+        return (is_grid and read_sociomatrix(Grid(table.name, table.cells))) or {path.name: table}
+    if request.role == "graph":
+        return _neighbours(path, rows)
+    records = (
+        {**(cell if isinstance(cell, dict) else {"features": cell}), "id": key} for key, cell in rows.items()
+    )
+    table = records_table(str(path), map(_flat, records), ["id"])
     table.id_column = "id"
     return {path.name: table}
 
@@ -91,6 +113,15 @@ def _are_records(rows: Any) -> bool:
     return isinstance(rows, list) and all(isinstance(row, dict) for row in rows)
 
 
+def _lists_neighbours(rows: Any) -> bool:
+    """Whether list i has the numbers of node i's neighbours, as igraph's `get_adjlist` gives them."""
+    if not isinstance(rows, list) or not all(isinstance(row, list) for row in rows):
+        return False
+    if len(sizes := set(map(len, rows))) < 2 or not all(isinstance(x, Numeral) for row in rows for x in row):
+        return False
+    return min(sizes) < 2 or are_mutual({str(node): set(row) for node, row in enumerate(rows)})
+
+
 def _list_table(path: Path, rows: Any) -> Table:
     if isinstance(rows, list) and rows and all(isinstance(row, list) for row in rows):
         table = records_table(
@@ -103,20 +134,34 @@ def _list_table(path: Path, rows: Any) -> Table:
     return records_table(str(path), map(_flat, rows), () if rows else ENDS)
 
 
-def _as_records(content: Any) -> Any:
-    """The records in an object that only wraps them, or in pandas' layouts by column; else `content`."""
+def _as_records(content: Any, beside: Iterable[Table] = ()) -> Any:
+    """The records in an object that only wraps them, or in a layout of pandas; else `content`.
+
+    `beside` has the edges, whose ids tell the rows from the columns.
+    """
     if not isinstance(content, dict) or not content:
         return content
     if isinstance(content.get("columns"), list) and isinstance(content.get("data"), list):
-        return [dict(zip(content["columns"], row, strict=True)) for row in content["data"]]
+        rows = [dict(zip(content["columns"], row, strict=True)) for row in content["data"]]
+        is_keyed = "index" not in content or names_columns(list(map(str, content["columns"])))
+        return (
+            rows if is_keyed else [{"index": x} | row for x, row in zip(content["index"], rows, strict=True)]
+        )
     for key in ("nodes", "data") if len(content) > 1 else content:
         if content.get(key) and _are_records(content[key]):
             return content[key]
-    parts = list(content.values())
-    by_column = all(isinstance(part, dict) and part.keys() == parts[0].keys() for part in parts)
-    if by_column and names_columns(list(content)):
+    parts, is_named = list(content.values()), names_columns(list(content))
+    if is_named and not any(isinstance(part, list | dict) for part in parts):
+        return [content]
+    if is_named and all(isinstance(part, list) and len(part) == len(parts[0]) for part in parts):
+        return [dict(zip(content, row, strict=True)) for row in zip(*parts, strict=True)]
+    if not all(isinstance(part, dict) and part.keys() == parts[0].keys() for part in parts):
+        return content
+    if is_named:
         return [{name: part[row] for name, part in content.items()} for row in parts[0]]
-    return content
+    if any(occur(list(parts[0]), x.cells) and not occur(list(content), x.cells) for x in beside):
+        return {row: {name: part[row] for name, part in content.items()} for row in parts[0]}
+    return parts if named_ends(list(parts[0])) else content
 
 
 def _graph(path: Path, content: Any) -> Tables | None:
@@ -125,19 +170,23 @@ def _graph(path: Path, content: Any) -> Tables | None:
         content = _sorted_elements(content)
     if not isinstance(content, dict):
         return None
-    links = next((content[key] for key in (*EDGE_NAMES, "rels") if isinstance(content.get(key), list)), None)
-    points = next((content[key] for key in NODE_NAMES if content.get(key)), None)
+    links = next(
+        (x for key in (*EDGE_NAMES, "rels") if isinstance(x := _as_records(content.get(key)), list)), None
+    )
+    points = _as_records(next((content[key] for key in (*NODE_NAMES, "items") if content.get(key)), None))
     if links is None and _are_records(points) and isinstance(content.get("adjacency"), list):
         rows = zip(points, content["adjacency"], strict=True)
         links = [
             {"source": node["id"], "target": edge.pop("id"), **edge} for node, edges in rows for edge in edges
         ]
     if links is None:
-        inner = next((content[key] for key in ("elements", "graph") if content.get(key)), None)
-        return _graph(path, inner)
+        if _are_records(graphs := content.get("graphs")) and len(graphs) > 1:
+            raise InputError(f"{path} holds {len(graphs):,} graphs. Save each in a file of its own.")
+        inner = next((content[key] for key in ("elements", "graph", "network") if content.get(key)), None)
+        return _graph(path, graphs[0] if graphs and _are_records(graphs) else inner)
     if not all(isinstance(link, dict | list) for link in links):
         return None
-    edges = _list_table(path, [_element(link) if isinstance(link, dict) else link for link in links])
+    edges = _list_table(path, [_element(link, ENDS) for link in links])
     options = content["options"] if isinstance(content.get("options"), dict) else {}
     edges.directed = {"directed": True, "undirected": False}.get(str(options.get("type")))
     edges.directed = content["directed"] if isinstance(content.get("directed"), bool) else edges.directed
@@ -146,7 +195,7 @@ def _graph(path: Path, content: Any) -> Tables | None:
         return {"edges": edges}
     if isinstance(points, dict):
         points = [with_own({"id": key}, _flat(values)) for key, values in points.items()]
-    nodes = _list_table(path, [_element(node) if isinstance(node, dict) else {"id": node} for node in points])
+    nodes = _list_table(path, [_element(node, ["id"]) for node in points])
     nodes.id_column = "id" if "id" in nodes.names and not nodes.cells["id"].null_count else None
     if set(ENDS) <= set(edges.names):
         _resolve_positions(edges, nodes)
@@ -169,8 +218,15 @@ def _sorted_elements(rows: list[Any]) -> Record | None:
     return {"edges": edges, "nodes": nodes, "directed": directed}
 
 
-def _element(record: Record) -> Record:
-    """A node's or an edge's values, with an id for an end that is given as the whole node."""
+def _element(record: Any, own: Sequence[str]) -> Any:
+    """A node's or an edge's values, with an id for an end that is given as the whole node.
+
+    One that is no object is its `own` id or ends, perhaps with NetworkX's dict of values after them.
+    """
+    if isinstance(record, list) and len(record) == len(own) + 1 and isinstance(record[-1], dict):
+        return with_own(dict(zip(own, record, strict=False)), record[-1])
+    if not isinstance(record, dict):
+        return record if len(own) > 1 else {"id": record}
     if isinstance(record.get("data"), dict) and record.keys() <= _VIEW | {"data"}:
         return record["data"] | {
             key: value for key, value in record.get("position", {}).items() if key not in record["data"]

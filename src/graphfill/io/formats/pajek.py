@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import takewhile
 
 from graphfill.errors import InputError
-from graphfill.io.files import refusing
+from graphfill.io.files import format_of, refusing
 from graphfill.io.formats.delimited import WORD
 from graphfill.io.formats.headers import NUMBER
 from graphfill.io.formats.records import Record, graph_tables, with_own
@@ -25,8 +25,10 @@ def read_pajek(request: Request) -> Tables:
     nodes: list[Record] = []
     edges: list[Record] = []
     directed: list[bool] = []
-    first_mode = 0
-    for number, line in enumerate(request.text().splitlines(), 1):
+    text, first_mode = request.text(), 0
+    # Some programs count from 0, or give an edge's ends by their labels.
+    first, places = int(not re.search(r"(?im)^\s*\*vertices.*\n\s*0\s+[^\d\s]", text)), dict[str, Record]()
+    for number, line in enumerate(text.splitlines(), 1):
         words = [word.strip('"') for word in re.findall(WORD, line)]
         if not words or line.lstrip().startswith("%"):
             continue
@@ -37,13 +39,17 @@ def read_pajek(request: Request) -> Tables:
                         f"{path} is a Pajek project of several networks. Save one as a .net file."
                     )
                 require_memory(400 * int(words[1]), f"{words[1]} vertices", f"Check the count in {path}.")
-                nodes = [{"id": str(at + 1)} for at in range(int(words[1]))]
+                nodes = [{"id": str(first + at)} for at in range(int(words[1]))]
+                places = {node["id"]: node for node in nodes}
                 section, first_mode = "vertices", int(words[2]) if words[2:3] and words[2].isdecimal() else 0
+                if format_of(path) == ".clu":
+                    section, heading = "partition", [path.stem]
             elif line.lstrip().startswith("*"):
                 if words[0].lower() != "*vertices":
                     section, heading, position = words[0][1:].lower(), words[1:], 0
             elif section == "vertices":
-                node = _vertex(nodes, words[0])
+                node = _vertex(places, words[0])
+                places.setdefault(words[:2][-1], node)
                 node |= with_own({"id": node["id"]}, {"label": (words[1:] or [None])[0]} | _values(words[2:]))
             elif section in _COLUMNS:
                 nodes[position][re.sub(r"\.(clu|vec)$", "", " ".join(heading)) or section] = words[0]
@@ -54,7 +60,7 @@ def read_pajek(request: Request) -> Tables:
                     {"relation": heading[-1].lstrip(":")} if heading[:1] and heading[0][0] == ":" else {}
                 )
                 for source, target, values in _ties(section, words, position, first_mode):
-                    ends = {"source": _vertex(nodes, source)["id"], "target": _vertex(nodes, target)["id"]}
+                    ends = {"source": _vertex(places, source)["id"], "target": _vertex(places, target)["id"]}
                     edges.append(with_own(ends, relation | values))
                     directed.append(not section.startswith("edges"))
     if not nodes:
@@ -73,10 +79,10 @@ def read_pajek(request: Request) -> Tables:
     return tables
 
 
-def _vertex(nodes: list[Record], number: str) -> Record:
-    if not 1 <= int(number) <= len(nodes):
-        raise ValueError(f"there is no vertex {number}")
-    return nodes[int(number) - 1]
+def _vertex(places: dict[str, Record], word: str) -> Record:
+    if word not in places:
+        raise ValueError(f"there is no vertex {word}")
+    return places[word]
 
 
 def _values(words: list[str], leading: tuple[str, ...] = ("x", "y", "z")) -> Record:
@@ -96,7 +102,7 @@ def _ties(section: str, words: list[str], row: int, first_mode: int) -> list[tup
         cells = enumerate(words, first_mode + 1)
         return [(str(row), str(at), {"weight": word}) for at, word in cells if float(word)]
     if section.endswith("list"):
-        return [(words[0], other, {}) for other in words[1:]]
+        return [(words[0], other.lstrip("-"), {}) for other in words[1:]]
     # A line may start with its relation, as in `2: 1 3`.
     relation = {"relation": words.pop(0)[:-1]} if words[0].endswith(":") else {}
     return [(words[0], words[1], relation | _values(words[2:], ("weight",)))]

@@ -17,6 +17,7 @@ from graphfill.io.formats.request import Tables
 Record = dict[str, Any]
 ENDS = ("source", "target")
 DRAWING = ("x", "y", "z", "size", "r", "g", "b", "color", "vx", "vy", "fx", "fy")
+_NAMES = ("label", "name", "id.value")
 
 
 class Numeral(str):
@@ -80,12 +81,16 @@ def declare_graph(edges: Table, nodes: Table) -> Tables:
     edges.role, nodes.role = "edges", "nodes"
     if len(named(nodes.names, "xy")) == 2:
         nodes.drawing = named(nodes.names, (*DRAWING, "index"))
-    for name, column in zip(nodes.names, nodes.cells.columns, strict=True):
-        if name != nodes.id_column and is_text(column.type) and not column.null_count:
-            is_copy = nodes.id_column is not None and column.equals(nodes.cells[nodes.id_column])
-            is_name = name.lower() in ("label", "name", "id.value")
-            if is_copy or (is_name and pc.count_distinct(column).as_py() == len(column)):
-                nodes.bookkeeping[name] = "the node's name"
+    texts = {name: x for name, x in zip(nodes.names, nodes.cells.columns, strict=True) if is_text(x.type)}
+    names = [
+        name
+        for name, column in texts.items()
+        if name == nodes.id_column
+        or (name.lower() in _NAMES and pc.count_distinct(column).as_py() >= 0.9 * len(column))
+    ]
+    for name, column in texts.items():
+        if name != nodes.id_column and any(column.equals(texts[other]) for other in names):
+            nodes.bookkeeping[name] = "the node's name"
     edges.bookkeeping |= dict.fromkeys(
         named(edges.names, ("id", "key", "networkxkey", "index")), "the edge's key"
     )

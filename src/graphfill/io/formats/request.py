@@ -19,13 +19,14 @@ class Request:
     """A file to read as the graph, as a node table, or as one table among several.
 
     `beside` has the graph's other tables, whose ids tell a row of data from a header. It is consumed only
-    if the first row is in doubt, so it may read them lazily.
+    if the first row is in doubt, so it may read them lazily. A part of a table is only ever plain rows.
     """
 
     path: Path
     options: Mapping[str, Any]
     role: Literal["graph", "nodes", "table"]
     beside: Iterable[Table] = ()
+    is_part: bool = False
 
     def text(self) -> str:
         """The whole of a document, such as a JSON or GML file."""

@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from graphfill.columns.cells import Cells, matches
-from graphfill.ingest.names import named_ends
+from graphfill.ingest.names import IDS, TOTALS, named_ends, plain
+from graphfill.ingest.nouns import is_key
 from graphfill.ingest.table import Table
 from graphfill.io.formats.headers import NUMBER, Grid, first_rows, title_rows, without_blank_rows
 from graphfill.io.formats.request import Tables
@@ -19,26 +20,35 @@ _NUMBER = r"^[-+]?\d*[.,]?\d+([eE][-+]?\d+)?$"
 _FEWEST_ROWS = 5
 
 
-def read_sociomatrix(grid: Grid) -> Tables | None:
-    """The ties and the nodes of a matrix, or None if the grid is not one."""
+def read_sociomatrix(grid: Grid, only_named: bool = False) -> Tables | None:
+    """The ties and the nodes of a matrix, or None if the grid is not one.
+
+    With `only_named`, it must have the same names along both sides.
+    """
     cells = grid.cells
-    if cells.num_columns < 3 or not _are_entries(
-        [cell for row in first_rows(cells[20:]) for cell in row[1:]]
-    ):
+    if cells.num_columns < 3 or not _are_entries([x for row in first_rows(cells[20:]) for x in row[2:]]):
         return None
-    cells = without_blank_rows(cells)
+    if len(cells := without_blank_rows(cells)) < 3:
+        return None
+    cells = cells[title_rows(first_rows(cells)) :]
     cells = cells.select([at for at, column in enumerate(cells.columns) if column.null_count < len(cells)])
     if len(cells) < 3 or cells.num_columns < 3:
         return None
-    cells = cells[title_rows(first_rows(cells)) :]
+    cells = _without_totals(cells)
     if (layout := _layout(first_rows(cells), cells)) is None:
+        return None
+    if only_named and not all(layout):
         return None
     has_top, has_left, is_square = layout
     columns = cells[has_top:].columns[has_left:]
     entries = Cells.of(pa.chunked_array([chunk for column in columns for chunk in column.chunks]))
     if not _are_entries(entries.texts.to_pylist()):
         return None
-    is_tie = ~(matches(entries.texts, _BLANK) | matches(entries.texts, _ZERO))
+    is_blank, is_zero = matches(entries.texts, _BLANK), matches(entries.texts, _ZERO)
+    if not is_square and is_zero.any() and (is_blank.any() or not entries.present.all()):
+        # Gaps beside zeros are those of a table of attributes.
+        return None
+    is_tie = ~(is_blank | is_zero)
     codes = np.where(entries.spread(is_tie, False), entries.codes, -1).reshape(len(columns), -1).T
     top, left = _top(cells)[has_left:] * has_top, _left(cells)[has_top:] * has_left
     if is_square:
@@ -56,15 +66,26 @@ def read_sociomatrix(grid: Grid) -> Tables | None:
     if not matches(entries.texts.filter(is_tie), _ONE).all():
         ties["weight"] = entries.texts.take(codes[sources, targets])
     edges = Table(grid.name, pa.table(ties), role="edges", ends=("source", "target"), notation=grid.notation)
+    # A cross-tabulation of an edge list lacks the nodes that only send or only receive.
+    shared = {label for label in set(top) & set(left) if not NUMBER.fullmatch(label)}
+    if not is_square and shared and len(shared) >= 0.5 * min(len(top), len(left)):
+        is_square, row_ids = True, pa.array(list(dict.fromkeys(left + top)))
     edges.directed = is_square and not symmetric
     edges.notes.append(
         f"{grid.name} is read as {'an adjacency' if is_square else 'a two-mode'} matrix of {len(codes):,} by "
-        f"{len(columns):,}. For an edge list pass --source and --target, and for a table of nodes --id."
+        f"{len(columns):,}. For an edge list pass --source and --target, and for a table of nodes --no-edges."
     )
     if is_square:
         return {"edges": edges, "nodes": _nodes(grid, row_ids, None)}
     edges.id_groups = ("row", "column")
     return {"edges": edges, "row": _nodes(grid, row_ids, "row"), "column": _nodes(grid, column_ids, "column")}
+
+
+def _without_totals(cells: pa.Table) -> pa.Table:
+    """pandas calls a table's margins All, and R calls them Sum."""
+    right, bottom = ((cell.as_py() or "").strip().lower() for cell in (cells[-1][0], cells[0][-1]))
+    cells = cells.remove_column(cells.num_columns - 1) if right in (*TOTALS, "all") else cells
+    return cells[:-1] if bottom in (*TOTALS, "all") else cells
 
 
 def _nodes(grid: Grid, ids: pa.Array, node_type: str | None) -> Table:
@@ -77,7 +98,7 @@ def _layout(rows: list[list[str]], cells: pa.Table) -> tuple[bool, bool, bool] |
     `rows` is the top left corner of `cells`.
     """
     n_rows, n_columns = cells.shape
-    if len(rows) < 3 or not _are_entries([cell for row in rows[1:] for cell in row[1:]]):
+    if min(len(rows), n_columns) < 3 or not _are_entries([cell for row in rows[1:] for cell in row[1:]]):
         return None
     corner, top, left = rows[0][0], rows[0][1:], [row[0] for row in rows[1:]]
     is_named = all(top) and all(left) and len(set(top)) == len(top) and len(set(left)) == len(left)
@@ -94,7 +115,9 @@ def _layout(rows: list[list[str]], cells: pa.Table) -> tuple[bool, bool, bool] |
             return has_top, has_left, True
     if _share([cell for row in rows for cell in row], _ZERO, _ONE) == 1:
         return False, False, False
-    if is_named and not NUMBER.fullmatch(corner) and _is_incidence(rows) and len(set(_left(cells))) == n_rows:
+    if not is_named or NUMBER.fullmatch(corner) or plain(corner) in IDS or is_key(corner):
+        return None
+    if _is_incidence(rows) and len(set(_left(cells))) == n_rows:
         # R calls the columns V1, V2 and so on if only the rows have names.
         counted = [_key(label) for label in top] == [str(at) for at in range(1, len(top) + 1)]
         return (

@@ -5,14 +5,12 @@ import re
 from graphfill.errors import InputError
 from graphfill.io.files import MOST_LINE_BYTES, read_utf8
 from graphfill.io.formats import edge_lists
+from graphfill.io.formats.adjacency_lists import nominations, read_adjacency_list
 from graphfill.io.formats.delimited import COMMENT, find_delimiter, head_lines, read_grid
 from graphfill.io.formats.exports import exported_tables
 from graphfill.io.formats.headers import Grid, to_table
 from graphfill.io.formats.request import Request, Tables
 from graphfill.io.formats.sociomatrix import read_sociomatrix
-
-# With any of these options, the user has said that the file is an edge list or a table.
-_NOT_A_MATRIX = ("source", "target", "near", "link_by")
 
 
 def read_lines(request: Request) -> bytes:
@@ -31,32 +29,45 @@ def read_lines(request: Request) -> bytes:
 
 
 def read_text(request: Request, data: bytes) -> Tables:
-    head = head_lines(data)
+    """The tables in `data`, which is what `read_lines` gives."""
+    head, delimiter = head_lines(data), request.options.get("delimiter")
+    lines = [line.strip() for line in head[:50] if line.strip() and not re.match(COMMENT, line)] or [""]
+    if request.role != "nodes" and edge_lists.KONECT.match(data):
+        return edge_lists.read_konect(request, data)
     if request.role == "graph":
-        first = next((line for line in head if line.strip() and not re.match(COMMENT, line)), "")
-        if re.match(r"%\s*(bip|a?sym)\s+\w", head[0]):
-            return edge_lists.read_konect(request, data)
-        if re.fullmatch(r"[^{]+[ ,;\t]\{(['\"].*)?\}\s*", first):
+        if re.fullmatch(r"[^{]+[ ,;\t]\{(['\"].*)?\}", lines[0]):
             return edge_lists.read_networkx_edges(request, data)
-        if not request.options.get("header") and (
-            tables := edge_lists.ragged_neighbours(request.path, data, head)
-        ):
+        if all(re.fullmatch(r"\([^(),]+(,[^(),]+)+\),?", line) for line in lines):
+            # Tuples, as Python prints them and Spark saves them.
+            data = re.sub(rb"(?m)^\s*\('?|'?\),?\s*$|'(?=,)|(?<=, )'", b"", data)
+            head = head_lines(data)
+        may_be_list = _may_reshape(request) and not request.options.get("header")
+        if may_be_list and (tables := read_adjacency_list(request.path, data, head)):
             return tables
-    return grid_tables(
-        request, read_grid(request.path, data, find_delimiter(head, request.options.get("delimiter")))
-    )
+    if delimiter in (None, "::") and all(re.match(r"\d+::", line) for line in lines):
+        # MovieLens.
+        data, delimiter = data.replace(b"::", b"\x1f"), "\x1f"
+    return grid_tables(request, read_grid(request.path, data, find_delimiter(head, delimiter)))
+
+
+def _may_reshape(request: Request) -> bool:
+    """False if the options say that the rows are edges or nodes as they stand."""
+    told = ("source", "target", "near", "link_by", "no_edges", *["id"] * (not request.options.get("nodes")))
+    return request.role != "nodes" and not request.is_part and not any(map(request.options.get, told))
 
 
 def grid_tables(request: Request, grid: Grid) -> Tables:
     """The table in a file's or a worksheet's rows, or the edges and the nodes that they stand for."""
-    options, is_edges = request.options, request.role == "graph"
-    header, nodes = options.get("node_header" if request.role == "nodes" else "header"), {}
-    if is_edges:
-        is_table = any(options.get(key) for key in _NOT_A_MATRIX) or (
-            options.get("id") and not options.get("nodes")
-        )
-        if not is_table and (tables := read_sociomatrix(grid)):
+    options, nodes = request.options, {}
+    header = options.get("node_header" if request.role == "nodes" else "header")
+    is_edges = request.role == "graph" and not any(map(options.get, ("near", "link_by", "no_edges")))
+    if _may_reshape(request):
+        if tables := read_sociomatrix(grid, only_named=not is_edges):
             return tables
-        if header is None and (counted := edge_lists.without_counts(grid)):
-            (grid, nodes), header = counted, False
-    return exported_tables(request.path, to_table(grid, header, request.beside, is_edges)) | nodes
+        grid = edge_lists.transposed(grid) if is_edges else grid
+    if is_edges and header is None and not request.is_part and (counted := edge_lists.without_counts(grid)):
+        (grid, nodes), header = counted, False
+    table = to_table(grid, header, request.beside, is_edges)
+    if is_edges and _may_reshape(request) and (tables := nominations(table)):
+        return tables
+    return exported_tables(request.path, table) | nodes

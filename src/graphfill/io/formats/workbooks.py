@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from contextlib import closing
 from dataclasses import replace
 from datetime import datetime, time
+from functools import partial
 from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ import pyarrow as pa
 from graphfill.errors import InputError
 from graphfill.ingest.names import some
 from graphfill.io.files import MOST_DOCUMENT_BYTES, check_archive, refusing
+from graphfill.io.formats.collection import read_collection
 from graphfill.io.formats.headers import Grid
 from graphfill.io.formats.request import EDGE_NAMES, NODE_NAMES, Request, Tables
 from graphfill.io.formats.text import grid_tables
@@ -29,33 +31,37 @@ def read_workbook(request: Request) -> Tables:
     path, options = request.path, request.options
     with (
         refusing(path, "an Excel workbook", KeyError, ValueError, TypeError, SyntaxError),
-        warnings.catch_warnings(),
+        warnings.catch_warnings(action="ignore"),
+        _open(path) as book,
     ):
-        warnings.simplefilter("ignore")
-        with _open(path) as book:
-            nodes = (
-                _find(path, book, options.get("node_sheet"), NODE_NAMES) if request.role != "table" else None
-            )
-            edges = _find(path, book, options.get("sheet"), EDGE_NAMES) if request.role == "graph" else None
-            chosen = nodes if request.role == "nodes" else edges
-            pages = [chosen] if chosen else [page for page in book.worksheets if page is not nodes]
-            grids = {page.title: grid for page in pages if (grid := _grid(path, page))}
-            node_grid = _grid(path, nodes) if nodes and request.role == "graph" else None
-    if node_grid and not grids:
-        return grid_tables(replace(request, role="nodes"), node_grid)
-    if not grids:
-        raise InputError(f"{path} is empty.")
-    wants_one = request.role == "nodes" or any(options.get(key) for key in ("source", "target", "nodes"))
-    if len(grids) > 1 and not wants_one and not node_grid:
-        each = replace(request, role="table")
-        return {title: table for title, grid in grids.items() for table in grid_tables(each, grid).values()}
-    tables = grid_tables(request, next(iter(grids.values())))
-    if node_grid and "nodes" not in tables:
-        (links,) = tables.values()
-        (points,) = grid_tables(replace(request, role="nodes", beside=[links]), node_grid).values()
-        links.role, points.role = "edges", "nodes"
-        return {"edges": links, "nodes": points}
-    return tables
+        nodes = _find(path, book, options.get("node_sheet"), NODE_NAMES)
+        edges = _find(path, book, options.get("sheet"), EDGE_NAMES)
+        pages = [page for page in book.worksheets if page.sheet_state == "visible" and _has_cells(page)]
+        if not pages:
+            raise InputError(f"{path} is empty.")
+        if request.role == "nodes":
+            return _read_sheet(nodes or pages[0], request)
+        if not (others := [page for page in pages if page is not nodes]):
+            return _read_sheet(nodes, replace(request, role="nodes"))
+        if nodes and (edges or options.get("node_sheet") or _names_one(request)):
+            chosen = {"edges": edges or others[0], "nodes": nodes}
+        elif len(pages) == 1 or _names_one(request):
+            return _read_sheet(edges or others[0], request)
+        else:
+            chosen = {page.title: page for page in pages}
+        return read_collection(request, {name: partial(_read_sheet, page) for name, page in chosen.items()})
+
+
+def _names_one(request: Request) -> bool:
+    """Whether the options are those of a single edge list or table."""
+    return any(
+        map(request.options.get, ("sheet", "source", "target", "nodes", "near", "link_by", "no_edges"))
+    )
+
+
+def _has_cells(page: Any) -> bool:
+    page.reset_dimensions()
+    return any(cell not in (None, "") for row in page.iter_rows(values_only=True) for cell in row)
 
 
 def _open(path: Path, formulas: bool = False) -> Any:
@@ -73,9 +79,9 @@ def _find(path: Path, book: Any, given: str | None, usual: tuple[str, ...]) -> A
     return page
 
 
-def _grid(path: Path, page: Any) -> Grid | None:
+def _read_sheet(page: Any, request: Request) -> Tables:
     page.reset_dimensions()
-    rows, width, valueless = [], 0, set()
+    path, rows, width, valueless = request.path, [], 0, set()
     held: dict[int, Counter[str]] = defaultdict(Counter)
     for row in page.iter_rows():
         texts: list[str | None] = [None] * len(row)
@@ -96,11 +102,10 @@ def _grid(path: Path, page: Any) -> Grid | None:
                 )
     if valueless:
         _refuse_uncomputed(path, page.title, valueless)
-    if not rows:
-        return None
     cells = pa.table({str(at): pa.array(column, pa.string()) for at, column in enumerate(zip_longest(*rows))})
     name = f"{path} (sheet {page.title})" if len(page.parent.worksheets) > 1 else str(path)
-    return Grid(name, cells, notation="typed", stored_types=[_stored_type(held[at]) for at in range(width)])
+    types = [_stored_type(held[at]) for at in range(width)]
+    return grid_tables(request, Grid(name, cells, notation="typed", stored_types=types))
 
 
 def _stored_type(held: Counter[str]) -> str:
