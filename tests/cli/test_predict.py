@@ -36,6 +36,7 @@ def test_new_nodes_of_each_type_are_filled(run, films):
     run(f"predict model.gf {TYPED} -o same/")
     for name in ("user.csv", "movie.csv"):
         assert Path("same", name).read_bytes() == Path("fit", name).read_bytes()
+    text("later.csv").iloc[:, ::-1].to_csv("later.csv", index=False)
     run("predict model.gf later.csv --nodes movies.csv --nodes users.csv -o new/")
     users, movies = pd.read_csv("new/user.csv", index_col="id"), pd.read_csv("new/movie.csv", index_col="id")
     assert (list(users), list(movies)) == (["age"], ["genre"])

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from graphfill import InputError, read
+from graphfill.graph.filling import filled_table
 
 AIR_ROUTES = "air_routes/air-routes-latest-edges.csv", "air_routes/air-routes-latest-nodes.csv"
 BOOKS = "political_books/political-books-edges.csv", "political_books/political-books-nodes.csv"
@@ -70,7 +71,7 @@ def test_unemployment(real, files_folder):
     graph = real("counties/edges.csv", "counties/unemployment.csv")
     assert graph.n_edges == 9483
     assert graph.load["ids"]["matched"] == 3217
-    filled = graph.filled_table([np.zeros(graph.attributes.shape)]).set_index("FIPS")
+    filled = filled_table(graph, [np.zeros(graph.attributes.shape)]).set_index("FIPS")
     assert filled.loc["1001", "Civilian_labor_force_2007"] == 24383
     assert filled.loc["1001", "Median_Household_Income_2017"] == 58343
     with (files_folder / "counties/unemployment.csv").open() as file:

@@ -379,9 +379,6 @@ class Graph:
         """
         return exports.to_pyg(self, x, results)
 
-    def filled_blocks(self, blocks: Any) -> Any:
-        return filling.filled_blocks(self, blocks)
-
     def filled_table(self, blocks: Any) -> Any:
         return filling.filled_table(self, blocks)
 

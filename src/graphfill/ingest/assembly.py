@@ -21,13 +21,14 @@ from graphfill.ingest.edges import (
     tie_column,
 )
 from graphfill.ingest.finishing import Assembly, finish
-from graphfill.ingest.names import IDS, named, some
+from graphfill.ingest.id_column import own_id_column
+from graphfill.ingest.names import IDS, WEIGHTS, named, some
 from graphfill.ingest.node_table import NodeTable, stacked
 from graphfill.ingest.nodes import BLANK, FILTERED, number_nodes, one_row_per_node
 from graphfill.ingest.nouns import are_alike
 from graphfill.ingest.options import listed
 from graphfill.ingest.relations import further_columns, split_relations
-from graphfill.ingest.roles import EdgeRoles, edge_roles, own_id_column
+from graphfill.ingest.roles import EdgeRoles, edge_roles
 from graphfill.ingest.spaces import Spaces, id_spaces
 from graphfill.ingest.table import Table
 from graphfill.ingest.vectors import spread_vectors
@@ -45,12 +46,9 @@ def assemble(edges: Table, nodes: list[Table], options: Mapping[str, Any]) -> As
     drop_unwanted(edges, roles, options)
     ends = read_ends(edges, roles)
     spaces = id_spaces(edges, roles, ends, nodes, options)
-    if len(spaces.tables) == 2 and not np.ndim(spaces.sources) and spaces.two_mode and not edges.id_groups:
-        # Later files may give less to judge by, so a saved model repeats the finding.
-        types = list(spaces.tables)
-        options = {**options, "end_types": f"{types[spaces.sources]},{types[spaces.targets]}"}
     roles, data = _edge_data(edges, roles, ends, spaces.two_mode, options, node_decimal)
     load["edges"] |= roles._asdict()
+    options = {**options, **_findings(edges, roles, spaces)}
     edges.cells = further_columns(edges, roles)
     pa.default_memory_pool().release_unused()
 
@@ -90,6 +88,17 @@ def assemble_table(nodes: Table, options: Mapping[str, Any]) -> Assembly:
         )
     load = {"nodes": record, "notes": nodes.notes}
     return finish(NodeTable.of(nodes), {}, load, {**options, "no_edges": True})
+
+
+def _findings(edges: Table, roles: EdgeRoles, spaces: Spaces) -> dict[str, str]:
+    """What the values showed, as options for a saved model to repeat: later files may show less."""
+    found, types = {}, list(spaces.tables)
+    if roles.weight is not None and not edges.ends and not named([roles.weight], WEIGHTS):
+        found["weight"] = roles.weight
+    if len(types) == 2 and not np.ndim(spaces.sources) and spaces.two_mode and not edges.ends:
+        found |= {"source": roles.source, "target": roles.target}
+        found["end_types"] = f"{types[spaces.sources]},{types[spaces.targets]}"
+    return found
 
 
 def _shared_decimals(edges: Table, roles: EdgeRoles, nodes: list[Table]) -> tuple[str | None, str | None]:

@@ -9,11 +9,12 @@ import pyarrow.compute as pc
 
 from graphfill.columns.cells import flags, matches
 from graphfill.errors import InputError
+from graphfill.ingest.id_column import counts_rows, id_column
 from graphfill.ingest.ids import id_texts, loosely, match_ids
 from graphfill.ingest.names import distinct_names, named, plain, some
 from graphfill.ingest.nodes import one_row_per_node
 from graphfill.ingest.nouns import are_alike, is_key
-from graphfill.ingest.roles import MOST_CANDIDATES, counts_rows, end_columns, id_column, row_numbers
+from graphfill.ingest.roles import MOST_CANDIDATES, end_columns, row_numbers
 from graphfill.ingest.spaces import type_of
 from graphfill.ingest.table import Table
 

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from graphfill.columns.cells import Cells, flags, is_text, matches
 from graphfill.errors import InputError
+from graphfill.ingest.id_column import id_column
 from graphfill.ingest.ids import (
     SPREADSHEET_NOTATION,
     blank_ids,
@@ -20,7 +21,7 @@ from graphfill.ingest.ids import (
 )
 from graphfill.ingest.names import TOTALS, some
 from graphfill.ingest.options import listed
-from graphfill.ingest.roles import id_column, row_numbers
+from graphfill.ingest.roles import row_numbers
 from graphfill.ingest.table import Table
 
 BLANK, FILTERED = -1, -2

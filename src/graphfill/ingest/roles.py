@@ -1,4 +1,4 @@
-"""Which columns are the ends, the weight, the relation and the id. A table's first rows are enough."""
+"""Whether a table lists edges, and which columns are the ends, weight and relation. Its head is enough."""
 
 from collections.abc import Mapping, Sequence
 from itertools import combinations
@@ -8,10 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphfill.columns.cells import NUMERIC_MARKERS, Cells, as_text, flags, is_text, matches
+from graphfill.columns.cells import NUMERIC_MARKERS, Cells, as_text, flags, matches
 from graphfill.columns.numbers import parse_numbers
 from graphfill.errors import InputError
-from graphfill.ingest.ids import id_texts, loosely
 from graphfill.ingest.names import (
     COUNTERS,
     IDS,
@@ -24,7 +23,7 @@ from graphfill.ingest.names import (
     some,
     words,
 )
-from graphfill.ingest.nouns import are_alike, are_counterparts, compare_ends, is_entity, is_key, is_part, noun
+from graphfill.ingest.nouns import are_counterparts, compare_ends, is_entity, is_key, noun
 from graphfill.ingest.table import Table
 
 HEAD_ROWS = 20_000
@@ -45,11 +44,12 @@ def _head(table: Table, name: str) -> pa.Array:
     return as_text(table.cells[name][:HEAD_ROWS].combine_chunks()).cast(pa.string())
 
 
-def _is_unique(values: pa.Array | pa.ChunkedArray) -> bool:
+def is_unique(values: pa.Array | pa.ChunkedArray) -> bool:
+    """Whether no value is blank or repeated."""
     return not pa.types.is_nested(values.type) and Cells.of(values).counts.tolist() == [1] * len(values)
 
 
-def _numbers(table: Table, name: str) -> np.ndarray:
+def head_numbers(table: Table, name: str) -> np.ndarray:
     """The distinct numbers at the head of a column, or none if over a tenth of its cells are words."""
     cells = Cells.of(_head(table, name)).without(NUMERIC_MARKERS)
     for mark in ".,":
@@ -65,7 +65,7 @@ def row_numbers(table: Table) -> list[str]:
         name
         for name in (named(table.names[:2], COUNTERS) if table.has_header else [])
         if (plain(name) not in ("x", "x1", "1") or name == table.names[0])
-        and len(numbers := _numbers(table, name)) == min(len(table.cells), HEAD_ROWS)
+        and len(numbers := head_numbers(table, name)) == min(len(table.cells), HEAD_ROWS)
         and not (numbers % 1).any()
         and (plain(name) in UNNAMED or (np.diff(numbers) == 1).all())
     ] + [name for name in [table.last_resort_id] if name is not None]
@@ -78,7 +78,7 @@ def edge_roles(edges: Table, options: Mapping[str, Any], ends: Sequence[str] = (
     others = [name for name in edges.names if name not in spare and plain(name) not in IDS]
     weight = _weight_column(edges, others, options)
     relation = next((name for name in named(others, TYPES) if _is_relation(edges, name)), None)
-    numbers = {x: _numbers(edges, x) for x in others[:MOST_CANDIDATES] if x not in (weight, relation)}
+    numbers = {x: head_numbers(edges, x) for x in others[:MOST_CANDIDATES] if x not in (weight, relation)}
     values = [name for name, own in numbers.items() if len(own) and ((own % 1).any() or not is_key(name))]
     return EdgeRoles(ends[0], ends[-1], weight, relation, values)
 
@@ -88,11 +88,11 @@ def _weight_column(edges: Table, others: list[str], options: Mapping[str, Any]) 
         return None if given == "none" and given not in edges.names else edges.column(given, "--weight")
     if certain := named(others, WEIGHTS[:2]):
         return edges.weight or certain[0]
-    if edges.weight and len(_numbers(edges, edges.weight)):
+    if edges.weight and len(head_numbers(edges, edges.weight)):
         return edges.weight
-    usual = [name for name in named(others, WEIGHTS) if min(_numbers(edges, name), default=-1) >= 0]
+    usual = [name for name in named(others, WEIGHTS) if min(head_numbers(edges, name), default=-1) >= 0]
     counts = [name for name in others if {"count", "frequency", "freq"}.intersection(words(name)[-1:])]
-    if not usual and len(counts) == 1 and min(_numbers(edges, counts[0]), default=0) > 0:
+    if not usual and len(counts) == 1 and min(head_numbers(edges, counts[0]), default=0) > 0:
         return counts[0]
     return usual[0] if usual else None
 
@@ -181,7 +181,7 @@ def _likely_ends(edges: Table) -> list[tuple[str, str]]:
 
 
 def _is_own_key(name: str, head: pa.Array) -> bool:
-    return (plain(name) in (*IDS, "name") or is_key(name)) and _is_unique(head)
+    return (plain(name) in (*IDS, "name") or is_key(name)) and is_unique(head)
 
 
 def _are_named_as_ends(first: str, second: str) -> bool:
@@ -214,121 +214,13 @@ def lists_nodes(table: Table, options: Mapping[str, Any]) -> bool:
             return False
         if _are_named_as_ends(*pair):
             return not keyed or len(head) <= 6 or compare_ends(*pair) == "same"
-        if not len(_numbers(table, pair[0])):
+        if not len(head_numbers(table, pair[0])):
             return not keyed or (variety(pair) >= 0.3 and not gaps)
-        placed = pairs == [leading] and (not gaps or len(_numbers(table, pair[0])) > 10)
+        placed = pairs == [leading] and (not gaps or len(head_numbers(table, pair[0])) > 10)
         return not keyed and variety(pair) >= 0.3 and (placed or (len(head) <= 4 and not gaps))
 
     if pairs := _likely_ends(table):
         return len(head) > 2 and not any(map(may_be_ends, pairs))
     # Two columns of words that tell the rows apart only together may be the ends of two-mode edges.
-    repeating = not any(len(_numbers(table, name)) or variety((name,)) > 0.9 for name in leading)
+    repeating = not any(len(head_numbers(table, name)) or variety((name,)) > 0.9 for name in leading)
     return not (repeating and min(known.values()) == 1 and variety(leading) > 0.9)
-
-
-def id_column(nodes: Table, ends: pa.Array, options: Mapping[str, Any], hints: Sequence[str] = ()) -> str:
-    """The id column: as told, as declared, by name, or the one that best matches the distinct `ends`.
-
-    `hints` are the names of the ends' columns and of the node type, which the id may be named after.
-    """
-    if options.get("id") is not None:
-        return nodes.column(options["id"], "--id")
-    if nodes.id_column is not None:
-        return nodes.id_column
-    hinted = [
-        name
-        for name in nodes.names[:MOST_CANDIDATES]
-        if is_key(name) and not is_part(name) and any(are_alike(name, hint) for hint in hints)
-        if _is_unique(nodes.cells[name])
-    ]
-    called_id, counters = named(nodes.names, IDS), row_numbers(nodes)
-    if not len(ends):
-        return [*hinted, *called_id, *(name for name in nodes.names if name not in counters), *counters][0]
-    if len(named_so := {*hinted, *called_id}) == 1:
-        # The usual case needs no respelling of every id.
-        column = nodes.cells[name := named_so.pop()]
-        if is_text(column.type) and not counts_rows(column) and flags(pc.is_in(column, ends[:1000])).any():
-            return name
-    keys = loosely(ends).unique()
-    hits = {name: count for name in (*hinted, *called_id) if (count := _ends_named(nodes.cells[name], keys))}
-    if hits and max(hits, key=hits.__getitem__) in hinted:
-        hits = {name: count for name, count in hits.items() if name in hinted}
-    if not hits:
-        varied = [name for name in nodes.names if _distinct_share(nodes.cells[name]) > 0.5]
-        needed = 0.3 * min(len(keys), len(nodes.cells))
-        hits = {name: count for name in varied if (count := _ends_named(nodes.cells[name], keys)) >= needed}
-    if not hits:
-        name = (called_id or nodes.names)[0]
-        raise InputError(
-            f"No column of {nodes.name} holds the ids that the edges use. "
-            f"The edges have {some(ends[:3].to_pylist())} "
-            f"and column {name!r} has {some(nodes.cells[name][:3].to_pylist())}. "
-            "Check the files, or name the columns with --id, --source and --target."
-        )
-    best = max(hits, key=hits.__getitem__)
-    if best in counters or counts_rows(nodes.cells[best]):
-        best, *rivals = _beside_row_numbers(nodes, best, keys, claimed=best in (*hinted, *called_id))
-    else:
-        rivals = [name for name in hits if hits[name] >= 0.9 * hits[best] and name not in counters]
-    if rivals := [name for name in rivals if not nodes.cells[name].equals(nodes.cells[best])]:
-        raise InputError(
-            f"Cannot tell which column of {nodes.name} is the id: {some([best, *rivals])} all match the "
-            "edges' ends. Name one with --id."
-        )
-    return best
-
-
-def _beside_row_numbers(nodes: Table, counter: str, keys: pa.Array, claimed: bool) -> list[str]:
-    """The columns that may be the id, the likeliest first, if a `counter` of the rows matches best.
-
-    Row numbers match any small ids, so they yield to a column of distinct values that matches too. If their
-    name has `claimed` to be the id, such a column only casts doubt on them.
-    """
-    count = _ends_named(nodes.cells[counter], keys)
-    if claimed and count == len(keys):
-        return [counter]
-    others = [
-        x for x in nodes.names[:MOST_CANDIDATES] if x != counter and _distinct_share(nodes.cells[x]) > 0.9
-    ]
-    hits = {name: _ends_named(nodes.cells[name], keys) for name in others}
-    id_like = {x for x in others if (is_entity(x) and not is_part(x)) or plain(x) in ("name", "label")}
-    if claimed:
-        return [counter, *(x for x in others if hits[x] >= (0.9 if x in id_like else 1.1) * count)]
-    index = counter == nodes.last_resort_id
-    others = [x for x in others if hits[x] >= (0.9 if index and x not in id_like else 0.5) * count]
-    beaten = index or count < len(keys)
-    likely = [name for name in others if name in id_like or (beaten and hits[name] >= 0.9 * count)]
-    return likely if likely and counter in row_numbers(nodes) else [counter, *others]
-
-
-def own_id_column(nodes: Table, options: Mapping[str, Any]) -> str | None:
-    """The id column of a table that no edges name, if it has one."""
-    if options.get("id") is not None or nodes.id_column is not None:
-        return id_column(nodes, pa.array([], pa.string()), options)
-    first = [
-        x for x in nodes.names[:1] if is_key(x) or x in row_numbers(nodes) or not len(_numbers(nodes, x))
-    ]
-    index = [nodes.look.index_column] if nodes.look and nodes.look.index_column else []
-    return next((x for x in [*named(nodes.names, IDS), *first, *index] if _is_unique(nodes.cells[x])), None)
-
-
-def _distinct_share(column: pa.ChunkedArray) -> float:
-    return 0 if pa.types.is_nested(column.type) else len(Cells.of(column).values) / len(column)
-
-
-def counts_rows(column: pa.ChunkedArray) -> bool:
-    """Whether a column goes 0, 1, 2 or 1, 2, 3."""
-    numbers = parse_numbers(as_text(column[:HEAD_ROWS].combine_chunks()))
-    return bool(numbers[:1].tolist() in ([0], [1]) and (np.diff(numbers) == 1).all())
-
-
-def _ends_named(column: pa.ChunkedArray, keys: pa.Array) -> int:
-    if pa.types.is_nested(column.type):
-        return 0
-    values = Cells.of(column).values
-    if pa.types.is_floating(values.type):
-        numbers = np.asarray(values)
-        values = pa.array(
-            numbers[(np.abs(numbers) < 2.0**63) & (numbers == numbers.round())].astype(np.int64)
-        )
-    return int(flags(pc.is_in(keys, loosely(id_texts(values)))).sum())
