@@ -233,6 +233,22 @@ def test_a_table_beside_a_matrix_may_count_from_0_or_1(saved, tmp_path, first):
         assert read(tmp_path / name, nodes).degrees.tolist() == [1, 2, 1]
 
 
+@pytest.mark.parametrize("first", [{"name": ["al", "bo", "cy"]}, {"size": [7.5, 8.5, 9.5]}])
+def test_a_table_without_a_matrixs_numbers_goes_by_its_order(saved, tmp_path, first):
+    np.save(tmp_path / "m.npy", np.array([[0, 1, 1], [1, 0, 0], [1, 0, 0]]))
+    nodes = pd.DataFrame(first).assign(age=[30, 40, 50])
+    graph = read(tmp_path / "m.npy", saved(nodes))
+    assert (graph.ids.tolist(), graph.degrees.tolist()) == (first.get("name", list("012")), [2, 1, 1])
+    assert "in their order" in str(graph)
+    with pytest.raises(InputError, match="does not match"):
+        read(tmp_path / "m.npy", saved(nodes[:2]))
+
+
+def test_row_numbers_before_ends_without_a_header(saved):
+    edges = pd.DataFrame(combinations(range(7), 2))
+    assert read(saved(edges, index=True, header=False)).degrees.tolist() == [6] * 7
+
+
 def test_rows_without_ids_need_one_numbering(saved, tmp_path):
     np.save(tmp_path / "x.npy", np.arange(1.0, 5)[:, None])
     edges = pd.DataFrame({"user": [0, 1, 1], "item": [3, 2, 3]})

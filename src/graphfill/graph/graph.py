@@ -118,7 +118,7 @@ class Graph:
         return cls.from_assembly(intake.from_tables(tables, check_options(options)))
 
     @classmethod
-    def from_table(cls, table: Any, **options: Unpack[TableOptions]) -> Self:
+    def from_table(cls, table: Any, /, **options: Unpack[TableOptions]) -> Self:
         """A graph from one frame of nodes, with the edges that `near` and `link_by` ask for, if any."""
         return cls.from_assembly(intake.from_table(table, check_options(options)))
 

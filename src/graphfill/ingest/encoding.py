@@ -27,14 +27,14 @@ def infer_encoding(
 
     `adjacency`, of shape (n_rows, n_rows), helps to tell codes from quantities.
     """
-    kinds = {}
+    kinds: dict[str, str] = {}
     for wanted, kind in (options.get("kinds") or {}).items():
         check_choice("--kind", kind, KINDS)
         kinds |= dict.fromkeys(table.find(wanted, "--kind"), kind)
     ignored = [name for wanted in listed(options.get("ignore")) for name in table.find(wanted, "--ignore")]
     whole = Part(slice(0, len(table.cells)), {name: name for name in table.cells.column_names}, table)
     fields: list[Field] = []
-    columns, carried = {}, {table.id_column: "the id"}
+    columns, carried = dict[str, Cells](), {table.id_column: "the id"}
     for rows, names, own in table.parts.values() or [whole]:
         spare = dict.fromkeys(_drawing(own), "a position or colour in a drawing") | dict(own.bookkeeping)
         carried |= {names[x]: reason for x, reason in spare.items() if x in names and names[x] not in kinds}

@@ -22,6 +22,10 @@ from graphfill.ingest.roles import HEAD_ROWS, MOST_CANDIDATES, head_numbers, is_
 from graphfill.ingest.table import Table
 
 
+class NoMatchError(InputError):
+    """No column of a table holds the ids that were looked for."""
+
+
 def id_column(nodes: Table, ends: pa.Array, options: Mapping[str, Any], hints: Sequence[str] = ()) -> str:
     """The id column: as told, as declared, by name, or the one that best matches the distinct `ends`.
 
@@ -55,7 +59,7 @@ def id_column(nodes: Table, ends: pa.Array, options: Mapping[str, Any], hints: S
         hits = {name: count for name in varied if (count := _ends_named(nodes.cells[name], keys)) >= needed}
     if not hits:
         name = (called_id or nodes.names)[0]
-        raise InputError(
+        raise NoMatchError(
             f"No column of {nodes.name} holds the ids that the edges use. "
             f"The edges have {some(ends[:3].to_pylist())} "
             f"and column {name!r} has {some(nodes.cells[name][:3].to_pylist())}. "

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from graphfill.columns.cells import flags, matches
 from graphfill.errors import InputError
-from graphfill.ingest.id_column import counts_rows, id_column
+from graphfill.ingest.id_column import NoMatchError, counts_rows, id_column, own_id_column
 from graphfill.ingest.ids import id_texts, loosely, match_ids
 from graphfill.ingest.names import distinct_names, named, plain, some
 from graphfill.ingest.nodes import one_row_per_node
@@ -91,6 +91,11 @@ def _namings(own: Table, ids: pa.Array) -> dict[str, pa.Array]:
     return namings
 
 
+def _no_match(own: Table, table: Table) -> NoMatchError:
+    ids = some(own.cells[str(own.id_column)][:3].to_pylist())
+    return NoMatchError(f"{table.name} does not match {own.name}, which has the ids {ids}. Check the files.")
+
+
 def _best_naming(
     own: Table, namings: dict[str, pa.Array], table: Table, options: Mapping[str, Any]
 ) -> tuple[str, str]:
@@ -99,6 +104,8 @@ def _best_naming(
     for naming, texts in namings.items():
         try:
             key = id_column(table, texts, options)
+        except NoMatchError:
+            continue
         except InputError as error:
             errors.append(error)
         else:
@@ -107,7 +114,7 @@ def _best_naming(
                 np.array(pc.index_in(loosely(texts), loosely(_texts(table, key))).fill_null(-1)),
             )
     if not found:
-        raise errors[0]
+        raise errors[0] if errors else _no_match(own, table)
     hits = {naming: (rows >= 0).sum() for naming, (_, rows) in found.items()}
     first = max(hits, key=lambda naming: (naming == own.id_column, hits[naming]))
     # NetworkX numbers a file's nodes as they come, and keeps their true ids as labels.
@@ -126,15 +133,22 @@ def _joined(edges: Table, own: Table, table: Table, options: Mapping[str, Any]) 
     own.id_column = own_key = own.id_column or (named(own.names, ["id"]) or own.names)[0]
     ids = id_texts(one_row_per_node(own, options))
     namings = _namings(own, ids)
-    chosen, key = _best_naming(own, namings, table, options)
+    try:
+        chosen, key = _best_naming(own, namings, table, options)
+        how = f"by {chosen!r}" if chosen else f"counted from {namings[chosen][0]}"
+    except NoMatchError:
+        # Only bare numbers have two namings, and a table with a row for each may go by its order.
+        if "" not in namings or len(table.cells) != len(ids):
+            raise
+        chosen, key, how = "", own_id_column(table, options) or table.prepend("id", ids), "in their order"
+        namings[chosen] = _texts(table, key)
     table.id_column, places = key, f"{own.name} and {table.name}"
     listed = id_texts(one_row_per_node(table, options))
     rows, respelt = match_ids(namings[chosen], listed, places)
     if (rows < 0).all():
-        raise InputError(f"The ids in {places} do not match. Name the table's id column with --id.")
+        raise _no_match(own, table)
     table.notes += own.notes + [f"{count:,} ids matched despite {cause}." for cause, count in respelt.items()]
     if chosen != own_key:
-        how = f"by {chosen!r}" if chosen else f"counted from {namings[chosen][0]}"
         table.notes.append(f"Column {key!r} of {table.name} has the nodes of {own.name} {how}.")
     table.notes.append(f"{(rows >= 0).sum():,} of the {len(rows):,} nodes in {own.name} are in {table.name}.")
     others = np.flatnonzero(rows < 0)

@@ -65,7 +65,7 @@ def assemble_keyed(tables: Mapping[str, Table], options: Mapping[str, Any]) -> A
             continue
         records.append(table.record(id=", ".join(table.primary_key) or None))
         own = starts[name] + np.arange(len(table.cells))
-        keys = {}
+        keys: dict[str, Key] = {}
         for key, found, ends in zip(table.foreign_keys, rows, targets, strict=True):
             label = f"{name}.{'+'.join(key.columns)}"
             relations[label] = relation_of(own, ends, n_nodes, (ends >= 0) & (ends != own), directed=True)

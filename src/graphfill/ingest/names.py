@@ -1,7 +1,7 @@
 """The names that exports give their columns."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from itertools import product
 
@@ -39,15 +39,15 @@ OTHER_ENDS = [
 ]
 IDS = (":id", "id", "nodeid", "node", "vertexid", "vertex")
 TOTALS = ("total", "totals", "grand total", "sum", "average")
-TYPES = (":type", ":label", "type", "edgetype", "nodetype", "label", "labels", "relation", "relationship")
-TYPES += ("relationtype", "relationshiptype", "reltype", "interaction", "predicate", "kind", "bipartite")
-WEIGHTS = ("weight", "edgeweight", "weights", "wt", "combinedscore", "count", "counts", "frequency", "freq")
-WEIGHTS += ("strength", "occurrences", "cooccurrences", "n")
+TYPES = [":type", ":label", "type", "edgetype", "nodetype", "label", "labels", "relation", "relationship"]
+TYPES += ["relationtype", "relationshiptype", "reltype", "interaction", "predicate", "kind", "bipartite"]
+WEIGHTS = ["weight", "edgeweight", "weights", "wt", "combinedscore", "count", "counts", "frequency", "freq"]
+WEIGHTS += ["strength", "occurrences", "cooccurrences", "n"]
 TIES = ("tie", "edge", "link", "linked", "connected", "adjacent", "isedge", "hasedge", "exists")
 # What R, pandas, Spark and spreadsheets call a column of row numbers. A blank name is read as column1.
 UNNAMED = ("column1", "unnamed0")
-COUNTERS = (*UNNAMED, "index", "level0", "indexlevel0", "x", "x1", "1", "c0", "", "no", "nr", "row")
-COUNTERS += ("rowid", "rownum", "rownumber", "rownames", "rowname", "sno", "slno", "srno")
+COUNTERS = [*UNNAMED, "index", "level0", "indexlevel0", "x", "x1", "1", "c0", "", "no", "nr", "row"]
+COUNTERS += ["rowid", "rownum", "rownumber", "rownames", "rowname", "sno", "slno", "srno"]
 
 _STORAGE = (
     r"(string|int|integer|long|short|byte|float|double|bool|boolean|date|datetime|point)(\[\])?(\(\w+\))?"
@@ -77,11 +77,12 @@ def _end_name(name: str) -> str:
 
 def named_ends(names: Sequence[str]) -> list[tuple[str, str]]:
     """The pairs of columns that are named like an edge's ends, from the most usual tier that has any."""
-    for tier, spell in product((USUAL_ENDS, OTHER_ENDS), (plain, _end_name)):
+    spellings: list[Callable[[str], str]] = [plain, _end_name]
+    for tier, spell in product((USUAL_ENDS, OTHER_ENDS), spellings):
         spelt: dict[str, list[str]] = {}
         for name in names:
             spelt.setdefault(spell(name), []).append(name)
-        if pairs := [pair for ends in tier for pair in product(*(spelt.get(end, ()) for end in ends))]:
+        if pairs := [pair for x, y in tier for pair in product(spelt.get(x, ()), spelt.get(y, ()))]:
             return pairs
     return []
 

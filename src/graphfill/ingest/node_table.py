@@ -74,13 +74,14 @@ class NodeTable:
     @classmethod
     def of(cls, table: Table) -> Self:
         """A table whose rows are settled. Without an id column, its nodes are numbered from 0."""
-        cells, key, look, added = table.cells, table.id_column, table.look, ()
+        cells, key, look = table.cells, table.id_column, table.look
         if look is not None:
             keys = [key, *(name for found in table.foreign_keys for name in found.columns)]
             if look.index_column is not None and look.index_column not in keys:
                 cells, look = cells.drop_columns(look.index_column), replace(look, index_column=None)
             if (table.dropped or table.merged) and not look.index_column:
                 look = replace(look, index=None)
+        added: tuple[str, ...] = ()
         if key is None:
             numbered = replace(table, cells=cells)
             key = numbered.prepend("row", pa.array(np.arange(len(cells))))
@@ -164,7 +165,7 @@ def stacked(tables: Mapping[str, NodeTable]) -> NodeTable:
     whole = all(pa.types.is_signed_integer(own.type) or not len(own) for own in ids)
     columns = {"id": pa.chunked_array([own.cast(pa.int64()) if whole else id_texts(own) for own in ids])}
     n_rows, start = len(columns["id"]), 0
-    parts, applies, keys, stored, drawing = {}, {}, {}, {}, []
+    parts, applies, keys, stored, drawing = {}, {}, {}, dict[str, str](), []
     for node_type, table in tables.items():
         rows = slice(start, start := start + len(table.cells))
         names = {name: f"{node_type}.{name}" for name in table.cells.column_names}

@@ -153,6 +153,10 @@ def _likely_ends(edges: Table) -> list[tuple[str, str]]:
         counted = len(numbers[0]) > 5 and (np.diff(numbers[0]) == 1).all() and not (numbers[2] % 1).any()
         if not counted and all(np.isfinite(column).all() for column in numbers[2:]):
             return [(names[0], names[1])]
+        # As from pandas without a header: row numbers, then two ends that mostly share their values.
+        shared, distinct = np.intersect1d(*numbers[1:3]), np.union1d(*numbers[1:3])
+        if counted and numbers[0][0] in (0, 1) and len(distinct) < min(2 * len(shared), len(numbers[0])):
+            return [(names[1], names[2])]
     values = {
         name: texts.unique().drop_null()
         for name, texts in head.items()
@@ -177,7 +181,7 @@ def _likely_ends(edges: Table) -> list[tuple[str, str]]:
         twins = any(noun(x) == noun(y) and not are_counterparts(x, y) for x, y in rivals)
         return [keys, *rivals] if twins else rivals
     sharing = [pair for pair in sharing if own_keys.isdisjoint(pair)] or sharing
-    return [pair for pair in sharing if _are_named_as_ends(*pair)] or sharing
+    return [pair for pair in sharing if edges.has_header and _are_named_as_ends(*pair)] or sharing
 
 
 def _is_own_key(name: str, head: pa.Array) -> bool:

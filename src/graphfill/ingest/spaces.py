@@ -147,7 +147,7 @@ class _Evidence:
 
     def _spaces(self, tables: dict[str, Table | None], types: list[str]) -> Spaces:
         tables |= {name: None for name in types if name not in tables}
-        return Spaces(tables, *map(list(tables).index, types))
+        return Spaces(tables, list(tables).index(types[0]), list(tables).index(types[1]))
 
     def beside_one(self, table: Table | None = None) -> Spaces:
         """The spaces, given one node table or none."""

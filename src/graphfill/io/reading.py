@@ -50,6 +50,7 @@ def read(
         if len(files) > 1:
             raise InputError(f"{features[0]} is a matrix without ids, so it must be the only --nodes.")
         return _with_matrix(read(path, **options | {"model": None}), features[0], options)
+    tables: dict[str, Table] | None
     if (matrices := read_matrices(path, options)) is None:
         beside = (_node_table(*file, (), options) for file in files)
         tables = read_tables(path, {**options, "nodes": bool(files)}, "graph", beside)
