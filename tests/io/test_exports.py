@@ -153,6 +153,11 @@ GRAPHS = {
     "gephi_matrix.csv": (matrix(";" + TOP.replace(",", ";"), "{a};", ";", WEIGHTED * 1.0), NAMES, True),
     "r_matrix.txt": (matrix('"' + '" "'.join(NAMES) + '"\n', '"{a}" ', " "), NAMES, False),
     "r_unnamed.csv": (matrix(nodes('""', ',"V{I}"').replace("\n", "") + "\n", '"{I}",', ","), FROM_1, False),
+    "shouted.csv": (matrix("," + TOP.upper(), "{a},", ",", WEIGHTED), NAMES, True),
+    "initials.csv": (matrix(",A,B,C,D,E,F,G,H\n", "{a},", ",", WEIGHTED), NAMES, True),
+    "pivot.csv": (FRAME.assign(w=WEIGHTS).pivot_table("w", "source", "target").to_csv(), NAMES, True),
+    "titled.csv": (edges("Our club,\n,\n", "{I},{J}"), FROM_1, False),
+    "grouped.csv": (edges("Pair,,Values,\nman,pal,weight,since\n", "{a},{b},{w},200{w}"), NAMES, True),
     "crosstab.csv": (pd.crosstab(FRAME["source"], FRAME["target"]).to_csv(), NAMES, False),
     "margins.csv": (pd.crosstab(*BOTH_WAYS, margins=True).to_csv(), NAMES, False),
     "indented.xlsx": (
@@ -312,6 +317,9 @@ WITH_AGES = {
             Misc=[("Key", "Value"), ("layout", 2)],
         )
     },
+    "a matrix with a further column": {
+        "m.csv": nx.to_pandas_adjacency(PEER, weight=None).assign(age=AGES).to_csv()
+    },
     "a matrix and a table": {"m.csv": matrix("," + TOP, "{a},", ","), "n.csv": NODES},
     "Pajek and names": {
         "g.net": nodes("*Vertices 8\n", '{I} "{a}"') + edges("*Edges\n", "{I} {J}"),
@@ -380,6 +388,14 @@ def test_matrices_of_attributes(opened, files):
     graph = opened(files)
     assert np.array_equal(graph.adjacency.toarray(), TIES)
     assert np.array_equal(graph.attributes, FEATURES)
+
+
+@pytest.mark.parametrize(("head", "start"), [("", ""), ("," + TOP, "{a},")])
+def test_a_slip_in_a_matrix_stops(opened, head, start):
+    cells = TIES.astype(str)
+    cells[2, 3] = "1?"
+    with pytest.raises(InputError, match=r"'1\?' in its row 3 and column 4"):
+        opened({"m.csv": matrix(head, start, ",", cells)})
 
 
 def test_a_signed_matrix_needs_weight_none(opened, check):

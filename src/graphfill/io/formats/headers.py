@@ -60,11 +60,16 @@ def title_rows(rows: list[list[str]]) -> int:
     for number, row in enumerate(rows[:_TITLE_ROWS]):
         if names_columns(row) and (number < 4 or max(filled[:number]) < full):
             return number
-    return next(
+    top = next(
         number
         for number, (row, count) in enumerate(zip(rows, filled, strict=True))
         if count == full or count > max(1, full // 3) or not (row[0] or full > 2)
     )
+    # A row that names groups of columns stands above a full row of words, with numbers below that.
+    if 2 * filled[top] <= full and full > 2 and filled[top + 1 : top + 2] == [full] and rows[top + 2 :]:
+        words, values = rows[top] + rows[top + 1], rows[top + 2]
+        return top + (not any(map(NUMBER.fullmatch, words)) and any(map(NUMBER.fullmatch, values)))
+    return top
 
 
 def to_table(grid: Grid, header: bool | None, beside: Iterable[Table], is_edges: bool) -> Table:
@@ -85,7 +90,11 @@ def to_table(grid: Grid, header: bool | None, beside: Iterable[Table], is_edges:
                 f"but its rows have {cells.num_columns} cells."
             )
     names = [((header and column[top].as_py()) or "").strip() for column in cells.columns]
-    body = cells[top + 1 :] if header else cells
+    # Without a header, a short first row is a node, unless it has words where the others have numbers.
+    is_worded = [not NUMBER.fullmatch(row[0]) for row in rows]
+    if not (header or rows[0][0].startswith("sep=") or (all(is_worded[:top]) and not any(is_worded[top:]))):
+        top = 0
+    body = cells[top + header :]
     used = [
         place
         for place, column in enumerate(body.columns)
@@ -105,7 +114,7 @@ def to_table(grid: Grid, header: bool | None, beside: Iterable[Table], is_edges:
             table.drop(np.arange(len(table.cells)) == 0, "a rule under the header")
     table.drop(_comments(table), "comment")
     table.drop(_footnotes(table.cells, () if is_edges else beside), "a note below the table")
-    if titles := len(grid.preamble) + top * header:
+    if titles := len(grid.preamble) + top:
         table.notes.append(f"{grid.name}: {titles} title line{'s' * (titles > 1)} above the table skipped.")
     return table
 

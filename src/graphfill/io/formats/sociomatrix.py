@@ -1,21 +1,25 @@
 """Adjacency and two-mode matrices in a text file or a worksheet, with or without names."""
 
 import re
+from dataclasses import replace
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
 
 from graphfill.columns.cells import Cells, matches
+from graphfill.errors import InputError
 from graphfill.ingest.names import IDS, TOTALS, named_ends, plain
 from graphfill.ingest.nouns import is_key
 from graphfill.ingest.table import Table
 from graphfill.io.formats.headers import NUMBER, Grid, first_rows, title_rows, without_blank_rows
 from graphfill.io.formats.request import Tables
 
-_BLANK = r"(?i)^(na|nan|-|\.|)$"
+_BLANK = r"(?i)^(na|nan|#?n/a|null|-|\.|)$"
 _ZERO = r"(?i)^(-?0*[.,]?0+(e[-+]\d+)?|false)$"
 _ONE = r"(?i)^(1([.,]0*)?(e\+0+)?|x|true)$"
 _NUMBER = r"^[-+]?\d*[.,]?\d+([eE][-+]?\d+)?$"
+_ENTRIES = (_BLANK, _ZERO, _ONE, _NUMBER)
 # Below this many rows, a square of numbers may as well be an edge list.
 _FEWEST_ROWS = 5
 
@@ -42,8 +46,15 @@ def read_sociomatrix(grid: Grid, only_named: bool = False) -> Tables | None:
     has_top, has_left, is_square = layout
     columns = cells[has_top:].columns[has_left:]
     entries = Cells.of(pa.chunked_array([chunk for column in columns for chunk in column.chunks]))
-    if not _are_entries(entries.texts.to_pylist()):
-        return None
+    is_odd = ~np.any([matches(entries.texts, pattern) for pattern in _ENTRIES], axis=0)
+    if is_odd.any():
+        if not is_square or entries.counts[is_odd].sum() >= len(columns) / 2:
+            return None
+        column, row = divmod(int(entries.spread(is_odd, False).argmax()), len(columns))
+        raise InputError(
+            f"{grid.name} is an adjacency matrix, but {columns[column][row].as_py()!r} in its row {row + 1} "
+            f"and column {column + 1} is not a number. Correct it or, for a table of nodes, pass --no-edges."
+        )
     is_blank, is_zero = matches(entries.texts, _BLANK), matches(entries.texts, _ZERO)
     if not is_square and is_zero.any() and (is_blank.any() or not entries.present.all()):
         # Gaps beside zeros are those of a table of attributes.
@@ -66,9 +77,7 @@ def read_sociomatrix(grid: Grid, only_named: bool = False) -> Tables | None:
     if not matches(entries.texts.filter(is_tie), _ONE).all():
         ties["weight"] = entries.texts.take(codes[sources, targets])
     edges = Table(grid.name, pa.table(ties), role="edges", ends=("source", "target"), notation=grid.notation)
-    # A cross-tabulation of an edge list lacks the nodes that only send or only receive.
-    shared = {label for label in set(top) & set(left) if not NUMBER.fullmatch(label)}
-    if not is_square and shared and len(shared) >= 0.5 * min(len(top), len(left)):
+    if not is_square and _share_names(top, left):
         is_square, row_ids = True, pa.array(list(dict.fromkeys(left + top)))
     edges.directed = is_square and not symmetric
     edges.notes.append(
@@ -79,6 +88,19 @@ def read_sociomatrix(grid: Grid, only_named: bool = False) -> Tables | None:
         return {"edges": edges, "nodes": _nodes(grid, row_ids, None)}
     edges.id_groups = ("row", "column")
     return {"edges": edges, "row": _nodes(grid, row_ids, "row"), "column": _nodes(grid, column_ids, "column")}
+
+
+def split_sociomatrix(table: Table) -> Tables | None:
+    """The ties and the nodes of a table that has a column named for each of its rows, beside attributes."""
+    if not table.has_header or not _FEWEST_ROWS <= len(table.cells) < table.cells.num_columns:
+        return None
+    key, ids = table.names[0], _left(table.cells)
+    if len(set(ids) & set(table.names)) < len(ids) or all(map(NUMBER.fullmatch, ids)):
+        return None
+    columns = [pa.chunked_array([[name], *table.cells[name].chunks]) for name in (key, *ids)]
+    if tables := read_sociomatrix(Grid(table.name, pa.table(columns, [key, *ids]), notation=table.notation)):
+        tables["nodes"] = replace(table, cells=table.cells.drop_columns(ids), role="nodes", id_column=key)
+    return tables
 
 
 def _without_totals(cells: pa.Table) -> pa.Table:
@@ -104,7 +126,11 @@ def _layout(rows: list[list[str]], cells: pa.Table) -> tuple[bool, bool, bool] |
     is_named = all(top) and all(left) and len(set(top)) == len(top) and len(set(left)) == len(left)
     if n_rows == n_columns and is_named and not NUMBER.fullmatch(corner):
         keys = [set(map(_key, labels[1:])) for labels in (_top(cells), _left(cells))]
-        if keys[0] == keys[1] and (n_rows > _FEWEST_ROWS or _is_adjacency([row[1:] for row in rows[1:]])):
+        body = [row[1:] for row in rows[1:]]
+        if keys[0] == keys[1] and (n_rows > _FEWEST_ROWS or _is_adjacency(body)):
+            return True, True, True
+        # The names along the top may be shortened.
+        if n_rows > _FEWEST_ROWS and _has_empty_diagonal(body) and _is_symmetric(body):
             return True, True, True
     if named_ends(rows[0]):
         return None
@@ -117,7 +143,8 @@ def _layout(rows: list[list[str]], cells: pa.Table) -> tuple[bool, bool, bool] |
         return False, False, False
     if not is_named or NUMBER.fullmatch(corner) or plain(corner) in IDS or is_key(corner):
         return None
-    if _is_incidence(rows) and len(set(_left(cells))) == n_rows:
+    names = _left(cells)
+    if len(set(names)) == n_rows and (_is_incidence(rows) or _share_names(_top(cells), names)):
         # R calls the columns V1, V2 and so on if only the rows have names.
         counted = [_key(label) for label in top] == [str(at) for at in range(1, len(top) + 1)]
         return (
@@ -132,12 +159,22 @@ def _is_adjacency(rows: list[list[str]]) -> bool:
     cells, size = [cell for row in rows for cell in row], min(len(rows), len(rows[0]))
     if not _are_entries(cells):
         return False
-    symmetric = all(rows[one][other] == rows[other][one] for one in range(size) for other in range(one))
     return (
         _has_empty_diagonal(rows)
         or _share(cells, _ZERO, _ONE) == 1
-        or (size >= _FEWEST_ROWS and (symmetric or _share(cells, _ZERO) >= 0.25))
+        or (size >= _FEWEST_ROWS and (_is_symmetric(rows) or _share(cells, _ZERO) >= 0.25))
     )
+
+
+def _is_symmetric(rows: list[list[str]]) -> bool:
+    size = min(len(rows), len(rows[0]))
+    return all(rows[one][other] == rows[other][one] for one in range(size) for other in range(one))
+
+
+def _share_names(top: list[str], left: list[str]) -> bool:
+    """A cross-tabulation of an edge list lacks, on each side, the nodes that only receive or only send."""
+    shared = [label for label in set(top) & set(left) if not NUMBER.fullmatch(label)]
+    return len(shared) >= max(2, min(len(top), len(left)) / 2)
 
 
 def _is_incidence(rows: list[list[str]]) -> bool:
@@ -160,7 +197,8 @@ def _has_empty_diagonal(rows: list[list[str]]) -> bool:
 
 
 def _are_entries(cells: list[str]) -> bool:
-    return _share(cells, _BLANK, _ZERO, _ONE, _NUMBER) == 1
+    """Whether the cells are a matrix's, but for a slip or two."""
+    return _share(cells, *_ENTRIES) >= 0.95
 
 
 def _share(cells: list[str], *patterns: str) -> float:
@@ -179,4 +217,4 @@ def _left(cells: pa.Table) -> list[str]:
 
 def _key(label: str) -> str:
     """R spells a column `Ann Lee` as `Ann.Lee`, and `7` as `X7` or `V7`."""
-    return re.sub(r"^[XV](?=\d)", "", re.sub(r"\W", ".", label))
+    return re.sub(r"^[XV](?=\d)", "", re.sub(r"\W", ".", normalize("NFC", label))).lower()

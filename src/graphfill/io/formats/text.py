@@ -10,7 +10,7 @@ from graphfill.io.formats.delimited import COMMENT, find_delimiter, head_lines, 
 from graphfill.io.formats.exports import exported_tables
 from graphfill.io.formats.headers import Grid, to_table
 from graphfill.io.formats.request import Request, Tables
-from graphfill.io.formats.sociomatrix import read_sociomatrix
+from graphfill.io.formats.sociomatrix import read_sociomatrix, split_sociomatrix
 
 
 def read_lines(request: Request) -> bytes:
@@ -68,6 +68,6 @@ def grid_tables(request: Request, grid: Grid) -> Tables:
     if is_edges and header is None and not request.is_part and (counted := edge_lists.without_counts(grid)):
         (grid, nodes), header = counted, False
     table = to_table(grid, header, request.beside, is_edges)
-    if is_edges and _may_reshape(request) and (tables := nominations(table)):
+    if is_edges and _may_reshape(request) and (tables := nominations(table) or split_sociomatrix(table)):
         return tables
     return exported_tables(request.path, table) | nodes
