@@ -197,6 +197,7 @@ def test_a_composite_key_is_found():
     tables["returns"] = lines.iloc[[0, 1, 5, 9, 9, 30, 31], :2].assign(reason=list("abababa"))
     assert keys_of(Graph.from_tables(tables)) == {
         "lines.order_id=orders.order_id",
+        "returns.order_id=orders.order_id",
         "returns.order_id+line_no=lines.order_id+line_no",
     }
 

@@ -4,8 +4,9 @@ Counters such as 1, 2, 3 hold any small integers by chance, so for them the name
 sparse numbers do not, so for them the values are enough.
 """
 
-from collections.abc import Collection, Iterator, Mapping
-from functools import cached_property
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from functools import cache, cached_property
 from itertools import combinations
 from typing import NamedTuple
 
@@ -144,6 +145,8 @@ def find_keys(tables: Mapping[str, Table], unwanted: Unwanted) -> None:
     for name, table in tables.items():
         if len(table.primary_key) != 1 and len(tables) > 1:
             _add_composite_key(name, tables, columns)
+    for key in (key for table in tables.values() for key in table.foreign_keys):
+        tables[key.table].primary_key = tables[key.table].primary_key or key.references
 
 
 def _primary_key(name: str, columns: Mapping[str, Column], tables: Collection[str]) -> tuple[str, ...]:
@@ -285,38 +288,39 @@ def _add_composite_key(
     name: str, tables: Mapping[str, Table], columns: Mapping[str, Mapping[str, Column]]
 ) -> None:
     """Refer to a table without an id from each table that has the columns that tell its rows apart."""
-    parent = tables[name]
+    parent, first = tables[name], list(columns[name])[:5]
+    # Smallest first. Only the first columns are tried, since enough measurements tell any rows apart.
+    candidates = (
+        [parent.primary_key]
+        if parent.primary_key
+        else [
+            names
+            for names in (*combinations(first, 2), *combinations(first, 3))
+            if names[0] in parent.names[:2] and any(column_name(x).suffix for x in names)
+        ]
+    )
+    is_unique = cache(
+        lambda names: len(parent.cells.group_by(list(names)).aggregate([])) == len(parent.cells)
+    )
     for child, table in tables.items():
+        joined = {key.table for key in table.foreign_keys} | {
+            name for key in parent.foreign_keys if key.table == child
+        }
         spelt = {plain(x): x for x in columns[child]}
-        single = {key.columns[0] for key in table.foreign_keys if len(key.columns) == 1}
-        if child == name or any(key.table == name for key in table.foreign_keys):
+        offered = (names for names in candidates if all(plain(x) in spelt for x in names))
+        if child == name or name in joined or not (references := next(filter(is_unique, offered), None)):
             continue
-        if any(key.table == child for key in parent.foreign_keys):
-            continue
-        for references in _unique_sets(parent, [x for x in list(columns[name])[:5] if plain(x) in spelt]):
-            own = tuple(spelt[plain(x)] for x in references)
-            rows = referenced_rows(table, key := ForeignKey(own, name, references), parent)
-            given = np.logical_and.reduce([columns[child][x].cells.present for x in own])
-            if (
-                not single.issuperset(own)
-                and (rows >= 0).sum() >= LEAST_FOUND[Evidence.HINT] * given.sum() > 0
-            ):
-                implied = [x for x in table.foreign_keys if set(x.columns) < set(own)]
-                table.foreign_keys = [*(x for x in table.foreign_keys if x not in implied), key]
-                parent.primary_key = references
-            break
-
-
-def _unique_sets(table: Table, names: list[str]) -> Iterator[tuple[str, ...]]:
-    """The primary key if it is among `names` or, without one, the unique sets of them, smallest first."""
-    if table.primary_key:
-        yield from [table.primary_key] * (set(table.primary_key) <= set(names))
-        return
-    for size in (2, 3):
-        for chosen in combinations(names, size):
-            likely = chosen[0] in table.names[:2] and any(column_name(x).suffix for x in chosen)
-            if likely and len(table.cells.group_by(list(chosen)).aggregate([])) == len(table.cells):
-                yield chosen
+        key = ForeignKey(tuple(spelt[plain(x)] for x in references), name, references)
+        single = {x.columns[0] for x in table.foreign_keys if len(x.columns) == 1}
+        head = replace(
+            table, cells=table.cells.take(np.arange(0, len(table.cells), 1 + len(table.cells) // SAMPLE))
+        )
+        given = np.logical_and.reduce(
+            [Cells.of(head.cells[x]).without(NUMERIC_MARKERS).present for x in key.columns]
+        )
+        found = 0 if single.issuperset(key.columns) else (referenced_rows(head, key, parent) >= 0).sum()
+        if found >= LEAST_FOUND[Evidence.HINT] * given.sum() > 0:
+            table.foreign_keys.append(key)
 
 
 def referenced_rows(

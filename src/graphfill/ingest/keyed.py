@@ -23,6 +23,7 @@ from graphfill.ingest.roles import edge_roles
 from graphfill.ingest.table import ForeignKey, Table
 from graphfill.ingest.vectors import spread_vectors
 
+# A foreign key without gaps is only an edge, and no column to model, if it names more rows than this.
 MOST_IDLE_KEYS = 2_000
 
 
@@ -112,10 +113,14 @@ def _fillable(
             f"Values of {relation} that {key.table} lacks ({unmatched.sum():,}) are kept and not used."
         )
     idle = np.all(given) and len(np.unique(rows)) > MOST_IDLE_KEYS
-    if idle or len(key.columns) > 1 or set(key.columns) <= set(table.primary_key):
-        table.bookkeeping = {**table.bookkeeping, **dict.fromkeys(key.columns, f"a key of {key.table}")}
-        if idle or set(key.columns) <= set(table.primary_key):
-            return {}
+    idle = idle or set(key.columns) <= set(table.primary_key)
+    carried = key.columns if idle or len(key.columns) > 1 else ()
+    if idle and len(carried) > 1:
+        # A part such as a year still describes the row.
+        carried = tuple(x for x in carried if len(Cells.of(table.cells[x]).values) > MOST_IDLE_KEYS)
+    table.bookkeeping = {**table.bookkeeping, **dict.fromkeys(carried, f"a key of {key.table}")}
+    if idle:
+        return {}
     column, referenced = key.columns[0], None
     if len(key.columns) > 1:
         referenced = parent.cells.select(list(key.references)).rename_columns(list(key.columns))
