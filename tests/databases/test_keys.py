@@ -240,6 +240,11 @@ def test_a_stray_word_among_a_counter_s_values_does_not_make_it_telling():
     assert keys_of(Graph.from_tables(tables)) == set()
 
 
+def test_an_amount_that_happens_to_be_distinct_is_no_key():
+    graph = Graph.from_tables(build("teams 9: id\nstaff 50: salary:sparse, team_id>teams.id")[0])
+    assert graph.sources["staff"].primary_key == ()
+
+
 def test_a_doubtful_key_is_named_with_the_flag_that_adds_it():
     tables = shop()
     tables["customers"] = tables["customers"][:8]

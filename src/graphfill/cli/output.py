@@ -130,7 +130,9 @@ class Destination:
             if isinstance(sys.stdout, io.TextIOWrapper):
                 sys.stdout.reconfigure(encoding="utf-8")
             return writing.write_delimited(sys.stdout, writing.one_table(tables).runs)
-        if self.is_folder or (len(tables) > 1 and not self.format):
+        if graph is not None:
+            self.check(graph)
+        if self.is_folder:
             writing.write_folder(self.path, tables)
         elif self.is_graph and graph is not None:
             writing.write_graph_file(self.path, tables, graph)

@@ -110,16 +110,11 @@ def _columns(name: str, table: Table, unwanted: Unwanted) -> dict[str, Column]:
     columns, counters = {}, [x for x in row_numbers(table) if plain(x) not in ("no", "nr")]
     for place, (title, cells) in enumerate(zip(table.names, table.cells.columns, strict=True)):
         kind = cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
-        title_says = column_name(title)
-        possible = is_text(kind) or is_numeric(kind) or (title_says.is_id and not pa.types.is_nested(kind))
-        wanted = (place < FIRST_COLUMNS or title_says.suffix) and (name, title) not in unwanted
-        if (
-            possible
-            and wanted
-            and title not in counters
-            and not (x := Column(name, title, cells)).is_measured
-        ):
-            columns[title] = x
+        parsed, column = column_name(title), Column(name, title, cells)
+        possible = is_text(kind) or is_numeric(kind) or (parsed.is_id and not pa.types.is_nested(kind))
+        wanted = (place < FIRST_COLUMNS or parsed.suffix) and (name, title) not in unwanted
+        if possible and wanted and title not in counters and not column.is_measured:
+            columns[title] = column
     return columns
 
 
@@ -149,24 +144,28 @@ def find_keys(tables: Mapping[str, Table], unwanted: Unwanted) -> None:
         tables[key.table].primary_key = tables[key.table].primary_key or key.references
 
 
-def _primary_key(name: str, columns: Mapping[str, Column], tables: Collection[str]) -> tuple[str, ...]:
+def _primary_key(name: str, columns: Mapping[str, Column], tables: Mapping[str, Table]) -> tuple[str, ...]:
     """A distinct column that is called id or named for its table, or else the first if it could be one."""
-    ranked = [x for x in columns.values() if column_name(x.name) in (((), "id"), ((), "pk"))]
-    ranked += sorted(
-        (x for x in columns.values() if is_named_for(x.name, name) or not column_name(x.name).stem),
-        key=lambda x: not column_name(x.name).is_id,
-    )
-    ranked = [x for x in ranked if column_name(x.name).suffix]
-    first, *others = *columns.values(), None
-    # The first end of a linking table may be distinct by chance.
-    links = len(others) == 2 and all(column_name(x.name).is_id for x in columns.values())
-    if first is not None and not links and not named_ends(list(columns)) and first.is_unique:
-        foreign = any(is_named_for(first.name, other) for other in tables if other != name)
-        counts = first.integers is not None and first.integers[-1] - first.integers[0] < 2 * len(first.raw)
-        if len(first.cells.values) == len(first.raw) or (column_name(first.name).suffix and not foreign):
-            could = column_name(first.name).suffix or counts or len(first.raw) > 2 * FEWEST_VALUES
-            ranked += [first] * bool(could or not matches(first.sample, _INTEGER).all())
-    return next(((x.name,) for x in ranked if x.is_unique), ())
+    parsed = {x: column_name(x.name) for x in columns.values()}
+    called = [x for x, y in parsed.items() if y.suffix and (not y.stem or is_named_for(x.name, name))]
+    called.sort(key=lambda x: (not parsed[x].is_id, bool(parsed[x].stem)))
+    first = [x for x in list(parsed)[:1] if x.name in tables[name].names[:2] and _could_identify(x, tables)]
+    return next(((x.name,) for x in (*called, *first) if x.is_unique), ())
+
+
+def _could_identify(column: Column, tables: Mapping[str, Table]) -> bool:
+    """Whether a table's first column is its key, and is not distinct by chance as an end or an amount is."""
+    names, others = tables[column.table].names, [x for x in tables if x != column.table]
+    if named_ends(names) or (len(names) == 2 and all(column_name(x).is_id for x in names)):
+        return False
+    if column_name(column.name).suffix and not any(is_named_for(column.name, x) for x in others):
+        return True
+    if len(column.cells.values) < len(column.raw):
+        return False
+    if column_name(column.name).suffix or not matches(column.sample, _INTEGER).all():
+        return True
+    counts = column.integers is not None and np.ptp(column.integers) < 2 * len(column.raw)
+    return counts or any(column.name in tables[x].names for x in others)
 
 
 def _is_second_key(column: Column) -> bool:
@@ -237,9 +236,8 @@ def _names_second_key(column: Column, key: Column) -> bool:
 
 def _may_extend(column: Column, key: Column, evidence: Evidence, tables: Mapping[str, Table]) -> bool:
     """Whether a distinct column may refer to `key`, as in a table of details. It never holds both ways."""
-    if key.table == column.table or is_named_for(column.name, column.table) > is_named_for(
-        key.name, key.table
-    ):
+    owned = is_named_for(column.name, column.table) and not is_named_for(key.name, key.table)
+    if owned or key.table == column.table:
         return False
     if key.integers is not None and evidence < Evidence.EXACT:
         return False
