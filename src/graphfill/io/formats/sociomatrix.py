@@ -62,6 +62,10 @@ def read_sociomatrix(grid: Grid, only_named: bool = False) -> Tables | None:
     is_tie = ~(is_blank | is_zero)
     codes = np.where(entries.spread(is_tie, False), entries.codes, -1).reshape(len(columns), -1).T
     top, left = _top(cells)[has_left:] * has_top, _left(cells)[has_top:] * has_left
+    further = np.isin(top, left, invert=True).tolist() if set() < set(left) < set(top) else []
+    if further and ((codes[:, further] >= 0).mean(axis=0) >= 0.4).all():
+        # Well-filled columns beside the square are attributes, for `split_sociomatrix`.
+        return None
     if is_square:
         if top and left and set(map(_key, top)) == set(map(_key, left)):
             place = {_key(label): at for at, label in enumerate(top)}
