@@ -219,6 +219,7 @@ GRAPHS = {
     "pyg.npz": (lambda path: np.savez(path, edge_index=np.transpose(PAIRS), edge_attr=WEIGHTS), FROM_0, True),
     "pairs.mat": (lambda path: scipy_io.savemat(path, {"edges": np.array(PAIRS) + 1}), FROM_1, False),
     "struct.mat": (lambda path: scipy_io.savemat(path, {"Problem": {"A": WEIGHTED, "id": 3}}), FROM_1, True),
+    "blank_nodes.xlsx": (workbook(Edges=NAMED, Nodes=[]), NAMES, False),
     "notes_first.xlsx": (workbook(About=[["Ours"], ["May"]], Data=[FRAME.columns, *NAMED]), NAMES, False),
 }
 
@@ -340,6 +341,7 @@ WITH_AGES = {
         "d/people_header.csv": "name:ID,age\n",
         "d/people.csv": nodes("", "{a},{age}"),
     },
+    "a sheet beside Nodes": {"g.xlsx": workbook(Sheet1=NAMED, Nodes=NODE_ROWS)},
     "sheets of any names": {"g.xlsx": workbook(People=NODE_ROWS, Knows=EDGE_ROWS)},
     "a sheet with a matrix": {
         "g.xlsx": workbook(

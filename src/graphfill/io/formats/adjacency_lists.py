@@ -18,7 +18,7 @@ from graphfill.io.formats.delimited import WORD
 from graphfill.io.formats.detection import refusal
 from graphfill.io.formats.edge_lists import dict_items
 from graphfill.io.formats.headers import names_columns
-from graphfill.io.formats.records import ENDS, graph_tables, with_own
+from graphfill.io.formats.records import ENDS, Record, graph_tables, with_own
 from graphfill.io.formats.request import Request, Tables
 
 _OWNER = re.compile(r"^([^:,\t]+?) ?(:|->)( +|$)")
@@ -30,7 +30,7 @@ def read_adjacency_list(path: Path, data: bytes, head: list[str]) -> Tables | No
     lines = _content([line[:2000] for line in head[:200]])
     if not (rows := _word_rows(lines)):
         return None
-    if _is_metis(rows[0], rows[1:], data):
+    if len(rows) > 3 and _is_metis(rows[0], rows[1:], data):
         raise refusal(path, ".metis")
     if re.fullmatch(r"\S+ \d+", lines[0]) and any(
         re.fullmatch(r"\S+ \{(['\"].*)?\}", line) for line in lines
@@ -112,7 +112,7 @@ def _is_metis(first: list[str], rest: list[list[str]], data: bytes) -> bool:
 
 def _read_multiline(path: Path, lines: list[str]) -> Tables:
     """NetworkX's other form: a node and its degree, then a line for each neighbour with the edge's dict."""
-    nodes, edges = [], []
+    nodes, edges = list[Record](), []
     for line in lines:
         if found := re.fullmatch(r"(.+?) \{(.*)\}", line):
             edges.append(with_own({"source": nodes[-1]["id"], "target": found[1]}, dict_items(found[2])))
@@ -123,7 +123,7 @@ def _read_multiline(path: Path, lines: list[str]) -> Tables:
 
 def read_sif(request: Request) -> Tables:
     """A line is a node, an interaction and its targets, or a node alone. Tabs part them, if any."""
-    text, nodes, edges = request.text(), {}, []
+    text, nodes, edges = request.text(), dict[str, None](), []
     mark = "\t" if "\t" in text else None
     for number, line in enumerate(text.splitlines(), 1):
         if cells := [cell.strip() for cell in line.split(mark) if cell.strip()]:

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Callable, Collection
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,7 +44,8 @@ class Matrices(NamedTuple):
 
 
 def _refusing(path: Path, what: str, *errors: type[Exception]) -> Any:
-    return refusing(path, what, ValueError, TypeError, LookupError, OverflowError, MemoryError, *errors)
+    usual = (ValueError, TypeError, LookupError, OverflowError, MemoryError, SyntaxError, TokenError)
+    return refusing(path, what, *usual, *errors)
 
 
 def read_npy(path: Path) -> Matrices:

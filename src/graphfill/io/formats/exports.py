@@ -88,7 +88,7 @@ def _declare_neo4j(table: Table) -> None:
             types[name] = word
     declare_types(table, types)
     if len(ends) == 2:
-        table.ends, groups = zip(ends["start_id"], ends["end_id"], strict=True)  # type: ignore[assignment]
+        table.ends, groups = zip(ends["start_id"], ends["end_id"], strict=True)
         table.role, table.directed, table.id_groups = "edges", True, groups if all(groups) else None
 
 

@@ -180,7 +180,7 @@ def _graph(path: Path, content: Any) -> Tables | None:
             {"source": node["id"], "target": edge.pop("id"), **edge} for node, edges in rows for edge in edges
         ]
     if links is None:
-        if _are_records(graphs := content.get("graphs")) and len(graphs) > 1:
+        if _are_records(graphs := content.get("graphs", [])) and len(graphs) > 1:
             raise InputError(f"{path} holds {len(graphs):,} graphs. Save each in a file of its own.")
         inner = next((content[key] for key in ("elements", "graph", "network") if content.get(key)), None)
         return _graph(path, graphs[0] if graphs and _are_records(graphs) else inner)

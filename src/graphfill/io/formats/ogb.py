@@ -27,6 +27,5 @@ def read_ogb(folder: Path) -> Matrices:
         if counts is not None:
             pairs = pairs + np.repeat(np.cumsum(sizes) - sizes.ravel(), counts.ravel())[:, None]
         adjacency = from_pairs(folder, pairs, None, int(sizes.sum()))
-        return Matrices(
-            adjacency, numbers("node-feat"), labels=labels.ravel() if np.size(labels) == sizes.sum() else None
-        )
+        labels = labels.ravel() if labels is not None and labels.size == sizes.sum() else None
+        return Matrices(adjacency, numbers("node-feat"), labels=labels)

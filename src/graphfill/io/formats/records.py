@@ -64,7 +64,8 @@ def graph_tables(
     """The edges and the nodes of a graph file. If only some edges are `directed`, the rest go both ways."""
     if isinstance(directed, Sequence):
         both_ways = [edge for edge, one_way in zip(edges, directed, strict=True) if not one_way]
-        if directed := any(directed):
+        directed = any(directed)
+        if directed:
             edges = edges + [
                 edge | {"source": edge["target"], "target": edge["source"]} for edge in both_ways
             ]

@@ -58,7 +58,7 @@ def _may_reshape(request: Request) -> bool:
 
 def grid_tables(request: Request, grid: Grid) -> Tables:
     """The table in a file's or a worksheet's rows, or the edges and the nodes that they stand for."""
-    options, nodes = request.options, {}
+    options, nodes = request.options, Tables()
     header = options.get("node_header" if request.role == "nodes" else "header")
     is_edges = request.role == "graph" and not any(map(options.get, ("near", "link_by", "no_edges")))
     if _may_reshape(request):

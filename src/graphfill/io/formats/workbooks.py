@@ -35,6 +35,7 @@ def read_workbook(request: Request) -> Tables:
         _open(path) as book,
     ):
         nodes = _find(path, book, options.get("node_sheet"), NODE_NAMES)
+        nodes = nodes if nodes and (options.get("node_sheet") or _has_cells(nodes)) else None
         edges = _find(path, book, options.get("sheet"), EDGE_NAMES)
         pages = [page for page in book.worksheets if page.sheet_state == "visible" and _has_cells(page)]
         if not pages:
@@ -43,7 +44,7 @@ def read_workbook(request: Request) -> Tables:
             return _read_sheet(nodes or pages[0], request)
         if not (others := [page for page in pages if page is not nodes]):
             return _read_sheet(nodes, replace(request, role="nodes"))
-        if nodes and (edges or options.get("node_sheet") or _names_one(request)):
+        if nodes and (edges or len(others) == 1 or options.get("node_sheet") or _names_one(request)):
             chosen = {"edges": edges or others[0], "nodes": nodes}
         elif len(pages) == 1 or _names_one(request):
             return _read_sheet(edges or others[0], request)
