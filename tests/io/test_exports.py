@@ -245,8 +245,10 @@ def test_a_node_that_only_the_counts_or_its_own_line_name_is_kept(opened):
         "0 1 1\n1 2 1\n2 3 0\n3 4 1\n4 5 1\n5 6 0\n6 7 1\n7 8 1\n8 9 1\n",
     ],
 )
-def test_an_edge_list_is_not_taken_for_lists_or_a_matrix(opened, text):
-    assert opened({"edges.txt": text}).n_edges == 9
+def test_an_edge_list_is_not_taken_for_lists_or_a_matrix(save, text):
+    (table,) = read_tables(save("edges.txt", text), {}).values()
+    rows = [line.split("," if "," in line else " ") for line in text.splitlines()]
+    assert [list(row.values()) for row in table.cells.to_pylist()] == rows
 
 
 @pytest.mark.parametrize(
