@@ -79,7 +79,7 @@ def compact_formats(numbers: np.ndarray, named: bool) -> list[str]:
     numbers = numbers[numbers > 0]
     if not len(numbers) or not np.isfinite(numbers).all() or (numbers % 1).any():
         return []
-    found = []
+    found: list[str] = []
     for spelling, digits in COMPACT.items():
         years = numbers % 10_000 if spelling.endswith("%Y") else numbers // 10 ** (digits - 4)
         dates, plausible = numbers[years != 9999], (years >= 1800) & (years < 2200)

@@ -1,6 +1,7 @@
 """Write estimates into the gaps of a table."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -39,7 +40,7 @@ def fill_table(
         if field.filled and field.name in columns:
             cells = field.clean(Cells.of(columns[field.name]))
             rows = np.flatnonzero(~cells.present if applies is None else ~cells.present & applies(field))
-            block = estimates[:, field.columns][rows]
+            block: Any = estimates[:, field.columns][rows]
             if sparse.issparse(block):
                 block = block.tocsr() if field.levels else block.toarray()
             if (blank := np.isnan(block.sum(axis=1))).any():

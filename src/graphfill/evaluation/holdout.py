@@ -171,8 +171,14 @@ def evaluate(
                     task, scores = "imputation", trial.impute(method)
                 records += [(task, name, repeat, *score) for score in scores]
                 advance()
-    settings = {"hide": hide, "by": by, "repeats": repeats, "seed": seed, "labels": label_name}
-    settings["columns"] = columns
+    settings = {
+        "hide": hide,
+        "by": by,
+        "repeats": repeats,
+        "seed": seed,
+        "labels": label_name,
+        "columns": columns,
+    }
     settings["classes"] = 0 if classes is None else int(classes.max()) + 1
     settings["labelled_nodes"] = 0 if classes is None else int((classes >= 0).sum())
     return Evaluation(pd.DataFrame(records, columns=COLUMNS), settings)
@@ -204,8 +210,7 @@ class _Trial:
         found = np.asarray(method.fit_predict(seen))[: np.count_nonzero(~self.graph.auxiliary)]
         seconds = perf_counter() - start
         self.chosen = self.chosen or method.n_clusters_
-        labelled = np.flatnonzero(classes >= 0) if classes is not None else []
-        scores = {} if classes is None else clustering_scores(classes[labelled], found[labelled])
+        scores = {} if classes is None else clustering_scores(classes[classes >= 0], found[classes >= 0])
         scores |= scoring.unlabelled_scores(self.graph, self.hidden, self.rows, found)
         return found, [("", *score) for score in (scores | {"seconds": seconds}).items()]
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -46,7 +46,7 @@ def gap_shape(graph: Graph) -> Literal["rows", "cells"]:
     kinds = Counter((groups[x], tuple(fields[x].node_types if fields else ())) for x in tested)
     for (group, types), count in kinds.items():
         gaps = ~graph.known[:, group] & graph.node_types.isin(types or graph.type_names)
-        lead += count * (2 * np.count_nonzero(gaps & described) - np.count_nonzero(gaps))
+        lead += count * int(2 * np.sum(gaps & described) - np.sum(gaps))
     return "cells" if lead > 0 else "rows"
 
 
@@ -57,7 +57,7 @@ def hide_known(graph: Graph, share: float, by: str, seed: int, columns: Sequence
     # A stream of its own, since a graph's gaps or a method's hold-out may come from the same seed.
     rng = np.random.default_rng([seed, *b"evaluate"])
 
-    def kept(known: np.ndarray) -> np.ndarray:
+    def kept(known: Any) -> np.ndarray:
         rows, keep = np.flatnonzero(known), np.ones(graph.n_nodes, bool)
         count = min(max(1, round(share * len(rows))), max(0, len(rows) - 1))
         keep[rng.choice(rows, count, replace=False)] = False
@@ -65,7 +65,7 @@ def hide_known(graph: Graph, share: float, by: str, seed: int, columns: Sequence
 
     tested, groups = tested_columns(graph, columns), graph.groups[first_columns(graph)]
     if by == "rows":
-        keep = kept(graph.known[:, np.unique(groups[tested])].any(axis=1))
+        keep = kept(np.any(graph.known[:, np.unique(groups[tested])], axis=1))
         return graph.hide(keep if tested.all() else keep[:, None] | ~tested)
     require_memory(8.0 * graph.n_nodes * len(groups), "Hiding single cells", "Hide whole rows (--by rows).")
     return graph.hide(

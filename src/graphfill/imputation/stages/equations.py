@@ -23,7 +23,7 @@ UNEXPLAINED = 0.05
 def find_equations(fields: list[Field], values: np.ndarray) -> Iterator[Rule]:
     """The sums and products among numbers and dates. `values` has the shape (n_rows, n_fields)."""
     sums = list(_search(fields, values, values))
-    factors = [field.kind != "date" for field in fields] & ~(values < 0).any(axis=0)
+    factors = np.array([field.kind != "date" for field in fields]) & ~(values < 0).any(axis=0)
     logs = np.log(np.where((values > 0) & factors, values, np.nan))
     products = _search(fields, values, logs)
     yield from sums
@@ -93,7 +93,8 @@ def _subsets(known: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     masks = {x: int.from_bytes(np.packbits(known[:, x]).tobytes()) for x in usable}
     rng, seen = np.random.default_rng(0), set()
     for attempt in range(len(usable) + N_SHUFFLES):
-        chosen, rows = [], -1
+        chosen: list[int] = []
+        rows = -1
         for column in np.roll(usable, -attempt) if attempt < len(usable) else rng.permutation(usable):
             if (rows & masks[column]).bit_count() > 2 * len(chosen) + SPARE_ROWS:
                 chosen.append(column)

@@ -6,13 +6,13 @@ checked against every row. `columns.rules` holds the rules, and applies them to 
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import accumulate, compress
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from graphfill.columns import Binary, Category, Field
-from graphfill.columns.cells import Cells, flags
+from graphfill.columns.cells import Cells
 from graphfill.columns.fields import Scalar
 from graphfill.columns.rules import Dependency, Equation, OneHot, Order, Rule, as_floats
 from graphfill.columns.rules.base import is_arithmetic
@@ -20,6 +20,7 @@ from graphfill.columns.rules.choices import set_value
 from graphfill.graph import Graph
 from graphfill.imputation.stages.equations import complete_rows, find_equations, log_chance
 from graphfill.imputation.stages.flags import find_one_hot
+from graphfill.ingest.node_table import NodeTable
 
 SAMPLE_ROWS, SAMPLE_CELLS = 20_000, 2_000_000
 MOST_COLUMNS = 500
@@ -30,23 +31,21 @@ REPEATS = 3
 
 def find_rules(graph: Any) -> list[Rule]:
     """The rules of a `Graph` or a `PartitionedGraph`, for ``graph.encoding.with_rules``."""
-    groups = _groups(graph.encoding.fields) if graph.encoding is not None else []
-    if not groups:
-        return []
-    fields = {field.name: field for group in groups for field in group}
-    size = min(SAMPLE_ROWS, SAMPLE_CELLS // max(map(len, groups)))
-    parts = _for_each_part(
-        graph, partial(_samples, groups, size / (1 if isinstance(graph, Graph) else len(graph.tables)))
-    )
     candidates: dict[tuple[str, ...], tuple[Rule, np.ndarray]] = {}
-    for group, *pieces in zip(groups, *parts, strict=True):
-        values, places = np.concatenate(pieces), {field.name: place for place, field in enumerate(group)}
+    for group in _groups(graph.encoding.fields) if graph.encoding is not None else []:
+        values, places = _sample(graph, group), {field.name: place for place, field in enumerate(group)}
         for rule in _candidates(group, values):
             own = complete_rows(values[:, [places[name] for name in rule.columns]])
             candidates.setdefault((rule.kind, *rule.columns), (rule, own))
     if not candidates:
         return []
-    summaries = _for_each_part(graph, partial(_summaries, [rule for rule, _ in candidates.values()], fields))
+    rules, fields = [rule for rule, _ in candidates.values()], {x.name: x for x in graph.encoding.fields}
+    fields = {name: fields[name] for rule in rules for name in rule.columns}
+    if isinstance(graph, Graph):
+        summaries = [_summaries(rules, fields, [graph.tabular()[0]])]
+    else:
+        task = partial(_partition_summaries, rules, fields, graph.tables.headers)
+        summaries = graph.tables.workers.gather(task, graph.tables.pieces)
     confirmed = [
         rule.confirmed([fields[name] for name in rule.columns], np.concatenate([own, *rows]))
         for (rule, own), *rows in zip(candidates.values(), *summaries, strict=True)
@@ -54,44 +53,45 @@ def find_rules(graph: Any) -> list[Rule]:
     return _without_implied([rule for rule in confirmed if rule])
 
 
-def _groups(fields: Sequence[Field]) -> list[list[Field]]:
+def _groups(fields: Sequence[Field]) -> Iterator[list[Field]]:
     """For each type of node, the fields that a rule could join."""
     fields = [x for x in fields if x.filled and isinstance(x, Binary if x.wide else Scalar | Category)]
-    types = dict.fromkeys(name for field in fields for name in field.node_types) or [None]
-    groups = [[x for x in fields if not x.node_types or name in x.node_types] for name in types]
-    # A bag of words holds no rule, and would crowd out the other columns.
-    groups = [[x for x in group if not x.wide] if len(group) > MOST_COLUMNS else group for group in groups]
-    return [group[:MOST_COLUMNS] for group in groups if len(group) > 1]
+    for name in dict.fromkeys(name for field in fields for name in field.node_types) or [""]:
+        group: list[Field] = [x for x in fields if not x.node_types or name in x.node_types]
+        # A bag of words holds no rule, and would crowd out the other columns.
+        group = [x for x in group if not x.wide or len(group) <= MOST_COLUMNS][:MOST_COLUMNS]
+        if len(group) > 1:
+            yield group
 
 
-def _for_each_part(graph: Any, function: Any) -> list[list[np.ndarray]]:
-    """`function` of each partition's runs of rows."""
+def _sample(graph: Any, fields: list[Field]) -> np.ndarray:
+    """Evenly spaced rows that have these fields, from `as_floats`, of shape (n_rows, n_fields)."""
     if isinstance(graph, Graph):
-        return [function([graph.node_table.cells])] if graph.node_table else []
-    return list(graph.partitions.workers.gather(function, graph.tables))
+        rows: Any = np.flatnonzero(
+            graph.known[:, np.unique(graph.groups[[x.start for x in fields]])].any(axis=1)
+        )
+    else:
+        # With a table per type, each type's nodes are consecutive.
+        stops = dict(zip(graph.type_sizes, accumulate(graph.type_sizes.values()), strict=True))
+        own = fields[0].node_type if graph.tabular()[0].parts else None
+        rows = range(stops[own] - graph.type_sizes[own], stops[own]) if own else range(graph.n_nodes)
+    rows = rows[:: 1 + len(rows) // min(SAMPLE_ROWS, SAMPLE_CELLS // len(fields))]
+    columns = graph.cells([field.name for field in fields], np.asarray(rows, int)).columns
+    return np.column_stack([as_floats(x, x.clean(Cells.of(y))) for x, y in zip(fields, columns, strict=True)])
 
 
-def _floats(field: Field, column: pa.ChunkedArray) -> np.ndarray:
-    return as_floats(field, field.clean(Cells.of(column)))
+def _partition_summaries(
+    rules: list[Rule], fields: dict[str, Field], headers: Any, pieces: Any
+) -> list[np.ndarray]:
+    runs = headers.runs(pieces, [headers.empty.own_name(name) for name in fields])
+    return _summaries(rules, fields, (headers.join([run]) for run in runs))
 
 
-def _samples(groups: list[list[Field]], size: float, runs: Iterable[pa.Table]) -> list[np.ndarray]:
-    """For each group, about `size` evenly spaced rows with two cells or more, of shape (n_rows, n_fields)."""
-    found: list[list[np.ndarray]] = [[np.zeros((0, len(group)))] for group in groups]
-    for run in runs:
-        for group, pieces in zip(groups, found, strict=True):
-            rows = np.flatnonzero(sum(flags(run[x.name].is_valid()).astype(np.int16) for x in group) > 1)
-            rows = rows[:: max(1, int(len(rows) / size))]
-            pieces.append(np.column_stack([_floats(field, run[field.name].take(rows)) for field in group]))
-    joined = [np.concatenate(pieces) for pieces in found]
-    return [values[:: max(1, int(len(values) / size))] for values in joined]
-
-
-def _summaries(rules: list[Rule], fields: dict[str, Field], runs: Iterable[pa.Table]) -> list[np.ndarray]:
+def _summaries(rules: list[Rule], fields: dict[str, Field], runs: Iterable[NodeTable]) -> list[np.ndarray]:
     """Each rule's `summary_rows`."""
     found = [np.zeros((0, len(rule.columns))) for rule in rules]
     for run in runs:
-        columns = {x: _floats(fields[x], run[x]) for x in {name for rule in rules for name in rule.columns}}
+        columns = {x: as_floats(fields[x], fields[x].clean(own)) for x, own in run.columns(fields).items()}
         for place, rule in enumerate(rules):
             values = complete_rows(np.column_stack([columns[name] for name in rule.columns]))
             own = [fields[name] for name in rule.columns]
@@ -101,14 +101,13 @@ def _summaries(rules: list[Rule], fields: dict[str, Field], runs: Iterable[pa.Ta
 
 def _candidates(fields: list[Field], values: np.ndarray) -> Iterator[Rule]:
     for admitted, find in (
-        (lambda field: set_value(field) is not None, find_one_hot),
-        (is_arithmetic, find_equations),
-        (is_arithmetic, _orders),
-        (lambda field: not isinstance(field, Binary), _dependencies),
+        ([set_value(field) is not None for field in fields], find_one_hot),
+        (list(map(is_arithmetic, fields)), find_equations),
+        (list(map(is_arithmetic, fields)), _orders),
+        ([not field.wide for field in fields], _dependencies),
     ):
-        places = [place for place, field in enumerate(fields) if admitted(field)]
-        if len(places) > 1 and len(values):
-            yield from find([fields[place] for place in places], np.asfortranarray(values[:, places]))
+        if sum(admitted) > 1 and len(values):
+            yield from find(list(compress(fields, admitted)), np.asfortranarray(values[:, admitted]))
 
 
 def _orders(fields: list[Field], values: np.ndarray) -> Iterator[Rule]:
@@ -145,7 +144,7 @@ def _dependencies(fields: list[Field], values: np.ndarray) -> Iterator[Rule]:
         some = repeats[:: 1 + len(repeats) // SCREENED_ROWS]
         possible = ~(np.abs(values[rows[some]] - values[rows[some + 1]]) > 0).any(axis=0)
         for other in np.flatnonzero(possible & (np.arange(len(fields)) != place)):
-            keys, implied = complete_rows(values[np.ix_(rows, [place, other])]).T
+            keys, implied = complete_rows(values[rows[:, None], [place, other]]).T
             again = np.flatnonzero(np.diff(keys) == 0)
             if (implied[again] != implied[again + 1]).any():
                 continue
