@@ -11,6 +11,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from graphfill import Graph, InputError
 from graphfill.columns import Encoding
+from graphfill.columns.filling import fill_table
 from graphfill.graph.filling import filled_blocks, filled_table
 
 PROSE = ["the cat sat on the mat", "a dog sat on the log", "the cat and the dog", "birds sing in the morning"]
@@ -101,10 +102,20 @@ def test_a_stray_word_among_numbers_is_kept_and_not_used():
     assert "1 rare or unreadable" in graph.summary(full=True)
 
 
-@pytest.mark.parametrize("cells", [[1.0, np.inf], ["1", "2", "-inf"], ["1,5", "inf", "2,5"]])
-def test_infinite_numbers_are_refused(cells):
-    with pytest.raises(InputError, match=r"'x' has an infinite.*--missing"):
-        table({"x": cells})
+@pytest.mark.parametrize(
+    ("cells", "shown"),
+    [([1.0, np.inf, 3], "inf"), (["1", "-Inf", "3"], "-inf"), (["1,5", "1e200", "2,5"], "1e+200")],
+)
+def test_an_infinite_number_is_kept_and_not_used(cells, shown):
+    graph = table({"x": [*cells, None]})
+    assert graph.observed.tolist() == [True, False, True, False]
+    filled = fill_table(graph.encoding, graph.node_table.cells, np.zeros((4, 1))).to_pandas()["x"]
+    assert filled[1] == cells[1] and str(filled[3]) in ("2", "2.0", "2,0")
+    assert f"--missing={shown} makes them gaps." in graph.summary()
+    assert (
+        Encoding.from_dict(json.loads(json.dumps(graph.encoding.to_dict(), allow_nan=False)))
+        == graph.encoding
+    )
 
 
 @pytest.mark.parametrize(

@@ -251,7 +251,7 @@ def test_ids_that_pandas_keeps_as_a_range(client, tmp_path, save):
         ({}, {"id": [1, 2, 1]}, {}, "rows with the same id that disagree in column 'x'"),
         ({}, {"id": [7, 8, 9]}, {}, "No column of .* holds the ids"),
         ({}, {"id": [7, 8, 9]}, {"id": "id"}, "do not match"),
-        ({}, {"x": [1.0, np.inf, 2.5]}, {}, "infinite"),
+        ({}, {"x": ["01/02/2024", "03/04/2024", None]}, {}, "--date-order"),
         ({"target": ["2|3", "3", "1"]}, {}, {}, "several nodes as text"),
         ({}, {}, {"link_by": "x"}, "--link-by needs all rows in one process"),
     ],

@@ -11,7 +11,7 @@ pytestmark = pytest.mark.distributed
 
 
 @pytest.mark.parametrize("typed", [False, True])
-def test_rules_are_checked_in_every_partition(client, save, tmp_path, monkeypatch, typed):
+def test_rules_are_checked_in_every_partition(inline_client, save, tmp_path, monkeypatch, typed):
     monkeypatch.setattr("graphfill.imputation.stages.rules.SAMPLE_ROWS", 100)
     a, b, town = np.random.default_rng(0).integers(10, 30, (3, 400))
     columns = {"a": a, "b": b, "sum": a + b, "nearly": a - b + (np.arange(400) == 397)}
@@ -22,7 +22,7 @@ def test_rules_are_checked_in_every_partition(client, save, tmp_path, monkeypatc
         edges.columns = ["source", "target"]
     folders = {name: save(tmp_path / name, table) for name, table in tables.items()}
     paths = save(tmp_path / "edges", edges), folders if typed else folders["sale"]
-    found = list(map(str, find_rules(gf.read_partitioned(*paths, client=client))))
+    found = list(map(str, find_rules(gf.read_partitioned(*paths, client=inline_client))))
     assert found == list(map(str, find_rules(gf.read(*paths))))
     assert [x.replace("sale.", "") for x in found if "never" not in x] == [
         "a + b = sum",

@@ -83,7 +83,11 @@ class Cells:
     def _marked(self, markers: frozenset[str]) -> np.ndarray:
         if pa.types.is_nested(self.values.type):
             return np.zeros(len(self.values), bool)
-        whole = [marker for marker in markers - NUMERIC_MARKERS if re.fullmatch(r"-?\d*\.?\d+", marker)]
+        whole = [
+            marker
+            for marker in markers - NUMERIC_MARKERS
+            if re.fullmatch(r"-?(\d*\.?\d+(e[-+]?\d+)?|inf)", marker)
+        ]
         if is_numeric(self.values.type):
             numbers = np.asarray(self.values.cast(pa.float64(), safe=False))
             return np.isnan(numbers) | (np.isin(numbers, list(map(float, whole))) if whole else False)

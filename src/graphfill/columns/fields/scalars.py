@@ -12,11 +12,12 @@ from graphfill.columns.fields.base import CLIP, FIELD_KEYS, Entries, Field
 from graphfill.columns.numbers import NumberStyle, decimal_places, numbers_of, parse_bounds
 from graphfill.columns.outliers import find_fences
 from graphfill.columns.scales import PLAIN, Scale, choose_scale
-from graphfill.errors import InputError
 from graphfill.utils.records import saved_as
 
 BITS = {"0": 0.0, "1": 1.0, "0.0": 0.0, "1.0": 1.0, "false": 0.0, "true": 1.0}
 NAMED_OUTLIERS = 3
+# A value whose square could overflow is always an outlier. Infinity is saved as the larger of these.
+ENORMOUS, INFINITE = 1e150, 1e307
 # A column takes only its known values if they are this few, and each has this many rows.
 MOST_CHOICES, ROWS_A_CHOICE = 100, 3
 _SCALAR_KEYS = (
@@ -95,13 +96,14 @@ class Scalar(Field):
 
     def usable(self, values: np.ndarray) -> np.ndarray:
         """`values` with NaN for the outliers."""
+        values = np.where(np.abs(values) < ENORMOUS, values, np.nan)
         if self.lower_fence is not None:
             values = np.where(values <= self.lower_fence, np.nan, values)
         return values if self.upper_fence is None else np.where(values >= self.upper_fence, np.nan, values)
 
     def ordered(self, cells: Cells) -> np.ndarray:
         """The measured value of every row that has one, in rising order."""
-        values = self.measured(cells)
+        values = self.measured(cells).clip(-INFINITE, INFINITE)
         return np.sort(np.repeat(values, np.where(np.isnan(values), 0, cells.counts)))
 
     def fences(self, ordered: np.ndarray) -> tuple[float | None, float | None]:
@@ -110,14 +112,13 @@ class Scalar(Field):
             return None, None
         texts = [text.upper() for text in self.never_missing]
         spared = self.parse(Cells.of(pa.array(texts))).tolist() if texts else []
-        return find_fences(ordered, spared, dates=self.kind == "date")
+        return find_fences(ordered[np.abs(ordered) < ENORMOUS], spared, dates=self.kind == "date")
 
     def fitted(self, cells: Cells) -> Self:
         ordered = self.ordered(cells)
         lower, upper = self.fences(ordered)
-        first = 0 if lower is None else int(np.searchsorted(ordered, lower, "right"))
-        stop = len(ordered) if upper is None else int(np.searchsorted(ordered, upper))
-        kept = ordered[first:stop]
+        first = np.searchsorted(ordered, -ENORMOUS if lower is None else lower, "right")
+        kept = ordered[first : np.searchsorted(ordered, ENORMOUS if upper is None else upper)]
         found: dict[str, Any] = {"scale": PLAIN, "centre": 0.0, "spread": 1.0, "weight": 1.0}
         found |= {"low": 0.0, "high": 0.0}
         if len(kept):
@@ -192,16 +193,17 @@ class Scalar(Field):
         return _single_column(cells.spread(self.standardised(self.usable(self.measured(cells))), np.nan))
 
     def _shown(self, value: float) -> str:
-        return f"{value:.15g}"
+        return f"{value * np.inf if abs(value) >= INFINITE else value:.15g}"
 
     def remarks(self) -> list[str]:
         if not self.n_outliers:
             return []
         values = [self._shown(value) for value in self.outliers]
         cells = "1 cell" if self.n_outliers == 1 else f"{self.n_outliers:,} cells"
+        reverse = f", and --not-missing={values[0]} uses them" * (abs(self.outliers[0]) < ENORMOUS)
         return [
             f"Column {self.name!r} has {cells} far from the rest ({', '.join(values)}), kept but left out of "
-            f"the model. --missing={values[0]} makes them gaps, and --not-missing={values[0]} uses them."
+            f"the model. --missing={values[0]} makes them gaps{reverse}."
         ]
 
 
@@ -238,13 +240,6 @@ class Number(Scalar):
         if np.isnan(numbers).any():
             other = numbers_of(cells, "," if self.style.decimal == "." else ".")
             numbers = other if np.isnan(other).sum() < np.isnan(numbers).sum() else numbers
-        infinite = np.abs(numbers) > 1e150
-        if infinite.any():
-            text = cells.texts[int(infinite.argmax())].as_py()
-            raise InputError(
-                f"Column {self.name!r} has an infinite or enormous value, {text!r}. "
-                f"Pass --missing={text} if it means unknown, or --ignore the column."
-            )
         return numbers
 
     def measured(self, cells: Cells) -> np.ndarray:

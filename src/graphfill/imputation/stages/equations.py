@@ -97,7 +97,7 @@ def _subsets(known: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         rows = -1
         for column in np.roll(usable, -attempt) if attempt < len(usable) else rng.permutation(usable):
             if (rows & masks[column]).bit_count() > 2 * len(chosen) + SPARE_ROWS:
-                chosen.append(column)
+                chosen.append(int(column))
                 rows &= masks[column]
         if len(chosen) > 1 and frozenset(chosen) not in seen:
             seen.add(frozenset(chosen))

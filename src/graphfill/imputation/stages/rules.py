@@ -120,7 +120,7 @@ def _orders(fields: list[Field], values: np.ndarray) -> Iterator[Rule]:
             ~(fullest[:, [first]] > fullest).any(axis=0) & (dated == dated[first]) & (highs[first] > lows)
         )
         for second in np.flatnonzero(possible):
-            lower, upper = complete_rows(values[:, [first, second]]).T
+            lower, upper = complete_rows(values[:, [first, int(second)]]).T
             # A number that never reaches half of another is only of a smaller size, as miles beside metres.
             near = dated[first] or (2 * (upper - lower) < np.maximum(-lower, upper)).any()
             if near and (lower <= upper).all() and (lower < upper).any():
@@ -144,7 +144,7 @@ def _dependencies(fields: list[Field], values: np.ndarray) -> Iterator[Rule]:
         some = repeats[:: 1 + len(repeats) // SCREENED_ROWS]
         possible = ~(np.abs(values[rows[some]] - values[rows[some + 1]]) > 0).any(axis=0)
         for other in np.flatnonzero(possible & (np.arange(len(fields)) != place)):
-            keys, implied = complete_rows(values[rows[:, None], [place, other]]).T
+            keys, implied = complete_rows(values[rows[:, None], [place, int(other)]]).T
             again = np.flatnonzero(np.diff(keys) == 0)
             if (implied[again] != implied[again + 1]).any():
                 continue
