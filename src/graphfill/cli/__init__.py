@@ -4,6 +4,8 @@ Commands import the library inside their bodies, so that `--help` answers at onc
 next to nothing, so that Ctrl-C is handled from the start.
 """
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -13,6 +15,7 @@ from contextlib import contextmanager
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit: with 0, with 2 after bad input, or with 128 plus the number of a signal."""
+    atexit.register(gc.freeze)  # Collecting every imported library's objects would delay the exit.
     with _exit_on_signals():
         from graphfill.cli.commands import app
         from graphfill.cli.output import say

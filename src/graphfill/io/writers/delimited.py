@@ -1,6 +1,5 @@
 """Write CSV and TSV, and spell any cell as text."""
 
-import csv
 import gzip
 import io
 import json
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from graphfill.columns.cells import is_numeric, is_text
 
@@ -26,22 +26,35 @@ def open_text(path: Path) -> Iterator[io.TextIOWrapper]:
             yield file
 
 
-class _UnixLines:
-    """The csv module quotes a lone carriage return only if rows end in one, so that end is swapped here."""
-
-    def __init__(self, file: Any) -> None:
-        self.file = file
-
-    def write(self, row: str) -> None:
-        self.file.write(row[:-2] + "\n")
-
-
 def write_delimited(file: Any, runs: Iterable[pa.Table], delimiter: str = ",") -> None:
-    writer = csv.writer(_UnixLines(file), delimiter=delimiter)
+    """Only the cells that need it are quoted, which Arrow's own writer cannot do."""
     for number, run in enumerate(runs):
         if number == 0:
-            writer.writerow(run.column_names)
-        writer.writerows(text_rows([run]))
+            file.write(_lines([pa.array([name]) for name in run.column_names], delimiter))
+        for batch in _batches(run):
+            file.write(_lines(batch.columns, delimiter))
+
+
+def _lines(columns: list[pa.Array], delimiter: str) -> str:
+    quote, nothing, between, end = pa.array(['"', "", delimiter, "\n"], pa.large_string())
+    # A row of one empty cell must not become a blank line.
+    awkward, cells = f'["\r\n{delimiter}]' + "|^$" * (len(columns) == 1), []
+    for column in columns:
+        text = spelt(column).fill_null("")
+        if len(columns) == 1 or not is_numeric(column.type):
+            needs = pc.match_substring_regex(text, awkward)
+            if needs.true_count:
+                quoted = pc.binary_join_element_wise(
+                    quote, pc.replace_substring(text, '"', '""'), quote, nothing
+                )
+                text = pc.if_else(needs, quoted, text)
+        cells.append(text)
+    rows = pc.binary_join_element_wise(*cells, between)
+    return "".join(pc.binary_join_element_wise(rows, end, nothing).to_pylist())
+
+
+def _batches(run: pa.Table) -> list[pa.RecordBatch]:
+    return list(run.combine_chunks().to_batches(max(1, CELLS_AT_ONCE // max(1, run.num_columns))))
 
 
 def text_rows(runs: Iterable[pa.Table]) -> Iterator[tuple[str | None, ...]]:
@@ -49,7 +62,7 @@ def text_rows(runs: Iterable[pa.Table]) -> Iterator[tuple[str | None, ...]]:
     for run in runs:
         if not run.num_columns:
             yield from [()] * len(run)
-        for batch in run.combine_chunks().to_batches(max(1, CELLS_AT_ONCE // max(1, run.num_columns))):
+        for batch in _batches(run):
             yield from zip(*(spelt(cells).to_numpy(zero_copy_only=False) for cells in batch), strict=True)
 
 
