@@ -464,6 +464,14 @@ def test_a_label_does_not_make_a_node_known(opened, suffix):
     assert graph.has_attributes.tolist() == [True] * 6 + [False] * 2
 
 
+def test_gml_with_igraphs_infinity(opened, check):
+    points = nodes("graph [\n", "node [ id {i} score {age} ]").replace("score 31", "score -Inf")
+    graph = opened({"g.gml": points + edges("", "edge [ source {i} target {j} ]") + "]"})
+    check(graph, FROM_0)
+    assert (graph.table["score"][0], modelled(graph)) == ("-Inf", {"score": "number"})
+    assert np.isfinite(graph.attributes).all()
+
+
 def test_yed_keeps_its_labels(opened):
     node = '<node id="{a}"><data key="d"><y:ShapeNode><y:NodeLabel>Dr {a}</y:NodeLabel></y:ShapeNode>'
     node += "</data></node>"
