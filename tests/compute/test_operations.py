@@ -121,3 +121,41 @@ def test_an_error_in_a_function_reaches_the_caller(anywhere):
 
     with place(random_graph(), **anywhere) as space, pytest.raises(ZeroDivisionError):
         space.result(space.product(space.map(fail, space.degree)))
+
+
+def test_sums_over_groups_and_their_contraction(anywhere):
+    graph, labels = random_graph(weighted=False), (ALL // 30).astype(np.int32)
+    members = np.eye(8)[labels]
+    between = (members.T @ graph.adjacency @ members)[:6, :6] * (1 - np.eye(6))
+    with place(graph, **anywhere) as space:
+        held = space.put_all(labels)
+        assert_array_equal(space.take_all(held), labels)
+        assert_allclose(space.group_sums(held, space.attributes, 8), members.T @ graph.attributes, atol=1e-4)
+        assert_allclose(space.contracted(held, 6).toarray(), between)
+
+
+def test_a_large_argument_reaches_every_block(anywhere):
+    table = np.arange(100_000) * 3
+    with place(random_graph(), **anywhere) as space:
+        assert_array_equal(
+            space.result(space.map(lambda x, table: table[x], space.index, table=table)), ALL * 3
+        )
+
+
+def test_a_sparse_tensor_is_sorted_for_its_transpose_only_once(simulated_card, monkeypatch):
+    import torch
+
+    graph, sorts, argsort = random_graph(sparse_values=True), [], torch.Tensor.argsort
+    monkeypatch.setattr(torch.Tensor, "argsort", lambda *x, **more: sorts.append(1) or argsort(*x, **more))
+    monkeypatch.setattr("graphfill.compute.device._block_rows", lambda arrays: 70)
+
+    def scaled_sums(block, degree, factor):
+        return blocks.cross(blocks.with_values(block, lambda values: factor * values), degree)
+
+    with place(graph, device="cuda") as space:
+        expected = graph.attributes.T @ space.result(space.degree)
+        for factor in (1, 2, 3):
+            sorts.clear()
+            found = space.total(scaled_sums, space.attributes, space.degree, factor=factor)
+            assert_allclose(found, factor * expected, atol=1e-3)
+            assert bool(sorts) == (factor == 1)

@@ -2,8 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -16,12 +15,16 @@ from graphfill.compute import blocks
 
 @dataclass(frozen=True)
 class SparseTensor:
-    """A sparse matrix on a device, as its entries in order of row and then column."""
+    """A sparse matrix on a device, as its entries in order of row and then column.
+
+    `_pattern` keeps what follows from the entries' places alone, and a copy with other values shares it.
+    """
 
     rows: torch.Tensor
     columns: torch.Tensor
     values: torch.Tensor
     shape: tuple[int, int]
+    _pattern: dict[Any, Any] = field(default_factory=dict, repr=False)
 
     @property
     def device(self) -> torch.device:
@@ -35,28 +38,31 @@ class SparseTensor:
         return array_namespace(self.values)
 
     def __getitem__(self, span: slice) -> "SparseTensor":
-        """A range of rows. It is kept, so that what it works out serves the next pass too."""
+        """A range of rows. Its pattern is kept, to serve the next pass too."""
         first, last = key = span.start, span.stop
         if key == (0, self.shape[0]):
             return self
-        if key not in self._blocks:
+        if key not in self._pattern:
             part = slice(*torch.searchsorted(self.rows, torch.tensor(key, device=self.device)).tolist())
-            entries = self.rows[part] - first, self.columns[part], self.values[part]
-            self._blocks[key] = SparseTensor(*entries, (last - first, self.shape[1]))
-        return self._blocks[key]
+            shape = last - first, self.shape[1]
+            self._pattern[key] = part, self.rows[part] - first, self.columns[part], shape, {}
+        part, rows, columns, shape, pattern = self._pattern[key]
+        return SparseTensor(rows, columns, self.values[part], shape, pattern)
 
-    @cached_property
-    def _blocks(self) -> dict[tuple[int, int], "SparseTensor"]:
-        return {}
-
-    @cached_property
+    @property
     def transposed(self) -> "SparseTensor":
-        order = self.columns.argsort(stable=True)
-        return SparseTensor(self.columns[order], self.rows[order], self.values[order], self.shape[::-1])
+        if "transposed" not in self._pattern:
+            order = self.columns.argsort(stable=True)
+            self._pattern["transposed"] = order, self.columns[order], self.rows[order], {}
+        order, rows, columns, pattern = self._pattern["transposed"]
+        return SparseTensor(rows, columns, self.values[order], self.shape[::-1], pattern)
 
-    @cached_property
+    @property
     def indptr(self) -> torch.Tensor:
-        return torch.searchsorted(self.rows, torch.arange(self.shape[0] + 1, device=self.device))
+        if "indptr" not in self._pattern:
+            starts = torch.arange(self.shape[0] + 1, device=self.device)
+            self._pattern["indptr"] = torch.searchsorted(self.rows, starts)
+        return self._pattern["indptr"]
 
 
 def to_device(value: Any, device: torch.device) -> Any:
@@ -78,7 +84,8 @@ def to_device(value: Any, device: torch.device) -> Any:
 
 def csr_tensor(matrix: sparse.csr_array, device: torch.device) -> torch.Tensor:
     """A matrix in the layout that PyTorch multiplies fastest."""
-    return _csr(*to_device((matrix.indptr, matrix.indices, matrix.data), device), matrix.shape)
+    indptr, indices, values = to_device((matrix.indptr, matrix.indices, matrix.data), device)
+    return _csr(indptr, indices, values, matrix.shape)
 
 
 def _csr(indptr: torch.Tensor, indices: torch.Tensor, values: torch.Tensor, shape: Any) -> torch.Tensor:
