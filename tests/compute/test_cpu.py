@@ -75,6 +75,13 @@ def test_n_jobs_is_the_number_of_threads(graph):
     assert (seen(1), seen(3)) == (1, 3)
 
 
+def test_threads_follow_the_processors_that_the_process_may_use(graph, monkeypatch):
+    """joblib reads this variable where it reads a container's quota."""
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    with place(graph) as space:
+        assert set(space.each(lambda _: threading.get_ident(), range(12))) == {threading.get_ident()}
+
+
 def test_jobs_may_use_the_workspace(graph):
     with place(graph, n_jobs=2) as space:
         totals = space.each(lambda _: space.total(np.sum, space.degree), range(4))

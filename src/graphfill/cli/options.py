@@ -88,8 +88,12 @@ class Source:
 
     def read(self, quiet: bool = False, **more: Any) -> "Graph":
         """Read the graph, with `more` options where no flag is given, and print the short account."""
+        import pyarrow as pa
+        from joblib import cpu_count
+
         from graphfill.io import read
 
+        pa.set_cpu_count(min(pa.cpu_count(), cpu_count()))  # Arrow does not see a container's limit.
         graph = read(self.graph, self.nodes, **more | self.options)
         if not quiet:
             say(graph.summary())

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from graphfill.compute.device import open_device
+from graphfill.compute.threads import thread_count
 from graphfill.errors import InputError
 from graphfill.neural.layers import Weights
 from graphfill.neural.operators import CARD_CHUNK
@@ -35,6 +36,8 @@ def room_for(n_bytes: float, device_name: str, job: str, remedy: str) -> Iterato
     """Refuse a job that its device has no memory for, and name the cause if a card fills up even so."""
     device = choose_device(device_name)
     if device.type == "cpu":
+        # PyTorch counts the host's processors, not the container's.
+        torch.set_num_threads(min(torch.get_num_threads(), thread_count(None)))
         require_memory(n_bytes, job, remedy)
     else:
         remedy = f"Use --device cpu, or a larger card. {remedy}"
