@@ -77,6 +77,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--nodes", type=int, default=1_000_000)
     parser.add_argument("--columns", type=int, default=256)
+    parser.add_argument("--clusters", type=int, help="by default the Clusterer finds every level")
     parser.add_argument("--workers", type=int, default=4)
     parser.add_argument("--limit", type=float, default=1.0, help="each worker's memory, in GB")
     parser.add_argument(
@@ -91,14 +92,14 @@ def main() -> None:
         started = set(client.nthreads())
         with reported(client, "Reading"):
             graph = read_partitioned(inputs / "edges", inputs / "nodes", client=client)
-        size = 16 * graph.n_edges + 4 * graph.n_nodes * graph.n_columns
+        size = 32 * graph.n_edges + 4 * graph.n_nodes * graph.n_columns
         print(f"{graph!r} takes {size / 1e9:.2f} GB, and a worker may use {options.limit:.2f} GB")
         measure_step(client, graph)
         if "clusterer" in options.methods:
             with reported(client, "Clustering and writing"):
-                probabilities = gf.Clusterer(n_clusters=N_CLUSTERS).fit(graph).probabilities_
-                write_partitioned(graph.assignments(probabilities), Path(outputs) / "clusters")
-            del probabilities
+                assigned = gf.Clusterer(n_clusters=options.clusters or "auto").fit(graph).assign()
+                write_partitioned(graph.assignments(assigned), Path(outputs) / "clusters")
+            del assigned
             found = parquet.read_table(Path(outputs) / "clusters", columns=["cluster"])["cluster"]
             print(f"NMI {100 * gf.metrics.clustering_scores(labels, found.to_numpy())['NMI']:.1f}")
         if "imputer" in options.methods:

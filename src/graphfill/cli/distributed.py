@@ -103,7 +103,7 @@ def _writer(output: Path | None, inputs: list[Path]) -> "Callable[[Result], None
             raise InputError(
                 f"A partitioned graph's result is written as Parquet, CSV or TSV, not as {output}."
             )
-        return lambda table: destination.write(None, table)  # type: ignore[arg-type]
+        return lambda table: destination.write(None, table)
     check_folder(output, inputs, is_our_part)
 
     def write(table: "Result") -> None:

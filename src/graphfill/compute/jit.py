@@ -4,7 +4,7 @@ import pickle
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from numba import njit
 from numba.core import caching, serialize
@@ -17,10 +17,10 @@ def compiled(function: Kernel) -> Kernel:
 
     A damaged entry is compiled again and replaced. Where nothing can be written, each process compiles.
     """
-    kernel = njit(nogil=True)(function)
+    kernel: Any = njit(nogil=True)(function)
     with suppress(RuntimeError):  # Numba found no folder that it may write to.
         kernel._cache = _Cache(function)
-    return kernel  # type: ignore[return-value]
+    return cast(Kernel, kernel)
 
 
 class _CheckedResult(caching.CompileResultCacheImpl):

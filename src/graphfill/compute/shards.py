@@ -109,7 +109,7 @@ def _fused(source: _Step | Sequence[Any], columns: list[Sequence[Any]]) -> Expre
     return None
 
 
-def _step(expression: Expression, *arguments: Any) -> Any:
+def _step(expression: Expression | None, *arguments: Any) -> Any:
     return _evaluate(expression, iter(arguments))
 
 

@@ -116,6 +116,10 @@ class Workers:
         """Like `map`, for small results that the driver needs."""
         return self.fetch(self.map(function, *columns))
 
+    def total(self, function: Callable[..., Any], *columns: Sequence[Any]) -> Any:
+        """The sum of what `gather` gives."""
+        return sum(self.gather(function, *columns))
+
     def fetch(self, futures: list[Future]) -> list[Any]:
         """Bring results to the driver."""
         self.finish(futures)
@@ -131,7 +135,7 @@ class Workers:
         self.survey()
 
 
-def _version_probe() -> Callable[[], str | None]:
+def _version_probe() -> Callable[[], Any]:
     """A function that is pickled by value, so that it runs where graphfill is missing."""
     return lambda: find_spec("graphfill") and import_module("graphfill").__version__
 

@@ -153,7 +153,7 @@ class Workspace(ABC):
 
     def group_sums(self, labels: Tall, x: Tall, n_groups: int) -> np.ndarray:
         """The sum of the dense rows of `x` that have each of the integer `labels`: (n_groups, width)."""
-        return self.total_edges(lambda _, *own: groups.sums(*own, n_groups), [], labels, x)
+        return self.total_edges(lambda _, own, rows: groups.sums(own, rows, n_groups), [], labels, x)
 
     def contracted(self, labels: Tall, n_groups: int) -> sparse.csr_array:
         """The summed weights between different groups of nodes, of shape (n_groups, n_groups).

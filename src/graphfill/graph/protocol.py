@@ -1,11 +1,13 @@
 """What a method may ask of any graph, in memory or partitioned."""
 
-from typing import Protocol, Self
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from graphfill.columns import Encoding
+from graphfill.columns import Encoding, Field
 
 
 class GraphLike(Protocol):
@@ -41,6 +43,20 @@ class GraphLike(Protocol):
 
     @property
     def encoding(self) -> Encoding | None: ...
+
+    @property
+    def ids(self) -> Any:
+        """Indexed with an array of row numbers, it gives those nodes' ids."""
+
+    @property
+    def options(self) -> Mapping[str, Any]:
+        """The reading options."""
+
+    def find_fields(self, name: str, flag: str = "columns") -> list[Field]:
+        """The modelled columns that a user means by a name."""
+
+    def cells(self, names: Sequence[str], rows: np.ndarray) -> pa.Table:
+        """The user's cells in these columns, for row numbers of shape (n_rows,)."""
 
     def with_encoding(self, encoding: Encoding) -> Self:
         """This graph with its table encoded as another's was."""

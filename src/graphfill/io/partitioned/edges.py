@@ -114,13 +114,14 @@ def relations_at(
 
 
 def _address(bounds: np.ndarray, chunk: EdgeChunk, *numbers: np.ndarray) -> list[Any]:
-    """Each partition's rows, then the chunk's record."""
+    """Each partition's rows, then the chunk's record. Only the user's edge columns have text as keys."""
     nodes = unsplit(list(numbers), chunk.spaces).astype(np.int32 if bounds[-1] < 2**31 else np.int64)
     sources, targets = nodes[chunk.ends.T]
     data, table = chunk.data, Table(chunk.table.name, chunk.table.cells, notes=chunk.table.notes)
     table.dropped |= chunk.table.dropped
     keep = kept_edges(table, sources, targets, data.weights)
-    columns = {0: sources, 1: targets, 2: data.relations, 3: data.weights, **data.values}
+    columns: dict[Any, Any] = {0: sources, 1: targets, 2: data.relations, 3: data.weights}
+    columns |= data.values
     parcels: list[Any] = []
     for span in spans_between(bounds):
         first, second = ((ends >= span.start) & (ends < span.stop) for ends in (sources, targets))
@@ -152,10 +153,10 @@ class Joined(NamedTuple):
 def bands(workers: Workers, relations: list[Future], bounds: np.ndarray) -> Joined:
     """Keep each relation that has edges, and make their undirected union as `Graph` does."""
     spans = spans_between(bounds)
-    given = sum(workers.gather(_given_counts, relations, spans))
+    given = workers.total(_given_counts, relations, spans)
     names = list(given.index[given["entries"] > 0])
     drafts = workers.map(partial(_band, names, bool(given["weighted"].any())), relations, spans)
-    kept = sum(workers.gather(_kept_counts, drafts))
+    kept = workers.total(_kept_counts, drafts)
     means = (kept["total"] / kept["entries"].clip(1)).to_dict()
     if len(kept) == 1 and not kept["asymmetric"].any() and not kept["values"].any():
         means = {}

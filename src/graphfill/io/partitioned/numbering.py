@@ -110,7 +110,7 @@ def _fill_bucket(n_listed: int, missing: list[str], places: str, pieces: list[pa
     if is_text(cells.values.type) or missing:
         same, respelt = _matched(id_texts(cells.values), in_table, in_edges > 0, missing, places)
     named = same[(in_edges > 0) & (same >= 0)]
-    matches = Counter(respelt, in_edges=len(named), matched=int((in_table[named] > 0).sum()))
+    matches = Counter(respelt | {"in_edges": len(named), "matched": int((in_table[named] > 0).sum())})
     codes = cells.spread(same, -1)
     firsts = (np.diff(np.maximum.accumulate(cells.codes), prepend=-1) > 0) & (codes == cells.codes)
     return _Bucket(codes, firsts, ends[1:-1], matches)

@@ -187,7 +187,10 @@ def _load(
         count, fact = re.findall(r"(?s)^([\d,]+(?= ))?(.*)", note)[0]
         counted[fact] += int(count.replace(",", "") or 0)
     notes = [f"{count:,}" * bool(count) + fact for fact, count in counted.items()]
-    load = {"edges": edges, "notes": notes + [x for file in files.values() for x in file.header.notes]}
+    load: dict[str, Any] = {
+        "edges": edges,
+        "notes": notes + [x for file in files.values() for x in file.header.notes],
+    }
     tables = [
         file.header.record(id=file.header.id_column) | {"rows": sum(map(len, file.chunks))}
         for file in files.values()

@@ -46,10 +46,10 @@ def node_types(
     types, untyped = workers.gather(lambda found: (found[0], int((found[1] < 0).sum())), [whole])[0]
     counts = None
     if untyped:
-        counts = sum(workers.gather(_counts, [whole] * len(spans), relations, spans))
+        counts = workers.total(_counts, [whole] * len(spans), relations, spans)
         notes.append(f"Nodes without a type ({untyped:,}) take the one that their edges suggest.")
     codes = workers.map(partial(_guessed, counts), [whole] * len(spans), relations, spans)
-    totals = sum(workers.gather(partial(np.bincount, minlength=len(types)), codes))
+    totals = workers.total(partial(np.bincount, minlength=len(types)), codes)
     marked = replace(header, bookkeeping={**header.bookkeeping, column: NODE_TYPE})
     tables = replace(tables, headers=Headers(dict.fromkeys(tables.headers.tables, marked)))
     return tables, dict(zip(types, totals.tolist(), strict=True)), codes
