@@ -5,18 +5,24 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graphfill.clustering.agreement import jaccard_stability, kept_cluster
+from graphfill.clustering.confidence import cooled
 from graphfill.clustering.counts import community_score, edges_follow_attributes, gap_score, scores_by_count
 from graphfill.clustering.mixture import Mixture
-from graphfill.clustering.model import Model, fit_model, most_probable
+from graphfill.clustering.model import Model, fit_model, most_probable, posteriors
 from graphfill.clustering.sample import Observed, Sample, draw_sample, has_attributes
-from graphfill.clustering.score import contingency_tables, explained_entropy
-from graphfill.clustering.search import Candidate, search, stability
+from graphfill.clustering.score import contingency_tables, explained_entropy, link_shares, modularity
+from graphfill.clustering.search import Candidate, best_of, consensus, propose
 from graphfill.clustering.spectrum import Outliers
 from graphfill.clustering.views import View, attribute_view, edge_view, joint_view, split_half_reliability
 from graphfill.compute import Tall, Workspace
 
 MOST_SEARCHED = 30
-STARTS = 16
+STARTS = 8
+# The chances that a walk goes on, tuned on ten of the thirteen benchmark graphs.
+SHORT_WALKS, LONG_WALKS = 0.87, 0.97
+# Starts that agree on this share of the nodes are unanimous, and a block model fits up to this dispersion.
+UNANIMOUS, MISFIT = 0.95, 0.02
 OBSERVED_PER_CLUSTER = 10
 
 
@@ -90,56 +96,93 @@ class CoarseSearch:
         space, sample = self.space, self.sample
         by_edges = not by_attributes and self.n_communities > 1
         has_structure = by_edges or self.attribute_evidence > 0 or edges_follow_attributes(sample)
-        views, scores = self._views(self.most, by_edges), {}
-        if given is None and by_edges:
-            score = partial(community_score, space, sample, views, self._edges[1], seed=self.seed)
-            scores = scores_by_count(score, min(self.most, len(sample.nodes) // 2), hint=self.n_communities)
-        elif given is None:
-            scores = self._gaps
+        scores = {} if given else self._count_scores() if by_edges else self._gaps
         count = given or (max(scores, key=lambda count: scores[count]) if has_structure and scores else 1)
-        if embedding_width(count) != embedding_width(self.most):
-            views = self._views(count, by_edges)
-        if views:
-            candidates = search(space, sample, views, count, STARTS, self.seed)
-            best, stable = candidates[0], stability(candidates, sample, count)
-        else:
-            best, stable = _undivided(space, sample, count), np.zeros(count)
-        uses_attributes = self.reliability > 0 or best.view.source == "attributes"
+        pool = self._pool(count, by_edges)
+        best = best_of(pool) if pool[0].view.source == "attributes" else consensus(pool, sample, count)
+        source = best.view.source
         least = min_size if given is None or min_size > 1 else 0
-        model, probabilities = fit_model(space, sample, best, uses_attributes, self.counted, least)
-        labels, count = (
-            space.take_all(space.map(most_probable, probabilities)).astype(np.int32),
-            len(model.order),
-        )
-        recognition = 0.0
-        if by_edges and self.reliability:
-            recognition = explained_entropy(
-                contingency_tables(sample, labels[sample.rows], count, 1.0).guesses
-            )
-        sizes = np.bincount(labels[self.counted], minlength=count)
+        uses_attributes = self.reliability > 0 or source == "attributes"
+        model, likelihoods = fit_model(space, sample, best, uses_attributes, self.counted, least)
+        others = self._replicates(best, pool, model)
+        if self._doubtful(best, others, model):
+            found = space.take(likelihoods, sample.rows[sample.nodes])
+            model = cooled(model, found, best.labels[sample.nodes], others)
+        stability = jaccard_stability(best.labels[sample.nodes], others, count)[model.order]
+        probabilities = posteriors(space, model, likelihoods)
+        labels = space.take_all(space.map(most_probable, probabilities)).astype(np.int32)
+        sizes = np.bincount(labels[self.counted], minlength=len(model.order))
+        recognition = self._shares(best, count)[1] if by_edges and self.reliability else 0.0
         return Coarse(
-            model,
-            probabilities,
-            labels,
-            sizes,
-            best.view.embedding,
-            stable[model.order],
-            best.view.source,
-            recognition,
-            scores,
-            bool(has_structure),
+            model, probabilities, labels, sizes, best.view.embedding, stability, source, recognition, scores, bool(has_structure)
         )
 
-    def _views(self, count: int, by_edges: bool) -> list[View]:
-        """Without communities a diffusion would only blur the attributes, so the edges are a last resort."""
+    def _propose(self, view: View, count: int, starts: int = STARTS) -> list[Candidate]:
+        return propose(self.space, self.sample, view, count, starts, self.seed + int(1000 * view.depth))
+
+    def _count_scores(self) -> dict[int, float]:
+        edges, outliers = self._edges
+        view, count = edges, min(outliers.number, self.most)
+        if self.reliability:
+            view = joint_view(self.space, self.sample, embedding_width(self.most), self.reliability)
+            pools = (self._propose(x.narrowed(2 * count), count, 3) for x in (view, edges))
+            view = edges if self._edges_win(*pools, count) else view
+        score = partial(community_score, self.space, self.sample, view, outliers, seed=self.seed)
+        return scores_by_count(score, min(self.most, len(self.sample.nodes) // 2), hint=outliers.number)
+
+    def _pool(self, count: int, by_edges: bool) -> list[Candidate]:
+        """Candidates from the view that suits the graph. Without communities a diffusion would only blur."""
         space, sample, width = self.space, self.sample, embedding_width(count)
         if not by_edges and sample.mapping is not None:
-            return [attribute_view(space, sample, width)]
-        if not self.n_communities:
-            return []
+            return self._propose(attribute_view(space, sample, width), count)
+        if not len(sample.weights):
+            return [_undivided(space, sample, count)]
         same = width == embedding_width(self.most)
         edges = self._edges[0] if same else edge_view(space, sample, width, self.reliability, self.seed)[0]
-        return [joint_view(space, sample, width, self.reliability), edges] if self.reliability else [edges]
+        if not self.reliability:
+            return self._propose(edges, count, 2 * STARTS)
+        pool = self._propose(joint_view(space, sample, width, self.reliability, SHORT_WALKS), count)
+        if self._edges_win(pool, rivals := self._propose(edges, count), count):
+            return rivals
+        # Longer walks add nothing if all starts agree on clusters that the short ones already leave.
+        best = best_of(pool)
+        inside = np.trace(link_shares(sample, best.labels, count))
+        if inside < SHORT_WALKS and self._agreement(best, [x.labels[sample.nodes] for x in pool]) > UNANIMOUS:
+            return pool
+        pool += self._propose(joint_view(space, sample, width, self.reliability, LONG_WALKS), count)
+        return self._better_half(pool, count)
+
+    def _better_half(self, pool: list[Candidate], count: int) -> list[Candidate]:
+        ranked = sorted(pool, key=lambda x: -modularity(link_shares(self.sample, x.labels, count)))
+        return ranked[: (len(pool) + 1) // 2]
+
+    def _edges_win(self, joint: list[Candidate], edges: list[Candidate], count: int) -> bool:
+        """Whether the edges' own best partition scores higher, and is clearer than the attributes are."""
+        first, second = best_of(joint), best_of(edges)
+        clearer = self._shares(second, count)[0] > self.reliability * self._shares(first, count)[1]
+        return second.score > first.score and clearer
+
+    def _shares(self, candidate: Candidate, count: int) -> tuple[float, float]:
+        """The shares of the clusters' entropy that a neighbour's cluster and a node's own attributes tell."""
+        tables = contingency_tables(self.sample, candidate.labels, count, 1.0)
+        return explained_entropy(tables.links), explained_entropy(tables.guesses)
+
+    def _agreement(self, best: Candidate, others: list[np.ndarray]) -> float:
+        return float(np.mean([kept_cluster(best.labels[self.sample.nodes], other) for other in others]))
+
+    def _doubtful(self, best: Candidate, others: list[np.ndarray], model: Model) -> bool:
+        """Where the block model fits and all starts agree, its probabilities are calibrated as they are."""
+        misfit = max((parameters.dispersion for parameters in model.rounds), default=0.0)
+        return misfit > MISFIT or self._agreement(best, others) < UNANIMOUS
+
+    def _replicates(self, best: Candidate, pool: list[Candidate], model: Model) -> list[np.ndarray]:
+        """The sampled nodes' labels in other fits: from half of the known rows, if that could matter."""
+        nodes, count = self.sample.nodes, len(model.mixture.prior)
+        others = [candidate.labels[nodes] for candidate in pool]
+        if best.view.source != "both" or not self._doubtful(best, others, model):
+            return others
+        view = joint_view(self.space, self.sample, embedding_width(count), self.reliability, best.view.depth, self.seed)
+        return [candidate.labels[nodes] for candidate in self._better_half(self._propose(view, count, 6), count)]
 
 
 def _undivided(space: Workspace, sample: Sample, n_clusters: int) -> Candidate:

@@ -6,9 +6,10 @@ import numpy as np
 
 from graphfill.clustering.agreement import jaccard_stability, kept_cluster
 from graphfill.clustering.likelihood import OBSERVED
+from graphfill.clustering.model import Model
 from graphfill.clustering.moves import contract, merge, move
 from graphfill.clustering.placing import Placer, log_odds, tempered
-from graphfill.compute import Tall, Workspace
+from graphfill.compute import Tall, Workspace, blocks
 
 # Whole branches of the hierarchy with about this many edges are fitted again.
 REFITTED_EDGES = 50_000
@@ -23,6 +24,25 @@ def temperatures(confidence: Callable[[np.ndarray], np.ndarray], targets: np.nda
         too_sure = confidence(np.exp(middle)) > targets
         low, high = np.where(too_sure, middle, low), np.where(too_sure, high, middle)
     return np.exp(low).astype(np.float32)
+
+
+def cooled(model: Model, likelihoods: np.ndarray, labels: np.ndarray, others: list[np.ndarray]) -> Model:
+    """`model` with temperatures at which each cluster's confidence is the share of it that other fits keep.
+
+    `likelihoods`, `labels` and each of `others` have a row for each of the same sampled nodes.
+    """
+    kept = np.mean([kept_cluster(labels, other) for other in others], axis=0)
+    informed = likelihoods.any(axis=1)
+    logs = (likelihoods[informed] + np.log(model.mixture.prior))[:, model.order]
+    own, count = logs.argmax(axis=1), len(model.order)
+    sizes = np.bincount(own, minlength=count)
+    # One draw of a cluster's fate says little, so its share is averaged with that of all clusters.
+    targets = (np.bincount(own, kept[informed], count) / np.maximum(sizes, 1) + kept[informed].mean()) / 2
+
+    def confidence(heat: np.ndarray) -> np.ndarray:
+        return np.bincount(own, blocks.softmax(logs / heat[own, None]).max(axis=1), count) / np.maximum(sizes, 1)
+
+    return model._replace(temperatures=temperatures(confidence, targets))
 
 
 def refit_communities(

@@ -8,7 +8,7 @@ from scipy.special import chdtrc, entr
 from graphfill.clustering.mixture import explained_variance, k_means, nearest
 from graphfill.clustering.sample import Sample
 from graphfill.clustering.score import contingency_tables
-from graphfill.clustering.search import K_MEANS_POINTS, search
+from graphfill.clustering.search import K_MEANS_POINTS, best_of, propose
 from graphfill.clustering.spectrum import Outliers
 from graphfill.clustering.views import View
 from graphfill.compute import Workspace, blocks
@@ -42,7 +42,7 @@ def scores_by_count(score: Callable[[int], float], most: int, hint: int = 2) -> 
 
 
 def community_score(
-    space: Workspace, sample: Sample, views: list[View], communities: Outliers, n_clusters: int, seed: int
+    space: Workspace, sample: Sample, view: View, communities: Outliers, n_clusters: int, seed: int
 ) -> float:
     """The best score of a short search, made comparable between counts.
 
@@ -50,8 +50,7 @@ def community_score(
     pay what the Bayesian information criterion charges for their parameters, unless the spectrum
     vouches for the count.
     """
-    narrowed = [view.narrowed(2 * n_clusters) for view in views]
-    best = search(space, sample, narrowed, n_clusters, STARTS, seed)[0]
+    best = best_of(propose(space, sample, view.narrowed(2 * n_clusters), n_clusters, STARTS, seed))
     links, _, sizes, _ = contingency_tables(sample, best.labels, n_clusters, 0.0)
     score = best.score / max(1 - sizes @ sizes, 1e-9) ** 0.5
     if communities == Outliers(n_clusters, clear=True):

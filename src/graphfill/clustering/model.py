@@ -9,7 +9,7 @@ from graphfill.clustering.diffusion import carriers
 from graphfill.clustering.mixture import Mixture, fit_gaussians, log_likelihoods
 from graphfill.clustering.sample import Sample
 from graphfill.clustering.search import Candidate
-from graphfill.clustering.views import FIRST_WIDTH, Recipe
+from graphfill.clustering.views import Recipe
 from graphfill.clustering.votes import Beliefs, Links, Round, fit_dispersion, fit_links, vote
 from graphfill.compute import Block, Tall, Workspace, blocks
 from graphfill.utils.records import saved_as
@@ -51,15 +51,14 @@ def fit_model(
     counted: np.ndarray,
     min_size: int,
 ) -> tuple[Model, Tall]:
-    """Complete the best candidate with rounds of votes. Returns the model and the probabilities.
+    """Complete the best candidate with rounds of votes. Returns the model and the log-likelihoods.
 
     Clusters with fewer than `min_size` of the `counted` nodes are dropped.
     """
     prior = best.mixture.prior
     mapping = sample.mapping if use_attributes else None
     start = space.map(log_likelihoods, best.view.embedding, mixture=best.mixture)
-    points = _points(space, mapping, len(prior))
-    own_points = sample.coordinates[:, : _width(len(prior))]
+    points = _points(space, mapping)
 
     beliefs, n_votes = Beliefs(start), 0
     rounds: list[Round] = []
@@ -68,7 +67,7 @@ def fit_model(
     links = Links(np.ones((len(prior), len(prior)), np.float32), prior)
     while len(sample.weights) and len(prior) > 1 and n_votes < MOST_ROUNDS:
         links = fit_links(space, sample, beliefs, links, steps=2 if rounds else 10)
-        own = None if mapping is None else fit_gaussians(own_points, sampled[sample.observed])
+        own = None if mapping is None else fit_gaussians(sample.coordinates, sampled[sample.observed])
         rounds.append(Round(own, links, fit_dispersion(space, posterior)))
         del posterior
         earlier, beliefs = beliefs.likelihoods, vote(space, beliefs, start, points, rounds[-1])
@@ -95,16 +94,16 @@ def fit_model(
     model = Model(
         mapping, best.view.recipe, best.mixture, rounds, n_votes, order, np.ones(len(order), np.float32)
     )
-    return model, _final(space, model, beliefs.likelihoods)
+    return model, beliefs.likelihoods
 
 
 def probabilities(space: Workspace, model: Model, embedding: Tall) -> Tall:
     """Read the mixture at each node's place in the embedding, then repeat the fit's votes."""
     start = space.map(log_likelihoods, embedding, mixture=model.mixture)
-    beliefs, points = Beliefs(start), _points(space, model.mapping, len(model.order))
+    beliefs, points = Beliefs(start), _points(space, model.mapping)
     for parameters in model.rounds[: model.n_votes]:
         beliefs = vote(space, beliefs, start, points, parameters)
-    return _final(space, model, beliefs.likelihoods)
+    return posteriors(space, model, beliefs.likelihoods)
 
 
 def extended_probabilities(space: Workspace, model: Model, rows: np.ndarray, fixed: np.ndarray) -> Tall:
@@ -113,36 +112,27 @@ def extended_probabilities(space: Workspace, model: Model, rows: np.ndarray, fix
     logs = np.full((len(rows), len(prior)), -30, np.float32)
     logs[:, model.order] = np.log(fixed + 1e-12) * model.temperatures[fixed.argmax(axis=1), None]
     kept, start = space.put(rows, fixed), space.put(rows, logs - np.log(prior))
-    beliefs, points = Beliefs(start), _points(space, model.mapping, len(prior))
+    beliefs, points = Beliefs(start), _points(space, model.mapping)
     for parameters in model.rounds[-1:] * MOST_ROUNDS:
         beliefs = vote(space, beliefs, start, points, parameters)
         beliefs = beliefs._replace(likelihoods=space.map(_where_kept, kept, start, beliefs.likelihoods))
-    return space.map(_where_kept, kept, kept, _final(space, model, beliefs.likelihoods))
+    return space.map(_where_kept, kept, kept, posteriors(space, model, beliefs.likelihoods))
 
 
 def most_probable(block: Block) -> Block:
     return blocks.namespace(block).argmax(block, axis=1)
 
 
-def _final(space: Workspace, model: Model, likelihoods: Tall) -> Tall:
+def posteriors(space: Workspace, model: Model, likelihoods: Tall) -> Tall:
+    """The probabilities of the kept clusters, of shape (n_nodes, n_clusters)."""
     return space.map(
         _tempered, likelihoods, prior=model.mixture.prior, order=model.order, heat=model.temperatures
     )
 
 
-def _width(n_clusters: int) -> int:
-    return max(FIRST_WIDTH, n_clusters)
-
-
-def _points(space: Workspace, mapping: AttributeMap | None, n_clusters: int) -> Tall:
+def _points(space: Workspace, mapping: AttributeMap | None) -> Tall:
     """The coordinates that a node's own vote is read from; any array will do where there is no such vote."""
-    if mapping is None:
-        return space.degree
-    return space.map(_leading, space.attributes, space.known, mapping=mapping, width=_width(n_clusters))
-
-
-def _leading(attributes: Block, known: Block, *, mapping: AttributeMap, width: int) -> Block:
-    return coordinates(attributes, known, mapping=mapping)[:, :width]
+    return space.degree if mapping is None else space.map(coordinates, space.attributes, space.known, mapping=mapping)
 
 
 def _posterior(likelihoods: Block, *, prior: Block) -> Block:

@@ -23,14 +23,24 @@ class Tables(NamedTuple):
 
 
 def contingency_tables(sample: Sample, labels: np.ndarray, n_clusters: int, reliability: float) -> Tables:
-    links = contingency(labels[sample.sources], labels[sample.targets], n_clusters, sample.weights)
     guesses = np.eye(n_clusters)
     if reliability > 0:
         own = labels[sample.observed]
         guessed = sample.held_out_fit(blocks.one_hot(own, n_clusters)).argmax(axis=1)
         guesses = contingency(own, guessed, n_clusters)
     sizes = np.bincount(labels[sample.core], minlength=n_clusters) / len(sample.core)
-    return Tables((links + links.T) / (2 * links.sum()), guesses / guesses.sum(), sizes, reliability)
+    return Tables(link_shares(sample, labels, n_clusters), guesses / guesses.sum(), sizes, reliability)
+
+
+def link_shares(sample: Sample, labels: np.ndarray, n_clusters: int) -> np.ndarray:
+    """The joint distribution of the clusters at an edge's two ends: (n_clusters, n_clusters)."""
+    links = contingency(labels[sample.sources], labels[sample.targets], n_clusters, sample.weights)
+    return (links + links.T) / (2 * links.sum())
+
+
+def modularity(links: np.ndarray) -> float:
+    """From `link_shares`."""
+    return float(np.trace(links) - np.sum(links.sum(axis=1) ** 2))
 
 
 def partition_score(tables: Tables) -> float:

@@ -1,15 +1,15 @@
-"""Propose partitions in each view, and rank them."""
+"""Propose partitions in a view, and find their consensus."""
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
-from graphfill.clustering.agreement import jaccard_stability
-from graphfill.clustering.mixture import Mixture, explained_variance, k_means, most_likely, nearest, refine
+from graphfill.clustering.mixture import Mixture, explained_variance, fit_gaussians, k_means, most_likely, nearest, refine
 from graphfill.clustering.sample import Sample
-from graphfill.clustering.score import best_merges, contingency_tables, partition_score
+from graphfill.clustering.score import best_merges, contingency, contingency_tables, explained_entropy, partition_score
 from graphfill.clustering.views import View
-from graphfill.compute import Workspace
+from graphfill.compute import Workspace, blocks
 
 K_MEANS_POINTS = 2_000
 K_MEANS_POINTS_PER_CLUSTER = 50
@@ -27,13 +27,39 @@ class Candidate(NamedTuple):
     labels: np.ndarray
 
 
-def search(
-    space: Workspace, sample: Sample, views: list[View], n_clusters: int, starts: int, seed: int
-) -> list[Candidate]:
-    """`starts` candidates from the first view and half as many from any other, the best first."""
-    jobs = [(view, n) for rank, view in enumerate(views) for n in range(starts // 2 if rank else starts)]
-    candidates = space.each(lambda job: _propose(sample, job[0], n_clusters, job[1], seed), jobs)
-    return sorted(candidates, key=lambda found: (-np.count_nonzero(np.bincount(found.labels)), -found.score))
+def propose(space: Workspace, sample: Sample, view: View, n_clusters: int, starts: int, seed: int) -> list[Candidate]:
+    """`starts` candidates from one view, less any that have fewer clusters than the others."""
+    found = space.each(lambda number: _propose(sample, view, n_clusters, number, seed), range(starts))
+    counts = [np.count_nonzero(np.bincount(candidate.labels)) for candidate in found]
+    return [candidate for candidate, count in zip(found, counts, strict=True) if count == max(counts)]
+
+
+def best_of(candidates: list[Candidate]) -> Candidate:
+    return max(candidates, key=lambda candidate: candidate.score)
+
+
+def consensus(candidates: list[Candidate], sample: Sample, n_clusters: int) -> Candidate:
+    """The majority vote of the candidates, as a mixture in the view of the one that is most like the others.
+
+    Their clusters are matched to that one's, and then to the vote's.
+    """
+    labels, nodes = np.stack([candidate.labels for candidate in candidates]), sample.nodes
+    few = labels[:, nodes[:K_MEANS_POINTS]]
+    likeness = [sum(explained_entropy(contingency(x, y, n_clusters)) for y in few) for x in few]
+    medoid = candidates[int(np.argmax(likeness))]
+    voted, rows = medoid.labels, np.arange(labels.shape[1])
+    for _ in range(2):
+        votes = blocks.one_hot(medoid.labels, n_clusters) / 2
+        for other in labels:
+            votes[rows, linear_sum_assignment(-contingency(other[nodes], voted[nodes], n_clusters))[1][other]] += 1
+        voted = votes.argmax(axis=1)
+    points = medoid.view.points
+    nodes = nodes[points[nodes].any(axis=1)]
+    if len(np.unique(voted[nodes])) < n_clusters:
+        return medoid
+    mixture = fit_gaussians(points[nodes], blocks.one_hot(voted[nodes], n_clusters))
+    voted = most_likely(points, mixture)
+    return medoid if len(np.unique(voted[nodes])) < n_clusters else medoid._replace(mixture=mixture, labels=voted)
 
 
 def _propose(sample: Sample, view: View, n_clusters: int, number: int, seed: int) -> Candidate:
@@ -60,13 +86,3 @@ def _propose(sample: Sample, view: View, n_clusters: int, number: int, seed: int
     else:
         score = explained_variance(points[nodes], labels[nodes])
     return Candidate(score, view, mixture, labels)
-
-
-def stability(candidates: list[Candidate], sample: Sample, n_clusters: int) -> np.ndarray:
-    """Each of the best candidate's clusters' mean Jaccard overlap with its match in the runners-up.
-
-    These are the better half of the other candidates in the same view.
-    """
-    best, *others = (found for found in candidates if found.view is candidates[0].view)
-    runners_up = (other.labels[sample.nodes] for other in others[: (len(others) + 1) // 2])
-    return jaccard_stability(best.labels[sample.nodes], runners_up, n_clusters)

@@ -46,6 +46,10 @@ class View:
     reliability: float = 0.0
     recipe: Recipe | None = None
 
+    @property
+    def depth(self) -> float:
+        return 0.0 if self.recipe is None else self.recipe.depth
+
     def narrowed(self, width: int) -> "View":
         """The same view with only the first `width` dimensions of the sample's points."""
         return replace(self, points=blocks.unit_rows(self.points[:, :width]))
@@ -71,18 +75,26 @@ def edge_view(
     return View("edges", embedding, space.take(embedding, sample.rows), reliability), communities
 
 
-def joint_view(space: Workspace, sample: Sample, width: int, reliability: float) -> View:
-    """Diffuse the attributes, keep of each node's own what predicts the result, and diffuse that."""
+def joint_view(
+    space: Workspace, sample: Sample, width: int, reliability: float, depth: float = DEPTH, half: int | None = None
+) -> View:
+    """Diffuse the attributes, keep of each node's own what predicts the result, and diffuse that.
+
+    With a seed as `half`, only a random half of the nodes give their attributes.
+    """
 
     def diffused(slopes: np.ndarray, offset: np.ndarray) -> Tall:
-        return diffuse(space, centred_source(space, _signal(space, sample.mapping, slopes, offset)), DEPTH)
+        signal = _signal(space, sample.mapping, slopes, offset)
+        if half is not None:
+            signal = space.map(_half, signal, space.index, which=True, seed=half)
+        return diffuse(space, centred_source(space, signal), depth)
 
     first = space.take(diffused(*_leading(sample, max(width, FIRST_WIDTH))), sample.rows)
     mean, axes = principal_view(first[sample.nodes], width)
     slopes = sample.ridge_slopes(embedded(first[sample.observed], mean=mean, axes=axes))
     offset = sample.coordinates.mean(axis=0) @ slopes
     embedding, mean, axes = _embed(space, sample.rows[sample.nodes], diffused(slopes, offset), width)
-    recipe = Recipe(slopes, offset, DEPTH, mean, axes)
+    recipe = Recipe(slopes, offset, depth, mean, axes)
     return View("both", embedding, space.take(embedding, sample.rows), reliability, recipe)
 
 

@@ -130,7 +130,7 @@ def _weighed(start: Block, votes: Block, points: Block, degree: Block, *, parame
     likelihoods = dispersion * start + _vote_weight(degree, dispersion) * votes
     if own is None:
         return likelihoods
-    return likelihoods + (1 - dispersion) * log_likelihoods(points, mixture=own)
+    return likelihoods + (1 - dispersion) * log_likelihoods(points[:, : own.slopes.shape[0]], mixture=own)
 
 
 def _squares(block: Block) -> Block:
