@@ -114,7 +114,16 @@ class CoarseSearch:
         sizes = np.bincount(labels[self.counted], minlength=len(model.order))
         recognition = self._shares(best, count)[1] if by_edges and self.reliability else 0.0
         return Coarse(
-            model, probabilities, labels, sizes, best.view.embedding, stability, source, recognition, scores, bool(has_structure)
+            model,
+            probabilities,
+            labels,
+            sizes,
+            best.view.embedding,
+            stability,
+            source,
+            recognition,
+            scores,
+            bool(has_structure),
         )
 
     def _propose(self, view: View, count: int, starts: int = STARTS) -> list[Candidate]:
@@ -181,8 +190,12 @@ class CoarseSearch:
         others = [candidate.labels[nodes] for candidate in pool]
         if best.view.source != "both" or not self._doubtful(best, others, model):
             return others
-        view = joint_view(self.space, self.sample, embedding_width(count), self.reliability, best.view.depth, self.seed)
-        return [candidate.labels[nodes] for candidate in self._better_half(self._propose(view, count, 6), count)]
+        view = joint_view(
+            self.space, self.sample, embedding_width(count), self.reliability, best.view.depth, self.seed
+        )
+        return [
+            candidate.labels[nodes] for candidate in self._better_half(self._propose(view, count, 6), count)
+        ]
 
 
 def _undivided(space: Workspace, sample: Sample, n_clusters: int) -> Candidate:

@@ -40,7 +40,9 @@ def cooled(model: Model, likelihoods: np.ndarray, labels: np.ndarray, others: li
     targets = (np.bincount(own, kept[informed], count) / np.maximum(sizes, 1) + kept[informed].mean()) / 2
 
     def confidence(heat: np.ndarray) -> np.ndarray:
-        return np.bincount(own, blocks.softmax(logs / heat[own, None]).max(axis=1), count) / np.maximum(sizes, 1)
+        return np.bincount(own, blocks.softmax(logs / heat[own, None]).max(axis=1), count) / np.maximum(
+            sizes, 1
+        )
 
     return model._replace(temperatures=temperatures(confidence, targets))
 

@@ -124,14 +124,20 @@ class Fitting:
             return False
         hierarchy, _, _, memberships = self._placed
         top, finest = (effective_count(np.bincount(hierarchy.levels[:, x], hierarchy.sizes)) for x in (0, -1))
-        if top > MOST_SEARCHED or (finest > MOST_SEARCHED and not len(found.likelihood.spread)):
+        if top > MOST_SEARCHED or (finest > MOST_SEARCHED and not self._attributes_can_judge):
             return True
         return bool(self.space.take_all(memberships)[self.linked, placing.N_OPTIONS].mean() > SURE)
 
     def _communities_are_better(self, coarse: Coarse) -> bool:
         if self.communities.support <= 0 or self.communities.n_apart:
             return False
-        return coarse.recognition < RECOGNISED or len(self._placed[0].counts) == 1
+        recognised = self._attributes_can_judge and coarse.recognition >= RECOGNISED
+        return not recognised or len(self._placed[0].counts) == 1
+
+    @property
+    def _attributes_can_judge(self) -> bool:
+        """With fewer coordinates than the clusters that are tried, a regression could only favour few."""
+        return self.seen.coordinates.shape[1] > MOST_SEARCHED and len(self.communities.likelihood.spread) > 0
 
     def _communities_are_real(self) -> bool:
         return self.communities.support > 0 or beats_rewiring(self.space, self.rng)

@@ -132,7 +132,11 @@ def posteriors(space: Workspace, model: Model, likelihoods: Tall) -> Tall:
 
 def _points(space: Workspace, mapping: AttributeMap | None) -> Tall:
     """The coordinates that a node's own vote is read from; any array will do where there is no such vote."""
-    return space.degree if mapping is None else space.map(coordinates, space.attributes, space.known, mapping=mapping)
+    return (
+        space.degree
+        if mapping is None
+        else space.map(coordinates, space.attributes, space.known, mapping=mapping)
+    )
 
 
 def _posterior(likelihoods: Block, *, prior: Block) -> Block:

@@ -5,9 +5,23 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from graphfill.clustering.mixture import Mixture, explained_variance, fit_gaussians, k_means, most_likely, nearest, refine
+from graphfill.clustering.mixture import (
+    Mixture,
+    explained_variance,
+    fit_gaussians,
+    k_means,
+    most_likely,
+    nearest,
+    refine,
+)
 from graphfill.clustering.sample import Sample
-from graphfill.clustering.score import best_merges, contingency, contingency_tables, explained_entropy, partition_score
+from graphfill.clustering.score import (
+    best_merges,
+    contingency,
+    contingency_tables,
+    explained_entropy,
+    partition_score,
+)
 from graphfill.clustering.views import View
 from graphfill.compute import Workspace, blocks
 
@@ -27,7 +41,9 @@ class Candidate(NamedTuple):
     labels: np.ndarray
 
 
-def propose(space: Workspace, sample: Sample, view: View, n_clusters: int, starts: int, seed: int) -> list[Candidate]:
+def propose(
+    space: Workspace, sample: Sample, view: View, n_clusters: int, starts: int, seed: int
+) -> list[Candidate]:
     """`starts` candidates from one view, less any that have fewer clusters than the others."""
     found = space.each(lambda number: _propose(sample, view, n_clusters, number, seed), range(starts))
     counts = [np.count_nonzero(np.bincount(candidate.labels)) for candidate in found]
@@ -51,7 +67,9 @@ def consensus(candidates: list[Candidate], sample: Sample, n_clusters: int) -> C
     for _ in range(2):
         votes = blocks.one_hot(medoid.labels, n_clusters) / 2
         for other in labels:
-            votes[rows, linear_sum_assignment(-contingency(other[nodes], voted[nodes], n_clusters))[1][other]] += 1
+            votes[
+                rows, linear_sum_assignment(-contingency(other[nodes], voted[nodes], n_clusters))[1][other]
+            ] += 1
         voted = votes.argmax(axis=1)
     points = medoid.view.points
     nodes = nodes[points[nodes].any(axis=1)]
@@ -59,7 +77,11 @@ def consensus(candidates: list[Candidate], sample: Sample, n_clusters: int) -> C
         return medoid
     mixture = fit_gaussians(points[nodes], blocks.one_hot(voted[nodes], n_clusters))
     voted = most_likely(points, mixture)
-    return medoid if len(np.unique(voted[nodes])) < n_clusters else medoid._replace(mixture=mixture, labels=voted)
+    return (
+        medoid
+        if len(np.unique(voted[nodes])) < n_clusters
+        else medoid._replace(mixture=mixture, labels=voted)
+    )
 
 
 def _propose(sample: Sample, view: View, n_clusters: int, number: int, seed: int) -> Candidate:

@@ -76,7 +76,12 @@ def edge_view(
 
 
 def joint_view(
-    space: Workspace, sample: Sample, width: int, reliability: float, depth: float = DEPTH, half: int | None = None
+    space: Workspace,
+    sample: Sample,
+    width: int,
+    reliability: float,
+    depth: float = DEPTH,
+    half: int | None = None,
 ) -> View:
     """Diffuse the attributes, keep of each node's own what predicts the result, and diffuse that.
 
