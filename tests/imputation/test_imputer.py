@@ -12,7 +12,8 @@ from sklearn.metrics import r2_score
 import graphfill as gf
 from graphfill import registry
 from graphfill.datasets import planted_graph
-from graphfill.imputation import ColumnMean, Imputer, own_cells
+from graphfill.imputation import ColumnMean, Imputer
+from graphfill.imputation.stages import factors
 from graphfill.masks import cell_mask, protocol_split
 from graphfill.metrics import ranking_scores
 
@@ -124,11 +125,11 @@ def test_new_nodes_are_filled_without_a_refit(people):
 def test_the_own_cells_solver_gives_the_gaussian_conditional_mean():
     rng = np.random.default_rng(0)
     surprises = (rng.normal(size=(200, 7)) @ rng.normal(size=(7, 7))).astype(np.float32)
-    model = own_cells.fit_factors(surprises, cell_mask((200, 7), 1), rng)
+    model, _ = factors.fit_factors(surprises, cell_mask((200, 7), 1), np.zeros(200, int), rng)
     covariance = model.loadings.T @ model.loadings + np.diag(1 / model.precision)
     rows, masks = rng.normal(size=(20, 7)).astype(np.float32), cell_mask((20, 7))
     for row, mask, found in zip(
-        rows, masks, own_cells.infer(rows, masks, model) @ model.loadings, strict=True
+        rows, masks, factors.infer(rows, masks, model) @ model.loadings, strict=True
     ):
         expected = covariance[~mask][:, mask] @ np.linalg.solve(covariance[mask][:, mask], row[mask])
         assert_allclose(found[~mask], expected, atol=5e-3)

@@ -9,7 +9,7 @@ import typer
 import graphfill
 from graphfill.cli.cluster import write_clusters
 from graphfill.cli.embed import write_embedding
-from graphfill.cli.impute import TopK, TrustFile, check_fill, write_fills
+from graphfill.cli.impute import Draws, MinConfidence, TopK, TrustFile, check_fill, controlled, write_fills
 from graphfill.cli.methods import configured
 from graphfill.cli.options import Device, Jobs, Output, Source
 from graphfill.cli.output import Destination, say
@@ -27,6 +27,8 @@ def predict(
     ],
     source: Source,
     output: Output = None,
+    min_confidence: MinConfidence = None,
+    draws: Draws = None,
     top_k: TopK = None,
     trust: TrustFile = None,
     saved_flags: Annotated[
@@ -37,6 +39,7 @@ def predict(
 ) -> None:
     """Apply a saved model to a graph that has grown. Writes what the fit's command would, with no refit."""
     model = configured(graphfill.load(model_file.expanduser()), device=device, jobs=jobs)
+    model = controlled(model, None, min_confidence, draws)
     method, inputs = method_of(model), [model_file, *source.paths]
     task = method and method.task
     if task != "impute" and (top_k is not None or trust is not None):
@@ -53,8 +56,8 @@ def predict(
     elif task == "embed":
         write_embedding(destination, graph, model.transform(graph))
     else:
-        check_fill(destination, graph, top_k)
-        write_fills(destination, figures, model, graph, top_k)
+        check_fill(destination, figures, graph, top_k, draws)
+        write_fills(destination, figures, model, graph, top_k, draws)
 
 
 def _saved_flags(source: Source, model: Any) -> dict[str, Any]:

@@ -1,9 +1,10 @@
 """What every imputation method offers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from sklearn.utils.validation import check_is_fitted
 
 from graphfill.compute import blocks
@@ -11,9 +12,11 @@ from graphfill.errors import InputError
 from graphfill.estimators.base import GraphEstimator
 from graphfill.estimators.output import FrameOutput
 from graphfill.graph import Graph
+from graphfill.graph.filling import filled_blocks, filled_table
 from graphfill.utils.memory import require_memory
 from graphfill.utils.parameters import check_count
 
+BLOCK_CELLS = 2**22
 TOP_K_REMEDY = (
     "Ask for each node's best columns with top_k(graph, k) (--top-k on the command line), "
     "or take the rows in turn from iter_rows(graph)."
@@ -47,7 +50,9 @@ class GraphImputer(FrameOutput, GraphEstimator):
         if not isinstance(graph, Graph):
             return graph.filled_table(self._matrix(graph) if graph.n_columns else None)
         require_dense_result(graph)
-        filled = self._matrix(graph) if graph.encoding is None else graph.filled_table(self._estimates(graph))
+        filled = (
+            self._matrix(graph) if graph.encoding is None else filled_table(graph, self._estimates(graph))
+        )
         return self._output(filled, graph)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
@@ -58,6 +63,11 @@ class GraphImputer(FrameOutput, GraphEstimator):
     def iter_rows(self, graph: Graph) -> Iterator[np.ndarray]:
         """The filled `graph.attributes` as dense blocks of rows, in node order, never all in memory."""
         return self._rows(self._conform(graph))
+
+    def iter_tables(self, graph: Graph) -> Iterator[pa.Table]:
+        """The filled node table as Arrow tables of consecutive rows. Known cells keep their text."""
+        graph = self._conform(graph)
+        return filled_blocks(graph, self._estimates(graph))
 
     def top_k(self, graph: Graph, k: int = 10) -> TopK:
         """The `k` highest values in each filled row, without holding the whole result.
@@ -73,17 +83,12 @@ class GraphImputer(FrameOutput, GraphEstimator):
             raise InputError("Top-K (--top-k) ranks columns of one kind, but this table's columns are mixed.")
         return self._top_k(graph, min(int(k), graph.n_columns))
 
-    def _estimates(self, graph: Graph) -> Iterator[np.ndarray]:
-        """An estimate of every cell of `graph.attributes`, as dense blocks of rows in node order."""
+    def _estimates(self, graph: Graph) -> Iterator[Any]:
+        """An estimate of every cell of `graph.attributes`, as dense or sparse blocks of rows in node order."""
         raise NotImplementedError
 
     def _rows(self, graph: Graph) -> Iterator[np.ndarray]:
-        start = 0
-        for estimate in self._estimates(graph):
-            rows = slice(start, start + len(estimate))
-            known = graph.known[rows][:, graph.groups]
-            yield np.where(known, blocks.dense(graph.attributes[rows]), estimate)
-            start = rows.stop
+        return with_known(graph, self._estimates(graph))
 
     def _matrix(self, graph: Graph) -> Any:
         filled = np.empty(graph.attributes.shape, graph.attributes.dtype)
@@ -99,6 +104,16 @@ class GraphImputer(FrameOutput, GraphEstimator):
             columns.append(blocks.top_k(rows, k))
             scores.append(np.take_along_axis(rows, columns[-1], axis=1))
         return TopK(np.concatenate(columns), np.concatenate(scores))
+
+
+def with_known(graph: Graph, estimates: Iterable[Any]) -> Iterator[np.ndarray]:
+    """Dense or sparse blocks of estimates as dense blocks of the attributes, with the known values in place."""
+    start, step = 0, max(1, BLOCK_CELLS // max(1, graph.n_columns))
+    for block in estimates:
+        for first in range(0, block.shape[0], step):
+            own = blocks.dense(block[first : first + step])
+            rows = slice(start, start := start + len(own))
+            yield np.where(graph.known[rows][:, graph.groups], blocks.dense(graph.attributes[rows]), own)
 
 
 def require_dense_result(graph: Graph) -> None:

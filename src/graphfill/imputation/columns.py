@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphfill.compute import Block, Workspace, blocks
+from graphfill.utils.records import saved_as
 
 STRIP_CELLS = 2**23
 NARROWEST_STRIP, WIDEST_STRIP = 32, 512
@@ -18,7 +19,14 @@ class Strip(NamedTuple):
     stop: int
     groups: np.ndarray
 
+    @classmethod
+    def of(cls, groups: np.ndarray, start: int, stop: int) -> "Strip":
+        """Given the mask `groups` of all columns."""
+        own = groups[start:stop]
+        return cls(start, start + len(own), own[:1] if (own == own[0]).all() else own)
 
+
+@saved_as("n_known", "mean", "low", "high")
 class Moments(NamedTuple):
     """Per column, over its known values. Binary columns are bounded by 0 and 1, non-negative ones by 0."""
 
@@ -35,9 +43,7 @@ def strip_width(n_nodes: int) -> int:
 
 def strips(groups: np.ndarray, width: int) -> Iterator[Strip]:
     """Cover the columns in order."""
-    for start in range(0, len(groups), width):
-        own = groups[start : start + width]
-        yield Strip(start, start + len(own), own[:1] if (own == own[0]).all() else own)
+    return (Strip.of(groups, start, start + width) for start in range(0, len(groups), width))
 
 
 def strip_values(attributes: Block, strip: Strip) -> Block:

@@ -1,6 +1,6 @@
 """The default imputer."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,28 +10,39 @@ from sklearn.utils.validation import check_is_fitted
 
 from graphfill.compute import Tall, Workspace
 from graphfill.errors import InputError
+from graphfill.estimators.imputer import GraphImputer, TopK
 from graphfill.graph import Graph
-from graphfill.imputation import model, saving, trust, verdicts
+from graphfill.imputation.check import verdicts
 from graphfill.imputation.columns import Moments, Strip, column_moments
-from graphfill.imputation.filler import Filler
-from graphfill.imputation.layout import Scaling
-from graphfill.imputation.stripwise import StripwiseImputer
-from graphfill.utils.memory import require_memory
+from graphfill.imputation.fills import Fills, require_trust_memory
+from graphfill.imputation.fitting import Fit
+from graphfill.imputation.model import Submodel, scopes
+from graphfill.imputation.prediction import Piece, Prediction
+from graphfill.imputation.slots import Reader
+from graphfill.imputation.stages.rules import find_rules
+from graphfill.imputation.stripwise import Spool, StripwiseImputer
+from graphfill.utils.parameters import check_number
+from graphfill.utils.records import from_plain, to_plain
 
-TRUST_CELL_BYTES = 36
+MOST_LISTED_RULES = 20
 
 
 class Imputer(StripwiseImputer):
     """Fill a graph's missing attributes, and say how far each column and each cell can be trusted.
 
-    A gap gets several estimates: the averages of its column along walks of 1, 2, 4, ... steps, a regression
-    on the node's surroundings, and what the node's other cells suggest. Their blend is tuned on held-out
-    known values and checked on others. A column on which it does not beat the mean gets the mean.
+    A gap gets linear estimates from random walks, from the node's surroundings and from its other cells.
+    Ridge regression and boosted trees improve on their blend, from the structure, each relation, the node's
+    words and its particular neighbours. Each stage is kept only where held-out known values show a gain.
 
     Parameters
     ----------
+    columns : str or list of str, optional
+        Fill these columns only. The others still inform, and their gaps stay blank.
+    min_confidence : float from 0 to 1, optional
+        Leave a category, flag or list blank if its fill is less likely than this to be right.
+        It can be changed after the fit.
     random_state : int, RandomState or None, default 0
-        Decides which values are held out.
+        Decides which values are held out, and the draws.
     n_jobs : int, optional
         Threads; by default one per processor. The result does not depend on it.
     device : "cpu", "cuda" or "cuda:N", default "cpu"
@@ -42,14 +53,21 @@ class Imputer(StripwiseImputer):
     ----------
     verdicts_ : DataFrame with a row per column, or per wide block of columns
         `kind`; the `metric`, its held-out `score`, and the `baseline` that the mean or mode scores; the
-        `coverage` of the 90% intervals; the number of nodes `held_out`; a `note` in plain words; and the
-        `verdict`: good, fair, weak, none (gaps get the mean) or unchecked (too few known values).
+        `coverage` of the 90% intervals; the number of nodes `held_out`; the `verdict`: good, fair, weak, none
+        (gaps get a typical value) or unchecked (too few known values); and in words a `note`, a number's
+        `typical_error`, and what `helped`.
+    importances_ : DataFrame
+        Per `column`: each `source` of evidence, and its `share` in the estimates.
+    thresholds_ : DataFrame
+        Per category or flag `column`: for each `min_confidence`, the `share_filled` and those fills' `accuracy`.
     calibration_ : DataFrame
         Per `column`: a `stated` probability or coverage, the share `observed` in the check, and the `count`.
     held_out_ : DataFrame
         Up to 300 checked cells per `column`, half of them ones if it is binary:
         `predicted`, `actual`, and `probability` or `low` and `high`.
         It holds the user's own values, so it is not saved: a loaded model's is empty.
+    rules_ : list of str
+        The rules that every known row obeys, and so every filled row.
 
     Examples
     --------
@@ -62,61 +80,204 @@ class Imputer(StripwiseImputer):
     True
     """
 
-    def trust(self, graph: Graph) -> pd.DataFrame:
+    def __init__(
+        self,
+        *,
+        columns: str | Sequence[Any] | None = None,
+        min_confidence: float | None = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+        device: str = "cpu",
+        client: Any = None,
+    ) -> None:
+        super().__init__(random_state=random_state, n_jobs=n_jobs, device=device, client=client)
+        self.columns = columns
+        self.min_confidence = min_confidence
+
+    def fit(self, graph: Any, y: Any = None) -> "Imputer":
+        """Learn from a `Graph`, or a NetworkX, igraph or PyG graph. `y` is ignored."""
+        super().fit(graph := self._as_graph(graph))
+        if self.encoding_ is not None:
+            filled = self._filled_names()
+            self.encoding_ = self.encoding_.with_rules(
+                x for x in find_rules(graph) if filled & set(x.columns)
+            )
+        return self
+
+    @property
+    def rules_(self) -> list[str]:
+        check_is_fitted(self, "verdicts_")
+        return [] if self.encoding_ is None else [str(rule) for rule in self.encoding_.rules]
+
+    def fill(self, graph: Any) -> Fills:
+        """Predict once, for those who want several of the result, the figures per cell and the draws."""
+        return self._fills(self._in_memory(graph), spreads=True)
+
+    def trust(self, graph: Any) -> pd.DataFrame | dict[str, pd.DataFrame]:
         """Which cells `transform` fills, and how sure each fill is. A row per node, indexed by id.
 
         Each column NAME has `NAME_filled`. A number or date adds `NAME_low` and `NAME_high`, a 90% interval.
         The other kinds add `NAME_probability`: that the category is right, that the binary attribute is 1,
-        or that a list's item is right, on average. These figures are NaN where the cell is known.
+        or that a list's item is right, on average. These figures are NaN where the cell is not filled.
+        With a table per node type, the result is a dict of frames.
         """
-        graph = self._conform(graph)
-        if not isinstance(graph, Graph):
-            raise InputError("Figures per cell need a graph in one machine's memory, not a partitioned one.")
-        remedy = "For binary attributes, the scores of top_k (--top-k) are the same probabilities."
-        width = graph.n_columns if graph.encoding is None else len(graph.encoding.fields)
-        job = f"A table of figures for {graph.n_nodes:,} rows and {width:,} columns"
-        require_memory(float(TRUST_CELL_BYTES) * graph.n_nodes * width, job, remedy)
-        if not self._model.targets:
-            return pd.DataFrame(index=graph.ids)
-        with self._place(graph) as space:
-            return trust.cell_figures(space, graph, self._model)
+        require_trust_memory(graph := self._in_memory(graph))
+        return self.fill(graph).trust()
+
+    def draws(self, graph: Any, n_draws: int = 5) -> list[Any]:
+        """Results like `transform`'s whose fills are drawn at random from the predictions: multiple imputation.
+
+        Compute a statistic on each, and pool them by Rubin's rules.
+        """
+        graph = self._in_memory(graph)
+        return [self._output(x, graph) for x in self.fill(graph).draws(n_draws)]
 
     def summary(self) -> str:
-        """The verdicts in words."""
-        check_is_fitted(self, "verdicts_")
-        return verdicts.describe(self.verdicts_)
+        """The verdicts and the rules in words."""
+        rules = [f"  {rule}" for rule in self.rules_]
+        if rest := rules[MOST_LISTED_RULES:]:
+            rules[MOST_LISTED_RULES:] = [f"  ... and {len(rest)} more"]
+        heading = ["Every known row obeys these rules, so the filled rows do too:"] * bool(rules)
+        return "\n".join([verdicts.describe(self.verdicts_), *heading, *rules])
 
     def _fit(self, graph: Graph) -> None:
-        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
-        judgements: list[verdicts.Judgement] = []
-        self._model = model.Model(Scaling(*np.zeros((3, 0))), np.zeros(0), [], [], None)
+        self._checked_confidence()
+        wanted = self._wanted(graph)
+        self._seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        rng, submodels, findings = np.random.default_rng(self._seed), [], []
         with self._place(graph) as space:
             self._moments = column_moments(space, graph.groups)
-            if graph.n_columns:
-                self._model, judgements = model.fit(space, graph, self._moments, rng)
-        self._keep_check([x.verdict for x in judgements], [row for x in judgements for row in x.calibration])
-        self.held_out_ = trust.held_out_cells(graph, self._model.targets, judgements)
+            for scope, own in scopes(space, graph, wanted):
+                submodel, found = Fit(space, graph, self._moments, scope, own, rng).result()
+                submodels.append(submodel)
+                findings += zip((x.attributes[0] for x in submodel.targets), found, strict=True)
+        self._submodels: list[Submodel] = submodels
+        self._keep(verdicts.tables([x for _, x in sorted(findings, key=lambda x: x[0])]))
 
-    def _keep_check(self, verdict_rows: list[dict[str, Any]], calibration_rows: list[dict[str, Any]]) -> None:
-        figures = dict.fromkeys(["score", "baseline", "coverage"], float)
-        frame = pd.DataFrame(verdict_rows, columns=verdicts.VERDICT_COLUMNS)
-        self.verdicts_ = frame.astype(figures).set_index("column")
-        self.calibration_ = pd.DataFrame(calibration_rows, columns=verdicts.CALIBRATION_COLUMNS)
+    def _keep(self, tables: dict[str, list[dict[str, Any]]]) -> None:
+        frames = {name: pd.DataFrame(tables.get(name, []), columns=x) for name, x in verdicts.COLUMNS.items()}
+        self.verdicts_ = (
+            frames["verdicts"]
+            .astype(dict.fromkeys(["score", "baseline", "coverage"], float))
+            .set_index("column")
+        )
+        self.calibration_, self.importances_ = frames["calibration"], frames["importances"]
+        self.thresholds_, self.held_out_ = (
+            frames["thresholds"].astype({"accuracy": float}),
+            frames["held_out"],
+        )
+
+    def _wanted(self, graph: Graph) -> np.ndarray:
+        """Which attributes to fill."""
+        wanted = np.full(graph.n_columns, graph.encoding is None and self.columns is None)
+        names = [self.columns] if isinstance(self.columns, str | int) else self.columns
+        if names is not None and not len(names):
+            raise InputError("`columns` is empty. Name the columns to fill, or pass None for all.")
+        if graph.encoding is None:
+            known = [str(name) for name in graph.column_names] if names is not None else []
+            for name in map(str, names if names is not None else ()):
+                if name not in known:
+                    raise InputError(f"The attributes have no column {name!r} (--only).")
+                wanted[known.index(name)] = True
+            return wanted
+        named = (
+            None if names is None else [x for name in names for x in graph.find_fields(str(name), "--only")]
+        )
+        for field in graph.encoding.fields if named is None else named:
+            if not field.filled and named is not None:
+                reason = "no value of it is known" if field.empty else "text is never invented"
+                raise InputError(f"Column {field.name!r} (--only) cannot be filled: {reason}. See --kind.")
+            wanted[field.columns] = field.filled
+        return wanted
+
+    def _targeted(self) -> np.ndarray:
+        """Which attributes the fitted model fills."""
+        found = np.zeros(len(self._moments.mean), bool)
+        for target in (x for submodel in self._submodels for x in submodel.targets):
+            found[target.attributes] = True
+        return found
+
+    def _filled_names(self) -> set[str]:
+        targeted = self._targeted()
+        return {x.name for x in self.encoding_.fields if targeted[x.start]} if self.encoding_ else set()
+
+    def _checked_confidence(self) -> float | None:
+        value = self.min_confidence
+        return None if value is None else check_number("min_confidence (--min-confidence)", value, most=1)
+
+    def _in_memory(self, graph: Any) -> Graph:
+        if not isinstance(graph := self._conform(graph), Graph):
+            raise InputError(
+                "Figures per cell and draws need a graph in one machine's memory, not a partitioned one."
+            )
+        return graph
+
+    def _pieces(self, space: Workspace, graph: Graph, spreads: bool) -> Iterator[Piece]:
+        for submodel in self._submodels:
+            yield from Prediction(space, graph, submodel, self._moments).pieces(spreads)
+
+    def _reader(self, pieces: Sequence[tuple[str, np.ndarray]]) -> Reader:
+        blank, lists = ~self._targeted(), set()
+        for field in self.encoding_.fields if self.encoding_ is not None else ():
+            # One NaN leaves a cell blank, so a column with many levels stays sparse.
+            blank[field.start + field.filled : field.columns.stop] = False
+            lists |= {field.start} if field.kind == "list" else set()
+        return Reader(
+            self._submodels, pieces, self._moments, lists, np.flatnonzero(blank), self._checked_confidence()
+        )
+
+    def _fills(self, graph: Graph, spreads: bool) -> Fills:
+        places, spool = [], Spool(graph.n_nodes)
+        with self._place(graph) as space:
+            for piece in self._pieces(space, graph, spreads):
+                places.append(piece[:2])
+                spool.add(space, piece.values)
+        return Fills(graph, self._reader(places), spool, self._submodels, self._seed)
+
+    def _estimates(self, graph: Graph) -> Iterator[Any]:
+        return self._fills(graph, spreads=False).estimates()
+
+    def _rows(self, graph: Graph) -> Iterator[np.ndarray]:
+        return GraphImputer._rows(self, graph)
+
+    def _is_in_strips(self) -> bool:
+        """Whether the pieces are consecutive strips of all attributes, and need no reading."""
+        if len(self._submodels) != 1 or self.min_confidence or not self._targeted().all():
+            return False
+        return self._submodels[0].projection is None and (self.encoding_ is None or self.encoding_.is_wide)
 
     def _strips(self, space: Workspace, graph: Graph) -> Iterator[tuple[Strip, Tall]]:
-        return Filler(space, graph.groups, self._model).estimates() if graph.n_columns else iter(())
+        for _, attributes, values in self._pieces(space, graph, spreads=False):
+            yield Strip.of(graph.groups, int(attributes[0]), int(attributes[-1]) + 1), values
+
+    def _matrix(self, graph: Graph) -> Any:
+        if self._is_in_strips():
+            return super()._matrix(graph)
+        if isinstance(graph, Graph):
+            return GraphImputer._matrix(self, graph)
+        with self._place(graph) as space:
+            pieces = list(self._pieces(space, graph, spreads=False))
+            reader, arrays = (
+                self._reader([x[:2] for x in pieces]),
+                [x.values for x in pieces] or [space.degree],
+            )
+            return space.result(space.map_on_host(lambda *own: reader.estimates(np.hstack(own)), *arrays))
+
+    def _top_k(self, graph: Graph, k: int) -> TopK:
+        return super()._top_k(graph, k) if self._is_in_strips() else GraphImputer._top_k(self, graph, k)
 
     def _state(self) -> dict[str, Any]:
-        rows = self.verdicts_.reset_index().astype(object)
+        frames = self.verdicts_.reset_index(), self.calibration_, self.thresholds_, self.importances_
+        rows = (x.astype(object).where(x.notna(), None).to_dict("records") for x in frames)
+        tables = dict(zip(verdicts.COLUMNS, rows, strict=False))
         return {
-            "moments": saving.plain(self._moments),
-            "model": saving.plain(self._model),
-            "verdicts": rows.where(rows.notna(), None).to_dict("records"),
-            "calibration": self.calibration_.to_dict("records"),
+            "moments": to_plain(self._moments),
+            "submodels": to_plain(self._submodels),
+            "seed": self._seed,
+            **tables,
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self._moments = saving.rebuilt(Moments, state["moments"])
-        self._model = saving.rebuilt(model.Model, state["model"])
-        self._keep_check(state["verdicts"], state["calibration"])
-        self.held_out_ = pd.DataFrame(columns=verdicts.HELD_OUT_COLUMNS)
+        self._moments, self._seed = from_plain(Moments, state["moments"]), int(state["seed"])
+        self._submodels = from_plain(list[Submodel], state["submodels"])
+        self._keep(state)

@@ -1,76 +1,108 @@
-"""A fitted model, and how it is fitted."""
+"""A fitted model: a submodel for each set of columns that belong to the same nodes and may use the same edges."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
-from graphfill.compute import Workspace
-from graphfill.imputation import context, examples, layout, own_cells, verdicts
-from graphfill.imputation.columns import Moments
-from graphfill.imputation.holdout import HoldOut, degree_weights, hold_out
+from graphfill.compute import Block, Tall, Workspace, blocks
+from graphfill.graph.protocol import GraphLike
+from graphfill.imputation.features import View
 from graphfill.imputation.layout import Scaling, Target
-from graphfill.imputation.tuning import Problem, Rule, Tuner
-from graphfill.utils.progress import progress
+from graphfill.imputation.linear import Linear
+from graphfill.imputation.paths import Paths
+from graphfill.imputation.projection import Projection
+from graphfill.imputation.targets import TargetModel
+from graphfill.utils.records import saved_as
 
 
-class Estimators(NamedTuple):
-    """The sources of a cell's estimates."""
+@saved_as("node_types", "excluded")
+class Scope(NamedTuple):
+    """The types of node to fill, or none for all; and the relations that their gaps lack."""
 
-    view: examples.View
-    regression: context.Regression
-    factors: own_cells.Factors | None
+    node_types: list[str]
+    excluded: list[str]
+
+    def edges(self, space: Workspace, graph: GraphLike) -> Workspace:
+        """`space` without the excluded relations."""
+        kept = {name: 1.0 for name in graph.relation_names if name not in self.excluded}
+        return space if len(kept) == len(graph.relation_names) else space.weighted_sum(kept)
+
+    def types(self, graph: GraphLike) -> np.ndarray:
+        """Of shape (n_types + 1,): which types these are. The last place stands for auxiliary nodes."""
+        return np.array([not self.node_types or x in self.node_types for x in graph.type_names] + [False])
+
+    def applies(self, space: Workspace, graph: GraphLike) -> Tall:
+        """Of shape (n_nodes, 1): one for the nodes to fill."""
+        return space.map(_applies, space.node_type, types=self.types(graph).astype(np.float32))
 
 
-class Model(NamedTuple):
-    """Without `estimators`, every gap gets its column's mean."""
+@saved_as("paths", "cells", "words", "n_examples")
+class Sources(NamedTuple):
+    """What the stacks read: the modelled columns that are a row's `cells`, and the attributes that are `words`."""
 
+    paths: Paths
+    cells: np.ndarray
+    words: np.ndarray
+    n_examples: int
+
+
+@saved_as("scope", "projection", "scaling", "floor", "targets", "models", "view", "linear", "sources")
+class Submodel(NamedTuple):
+    """`models` has one for each of the `targets`. The last three are None unless one of those needs them."""
+
+    scope: Scope
+    projection: Projection | None
     scaling: Scaling
     floor: np.ndarray
     targets: list[Target]
-    rules: list[Rule]
-    estimators: Estimators | None
+    models: list[TargetModel]
+    view: View | None = None
+    linear: Linear | None = None
+    sources: Sources | None = None
 
 
-def fit(
-    space: Workspace, graph: Any, moments: Moments, rng: np.random.Generator
-) -> tuple[Model, list[verdicts.Judgement]]:
-    """Hold out known values, see what the walks make of them, tune the blend, and check it."""
-    groups = graph.groups
-    holdout = hold_out(
-        space, moments.n_known[np.unique(groups, return_index=True)[1]], layout.most_checked(graph), rng
+def scopes(space: Workspace, graph: GraphLike, wanted: np.ndarray) -> list[tuple[Scope, np.ndarray]]:
+    """Part the attributes that are `wanted`, of shape (n_columns,), by their scope.
+
+    A relation that was made from a column, as from a foreign key, is missing wherever that column is. It
+    would give that column away, and it cannot help a column whose gaps mostly lack it.
+    """
+    if graph.encoding is None:
+        return [(Scope([], []), wanted)] if wanted.any() else []
+    keys = [field for field in graph.encoding.fields if field.relation]
+    found: dict[tuple[tuple[str, ...], ...], np.ndarray] = {}
+    lacking: dict[tuple[str, ...], np.ndarray] = {}
+    for field in (x for x in graph.encoding.fields if wanted[x.start]):
+        types, excluded = tuple(field.node_types), {field.relation} - {None}
+        if own := [x for x in keys if not x.node_types or not types or set(types) & set(x.node_types)]:
+            if types not in lacking:
+                applies, groups = (
+                    Scope(list(types), []).applies(space, graph),
+                    graph.groups[[x.start for x in own]],
+                )
+                lacking[types] = space.total(_lacking, space.known, applies, groups=groups)
+            gaps, *both = lacking[types][:, graph.groups[field.start]]
+            excluded |= {key.relation for key, count in zip(own, both, strict=True) if count > gaps / 2}
+        scope = types, tuple(sorted(map(str, excluded)))
+        found.setdefault(scope, np.zeros(len(wanted), bool))[field.columns] = True
+    return [(Scope(*map(list, scope)), own) for scope, own in found.items()]
+
+
+def sparse_columns(attributes: Any, *, columns: np.ndarray | Sequence[int]) -> sparse.csr_array:
+    """Some columns of a dense or sparse block, as a CSR array."""
+    return sparse.csr_array(attributes[:, columns], dtype=np.float32)
+
+
+def _applies(node_type: Block, *, types: Block) -> Block:
+    xp = blocks.namespace(node_type)
+    return xp.take(types, xp.astype(xp.clip(node_type, 0, types.shape[0] - 1), xp.int64))[:, None]
+
+
+def _lacking(known: Block, applies: Block, *, groups: Block) -> Block:
+    """For each group, its gaps, and then those of them that each of `groups` has too."""
+    gaps = 1 - blocks.floats(known)
+    return blocks.cross(
+        blocks.side_by_side(applies, applies * blocks.namespace(known).take(gaps, groups, axis=1)), gaps
     )
-    attributes = space.take(space.attributes, holdout.examples.rows)
-    targets, scaling = layout.lay_out(graph, moments, attributes, holdout.examples.known)
-    floor = layout.floors(attributes, holdout.examples.known, groups, moments)
-    n_examples, estimators = len(holdout.examples.rows), None
-    if n_examples < verdicts.FEWEST_VALUES or not targets:
-        judgements = [verdicts.unchecked(x, int(moments.n_known[x.columns].max())) for x in targets]
-    else:
-        checked = [layout.checked_columns(target, scaling, n_examples, rng) for target in targets]
-        problem = Problem(groups, layout.user_columns(graph), scaling, targets, checked)
-        estimators, judgements = _tune_and_check(space, problem, holdout, attributes, rng)
-    rules = [x.rule for x in judgements]
-    used = any(rule.weights.any() for rule in rules)
-    return Model(scaling, floor, targets, rules, estimators if used else None), judgements
-
-
-def _tune_and_check(
-    space: Workspace, problem: Problem, holdout: HoldOut, attributes: Any, rng: np.random.Generator
-) -> tuple[Estimators, list[verdicts.Judgement]]:
-    groups, _, scaling, targets, checked = problem
-    balanced = targets[0].kind == "binary" and len(targets[0].columns) == len(groups) >= layout.BLOCK_FROM
-    with progress("Tuning", 4) as advance:
-        view = examples.choose_view(space, holdout, attributes, groups, scaling, balanced)
-        advance()
-        columns = np.concatenate([x.columns for x in checked])
-        seen = examples.gather(space, holdout, attributes, groups, scaling, view, columns)
-        advance()
-        tuner = Tuner(problem, seen, holdout, view, rng)
-        regression, factors, rules = tuner.tune()
-        advance()
-        judgements = []
-        for target, own, rule, parts in zip(targets, checked, rules, tuner.check(space), strict=True):
-            weights = degree_weights(holdout, np.unique(groups[own.columns]))
-            judgements.append(verdicts.judge(rule, verdicts.Check(target, own, scaling, parts, weights)))
-        advance()
-    return Estimators(view, regression, factors), judgements

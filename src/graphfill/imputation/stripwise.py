@@ -1,5 +1,7 @@
 """Turn estimates that arrive as strips of columns into a matrix, into rows, or into each node's top K."""
 
+import os
+import weakref
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from tempfile import SpooledTemporaryFile
@@ -76,34 +78,37 @@ class StripwiseImputer(GraphImputer):
         return self._estimates(graph)
 
     def _estimates(self, graph: Graph) -> Iterator[np.ndarray]:
+        spool = Spool(graph.n_nodes)
         with self._place(graph) as space:
-            rows = as_rows(space, (part for _, part in self._filled(space, graph)))
-        return rows
+            for _, part in self._filled(space, graph):
+                spool.add(space, part)
+        return iter(spool)
 
 
-def as_rows(space: Workspace, parts: Iterator[Tall]) -> Iterator[np.ndarray]:
-    """Compute the strips now, and give them back as blocks of rows. Large ones wait in a temporary file."""
-    spool = SpooledTemporaryFile(SPOOL_BYTES)  # noqa: SIM115 (the reader below closes it)
-    layout, n_rows = [], space.n_nodes
-    for part in parts:
-        offset = spool.tell()
-        for block in space.stream(lambda x: x, part):
-            spool.write(block.tobytes())
-        layout.append((offset, block.shape[1], block.dtype))
-    step = max(1, ROW_BLOCK_CELLS // max(1, sum(width for _, width, _ in layout)))
+class Spool:
+    """Takes strips of columns, and gives them back as blocks of rows. Large ones wait in a temporary file."""
 
-    def read() -> Iterator[np.ndarray]:
-        with spool:
-            for start in range(0, n_rows, step):
-                count = min(step, n_rows - start)
-                pieces = [np.empty((count, 0), np.float32)]
-                for offset, width, dtype in layout:
-                    spool.seek(offset + start * width * dtype.itemsize)
-                    data = spool.read(count * width * dtype.itemsize)
-                    pieces.append(np.frombuffer(data, dtype).reshape(count, width))
-                yield np.hstack(pieces)
+    def __init__(self, n_rows: int) -> None:
+        self._file = SpooledTemporaryFile(SPOOL_BYTES)  # noqa: SIM115 (it is closed with this object)
+        weakref.finalize(self, self._file.close)
+        self._n_rows, self._strips = n_rows, list[tuple[int, int, np.dtype]]()
 
-    return read()
+    def add(self, space: Workspace, strip: Tall) -> None:
+        offset = self._file.seek(0, os.SEEK_END)
+        for block in space.stream(lambda x: x, strip):
+            self._file.write(block.tobytes())
+        self._strips.append((offset, block.shape[1], block.dtype))
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        step = max(1, ROW_BLOCK_CELLS // max(1, sum(width for _, width, _ in self._strips)))
+        for start in range(0, self._n_rows, step):
+            count = min(step, self._n_rows - start)
+            pieces = [np.empty((count, 0), np.float32)]
+            for offset, width, dtype in self._strips:
+                self._file.seek(offset + start * width * dtype.itemsize)
+                data = self._file.read(count * width * dtype.itemsize)
+                pieces.append(np.frombuffer(data, dtype).reshape(count, width))
+            yield np.hstack(pieces)
 
 
 def _fill(

@@ -10,7 +10,7 @@ from graphfill.evaluation import holdout_scores as scoring
 from graphfill.evaluation.holdout import gap_shape, hide_known
 from graphfill.graph import Graph
 from graphfill.imputation import ColumnMean, Imputer
-from graphfill.imputation.verdicts import FAIR_FROM, FEWEST_VALUES, GOOD_FROM, NOTES, SHOWN_CELLS
+from graphfill.imputation.check.verdicts import FAIR_FROM, FEWEST_VALUES, GOOD_FROM, NOTES, SHOWN_CELLS
 from graphfill.report.wording import clip
 
 CHECKED_SHARE = 0.2

@@ -9,7 +9,7 @@ from graphfill.clustering import Clusterer
 from graphfill.clustering.agreement import STABLE_FROM, stability_grade
 from graphfill.clustering.summary import verdict
 from graphfill.graph import Graph
-from graphfill.imputation.calibration import COVERAGE
+from graphfill.imputation.check.calibration import COVERAGE
 from graphfill.report.methods import is_neural
 from graphfill.report.wording import counted, listed, percent
 

@@ -10,7 +10,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from graphfill.errors import InputError
-from graphfill.imputation.calibration import COVERAGE
+from graphfill.imputation.check.calibration import COVERAGE
 from graphfill.report.content import Content
 from graphfill.report.points import PALETTE, colour
 from graphfill.report.wording import clip

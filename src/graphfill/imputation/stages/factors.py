@@ -1,7 +1,7 @@
-"""Predict a node's gaps from its other cells.
+"""Predict a node's gaps from its other cells, by factor analysis.
 
-A known cell's *surprise* is how far it lies from what the node's surroundings suggest. Surprises are
-modelled as jointly Gaussian, so those of the known cells give the expected surprise of each gap.
+A known cell's residual is how far it lies from the regression on the node's surroundings. Residuals are
+modelled as jointly Gaussian, so those of the known cells give the expected residual of each gap.
 """
 
 from typing import NamedTuple
@@ -10,31 +10,34 @@ import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
 from graphfill.compute import Block, blocks
-from graphfill.imputation.columns import strip_mask
-from graphfill.imputation.layout import Part, standardised
+from graphfill.utils.records import saved_as
 
 MOST_FACTORS = 64
 SOLVER_STEPS = 12
-FIT_WORK = 2_000_000
+FIT_WORK = 1_000_000
 """Cells to draw over all rounds of the fit."""
 
 
+@saved_as("loadings", "precision")
 class Factors(NamedTuple):
-    """Surprises are ``factors @ loadings`` plus independent noise, whose inverse variance is `precision`."""
+    """Residuals are ``factors @ loadings`` plus independent noise, whose inverse variance is `precision`."""
 
     loadings: np.ndarray
     precision: np.ndarray
 
 
-def infer(surprises: Block, mask: Block, model: Factors) -> Block:
-    """Each row's expected factors given its known cells, by conjugate gradients on all rows at once."""
-    xp = blocks.namespace(surprises)
+def infer(residuals: Block, mask: Block, model: Factors) -> Block:
+    """Each row's expected factors given its known cells, by conjugate gradients on all rows at once.
+
+    `residuals` has the shape (n_rows, n_columns), `mask` broadcasts to it, and the result is (n_rows, rank).
+    """
+    xp = blocks.namespace(residuals)
     weights, transposed = blocks.floats(mask) * model.precision, xp.matrix_transpose(model.loadings)
     diagonal = 1 + blocks.times(model.precision[None, :], transposed**2)
-    residual = blocks.times(surprises * weights, transposed)
+    residual = blocks.times(residuals * weights, transposed)
     factors, direction = xp.zeros_like(residual), residual / diagonal
     size = _dot(residual, direction)
-    for _ in range(min(SOLVER_STEPS, surprises.shape[1] + 1)):
+    for _ in range(min(SOLVER_STEPS, residuals.shape[1] + 1)):
         image = direction + blocks.times(blocks.times(direction, model.loadings) * weights, transposed)
         length = size / (_dot(direction, image) + 1e-20)
         factors, residual = factors + length * direction, residual - length * image
@@ -43,25 +46,26 @@ def infer(surprises: Block, mask: Block, model: Factors) -> Block:
     return factors
 
 
-def node_factors(
-    attributes: Block, known: Block, code: Block, *, whole: Part, decoder: Block, model: Factors
-) -> Block:
-    """`infer` for a block of nodes, from their attributes and the code of their surroundings."""
-    surprises = standardised(attributes, known, part=whole) - blocks.times(code, decoder)
-    return infer(surprises, strip_mask(known, whole.strip), model)
+def fit_factors(
+    residuals: np.ndarray, mask: np.ndarray, parts: np.ndarray, rng: np.random.Generator
+) -> tuple[Factors, dict[int, Factors]]:
+    """The model of all rows, and for each of the `parts` (n_rows,) that of the other rows.
 
-
-def fit_factors(surprises: np.ndarray, mask: np.ndarray, rng: np.random.Generator) -> Factors:
-    """Stochastic expectation-maximisation: draw the gaps from the fitted Gaussian, and fit again."""
-    model = _components(np.where(mask, surprises, 0))
-    for _ in range(0 if mask.all() else int(np.clip(FIT_WORK // surprises.size, 1, 20))):
+    Stochastic expectation-maximisation: draw the gaps from the fitted Gaussian, and fit again.
+    `residuals` and `mask` have the shape (n_rows, n_columns).
+    """
+    model = _components(completed := np.where(mask, residuals, 0))
+    # A column that no row has stays zero.
+    mask = mask | ~mask.any(axis=0)
+    for _ in range(0 if mask.all() else int(np.clip(FIT_WORK // residuals.size, 3, 20))):
         # Through the symmetric root, a draw does not depend on the factors' signs, which rounding can flip.
         _, sizes, directions = np.linalg.svd(model.loadings, full_matrices=False)
         drawn = rng.standard_normal(mask.shape, np.float32) @ directions.T * sizes @ directions
         drawn += rng.standard_normal(mask.shape, np.float32) / np.sqrt(model.precision)
-        drawn += infer(surprises - drawn, mask, model) @ model.loadings
-        model = _components(np.where(mask, surprises, drawn))
-    return model
+        drawn += infer(completed - drawn, mask, model) @ model.loadings
+        model = _components(completed := np.where(mask, completed, drawn))
+    numbers = np.unique(parts).tolist()
+    return model, {x: _components(completed[parts != x]) if len(numbers) > 1 else model for x in numbers}
 
 
 def _components(rows: np.ndarray) -> Factors:

@@ -1,0 +1,1 @@
+"""Which known values are held out, and what they show: probabilities, intervals and verdicts."""

@@ -1,0 +1,325 @@
+"""The one feature builder: what the graph says of some nodes, be they held-out examples or gaps to fill."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from graphfill.compute import Block, Tall, Workspace, blocks
+from graphfill.imputation.columns import strip_mask
+from graphfill.imputation.layout import Layout, Part, part_mask, standardised
+from graphfill.imputation.nodes import Nodes, kept_rows
+from graphfill.imputation.paths import Paths, Step, step_spaces
+from graphfill.imputation.stages import components, walks
+from graphfill.imputation.stages.components import Components
+from graphfill.utils.records import saved_as
+
+NEIGHBOURS, DEGREE, CYCLES = "neighbours", "degree", "short cycles"
+DEGREE_FEATURE = 6
+"""The place of the log degree in the context."""
+MOST_VOTE_LEVEL, DENSE_LEVELS = 3, 96
+MOST_MIDDLE_DEGREE = 16
+"""Short cycles are counted through nodes of up to this degree, so that the work stays linear in the edges."""
+LEAST_VOTE = 1 / 48
+"""A level with less of a node's votes is dropped, which bounds the entries of each row."""
+
+
+@saved_as("components", "n_levels", "levels", "log_degree")
+class View(NamedTuple):
+    """How far walks go, and at which `levels` their averages of the components describe the surroundings."""
+
+    components: Components
+    n_levels: int
+    levels: list[int]
+    log_degree: float
+
+
+class Reach(NamedTuple):
+    """One level of the walks from a mask. Arrays have a column per column of the mask.
+
+    `before` and `after`, from 0 to 1, say how far the shorter walks, and these too, fail to find a value.
+    """
+
+    divisor: Any
+    before: Any
+    after: Any
+
+
+class Labelled(NamedTuple):
+    """Features of shape (n_rows, n_features), NaN where unknown, and the source of each in the user's words."""
+
+    values: Any
+    sources: list[str]
+
+
+class Features:
+    """Builds features for `nodes`, whose workspace holds the modelled columns of `layout`."""
+
+    def __init__(self, nodes: Nodes, layout: Layout, view: View) -> None:
+        self.nodes, self.layout, self.view, self._space = nodes, layout, view, nodes.space
+        self._walks, self._along = walks.Walks(nodes.space), step_spaces(nodes.space)
+        self._reached: dict[int, list[Reach]] = {}
+
+    @cached_property
+    def share(self) -> Tall:
+        """The share of each row of the whole graph that is known."""
+        shares = self.layout.group_shares
+        return self._space.map(lambda x, shares: blocks.floats(x) @ shares, self._space.known, shares=shares)
+
+    def component_sums(self) -> list[Any]:
+        """For each of the view's levels, the walks' sums of the rows' weights and components."""
+        space, settings = self._space, {"model": self.view.components, "parts": self.layout.parts()}
+        rows = space.map(_components, space.attributes, space.known, self.share, **settings)
+        walk = partial(self._walks.predict, levels=self.view.levels)
+        return list(self.nodes.received(walk, rows, "own row", space.map(lambda x: x[:, :1], rows)))
+
+    def walk_sums(self, part: Part, n_levels: int) -> Iterator[Any]:
+        """For each level, the walks' sums of the part's values."""
+        space, walk = self._space, partial(self._walks.predict, levels=range(n_levels))
+        values = space.map(standardised, space.attributes, space.known, part=part)
+        return iter(
+            self.nodes.received(walk, values, "own column", space.map(part_mask, space.known, part=part))
+        )
+
+    def reach(self, part: Part) -> list[Reach]:
+        """For each level, what the walks find of the part's mask."""
+        if (key := int(part.strip.groups[0]) if len(part.strip.groups) == 1 else -1) in self._reached:
+            return self._reached[key]
+        nodes, found = self.nodes, []
+        mask = self._space.map(part_mask, self._space.known, part=part)
+        before = nodes.map(lambda x: 0 * x + 1, nodes.degree)
+        walk = partial(self._walks.predict, levels=range(self.view.n_levels))
+        for level, mass in enumerate(nodes.received(walk, mask, "own column")):
+            divisor = nodes.map(walks.divisor, mass, nodes.degree, level=level)
+            found.append(Reach(divisor, before, before := nodes.map(_unreached, before, mass, divisor)))
+        self._reached = {key: found} if key >= 0 else {}
+        return found
+
+    def context(self, paths: Paths, component_sums: Sequence[Any]) -> Labelled:
+        """What all targets share: the structure, the means along each route, and the wider surroundings."""
+        nodes, named = self.nodes, len({step.relation for step in paths.steps} - {""}) > 1
+        pieces = [self._structure(paths.steps)]
+        for steps, columns, is_foreign in paths.routes:
+            follow = partial(self._follow, [steps], _dense_mean)
+            source = self._with_masks(self.layout.part(columns))
+            (sums,) = (
+                map(nodes.structure, follow(source))
+                if is_foreign
+                else nodes.received(follow, source, "others")
+            )
+            label = f"{NEIGHBOURS} by {steps[0].relation}" if named and steps[0].relation else NEIGHBOURS
+            pieces.append(Labelled(nodes.map(_ratio, sums), [label] * len(columns)))
+        places = sorted({min(1, len(component_sums) - 1), min(3, len(component_sums) - 1)})
+        levels = [self.view.levels[x] for x in places]
+        around = nodes.map(
+            components.surroundings, nodes.degree, *(component_sums[x] for x in places), levels=levels
+        )
+        pieces.append(
+            Labelled(around, [DEGREE] + [NEIGHBOURS] * len(places) * (1 + self.view.components.axes.shape[1]))
+        )
+        values, sources = zip(*pieces, strict=True)
+        return Labelled(nodes.map(blocks.side_by_side, *values), [x for own in sources for x in own])
+
+    def loop_means(self, paths: Paths, part: Part) -> list[Any]:
+        """For each loop, the mean of the part's known values at its end, of shape (n_rows, part's width)."""
+        if not paths.loops:
+            return []
+        sums = self.nodes.received(
+            partial(self._follow, paths.loops, _dense_mean), self._with_masks(part), "own column"
+        )
+        return [self.nodes.map(_ratio, x) for x in sums]
+
+    def votes(self, paths: Paths, levels: Tall, n_levels: int) -> list[Any]:
+        """The sparse rows `levels` (n_nodes, n_levels), averaged along each route home, loop and walk."""
+        direct = [route.steps for route in paths.routes if not route.is_foreign]
+        # A few values settle a vote, so these walks stop sooner than those of averages.
+        n_steps = 2 ** int(np.clip(self.view.n_levels - 2, 1, MOST_VOTE_LEVEL)) if paths.steps else 0
+        space, mean = self._space, _dense_mean if n_levels <= DENSE_LEVELS else _sparse_mean
+        levels = space.map(blocks.dense, levels) if mean is _dense_mean else levels
+
+        def far(state: Tall) -> Iterator[Tall]:
+            yield from self._follow([x for x in paths.loops if len(x) % 2 == 0], mean, state)
+            for step in range(1, n_steps + 1):
+                state = mean(space, state, True)
+                if step in (2, 4, 8):
+                    yield state
+
+        near = self.nodes.received(partial(self._follow, direct, mean), levels, "others")
+        return [
+            self.nodes.map_on_host(pruned, x)
+            for x in chain(near, self.nodes.received(far, levels, "own column"))
+        ]
+
+    def links(self, paths: Paths, chosen: Tall) -> Tall:
+        """The rows of each step's adjacency side by side, at unit length, for the `chosen` (n_nodes, 1)."""
+        space = self._space
+        steps = [x for x in paths.steps if x.way != "both" or not any(_is_half(y, x) for y in paths.steps)]
+        rows = [
+            self._along(x).map_edges(
+                _link_rows, [space.index], chosen, width=space.n_nodes, centred=bool(x.values)
+            )
+            for x in steps or [Step()]
+        ]
+        return space.map_on_host(lambda *parts: sparse.hstack(parts, format="csr"), *rows)
+
+    def _structure(self, steps: Sequence[Step]) -> Labelled:
+        """Short cycles and degrees, and their means over neighbours; each edge column's mean."""
+        space = self._space
+        steps = [x for x in steps if x != Step()]
+        own = space.map(_degrees, space.degree, *(self._along(x).degree for x in steps))
+        first = _dense_mean(space, own)
+        cycles = space.map_edges(
+            _cycles,
+            [space.map_edges(_few_neighbours, [space.index], width=space.n_nodes), space.index],
+            space.index,
+        )
+        pieces = [cycles, _dense_mean(space, cycles), own, first, _dense_mean(space, first)]
+        sources = [CYCLES] * 6 + [DEGREE] * 3 * (3 + len(steps))
+        ones, size = (space.map(x, space.degree) for x in (lambda x: 0 * x + 1, _log))
+        for step in steps:
+            mean = _dense_mean(self._along(step), ones if step.values else size)
+            pieces.append(space.map(_where_linked, mean, self._along(step).degree))
+            sources.append(f"{step.values} of {step.relation}" if step.values else DEGREE)
+        # A column that applies to several types may differ between them.
+        pieces.append(space.map(lambda x: blocks.floats(x)[:, None], space.node_type))
+        return Labelled(
+            self.nodes.structure(space.map(blocks.side_by_side, *pieces)), [*sources, "node type"]
+        )
+
+    def _with_masks(self, part: Part) -> Tall:
+        return self._space.map(_with_masks, self._space.attributes, self._space.known, part=part)
+
+    def _follow(
+        self, paths: Sequence[Sequence[Step]], mean: Callable[[Workspace, Tall], Tall], source: Tall
+    ) -> Iterator[Tall]:
+        for path in paths:
+            state = source
+            for step in reversed(path):
+                state = mean(self._along(step), state)
+            yield state
+
+
+def own_cells(attributes: Block, known: Block, *, part: Part) -> Block:
+    """A part's columns on the common scale, with NaN in the gaps."""
+    values = standardised(attributes, known, part=part)
+    return blocks.namespace(values).where(strip_mask(known, part.strip), values, float("nan"))
+
+
+def pruned(votes: np.ndarray | sparse.csr_array) -> sparse.csr_array:
+    """`votes` (n_rows, n_levels) without the entries that are a small share of their row. It may be changed."""
+    if isinstance(votes, np.ndarray):
+        return proposals(votes, votes > LEAST_VOTE * blocks.row_sums(votes))
+    votes.data[votes.data < LEAST_VOTE * np.repeat(votes.sum(axis=1), np.diff(votes.indptr))] = 0
+    votes.eliminate_zeros()
+    return votes
+
+
+def proposals(scores: np.ndarray, kept: np.ndarray) -> sparse.csr_array:
+    """The `kept` entries of `scores` as a sparse array."""
+    places = np.flatnonzero(kept)
+    indptr = np.searchsorted(places, np.arange(len(scores) + 1) * scores.shape[1]).astype(np.int32)
+    entries = scores.ravel()[places], (places % max(1, scores.shape[1])).astype(np.int32), indptr
+    return sparse.csr_array(entries, scores.shape, np.float32)
+
+
+def _is_half(step: Step, whole: Step) -> bool:
+    """Whether `step` follows some of the edges of `whole`."""
+    return step != whole and step.values is None and whole.relation in ("", step.relation)
+
+
+def _components(
+    attributes: Block, known: Block, share: Block, *, model: Components, parts: list[Part]
+) -> Block:
+    return model.predict(attributes, known, share, parts)
+
+
+def _unreached(before: Block, mass: Block, divisor: Block) -> Block:
+    return before * (1 - mass / divisor)
+
+
+def _log(degree: Block) -> Block:
+    return blocks.namespace(degree).log1p(degree)
+
+
+def _degrees(degree: Block, *others: Block) -> Block:
+    return blocks.side_by_side(_log(degree), 1 / (1 + degree), degree**0.5, *map(_log, others))
+
+
+def _where_linked(values: Block, degree: Block) -> Block:
+    return blocks.namespace(values).where(degree > 0, values, float("nan"))
+
+
+def _with_masks(attributes: Block, known: Block, *, part: Part) -> Block:
+    values = standardised(attributes, known, part=part)
+    return blocks.side_by_side(values, 0 * values + part_mask(known, part=part))
+
+
+def _ratio(sums: Block) -> Block:
+    """The first half of the columns over the second, and NaN where that is zero."""
+    width = sums.shape[1] // 2
+    return sums[:, :width] / _where_linked(sums[:, width:], sums[:, width:])
+
+
+def _dense_mean(space: Workspace, x: Tall, with_own: bool = False) -> Tall:
+    scale = space.map(
+        lambda degree, own: 1 / (degree + blocks.floats((degree == 0) | own)), space.degree, own=with_own
+    )
+    return space.product(x, scale, [(scale, x)] * with_own)
+
+
+def _sparse_mean(space: Workspace, x: Tall, with_own: bool = False) -> Tall:
+    return space.map_edges(_mean_votes, [x], *[x] * with_own)
+
+
+def _mean_votes(edges: sparse.csr_array, votes: sparse.csr_array, own: Any = None) -> sparse.csr_array:
+    """The mean over each row's neighbours, and over the row itself if its `own` votes are given."""
+    sums, degree = edges @ votes, edges.sum(axis=1)
+    if own is not None:
+        sums, degree = sums + own, degree + 1
+    sums.data /= np.repeat(degree, np.diff(sums.indptr))
+    return pruned(sums)
+
+
+def _few_neighbours(edges: sparse.csr_array, index: np.ndarray, *, width: int) -> sparse.csr_array:
+    """The neighbours of each node that has few, by their node numbers."""
+    edges = kept_rows(edges, np.diff(edges.indptr)[:, None] <= MOST_MIDDLE_DEGREE)
+    return sparse.csr_array(
+        (np.ones(edges.nnz, np.float32), index[edges.indices], edges.indptr), (edges.shape[0], width)
+    )
+
+
+def _cycles(
+    edges: sparse.csr_array, onward: sparse.csr_array, index: np.ndarray, own: np.ndarray
+) -> np.ndarray:
+    """Of the two-step paths: the share that close a triangle, the share with distinct ends, and the log of the ends."""
+    n_rows, rows = edges.shape[0], np.repeat(np.arange(edges.shape[0]), np.diff(edges.indptr))
+    second = onward[edges.indices]
+    starts = np.repeat(rows, np.diff(second.indptr))
+    paths = np.sort((starts * onward.shape[1] + second.indices)[second.indices != own[starts]])
+    links = rows * onward.shape[1] + index[edges.indices]
+    closed = np.bincount(rows, np.searchsorted(paths, links, "right") - np.searchsorted(paths, links), n_rows)
+    total, ends = (
+        np.bincount(x // onward.shape[1], minlength=n_rows)
+        for x in (paths, paths[np.diff(paths, prepend=-1) > 0])
+    )
+    return np.column_stack(
+        [closed / np.maximum(total, 1), ends / np.maximum(total, 1), np.log1p(ends)]
+    ).astype(np.float32)
+
+
+def _link_rows(
+    edges: sparse.csr_array, index: np.ndarray, chosen: np.ndarray, *, width: int, centred: bool
+) -> sparse.csr_array:
+    """Values such as ratings are `centred` on each node's own mean."""
+    counts = np.diff(edges.indptr)
+    rows = np.repeat(np.arange(len(counts)), counts)
+    kept = chosen[rows, 0] > 0
+    rows, data = rows[kept], edges.data[kept]
+    if centred:
+        data = data - (np.bincount(rows, data, len(counts)) / np.maximum(counts, 1))[rows]
+    data = (data / np.sqrt(np.bincount(rows, data**2)[rows] + 1e-12)).astype(np.float32)
+    indptr = np.append(0, np.cumsum(counts * (chosen[:, 0] > 0)))
+    return sparse.csr_array((data, index[edges.indices[kept]], indptr), (len(counts), width))

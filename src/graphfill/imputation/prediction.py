@@ -1,0 +1,262 @@
+"""Apply a submodel to a graph, a few columns at a time."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from graphfill.compute import Block, Tall, Workspace, blocks
+from graphfill.graph.protocol import GraphLike
+from graphfill.imputation import targets
+from graphfill.imputation.check import calibration
+from graphfill.imputation.check.holdout import draw_rows
+from graphfill.imputation.columns import Moments, strip_width
+from graphfill.imputation.features import Features, own_cells
+from graphfill.imputation.layout import Layout, Part, Target, standardised
+from graphfill.imputation.linear import Estimates, Predictor
+from graphfill.imputation.model import Submodel, sparse_columns
+from graphfill.imputation.nodes import AllNodes
+from graphfill.imputation.projection import projected
+from graphfill.imputation.stages.candidates import N_CANDIDATES
+from graphfill.imputation.stages.ridge import SparseRidge
+from graphfill.imputation.targets import Inputs, TargetModel
+from graphfill.utils.progress import progress
+
+
+class Piece(NamedTuple):
+    """Results for every node, in the attributes' units.
+
+    "estimates" and "spreads" have a column for each of the `attributes`; a binary column's estimate is a
+    probability. "candidates" are those of the ranked target with these attributes, and then their scores.
+    """
+
+    role: str
+    attributes: np.ndarray
+    values: Tall
+
+
+class _Placed(NamedTuple):
+    """A target's columns in a part, its mask group, and its ridge on this graph's links."""
+
+    target: Target
+    model: TargetModel
+    places: np.ndarray
+    group: int
+    links: SparseRidge | None = None
+
+
+class Prediction:
+    """One submodel on one graph."""
+
+    def __init__(self, space: Workspace, graph: GraphLike, model: Submodel, moments: Moments) -> None:
+        self._model, self._moments = model, moments
+        self._raw = model.scope.edges(space, graph) if model.view else space
+        self._space, groups = projected(self._raw, model.projection, graph.groups)
+        self._layout = Layout(groups, model.scaling, model.targets)
+        self._sources = np.arange(len(groups)) if model.projection is None else model.projection.sources
+        self._applies = model.scope.applies(space, graph)
+
+    def pieces(self, spreads: bool) -> Iterator[Piece]:
+        """The dense targets in the order of their columns, if none or all are stacked; then the ranked ones."""
+        pairs, layout = list(zip(self._model.targets, self._model.models, strict=True)), self._layout
+        together = any(model.stack and not target.ranked for target, model in pairs)
+        narrow, wide = (
+            np.sort(
+                np.concatenate(
+                    [
+                        np.zeros(0, int),
+                        *(x.columns for x, _ in pairs if not x.ranked and (together and x.is_narrow) == own),
+                    ]
+                )
+            )
+            for own in (True, False)
+        )
+        parts = layout.parts(narrow, len(layout.groups)) + layout.parts(
+            wide, strip_width(self._space.n_nodes)
+        )
+        ranked = [pair for pair in pairs if pair[0].ranked]
+        with progress("Filling", len(parts) + len(ranked)) as advance:
+            for part in parts:
+                yield from self._dense(part, spreads)
+                advance()
+            for target, model in ranked:
+                yield Piece("candidates", target.attributes, self._ranked(target, model))
+                advance()
+
+    @cached_property
+    def _features(self) -> Features:
+        assert self._model.view is not None
+        space, groups = self._space, self._layout.groups
+        partial = bool(groups.any())
+        if partial and self._model.scope.node_types:
+            filled = np.unique(groups[np.concatenate([x.columns for x in self._model.targets])])
+            partial = bool(space.total(_count_partial, space.known, self._applies, groups=filled))
+        return Features(AllNodes(space, self._applies, partial), self._layout, self._model.view)
+
+    @cached_property
+    def _shared(self) -> tuple[Predictor | None, Inputs | None]:
+        """Both at once, so that the walks of the components can then be dropped."""
+        model, space, features = self._model, self._space, self._features
+        sums, inputs = features.component_sums(), None
+        linear = model.linear and Predictor(features, sums, model.linear, [x.blend for x in model.models])
+        if (sources := model.sources) is not None:
+            chosen = space.map(
+                lambda x, used: x * used, self._applies, used=float(any(x.link_penalty for x in model.models))
+            )
+            inputs = Inputs(
+                space.map(own_cells, space.attributes, space.known, part=self._layout.part(sources.cells)),
+                features.context(sources.paths, sums).values,
+                space.map_on_host(sparse_columns, self._raw.attributes, columns=sources.words),
+                features.links(sources.paths, chosen),
+            )
+        return linear, inputs
+
+    @cached_property
+    def _examples(self) -> tuple[Any, Any, Any, np.ndarray]:
+        """The links, modelled columns, attributes and mask of about as many known rows as the fit had."""
+        space, inputs = self._space, self._shared[1]
+        assert inputs is not None and self._model.sources is not None
+        groups = np.unique([self._layout.groups[x.columns[0]] for x in self._model.targets])
+        usable = space.map(_any_known, space.known, self._applies, groups=groups)
+        rate = self._model.sources.n_examples / max(
+            space.total(lambda x: blocks.namespace(x).sum(x), usable), 1
+        )
+        rows = draw_rows(space, space.map(lambda x, rate: x * rate, usable, rate=float(rate)), 0)
+        rows = np.random.default_rng(0).permutation(rows)
+        return tuple(
+            space.take(x, rows) for x in (inputs.links, space.attributes, self._raw.attributes, space.known)
+        )
+
+    def _link_ridge(self, target: Target, model: TargetModel) -> SparseRidge | None:
+        if model.link_penalty is None:
+            return None
+        links, columns, attributes, known = self._examples
+        if model.ranker is None:
+            values = standardised(columns, known, part=self._layout.part(target.columns))[
+                :, targets.free_columns(target)
+            ]
+        else:
+            values = targets.ridge_values(model.ranker, sparse_columns(attributes, columns=target.attributes))
+        training = known[:, self._layout.groups[target.columns[:1]]]
+        return SparseRidge.fit(links, values, training, np.array([model.link_penalty]))[0]
+
+    def _dense(self, part: Part, spreads: bool) -> Iterator[Piece]:
+        space, placed = self._space, []
+        curve, fallback = (
+            np.zeros((3, len(part.columns)), np.float32),
+            np.zeros(len(part.columns), np.float32),
+        )
+        for target, model in zip(self._model.targets, self._model.models, strict=True):
+            if not target.ranked and len(places := np.flatnonzero(np.isin(part.columns, target.columns))):
+                placed.append(_Placed(target, model, places, int(self._layout.groups[target.columns[0]])))
+                fallback[places] = model.fallback
+                if target.kind == "binary" and model.curve is not None:
+                    curve[:, places] = model.curve[:, None]
+        stacked = [x._replace(links=self._link_ridge(x.target, x.model)) for x in placed if x.model.stack]
+        numbers = [x for x in placed if x.model.errors is not None and spreads]
+        zeros = space.map(lambda x: 0 * x, space.degree)
+        linear, gates, log_errors = Estimates(zeros, remoteness=zeros), zeros, zeros
+        if any(x.model.blend for x in placed):
+            predictor, inputs = self._shared
+            assert predictor is not None
+            linear, gates = predictor.predict(part, bool(stacked or numbers)), predictor.gates
+        estimates = linear.blend
+        if stacked:
+            assert inputs is not None and self._model.sources is not None
+            loops = self._features.loop_means(self._model.sources.paths, part)
+            both = space.map_on_host(
+                _stack, space.known, self._applies, *inputs, *linear, *loops, placed=stacked
+            )
+            estimates = space.map(lambda x: x[:, : x.shape[1] // 2], both)
+            log_errors = space.map(lambda x: x[:, x.shape[1] // 2 :], both)
+        settings = {"part": part, "curve": curve if curve.any() else None, "fallback": fallback}
+        in_units = space.map(
+            _in_units, estimates, space.attributes, floor=self._model.floor[part.columns], **settings
+        )
+        yield Piece("estimates", self._sources[part.columns], in_units)
+        if numbers:
+            found = space.map_on_host(
+                _spreads, estimates, linear.remoteness, log_errors, gates, placed=numbers, scale=part.scale
+            )
+            yield Piece(
+                "spreads", self._sources[part.columns[np.concatenate([x.places for x in numbers])]], found
+            )
+
+    def _ranked(self, target: Target, model: TargetModel) -> Tall:
+        space = self._space
+        if model.ranker is None:
+            row = np.concatenate(targets.commonest(self._moments.mean[target.attributes]), dtype=np.float32)
+            return space.map(lambda x, row: 0 * x + row, space.degree, row=row)
+        inputs = self._shared[1]
+        assert inputs is not None and self._model.sources is not None
+        levels = space.map_on_host(sparse_columns, self._raw.attributes, columns=target.attributes)
+        votes = self._features.votes(self._model.sources.paths, levels, len(target.attributes))
+        group = int(self._layout.groups[target.columns[0]])
+        placed = _Placed(target, model, target.columns, group, self._link_ridge(target, model))
+        return space.map_on_host(_rank, space.known, self._applies, *inputs, *votes, placed=placed)
+
+
+def _any_known(known: Block, applies: Block, *, groups: Block) -> Block:
+    xp = blocks.namespace(known)
+    return applies * xp.any(xp.take(known, groups, axis=1), axis=1, keepdims=True)
+
+
+def _count_partial(known: Block, applies: Block, *, groups: Block) -> Block:
+    xp = blocks.namespace(known)
+    return xp.sum(_any_known(~known, applies, groups=groups) * xp.any(known, axis=1, keepdims=True))
+
+
+def _stack(known: np.ndarray, applies: np.ndarray, *arrays: Any, placed: Sequence[_Placed]) -> np.ndarray:
+    """The estimates, stacked in the gaps, and then their log errors. `arrays` are inputs, estimates and loops."""
+    inputs, rest = Inputs(*arrays[: len(Inputs._fields)]), arrays[len(Inputs._fields) :]
+    estimates, log_errors = rest[0].copy(), np.zeros_like(rest[0])
+    for target, model, places, group, links in placed:
+        if len(rows := np.flatnonzero(~known[:, group] & (applies[:, 0] > 0))):
+            own = [np.broadcast_to(x, estimates.shape)[np.ix_(rows, places)] for x in rest]
+            linear, loops = Estimates(*own[: len(Estimates._fields)]), own[len(Estimates._fields) :]
+            found = targets.predict_dense(target, model, links, linear, loops, inputs.rows(rows))
+            estimates[np.ix_(rows, places)], log_errors[np.ix_(rows, places)] = (
+                found.estimates,
+                found.log_error[:, None],
+            )
+    return np.hstack([estimates, log_errors])
+
+
+def _rank(known: np.ndarray, applies: np.ndarray, *arrays: Any, placed: _Placed) -> np.ndarray:
+    found = np.zeros((len(known), 2 * N_CANDIDATES), np.float32)
+    if len(rows := np.flatnonzero(~known[:, placed.group] & (applies[:, 0] > 0))):
+        own = [x[rows] for x in arrays]
+        inputs, votes = Inputs(*own[: len(Inputs._fields)]), own[len(Inputs._fields) :]
+        found[rows] = targets.predict_ranked(placed.model, placed.links, votes, inputs)
+    return found
+
+
+def _in_units(
+    estimates: Block, attributes: Block, *, part: Part, curve: Block | None, fallback: Block, floor: Block
+) -> Block:
+    xp = blocks.namespace(estimates)
+    scale, centre = (xp.astype(x, attributes.dtype) for x in (part.scale, part.mean + fallback * part.scale))
+    found = estimates * scale + centre
+    if curve is not None:
+        found = xp.where(curve[1] > 0, calibration.probability(found, curve), found)
+    return xp.maximum(found, xp.astype(floor, attributes.dtype))
+
+
+def _spreads(*arrays: np.ndarray, placed: Sequence[_Placed], scale: np.ndarray) -> np.ndarray:
+    """From the estimates, remoteness, log errors and gates."""
+    estimates, remoteness, log_errors = (np.broadcast_to(x, (len(x), len(scale))) for x in arrays[:3])
+    _, size, share = np.broadcast_to(arrays[3], (len(estimates), 3)).T[:, :, None]
+    found = []
+    for _, model, places, *_ in placed:
+        assert model.errors is not None
+        evidence = calibration.Evidence(
+            estimates[:, places], remoteness[:, places], size, share, log_errors[:, places]
+        )
+        used = (
+            evidence
+            if model.blend
+            else calibration.Evidence(0 * evidence.estimate + model.fallback, *np.zeros((4, 1)))
+        )
+        found.append(model.errors.spread(used) * scale[places])
+    return np.hstack(found, dtype=np.float32)
