@@ -58,8 +58,9 @@ def test_a_yes_or_no_takes_one_slot_and_an_excess_is_worded_as_one(no, yes):
     assert found[0]["name"] == "twice as often partner"
     [partner] = found[0]["attributes"]
     assert (partner["kind"], partner["inside"], partner["outside"]) == ("flag", 0.2, pytest.approx(0.1))
-    found = described(partner=np.where(shares(1, 0.75, 0.2), yes, no))
-    assert [x["name"] for x in found] == ["partner", "mostly partner", "mostly not partner"]
+    found = described(partner=np.where(shares(0.95, 0.75, 0), yes, no))
+    assert [x["name"] for x in found] == ["partner", "mostly partner", "not partner"]
+    assert described(partner=np.where(shares(0.2, 0.9, 0.9), yes, no))[0]["name"] == "mostly not partner"
 
 
 def test_a_category_names_a_cluster_only_by_what_most_members_have():
@@ -96,6 +97,7 @@ def test_dates_are_spelt_as_dates():
     joined = pd.Timestamp("2001-01-01") + pd.to_timedelta(np.arange(len(LABELS)), "D")
     first = described(joined=joined)[0]
     assert first["name"] == "early joined"
+    assert described(release_year=1900 + np.arange(len(LABELS)) // 10)[2]["name"] == "late release_year"
     assert first["attributes"][0]["inside"] == str(joined[:SIZE].to_series().median().date())
 
 

@@ -1,31 +1,24 @@
+import base64
 import json
+import re
+from copy import copy
 
 import numpy as np
 import pandas as pd
 import pytest
+from markupsafe import escape
 from matplotlib.figure import Figure
 from scipy import sparse
 
 import graphfill as gf
 from graphfill import report as reports
 from graphfill.datasets import planted_graph
-from graphfill.report import Report, points
+from graphfill.report import Report
+from graphfill.report.distributions import level_bins, number_bins
 
 
 def titles(report):
     return {check["title"]: check["level"] for check in report.findings["checks"]}
-
-
-@pytest.fixture
-def no_tsne(monkeypatch):
-    """Keep the sampling, but place the points at random."""
-
-    def project(values, *, limit, seed):
-        rng = np.random.default_rng(seed)
-        rows = np.sort(rng.choice(len(values), min(limit, len(values)), replace=False))
-        return rows, rng.random((len(rows), 2))
-
-    monkeypatch.setattr(points, "project", project)
 
 
 def test_cards_and_links_match_the_graph(clustering, table, markup):
@@ -41,7 +34,7 @@ def test_cards_and_links_match_the_graph(clustering, table, markup):
         assert (card["size"], card["observed_share"]) == pytest.approx((len(own), own[markup].notna().mean()))
         for member in card["members"]:
             assert member["name"] == own["name"].fillna("")[member["id"]]
-        assert f"{markup}: $\\a$" in card["description"]
+        assert any(x["label"] == markup and x["level"].startswith("$\\a$") for x in card["attributes"])
     assert clustering.findings["headline"] == "3 clusters among 150 nodes"
     assert clustering.findings["level"] == "good"
     assert [entry["k"] for entry in clustering.results["scores"]] == sorted(clustering.model.scores_)
@@ -132,7 +125,9 @@ def test_awkward_graphs_have_reports(graph):
         gf.ColumnMean(),
     ):
         report = Report(model.fit(graph), graph)
-        assert report.findings["headline"] in report.to_html()
+        page = report.to_html()
+        assert report.findings["headline"] in page
+        assert not re.search(r"(?<![\d,.])1 (isolated |smaller )?(node|edge|row|cluster|gap|column)s", page)
         assert len(report.map["points"]["id"]) == graph.n_nodes
 
 
@@ -141,38 +136,135 @@ def test_another_graph_is_refused(clustering):
         Report(clustering.model, planted_graph(150, 3).graph)
 
 
-def test_ignored_columns_and_folders_stay_out(tmp_path, no_tsne):
+def test_ignored_names_folders_and_passwords_stay_out(tmp_path, no_tsne):
     folder = tmp_path / "private"
     folder.mkdir()
-    (folder / "edges.csv").write_text("source,target\na,b\nb,c\n")
-    (folder / "nodes.csv").write_text("id,name,age\na,private 1,30\nb,private 2,31\nc,private 3,\n")
+    (folder / "edges.csv").write_text("source,target\n" + "".join(f"n{x},n{x + 1}\n" for x in range(59)))
+    rows = "".join(f"n{x},private {'ab'[x % 2]}name of n{x},{30 + x}\n" for x in range(60))
+    (folder / "nodes.csv").write_text(f"id,name,age\n{rows}")
     graph = gf.read(folder / "edges.csv", nodes=folder / "nodes.csv", ignore=["name"])
-    assert "private" not in Report(gf.Clusterer().fit(graph), graph).to_html()
+    command = (
+        "run 'postgresql://ann:private @word@localhost/shop' postgresql://localhost/shop?password=private"
+    )
+    report = Report(gf.Clusterer().fit(graph), graph, command=command)
+    assert "private" not in report.to_html() + json.dumps(report.to_dict())
+    assert report.run["command"] == "run 'postgresql://ann@localhost/shop' postgresql://localhost/shop"
 
 
-def test_a_million_nodes_and_a_thousand_clusters_stay_under_ten_megabytes(no_tsne):
-    n_nodes, n_clusters, worst = 1_000_000, 1000, "<" * 80
-    ids = pd.Series(np.arange(n_nodes)).astype("string[pyarrow]") + worst
-    graph = gf.Graph(sparse.eye_array(n_nodes, k=1), np.ones((n_nodes, 1)), ids=ids, column_names=[worst])
-    model = gf.Clusterer(n_clusters=2).fit(planted_graph(60, 2, n_columns=1).graph)
-    model.n_clusters_, model.labels_ = n_clusters, np.arange(n_nodes) % n_clusters
-    model.embedding_ = model.probabilities_ = np.ones((n_nodes, 1), np.float32)
-    mark = {"name": worst, "inside": 1.0, "outside": 0.5, "effect": 1.0}
-    profile = {"size": 1000, "observed_share": 1.0, "stability": 0.5, "members": ids[:5].tolist()}
-    model.profiles_ = [profile | {"cluster": x, "attributes": [mark] * 6} for x in range(n_clusters)]
-    assert 1_000_000 < len(Report(model, graph).to_html().encode()) < 10_000_000
+def test_a_page_of_long_random_text_and_many_clusters_stays_under_ten_megabytes(given, no_tsne):
+    rng, rows = np.random.default_rng(0), np.arange(24_000)
+    ids = [base64.b85encode(rng.bytes(236)).decode() for _ in rows]
+    graph = gf.Graph(sparse.eye_array(len(rows), k=1), rng.normal(size=(len(rows), 80)), ids=ids)
+    report = Report(given(graph, np.column_stack([rows // 200, rows // 4]), 0), graph)
+    assert 5_000_000 < len(report.to_html().encode()) < 10_000_000
+    assert len(report.results["clusters"]) == 120
+    assert report.results["clusters_left_out"] == 6000 - len(report.results["other_clusters"]) > 0
 
 
-def test_the_plots_are_functions(clustering, imputation):
+def test_a_clear_yes_needs_confidence_and_no_large_cluster_with_clear_parts(given):
+    graph, groups = planted_graph(400, 4, degree=12, inside=0.95, missing=0)
+    assert Report(given(graph, groups[:, None], 0), graph).findings["level"] == "good"
+    assert Report(given(graph, groups[:, None], 0, confidence=0.7), graph).findings["level"] == "fair"
+    lumped = given(graph, np.column_stack([groups == 3, groups]).astype(int), 0)
+    asked = given(graph, lumped.levels_[:, :1], 0).set_params(n_clusters=2)
+    for report in (Report(lumped, graph), Report(asked, graph)):
+        assert titles(report)["One cluster hides several"] == report.findings["level"] == "fair"
+
+
+def test_a_relation_without_weight_is_not_held_against_the_clusters(given):
+    rows = np.arange(100)
+    edges = {
+        "source": [*rows, *rows],
+        "target": [*(rows // 50 * 50 + (rows + 1) % 50), *(rows * 7 + 50) % 100],
+        "relation": ["friend"] * 100 + ["spam"] * 100,
+    }
+    graph = gf.Graph.from_frames(pd.DataFrame(edges), pd.DataFrame({"id": rows}))
+    model = given(graph, rows[:, None] // 50, 0)
+    model.relation_weights_ = {"friend": 1.0, "spam": 0.0}
+    report = Report(model, graph)
+    assert (report.results["links"]["inside"], report.findings["level"]) == (1, "good")
+    assert "It does not use spam." in str(report)
+
+
+def test_one_type_and_added_nodes_have_reports(shop, given, no_tsne):
+    labels = np.full((shop.n_nodes, 1), -1)
+    labels[shop.node_types == "buyers", 0] = np.arange(18) // 6
+    report = Report(given(shop, labels, 0), shop)
+    assert "3 clusters among 18 nodes" in report.to_html()
+    assert set(report.map["points"]["type"]) == {"buyers"}
+    table = pd.DataFrame({"street": np.repeat(["Elm", "Oak"], 30), "price": [np.nan, *np.arange(59) + 0.5]})
+    graph = gf.Graph.from_table(table, link_by=["street"])
+    for model, headline in ((gf.Clusterer(n_clusters=2), "among 60 nodes"), (gf.Imputer(), "1 gap filled")):
+        report = Report(model.fit(graph), graph)
+        assert headline in report.to_html()
+        assert len(report.map["points"]["id"]) == 60
+
+
+def test_fills_are_counted_and_binned_per_type(shop, markup):
+    report = Report(gf.Imputer().fit(shop), shop)
+    assert report.findings["headline"] == "72 gaps filled in 2 columns"
+    assert report.results["cells"] == 2 * 180
+    columns = {column["name"]: column for column in report.results["columns"]}
+    bins = columns["orders.shop_id"]["distribution"]
+    assert {x["label"]: (x["known"], x["filled"]) for x in bins} == dict.fromkeys(
+        ["North", "South", markup], pytest.approx((1 / 3, 1 / 3))
+    )
+    assert columns["orders.total"]["importances"]
+    assert "Types and relations" in report.to_html()
+
+
+def test_gaps_that_stay_blank_are_not_called_filled(shop):
+    only = Report(gf.Imputer(columns=["total"]).fit(shop), shop)
+    assert only.findings["headline"] == "36 gaps filled in 1 column"
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"coin": rng.choice(["heads", "tails", None], 300), "x": rng.random(300)})
+    graph = gf.Graph.from_table(table)
+    findings = Report(gf.Imputer(min_confidence=0.95).fit(graph), graph).findings
+    assert findings["headline"] == "No gaps filled"
+    assert f"{table.coin.isna().sum()} gaps" in findings["basis"]
+
+
+def test_rules_are_listed():
+    rng = np.random.default_rng(0)
+    net, tax = rng.integers(100, 900, (2, 200))
+    table = pd.DataFrame(
+        {"net": net, "tax": tax, "gross": np.where(rng.random(200) < 0.2, np.nan, net + tax)}
+    )
+    graph = gf.Graph.from_table(table)
+    model = gf.Imputer().fit(graph)
+    assert model.rules_
+    assert all(f"<li>{escape(rule)}</li>" in Report(model, graph).to_html() for rule in model.rules_[:1])
+
+
+def test_bins_suit_the_scale_and_years_have_no_separator():
+    def labels(known, logarithmic=False):
+        bins = number_bins(known, known[::2], logarithmic)
+        assert [sum(x[part] for x in bins) for part in ("known", "filled")] == pytest.approx([1, 1])
+        return [x["label"] for x in bins]
+
+    assert labels(np.arange(1950.0, 2020))[:2] == ["under 1960", "1960 to 1970"]
+    assert labels(np.geomspace(3, 3e6, 200), True)[1:3] == ["10 to 100", "100 to 1000"]
+    assert labels(np.arange(60.0) // 4, True)[:4] == ["under 1", "1", "2", "3 to 5"]
+    assert labels(np.array([1.0, 2, 2, 5])) == ["1", "2", "5"]
+    assert re.fullmatch(
+        r"before \d{4}", labels(np.arange("2001", "2019", dtype="datetime64[D]").astype("M8[s]"))[0]
+    )
+    shares = np.arange(12, 0, -1) / 78
+    assert level_bins(list("abcdefghijkl"), shares, shares, True)[-1] == pytest.approx(
+        {"label": "4 others", "known": 10 / 78, "filled": 10 / 78}
+    )
+
+
+def test_the_plots_are_functions(clustering, imputation, table):
     def drawn(plot, *arguments):
         return plot(*arguments, ax=Figure().add_subplot())
 
     assert sum(len(x.get_offsets()) for x in drawn(reports.plot_map, clustering).collections) == 150
     shares = drawn(reports.plot_links, clustering).collections[0].get_array()
     np.testing.assert_allclose(shares, clustering.results["links"]["shares"])
-    assert dict(drawn(reports.plot_scores, clustering).lines[0].get_xydata()) == pytest.approx(
-        clustering.model.scores_
-    )
+    searched = copy(clustering.model)
+    searched.scores_ = {2: 0.4, 3: 0.7, 4: 0.5}
+    assert dict(drawn(reports.plot_scores, Report(searched, table)).lines[0].get_xydata()) == searched.scores_
     name = imputation.model.verdicts_.index[1]
     held_out = imputation.model.held_out_.set_index("column").loc[name, ["actual", "predicted"]]
     np.testing.assert_allclose(
@@ -182,6 +274,10 @@ def test_the_plots_are_functions(clustering, imputation):
     )
     assert drawn(reports.plot_calibration, imputation).lines[-1].get_ydata() == pytest.approx(
         imputation.model.verdicts_["coverage"].dropna().tolist()
+    )
+    steps = imputation.model.thresholds_.set_index("column").loc[imputation.model.verdicts_.index[0]]
+    assert drawn(reports.plot_thresholds, imputation).lines[0].get_xydata()[0] == pytest.approx(
+        steps[["share_filled", "accuracy"]].iloc[0].tolist()
     )
     with pytest.raises(gf.InputError, match="no links"):
         reports.plot_links(imputation)

@@ -63,19 +63,20 @@ def _number(own: list[Attribute]) -> tuple[str, str]:
     """`high` means that three quarters of the members are above the median of the other nodes."""
     (attribute,), rises = own, own[0]["effect"] > 0
     words = [("low", "lower"), ("high", "higher")]
-    if attribute["kind"] == "date":
+    if attribute["kind"] == "date" or ("year" in attribute["column"].lower() and attribute["inside"] > 1000):
         words = [("early", "earlier"), ("late", "later")]
     (lower, upper), (plain, comparative) = attribute["quartiles"], words[rises]
-    if lower > attribute["outside"] if rises else upper < attribute["outside"]:
+    beyond = lower > attribute["outside"] if rises else upper < attribute["outside"]
+    if beyond and attribute["strength"] >= 2 * TELLING_FROM:
         return f"{plain} {column_label(attribute)}", ""
     return "", f"somewhat {comparative} {column_label(attribute)}" * (attribute["strength"] >= TELLING_FROM)
 
 
 def _flag(own: list[Attribute]) -> tuple[str, str]:
     label, inside, outside = column_label(own[0]), own[0]["inside"], own[0]["outside"]
-    if inside > 0.5 and inside - outside >= TELLING_FROM:
+    if _is_majority(inside, outside):
         return _mostly(inside) + label, ""
-    if inside < 0.5 < outside and outside - inside >= TELLING_FROM:
+    if _is_majority(1 - inside, 1 - outside):
         return f"{_mostly(1 - inside)}not {label}", ""
     if _is_excess(own[0]):
         return "", f"{_times(inside, outside)} {label}"
@@ -89,7 +90,7 @@ def _category(own: list[Attribute]) -> tuple[str, str]:
     label, inside, outside = column_label(own[0]), 0.0, 0.0
     for count, attribute in enumerate(own[:MOST_LEVELS], 1):
         inside, outside = inside + attribute["inside"], outside + attribute["outside"]
-        if inside > 0.5 and inside - outside >= TELLING_FROM:
+        if _is_majority(inside, outside):
             return f"{label}: {_mostly(inside)}{_series((x['level'] for x in own[:count]), 'or')}", ""
     excess = next(filter(_is_excess, own), None)
     return "", f"{label}: {_times(excess['inside'], excess['outside'])} {excess['level']}" if excess else ""
@@ -104,7 +105,7 @@ def _items(own: list[Attribute]) -> tuple[str, str]:
         items = [x["level"] or x["column"] for x in attributes[:MOST_LEVELS]]
         return ", ".join(f"“{item}”" if kind == "word" else item for item in items)
 
-    if most := [x for x in own if x["inside"] > 0.5 and x["inside"] - x["outside"] >= TELLING_FROM]:
+    if most := [x for x in own if _is_majority(x["inside"], x["outside"])]:
         return f"{label}{_mostly(min(x['inside'] for x in most))}has {spelt(most)}", ""
     excess = list(filter(_is_excess, own))
     return "", f"{label}more often has {spelt(excess)}" if excess else ""
@@ -124,6 +125,11 @@ PHRASES = {
 
 def _mostly(share: float) -> str:
     return "mostly " * (share < NEARLY_ALL)
+
+
+def _is_majority(inside: float, outside: float) -> bool:
+    """What most other nodes have too needs twice the difference."""
+    return inside > 0.5 and inside - outside >= TELLING_FROM * (1 + (outside > 0.5))
 
 
 def _is_excess(attribute: Attribute) -> bool:

@@ -85,7 +85,7 @@ def _column_details(graph: "Graph") -> dict[str, dict[str, Any]]:
             role = "filled" if field.filled else "informs"
             note, known = IN_BLOCK if field.wide else field.describe(), counts[field.start]
             if not field.wide and (unused := field.clean(table.columns([name])[name]).present.sum() - known):
-                note += f"; {unused:,} rare or unreadable cells are kept but not used"
+                note += f"; {counted(unused, 'rare or unreadable cell')} kept but not used"
         missing = 1 - known / max(1, sum(sizes.get(x, 0) for x in types))
         details[name] = {"kind": kind, "missing": float(missing), "role": role, "note": note}
         if types is not everyone:
@@ -118,7 +118,8 @@ def describe(account: dict[str, Any], full: bool) -> str:
     if keys := [key for key in load.get("keys", ()) if full or key["found"]]:
         lines.append("Keys (change them with --key and --no-key):")
         lines += [
-            f"  {x['key']}  {'found' if x['found'] else 'declared'}, {x['matched']:,} rows match"
+            f"  {x['key']}  {'found' if x['found'] else 'declared'}, "
+            f"{counted(x['matched'], 'row')} match{'es' * (x['matched'] == 1)}"
             for x in keys
         ]
     if ids := load.get("ids"):
@@ -128,8 +129,9 @@ def describe(account: dict[str, Any], full: bool) -> str:
             f"({ids['match_rate']:.1%}){despite}"
         )
     lines.append(
-        f"Graph: {account['nodes']:,} nodes, {account['edges']:,} {'weighted ' * account['weighted']}edges, "
-        f"{account['isolated_nodes']:,} isolated nodes"
+        f"Graph: {counted(account['nodes'], 'node')}, "
+        f"{counted(account['edges'], 'weighted ' * account['weighted'] + 'edge')}, "
+        f"{counted(account['isolated_nodes'], 'isolated node')}"
         + ("; directed input" if account["directed_input"] else "")
     )
     relations = {name: relation["edges"] for name, relation in account["relations"].items()}
@@ -144,6 +146,14 @@ def describe(account: dict[str, Any], full: bool) -> str:
     return "\n".join(lines + [f"Note: {note}" for note in load.get("notes", [])])
 
 
+def counted(count: int, noun: str) -> str:
+    """
+    >>> counted(1, "node"), counted(2000, "node")
+    ('1 node', '2,000 nodes')
+    """
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def _rows_line(record: dict[str, Any]) -> str:
     used = [f"{x} {record[x]!r}" for x in ("source", "target", "weight", "relation", "id") if record.get(x)]
     changes = [
@@ -153,13 +163,15 @@ def _rows_line(record: dict[str, Any]) -> str:
     ]
     if values := record.get("values"):
         changes.append(f"other numbers, which --weight can make the weight: {some(values, len(values))}")
-    opening = f"{record['name']}: {record['rows']:,} rows read" + f" ({', '.join(used)})" * bool(used)
+    opening = f"{record['name']}: {counted(record['rows'], 'row')} read" + f" ({', '.join(used)})" * bool(
+        used
+    )
     return "; ".join([opening, *changes])
 
 
 def _missing_line(account: dict[str, Any]) -> str:
     lacking = account["nodes_without_attributes"]
-    line = f"Without attributes: {lacking:,} nodes ({lacking / account['nodes']:.1%})"
+    line = f"Without attributes: {counted(lacking, 'node')} ({lacking / account['nodes']:.1%})"
     if not (degree := account["degree"]):
         return line
     means = f"mean {degree['mean_without_attributes']:.1f} against {degree['mean_with_attributes']:.1f}"

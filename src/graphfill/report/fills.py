@@ -1,4 +1,4 @@
-"""What a report says of each filled column: its verdict, its held-out values and its calibration."""
+"""What a report says of each filled column: its verdict, its fills, and the evidence from held-out values."""
 
 from typing import Any
 
@@ -6,65 +6,99 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from graphfill.clustering.members import key_names
 from graphfill.evaluation import holdout_scores as scoring
-from graphfill.evaluation.holdout import gap_shape, hide_known
+from graphfill.evaluation.holdout_masks import gap_shape, hide_known
 from graphfill.graph import Graph
 from graphfill.imputation import ColumnMean, Imputer
-from graphfill.imputation.check.verdicts import FAIR_FROM, FEWEST_VALUES, GOOD_FROM, NOTES, SHOWN_CELLS
+from graphfill.imputation.check.verdicts import SHOWN_CELLS, grade
+from graphfill.report.filled_values import is_skewed, matrix_fills, table_fills
 from graphfill.report.wording import clip
 
 CHECKED_SHARE = 0.2
 MOST_COLUMNS = 300
 MOST_PLOTTED = 24
-LEAST_GAIN = 0.01
+MOST_RULES = 100
 
 
 def fill_results(model: Any, graph: Graph, seed: int) -> dict[str, Any]:
-    """Each column's verdict, those with most gaps first if there are too many, and the totals."""
-    columns = _own_check(model) if isinstance(model, Imputer) else _refitted_check(model, graph, seed)
-    gaps = _gap_counts(graph)
-    blocks = [column for column in columns if column["name"] not in gaps]
-    pooled = sum(gaps.values()) - sum(gaps.get(column["name"], 0) for column in columns)
+    """Each column's verdict, those with most gaps first if there are too many, and the totals.
+
+    The `judged` columns decide the overall verdict: those with gaps, or all if none has any.
+    """
+    checks_itself = isinstance(model, Imputer)
+    columns = _own_check(model) if checks_itself else _refitted_check(model, graph, seed)
+    checked = {column["name"] for column in columns}
+    gaps = _gap_counts(graph, checked if checks_itself and model.columns is not None else None)
+    pooled = [column for column in columns if column["name"] not in gaps]
+    in_blocks = sum(count for name, count in gaps.items() if name not in checked)
     for column in columns:
-        column["gaps"] = gaps.get(column["name"], pooled if len(blocks) == 1 else None)
-        column["name"] = clip(column["name"])
-    by_gaps = sorted(range(len(columns)), key=lambda place: -(columns[place]["gaps"] or 0))
-    for place in by_gaps[MOST_PLOTTED:]:
-        columns[place]["cells"] = None
+        column["gaps"] = gaps.get(column["name"], in_blocks if len(pooled) == 1 else None)
+    complete = all(column["gaps"] == 0 for column in columns)
+    by_gaps = sorted(columns, key=lambda column: -(column["gaps"] or 0))
+    plotted = {column["name"] for column in by_gaps[:MOST_PLOTTED]}
+
+    fields = {} if graph.encoding is None else {x.name: x for x in graph.encoding.fields if not x.wide}
+    filled, bins = dict(gaps), {}
+    if graph.encoding is None:
+        bins = matrix_fills(graph, model.iter_rows(graph), plotted)
+    elif gapped := [field for name, field in fields.items() if gaps.get(name)]:
+        counts, bins = table_fills(graph, gapped, model.iter_tables(graph), plotted)
+        filled |= counts
+    keys = key_names(graph)
+    for column in columns:
+        name = column["name"]
+        column |= {
+            "name": clip(name),
+            "filled": filled.get(name, column["gaps"]),
+            "distribution": bins.get(name),
+        }
+        column["judged"], column["block"] = complete or column["gaps"] != 0, name not in gaps
+        column["skewed"] = name in fields and is_skewed(fields[name])
+        column["cells"] = _shown_cells(column["cells"], keys.get(name, {})) if name in plotted else None
+    sizes = (graph.applies(fields[x]).sum() if x in fields else graph.n_nodes for x in filled if filled[x])
+    rules = model.rules_ if checks_itself else []
     return {
-        "filled_cells": sum(gaps.values()),
-        "cells": graph.n_nodes * len(gaps),
-        "filled_columns": sum(count > 0 for count in gaps.values()),
-        "refitted": not isinstance(model, Imputer),
-        "columns": columns if len(columns) <= MOST_COLUMNS else [columns[x] for x in by_gaps[:MOST_COLUMNS]],
-        "columns_left_out": max(0, len(columns) - MOST_COLUMNS),
+        "gaps": sum(gaps.values()),
+        "filled_cells": sum(filled.values()),
+        "cells": sum(sizes),
+        "filled_columns": sum(count > 0 for count in filled.values()),
+        "refitted": not checks_itself,
+        "rules": rules[:MOST_RULES],
+        "rules_left_out": len(rules[MOST_RULES:]),
+        "columns": columns if len(columns) <= MOST_COLUMNS else by_gaps[:MOST_COLUMNS],
+        "columns_left_out": len(columns[MOST_COLUMNS:]),
     }
 
 
-def _gap_counts(graph: Graph) -> dict[str, int]:
-    """How many cells of each of the user's columns get filled."""
+def _gap_counts(graph: Graph, only: set[str] | None) -> dict[str, int]:
+    """The gaps in each of the user's columns that the model fills: all that can be, or `only` these."""
     unknown = (graph.n_nodes - graph.known.sum(axis=0))[graph.groups].tolist()
     if graph.encoding is None:
-        return dict(zip(map(str, graph.column_names), unknown, strict=True))
-    return {
-        field.name: unknown[field.start] if field.wide else int(graph.gaps(field).sum())
-        for field in graph.encoding.fields
-        if field.filled
-    }
+        counts = dict(zip(map(str, graph.column_names), unknown, strict=True))
+    else:
+        counts = {
+            field.name: unknown[field.start] - int((~graph.applies(field)).sum())
+            if field.wide
+            else int(graph.gaps(field).sum())
+            for field in graph.encoding.fields
+            if field.filled
+        }
+    return counts if only is None else {name: count for name, count in counts.items() if name in only}
 
 
-def _own_check(model: Any) -> list[dict[str, Any]]:
-    cells, calibration = (
-        dict(list(frame.groupby("column"))) for frame in (model.held_out_, model.calibration_)
+def _own_check(model: Imputer) -> list[dict[str, Any]]:
+    cells, calibration, importances, thresholds = (
+        {name: part.drop(columns="column") for name, part in frame.groupby("column")}
+        for frame in (model.held_out_, model.calibration_, model.importances_, model.thresholds_)
     )
+    parts = {"calibration": calibration, "importances": importances, "thresholds": thresholds}
     return [
         {
             "name": name,
             **verdict,
-            "cells": _cells(cells[name]["actual"], cells[name]["predicted"]) if name in cells else None,
-            "calibration": calibration[name].drop(columns="column").to_dict("records")
-            if name in calibration
-            else [],
+            "cells": cells[name][["actual", "predicted"]].to_dict("list") if name in cells else None,
+            **{key: own[name].to_dict("records") if name in own else [] for key, own in parts.items()},
         }
         for name, verdict in zip(model.verdicts_.index, model.verdicts_.to_dict("records"), strict=True)
     ]
@@ -74,7 +108,7 @@ def _refitted_check(model: Any, graph: Graph, seed: int) -> list[dict[str, Any]]
     """For a method that does not check itself: fit a copy with some known values hidden, and score it."""
     hidden = hide_known(graph, CHECKED_SHARE, gap_shape(graph), seed)
     rows = scoring.hidden_rows(graph, hidden)
-    if len(rows) < FEWEST_VALUES:
+    if not len(rows):
         return []
     own, means = (
         scoring.compare(graph, hidden, rows, scoring.filled_rows(method, hidden, rows))
@@ -86,18 +120,11 @@ def _refitted_check(model: Any, graph: Graph, seed: int) -> list[dict[str, Any]]
 def _verdict(column: scoring.Column, mean: scoring.Column) -> dict[str, Any]:
     metric, score = next(iter(scoring.fill_scores(column).items()), ("", np.nan))
     baseline = scoring.fill_scores(mean).get(metric, np.nan)
-    gain = (score - max(baseline, 0)) / max(1 - max(baseline, 0), 1e-9)
-    plain = "mode" if column.kind == "category" else "mean"
-    if len(column.actual) < FEWEST_VALUES or np.isnan(score):
-        word, note = "unchecked", "Do not trust: too few different values were held out to check."
-    elif gain < LEAST_GAIN:
-        word, note = "none", f"Do not trust: these fills are no better than the {plain}."
-    else:
-        word = "good" if gain >= GOOD_FROM else "fair" if gain >= FAIR_FROM else "weak"
-        note = NOTES[word].format(plain=plain)
+    kind = {"numbers": "number", "date": "number"}.get(column.kind, column.kind)
+    word, note = grade(score, baseline, kind, len(column.actual))
     return {
         "name": column.name,
-        "kind": {"numbers": "number", "date": "number"}.get(column.kind, column.kind),
+        "kind": kind,
         "metric": metric,
         "score": score,
         "baseline": baseline,
@@ -105,8 +132,10 @@ def _verdict(column: scoring.Column, mean: scoring.Column) -> dict[str, Any]:
         "held_out": len(column.actual),
         "verdict": word,
         "note": note,
+        "typical_error": "",
+        "helped": "",
         "cells": None if column.kind == "list" else _sampled_cells(column),
-        "calibration": [],
+        **{key: [] for key in ("calibration", "importances", "thresholds")},
     }
 
 
@@ -121,11 +150,11 @@ def _sampled_cells(column: scoring.Column) -> dict[str, Any]:
             for pool in pools
         ]
     )
-    return _cells(actual[shown], predicted[shown])
+    return {"actual": actual[shown], "predicted": predicted[shown]}
 
 
-def _cells(actual: Any, predicted: Any) -> dict[str, Any]:
-    return {
-        name: [clip(value) if isinstance(value, str) else value for value in values]
-        for name, values in {"actual": actual, "predicted": predicted}.items()
+def _shown_cells(cells: dict[str, Any] | None, names: dict[str, str]) -> dict[str, Any] | None:
+    return cells and {
+        part: [clip(names.get(x, x)) if isinstance(x, str) else x for x in values]
+        for part, values in cells.items()
     }

@@ -8,20 +8,23 @@ from collections.abc import Callable
 from importlib.resources import files
 from typing import Any
 
-import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from matplotlib import style
 from matplotlib.figure import Figure
 
-from graphfill.clustering.agreement import stability_grade
-from graphfill.report import findings, plots, wording
+from graphfill.graph.account import counted
+from graphfill.report import plots, wording
+from graphfill.report.budget import packed
 from graphfill.report.content import Content
+from graphfill.report.fill_findings import FILL_LEVELS
+from graphfill.report.schema import schema_picture
 
-MOST_MARKED = 40
-MARK_REACH = 0.08
-# The number of a cluster with few points goes above them, since it would hide them.
-FEW_POINTS, MARK_SIZE = 80, 0.028
+SCRIPTS = {
+    "clustering": ("common", "hierarchy", "treemap", "map", "cards", "clustering"),
+    "imputation": ("common", "imputation"),
+}
+START = 'readContent().then(start).then(() => document.body.classList.add("ready"));'
 # Text stays text, so that the browser's fonts draw every script.
 SVG_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "graphfill", "figure.facecolor": "none"}
 
@@ -35,26 +38,25 @@ def render(report: Content) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     environment.filters |= {
         "percent": wording.percent,
-        "number": wording.number,
-        "counted": wording.counted,
-        "stability_level": stability_grade,
-        "fill_level": findings.FILL_LEVELS.get,
+        "count": "{:,}".format,
+        "counted": counted,
+        "fill_level": FILL_LEVELS.get,
     }
-    script = (files("graphfill.report") / "templates" / "page.js").read_text(encoding="utf-8")
-    content, groups = report.to_dict(), np.array(report.map["points"]["group"])
+    folder = files("graphfill.report") / "templates"
+    parts = [(folder / f"{name}.js").read_text(encoding="utf-8") for name in SCRIPTS[report.task]]
+    script = "\n".join(['"use strict";', *parts, START])
+    content = report.to_dict()
 
     def figure(name: str, width: float, height: float, *arguments: Any) -> Markup:
         return _svg(lambda ax: getattr(plots, f"plot_{name}")(report, *arguments, ax=ax), width, height)
 
     return environment.get_template(f"{report.task}.html").render(
         **content,
-        content=content,
+        content=packed(content),
         figure=figure,
-        rows_of=lambda group: np.flatnonzero(groups == group).tolist(),
-        marks=_marks(report.map) if report.task == "clustering" else [],
+        schema=schema_picture(report.load),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
@@ -69,18 +71,3 @@ def _svg(draw: Callable[[Any], Any], width: float, height: float) -> Markup:
         draw(figure.add_subplot())
         figure.savefig(output, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
     return Markup(output.getvalue()[output.getvalue().index("<svg") :])
-
-
-def _marks(layout: dict[str, Any]) -> list[dict[str, Any]]:
-    """Where to write each cluster's number on the map: on its point with most fellows near it."""
-    points = layout["points"]
-    marks: list[dict[str, Any]] = []
-    places, groups = np.column_stack([points["x"], points["y"]]), np.array(points["group"])
-    for group in layout["groups"][:MOST_MARKED]:
-        own = places[groups == group["group"]][:300]
-        nearness = np.exp(-np.square(own[:, None] - own).sum(axis=2) / MARK_REACH**2).sum(axis=1)
-        x, y = own[nearness.argmax()].tolist()
-        y += MARK_SIZE * (len(own) < FEW_POINTS)
-        if all(max(abs(x - mark["x"]), abs(y - mark["y"])) > MARK_SIZE for mark in marks):
-            marks.append(group | {"x": x, "y": y})
-    return marks

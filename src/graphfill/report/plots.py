@@ -1,5 +1,6 @@
 """The report's plots. Each draws a part of a `Report` on Matplotlib axes, and returns the axes."""
 
+import textwrap
 from collections import Counter
 from typing import Any
 
@@ -11,13 +12,14 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from graphfill.errors import InputError
 from graphfill.imputation.check.calibration import COVERAGE
+from graphfill.report.colours import PALETTE, colour
 from graphfill.report.content import Content
-from graphfill.report.points import PALETTE, colour
-from graphfill.report.wording import clip
+from graphfill.report.wording import clip, value
 
 BLUE, ORANGE, GREY, INK = PALETTE[0], PALETTE[1], "#b4bcc8", "#3d4757"
 MOST_LEVELS = 8
 MOST_CURVES = 8
+LABEL_WIDTH = 22
 FEWEST_IN_BIN = 10
 # Whole numbers within this range are scattered a little, or their points would hide each other.
 FEW_VALUES = 20
@@ -56,7 +58,7 @@ def plot_links(report: Content, ax: Axes | None = None) -> Axes:
     ax.pcolormesh(edges, edges, shares, cmap=shades, norm=PowerNorm(0.6, 0, 1), edgecolors="white", lw=1)
     for row, column in np.argwhere(shares >= 0.005):
         share, size = shares[row, column], min(10, 130 / count)
-        ink = "white" if share > 0.35 else INK
+        ink = "white" if share > 0.28 else INK
         ax.text(column, row, f"{100 * share:.0f}", ha="center", va="center", fontsize=size, color=ink)
     ax.set_xticks(range(count), links["clusters"])
     ax.set_yticks(range(count), links["clusters"])
@@ -93,12 +95,14 @@ def plot_held_out(report: Content, column: str | int = 0, ax: Axes | None = None
     cells, ax = _part(found["cells"], f"held-out values of {found['name']!r}"), _axes(ax)
     draw: Any = {"category": _right_and_wrong, "binary": _scores_by_truth}.get(found["kind"], _against_actual)
     draw(ax, cells["actual"], cells["predicted"])
+    if found["skewed"]:
+        _logarithmic(ax, np.array([cells["actual"], cells["predicted"]], float))
     return ax
 
 
 def plot_calibration(report: Content, ax: Axes | None = None) -> Axes:
     """Stated probabilities against how often they came true. Diamonds are the 90% intervals of numbers."""
-    columns = _part([x for x in report.results.get("columns", []) if x["calibration"]], "calibration")
+    columns = _part(_judged(report, "calibration"), "calibration")
     ax, handles, names = _axes(ax), [], []
     curves = [column for column in columns if column["kind"] != "number"][:MOST_CURVES]
     ax.plot([0, 1], [0, 1], color=GREY, lw=1, ls="--")
@@ -107,7 +111,7 @@ def plot_calibration(report: Content, ax: Axes | None = None) -> Axes:
         handles += ax.plot(
             *np.transpose([(x["stated"], x["observed"]) for x in bins]), "o-", color=colour(place), ms=4
         )
-        names.append(_literal(column["name"], 24))
+        names.append(_literal(column["name"]))
     if covered := [column["coverage"] for column in columns if column["coverage"] is not None]:
         handles += ax.plot([COVERAGE] * len(covered), covered, "D", color=INK, ms=6, mfc="none")
         names.append(f"{COVERAGE:.0%} intervals, one per column")
@@ -116,6 +120,34 @@ def plot_calibration(report: Content, ax: Axes | None = None) -> Axes:
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter(PercentFormatter(1))
     return ax
+
+
+def plot_thresholds(report: Content, ax: Axes | None = None) -> Axes:
+    """For each category and flag, the accuracy against the share filled, at each `min_confidence`."""
+    columns = _part(_judged(report, "thresholds"), "categories or flags")
+    ax, handles = _axes(ax), []
+    for place, column in enumerate(columns[:MOST_CURVES]):
+        steps = [(x["share_filled"], x["accuracy"]) for x in column["thresholds"] if x["share_filled"]]
+        handles += ax.plot(*np.reshape(steps, (-1, 2)).T, "o-", color=colour(place), ms=3, clip_on=False)
+    ax.legend(handles, [_literal(x["name"]) for x in columns[:MOST_CURVES]], frameon=False, fontsize=9)
+    ax.set(xlabel="share of the gaps filled", ylabel="fills that are right", xlim=(0, 1))
+    ax.set_ylim(min(0.9, ax.get_ylim()[0]), 1)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(PercentFormatter(1, decimals=0))
+    return ax
+
+
+def _logarithmic(ax: Axes, values: np.ndarray) -> None:
+    """Logarithmic axes, if the values span a few powers of ten. Zero gets a linear stretch of its own."""
+    sizes = np.abs(values[values != 0])
+    if len(sizes) and sizes.max() > 50 * sizes.min():
+        linear = 10 ** np.floor(np.log10(sizes.min()))
+        ax.set_xscale("symlog", linthresh=linear)
+        ax.set_yscale("symlog", linthresh=linear)
+        for axis in (ax.xaxis, ax.yaxis):
+            axis.get_major_locator().set_params(numticks=5)
+            axis.set_major_formatter(lambda tick, _: value(tick).replace(",000", "k"))
+        ax.autoscale_view()
 
 
 def _against_actual(ax: Axes, actual: list[Any], predicted: list[Any]) -> None:
@@ -135,6 +167,8 @@ def _against_actual(ax: Axes, actual: list[Any], predicted: list[Any]) -> None:
         )
         if dated:
             axis.set_major_formatter(ConciseDateFormatter(axis.get_major_locator()))
+        elif np.abs(ends).max() < 100 * (ends[1] - ends[0]):
+            axis.set_major_formatter(lambda tick, _: value(tick))
     ax.set(xlabel="held-out value", ylabel="fill")
 
 
@@ -144,14 +178,14 @@ def _right_and_wrong(ax: Axes, actual: list[str], predicted: list[str]) -> None:
         Counter(x for x, guess in zip(actual, predicted, strict=True) if x == guess),
     )
     levels = [level for level, _ in totals.most_common()]
-    bars = [(_literal(level, 16), [level]) for level in levels[:MOST_LEVELS]]
+    bars = [(_literal(level), [level]) for level in levels[:MOST_LEVELS]]
     if rest := levels[MOST_LEVELS:]:
         bars.append((f"{len(rest)} other{'s' * (len(rest) > 1)}", rest))
     right, total = (np.array([sum(counts[x] for x in own) for _, own in bars]) for counts in (hits, totals))
     ax.barh(range(len(bars)), right, color=BLUE, label="filled right")
     ax.barh(range(len(bars)), total - right, left=right, color=ORANGE, label="filled wrong")
     ax.set_yticks(range(len(bars)), [name for name, _ in bars])
-    ax.set(xlabel="held-out cells", ylim=(len(bars) - 0.4, -0.6))
+    ax.set(xlabel="a sample of the held-out cells", ylim=(len(bars) - 0.4, -0.6))
     ax.legend(
         frameon=False, fontsize=9, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1), borderaxespad=0
     )
@@ -160,8 +194,8 @@ def _right_and_wrong(ax: Axes, actual: list[str], predicted: list[str]) -> None:
 def _scores_by_truth(ax: Axes, actual: list[float], predicted: list[float]) -> None:
     truth, scores = np.array(actual) > 0.5, np.array(predicted, float)
     heights = truth + np.random.default_rng(0).uniform(-0.3, 0.3, len(truth))
-    for value, shade in ((False, GREY), (True, BLUE)):
-        ax.plot(scores[truth == value], heights[truth == value], "o", color=shade, ms=4, alpha=0.6, mew=0)
+    for held, shade in ((False, GREY), (True, BLUE)):
+        ax.plot(scores[truth == held], heights[truth == held], "o", color=shade, ms=4, alpha=0.6, mew=0)
     ax.set_yticks([0, 1], ["absent", "present"])
     ax.set(xlabel="filled score", ylabel="held-out value", ylim=(-0.5, 1.5))
 
@@ -179,12 +213,16 @@ def _axes(ax: Axes | None) -> Axes:
     return ax
 
 
+def _judged(report: Content, part: str) -> list[dict[str, Any]]:
+    return [x for x in report.results.get("columns", []) if x["judged"] and x[part]]
+
+
 def _part(part: Any, what: str) -> Any:
     if not part:
         raise InputError(f"This report has no {what}.")
     return part
 
 
-def _literal(text: str, length: int) -> str:
+def _literal(text: str) -> str:
     """Users' text as a label: Matplotlib would read what lies between dollar signs as a formula."""
-    return clip(text, length).replace("$", r"\$")
+    return textwrap.fill(text, LABEL_WIDTH, max_lines=4, placeholder="…").replace("$", r"\$")

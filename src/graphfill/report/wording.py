@@ -4,33 +4,38 @@ import math
 import re
 from collections.abc import Iterable
 from datetime import date
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-LONGEST_NAME = 60
+LONGEST_NAME = 300
 LONGEST_TEXT = 2000
+UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
 
 
-def clip(value: Any, length: int = LONGEST_NAME) -> str:
-    """`value` on one line of bounded length, without the characters that a page or a file cannot hold."""
-    text = str(value)
-    text = text if len(text) <= length else f"{text[: length - 1]}…"
-    return re.sub("[\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069\ufffe\uffff]", " ", text)
+def clip(item: Any, length: int = LONGEST_NAME) -> str:
+    """`item` on one line of bounded length, without the characters that a page or a file cannot hold."""
+    text = str(item)
+    return UNPRINTABLE.sub(" ", text if len(text) <= length else f"{text[: length - 1]}…")
 
 
-def plain(value: Any) -> Any:
-    """`value` as strict JSON: NaN becomes None, a date its ISO spelling, and any other object its text."""
-    if isinstance(value, dict):
-        return {clip(key, LONGEST_TEXT): plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | np.ndarray):
-        return [plain(item) for item in value]
-    if isinstance(value, float | np.floating):
-        return float(f"{value:.7g}") if math.isfinite(value) else None
-    if isinstance(value, np.datetime64 | date):
-        return None if value != value else str(np.array(value, "datetime64[s]"))
-    value = value.item() if isinstance(value, np.integer | np.bool_) else value
-    return value if isinstance(value, int | None) else clip(value, LONGEST_TEXT)
+def plain(item: Any) -> Any:
+    """`item` as strict JSON: NaN becomes None, a date its ISO spelling, and any other object its text."""
+    if item is None or isinstance(item, int):
+        return item
+    if isinstance(item, (float, np.floating)):
+        return float(f"{item:.7g}") if math.isfinite(item) else None
+    if isinstance(item, dict):
+        return {_key(key): plain(part) for key, part in item.items()}
+    if isinstance(item, (list, tuple, np.ndarray)):
+        return [plain(part) for part in item]
+    if isinstance(item, (np.datetime64, date)):
+        return None if item != item else str(np.array(item, "datetime64[s]"))
+    return item.item() if isinstance(item, (np.integer, np.bool_)) else clip(item, LONGEST_TEXT)
+
+
+_key = lru_cache(1024, typed=True)(clip)
 
 
 def percent(share: float) -> str:
@@ -42,15 +47,16 @@ def percent(share: float) -> str:
     return "<1%" if 1e-9 < share < 0.005 else ">99%" if 0.995 <= share < 1 - 1e-9 else f"{share:z.0%}"
 
 
-def number(value: float | str) -> str:
-    """About three significant digits, and all the digits of a whole part."""
-    if isinstance(value, str):
-        return value
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value:z.3g}"
+def value(number: float) -> str:
+    """A value of the user's to about three digits. Four digits get no separator, since they may be a year.
 
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    >>> [value(x) for x in (0.12345, 1974, 25_000, 3_140_000)]
+    ['0.123', '1974', '25,000', '3.14M']
+    """
+    for unit, suffix in ((1e15, None), (1e12, "T"), (1e9, "B"), (1e6, "M")):
+        if abs(number) >= unit:
+            return f"{number / unit:.3g}{suffix}" if suffix else f"{number:.3g}"
+    return format(number, ",.0f" if abs(number) >= 10_000 else ".0f" if abs(number) >= 100 else "z.3g")
 
 
 def listed(items: Iterable[Any], most: int = 5) -> str:
