@@ -120,6 +120,7 @@ def test_opening_a_cluster_shows_its_parts_in_every_view(opened, nested):
         assert tiles(page) == cards(page) == [0, 1]
     page.select_option("#level", "2")
     assert tiles(page) == cards(page) == list(range(6))
+    assert page.inner_text("#tile-note") == "Wide gaps set off the coarser clusters."
 
 
 def test_a_card_spells_years_and_close_numbers_and_marks_ignored_columns(opened, nested):

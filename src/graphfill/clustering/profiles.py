@@ -9,7 +9,8 @@ import pyarrow as pa
 from graphfill.clustering.distinguishing import ProfiledColumns
 from graphfill.clustering.members import key_names, node_names, typical_members
 from graphfill.clustering.naming import Attribute, cluster_names
-from graphfill.columns import Encoding
+from graphfill.columns import Encoding, Field
+from graphfill.columns.cells import Cells
 from graphfill.compute import Block, Tall, Workspace, blocks, place
 from graphfill.errors import InputError
 from graphfill.graph import Graph
@@ -121,7 +122,8 @@ def ignored_columns(graph: Any, rows: np.ndarray) -> tuple[Encoding, Values]:
     """
     carried = {} if graph.encoding is None else graph.encoding.carried
     names = [name for name, reason in carried.items() if reason == IGNORED][:MOST_IGNORED]
-    fields, columns = [], {}
+    fields: list[Field] = []
+    columns: dict[str, Cells] = {}
     if names:
         cells, options = graph.cells(names, rows), {x: graph.options.get(x) for x in CELL_OPTIONS}
         for name in names:

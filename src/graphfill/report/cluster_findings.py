@@ -31,7 +31,7 @@ VERDICTS = {
 def cluster_findings(clustering: Clustering, load: dict[str, Any]) -> dict[str, Any]:
     """The headline, and the checks. The overall level is that of the worst check."""
     model, result = clustering.model, clustering.result
-    count, nodes = np.count_nonzero(result.sizes), counted(len(result.rows), "node")
+    count, nodes = int(np.count_nonzero(result.sizes)), counted(len(result.rows), "node")
     headline, answer = f"{counted(count, 'cluster')} among {nodes}", None
     if clustering.is_default and not model.has_structure_:
         checks = [check("poor", "No structure", "Random data would give groups as distinct as these.")]

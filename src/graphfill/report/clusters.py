@@ -99,6 +99,7 @@ def cluster_results(clustering: Clustering) -> dict[str, Any]:
         "levels": [np.count_nonzero(level.sizes) for level in levels],
         "level": main,
         "clusters_left_out": len(pairs) - len(cards),
+        "own_stability": clustering.is_default,
         "unused_relations": clustering.unused,
         "links": _links(result) if result.links.nnz else None,
         "scores": [{"k": k, "score": score} for k, score in sorted(scores.items())],

@@ -28,7 +28,7 @@ def number_bins(known: np.ndarray, filled: np.ndarray, logarithmic: bool) -> lis
         elif logarithmic and high > 0 and known.min() >= 0:
             edges = _logarithmic_edges(np.quantile(known[known > 0], TAIL), high)
         else:
-            edges = MaxNLocator(MOST_BINS - 1, steps=[1, 2, 5, 10]).tick_values(low, high)
+            edges = np.array(MaxNLocator(MOST_BINS - 1, steps=[1, 2, 5, 10]).tick_values(low, high))
         edges = np.unique(np.ceil(edges)) if whole else edges
         edges = edges[(edges > distinct[0]) & (edges <= distinct[-1])]
         edges = edges if len(edges) else distinct[1:2]

@@ -26,7 +26,8 @@ def table_fills(
     `tables` are the filled table's runs of rows.
     """
     gaps = {field.name: np.flatnonzero(graph.gaps(field)) for field in fields}
-    counts, samples, start = dict.fromkeys(gaps, 0), defaultdict(list), 0
+    counts, start = dict.fromkeys(gaps, 0), 0
+    samples: dict[str, list[pa.Array]] = defaultdict(list)
     for table in tables:
         for field in fields:
             first, last = np.searchsorted(gaps[field.name], [start, start + len(table)])

@@ -144,8 +144,8 @@ def _logarithmic(ax: Axes, values: np.ndarray) -> None:
         linear = 10 ** np.floor(np.log10(sizes.min()))
         ax.set_xscale("symlog", linthresh=linear)
         ax.set_yscale("symlog", linthresh=linear)
+        ax.locator_params(numticks=5)
         for axis in (ax.xaxis, ax.yaxis):
-            axis.get_major_locator().set_params(numticks=5)
             axis.set_major_formatter(lambda tick, _: value(tick).replace(",000", "k"))
         ax.autoscale_view()
 

@@ -104,7 +104,8 @@ def _table_columns(
     for field in encoding.fields:
         if field.wide or not (known := values.known[:, values.groups[field.start]]).any():
             continue
-        block, column = values.attributes[:, field.columns], {"name": field.name, "kind": field.kind}
+        block = values.attributes[:, field.columns]
+        column: dict[str, Any] = {"name": field.name, "kind": field.kind}
         if not field.levels:
             cells = field.decode(blocks.dense(block)).astype(int if field.kind == "date" else float).tolist()
         else:

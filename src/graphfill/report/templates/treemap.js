@@ -55,7 +55,7 @@ function drawTreemap(tree) {
     if (isShown) {
       const tile = rectangle(box, { class: "tile", fill: tree.colours.get(item), "data-cluster": item.cluster });
       targets.set(tile, run ?? item);
-      if (!run) label(item, box);
+      label(item, box);
     } else if (item.level > tree.level) rectangle(box, { class: "part" });
     if (item.level >= tree.level && box[2] * box[3] < SMALLEST_PART * item.parts.length) return;
     const parts = item.level >= tree.level ? tree.partsOf(item) : item.parts;
@@ -65,6 +65,9 @@ function drawTreemap(tree) {
   const flat = tree.shown.length > MOST_TILES ? runsOf(tree) : tree.range || tree.focus.level === tree.level ? tree.shown : null;
   const top = flat ? { level: 0, size: tree.range ? total(flat) : tree.focus.size, parts: flat } : tree.focus;
   draw(top, [0, 0, holder.clientWidth, holder.clientHeight]);
+  const grouped = !flat && tree.within(top, tree.level - 1).length > 1;
+  const gaps = tree.shown.length > MOST_TILES ? "Clusters are in blocks by size; click a block to enlarge it." : grouped ? "Wide gaps set off the coarser clusters." : "";
+  byId("tile-note").textContent = `${picture.querySelector(".part") ? "Thin lines mark its parts. " : ""}${gaps}`;
   holder.replaceChildren(picture, ...labels);
   // A name that does not fit whole is left to the tooltip and the card.
   const crowded = labels.filter((text) => text.scrollHeight > text.clientHeight || text.scrollWidth > text.clientWidth);
