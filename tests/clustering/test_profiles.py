@@ -131,6 +131,7 @@ def test_each_type_is_compared_with_its_own_kind_and_keys_show_their_rows_names(
     assert last["name"] == f"orders ({last['types']['orders']['name']})"
     one_type = cluster_profiles(graph, np.where(graph.node_types == "orders", labels, -1))
     assert [list(x["types"]) for x in one_type] == [["orders"]] * 3
+    assert one_type[2]["name"] == last["types"]["orders"]["name"]
 
 
 def test_added_nodes_are_in_no_profile():

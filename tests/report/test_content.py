@@ -192,6 +192,8 @@ def test_one_type_and_added_nodes_have_reports(shop, given, no_tsne):
     report = Report(given(shop, labels, 0), shop)
     assert "3 clusters among 18 nodes" in report.to_html()
     assert set(report.map["points"]["type"]) == {"buyers"}
+    lumped = Report(given(shop, np.hstack([labels // 2, labels]), 0), shop)
+    assert titles(lumped)["One cluster hides several"] == "fair"
     table = pd.DataFrame({"street": np.repeat(["Elm", "Oak"], 30), "price": [np.nan, *np.arange(59) + 0.5]})
     graph = gf.Graph.from_table(table, link_by=["street"])
     for model, headline in ((gf.Clusterer(n_clusters=2), "among 60 nodes"), (gf.Imputer(), "1 gap filled")):

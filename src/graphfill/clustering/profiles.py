@@ -108,9 +108,9 @@ def describe(
         ]
         return [{"name": name, **own} for name, own in zip(cluster_names(profiles), profiles, strict=True)]
 
-    types = graph.type_names
+    types, mixed = graph.type_names, bool(np.count_nonzero(sample.sizes.sum(axis=0)) > 1)
     return [
-        {"cluster": cluster, **(parts[0] if len(parts) == 1 else _of_all_types(types, parts))}
+        {"cluster": cluster, **(parts[0] if len(parts) == 1 else _of_all_types(types, parts, mixed))}
         for cluster, parts in enumerate(zip(*map(of_type, range(len(types))), strict=True))
     ]
 
@@ -184,13 +184,13 @@ def _most_telling_first(attributes: list[Attribute]) -> list[Attribute]:
     return sorted(attributes, key=lambda attribute: -best[attribute["column"]])
 
 
-def _of_all_types(types: list[str], parts: tuple[Profile, ...]) -> Profile:
-    """A cluster is named after its commonest type, and after another that has a good share of its nodes."""
+def _of_all_types(types: list[str], parts: tuple[Profile, ...], mixed: bool) -> Profile:
+    """If clusters are `mixed`, each is named after its commonest type, and another that has a good share."""
     present = dict(sorted(zip(types, parts, strict=True), key=lambda pair: -pair[1]["size"]))
     present = {name: part for name, part in present.items() if part["size"]}
     size = sum(part["size"] for part in parts)
     named = [
-        f"{name} ({part['name']})"
+        f"{name} ({part['name']})" if mixed else part["name"]
         for place, (name, part) in enumerate(present.items())
         if place == 0 or (place == 1 and part["size"] >= NAMED_SHARE * size)
     ]

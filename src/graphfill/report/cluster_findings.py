@@ -132,7 +132,8 @@ def _dominant(clustering: Clustering) -> Iterator[Check]:
     for labels in finer.T:
         parts = Partition(result.adjacency, np.where(result.labels == largest, labels, -1))
         divided = parts.sizes.max() <= (1 - MINOR_SHARE) * parts.sizes.sum()
-        if divided and (_on_attributes(model) or (parts.separation or 0) >= CLEAR_SEPARATION):
+        separation = None if _on_attributes(model) else parts.separation
+        if divided and (separation is None or separation >= CLEAR_SEPARATION):
             text = f"Cluster {largest} holds {percent(share)} of the nodes, and has clear parts. {remedy}"
             yield check("fair", "One cluster hides several", text)
             return
