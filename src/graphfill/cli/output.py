@@ -97,11 +97,15 @@ class Destination:
 
         self._write(graph, filled_tables(graph, runs))
 
-    def write_draws(self, graph: "Graph", draws: Iterable[Iterable["pa.Table"]]) -> None:
-        """Several results like that of `write_filled`, told apart by a first column `draw`."""
-        from graphfill.io.results import draw_tables, filled_tables
+    def write_draws(self, graph: "Graph", draws: Iterable[Iterable[Any]]) -> None:
+        """Several results like that of `write_filled` or `write_matrix`, told apart by a first column `draw`."""
+        from graphfill.io.results import draw_tables, filled_tables, matrix_tables
 
-        self._write(graph, draw_tables(filled_tables(graph, runs) for runs in draws))
+        tables = (
+            filled_tables(graph, runs) if graph.encoding else matrix_tables(graph, runs, graph.column_names)
+            for runs in draws
+        )
+        self._write(graph, draw_tables(tables))
 
     def write_frame(self, graph: "Graph", results: "Frames") -> None:
         """A frame with a row per node, or one per node type, after the ids.

@@ -13,7 +13,7 @@ from scipy import sparse
 from graphfill.columns import Encoding, Field
 from graphfill.columns.cells import MARKERS, Cells
 from graphfill.errors import InputError
-from graphfill.graph import account, exports, filling
+from graphfill.graph import account, exports
 from graphfill.graph.filling import type_masks
 from graphfill.ingest import intake, libraries, tensors
 from graphfill.ingest.encoding import adapt_encoding, infer_encoding, model_encoding, refitted
@@ -378,9 +378,6 @@ class Graph:
         A `Data` has each edge both ways, unless the source declared a direction.
         """
         return exports.to_pyg(self, x, results)
-
-    def filled_table(self, blocks: Any) -> Any:
-        return filling.filled_table(self, blocks)
 
     def account(self) -> dict[str, Any]:
         """What the graph holds and how it was loaded, ready for JSON."""

@@ -1,18 +1,19 @@
 """The one feature builder: what the graph says of some nodes, be they held-out examples or gaps to fill."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+from sklearn.preprocessing import normalize
 
 from graphfill.compute import Block, Tall, Workspace, blocks
 from graphfill.imputation.columns import strip_mask
 from graphfill.imputation.layout import Layout, Part, part_mask, standardised
 from graphfill.imputation.nodes import Nodes, kept_rows
-from graphfill.imputation.paths import Paths, Step, step_spaces
+from graphfill.imputation.paths import Paths, Step, follow, step_spaces
 from graphfill.imputation.stages import components, walks
 from graphfill.imputation.stages.components import Components
 from graphfill.utils.records import saved_as
@@ -61,6 +62,7 @@ class Features:
     def __init__(self, nodes: Nodes, layout: Layout, view: View) -> None:
         self.nodes, self.layout, self.view, self._space = nodes, layout, view, nodes.space
         self._walks, self._along = walks.Walks(nodes.space), step_spaces(nodes.space)
+        self._follow = partial(follow, self._along)
         self._reached: dict[int, list[Reach]] = {}
 
     @cached_property
@@ -102,16 +104,17 @@ class Features:
         """What all targets share: the structure, the means along each route, and the wider surroundings."""
         nodes, named = self.nodes, len({step.relation for step in paths.steps} - {""}) > 1
         pieces = [self._structure(paths.steps)]
-        for steps, columns, is_foreign in paths.routes:
-            follow = partial(self._follow, [steps], _dense_mean)
+        for steps, columns, is_foreign in (route for route in paths.routes if len(route.columns)):
+            means = partial(self._follow, [steps], _dense_mean)
             source = self._with_masks(self.layout.part(columns))
             (sums,) = (
-                map(nodes.structure, follow(source))
-                if is_foreign
-                else nodes.received(follow, source, "others")
+                map(nodes.structure, means(source)) if is_foreign else nodes.received(means, source, "others")
             )
             label = f"{NEIGHBOURS} by {steps[0].relation}" if named and steps[0].relation else NEIGHBOURS
             pieces.append(Labelled(nodes.map(_ratio, sums), [label] * len(columns)))
+            if is_foreign and len(steps) == 1:
+                extremes = self._along(steps[0]).map_edges(_extremes, [self._space.map(_ratio, source)])
+                pieces.append(Labelled(nodes.structure(extremes), [label] * 2 * len(columns)))
         places = sorted({min(1, len(component_sums) - 1), min(3, len(component_sums) - 1)})
         levels = [self.view.levels[x] for x in places]
         around = nodes.map(
@@ -154,7 +157,7 @@ class Features:
         ]
 
     def links(self, paths: Paths, chosen: Tall) -> Tall:
-        """The rows of each step's adjacency side by side, at unit length, for the `chosen` (n_nodes, 1)."""
+        """Each step's and route's adjacency side by side, in rows of unit length, for the `chosen` (n_nodes, 1)."""
         space = self._space
         steps = [x for x in paths.steps if x.way != "both" or not any(_is_half(y, x) for y in paths.steps)]
         rows = [
@@ -163,6 +166,11 @@ class Features:
             )
             for x in steps or [Step()]
         ]
+        for first, second in (route.steps for route in paths.routes if len(route.steps) == 2):
+            onward = self._along(second).map_edges(
+                _link_rows, [space.index], space.degree, width=space.n_nodes, centred=False
+            )
+            rows.append(self._along(first).map_edges(_onward_rows, [onward], chosen))
         return space.map_on_host(lambda *parts: sparse.hstack(parts, format="csr"), *rows)
 
     def _structure(self, steps: Sequence[Step]) -> Labelled:
@@ -191,15 +199,6 @@ class Features:
 
     def _with_masks(self, part: Part) -> Tall:
         return self._space.map(_with_masks, self._space.attributes, self._space.known, part=part)
-
-    def _follow(
-        self, paths: Sequence[Sequence[Step]], mean: Callable[[Workspace, Tall], Tall], source: Tall
-    ) -> Iterator[Tall]:
-        for path in paths:
-            state = source
-            for step in reversed(path):
-                state = mean(self._along(step), state)
-            yield state
 
 
 def own_cells(attributes: Block, known: Block, *, part: Part) -> Block:
@@ -263,6 +262,15 @@ def _ratio(sums: Block) -> Block:
     return sums[:, :width] / _where_linked(sums[:, width:], sums[:, width:])
 
 
+def _extremes(edges: sparse.csr_array, values: np.ndarray) -> np.ndarray:
+    """Each column's least and greatest value among a row's neighbours, or NaN."""
+    found, counts = np.full((edges.shape[0], 2 * values.shape[1]), np.nan, np.float32), np.diff(edges.indptr)
+    if edges.nnz:
+        own, starts = values[edges.indices], edges.indptr[:-1][counts > 0]
+        found[counts > 0] = np.hstack([extreme.reduceat(own, starts) for extreme in (np.fmin, np.fmax)])
+    return found
+
+
 def _dense_mean(space: Workspace, x: Tall, with_own: bool = False) -> Tall:
     scale = space.map(
         lambda degree, own: 1 / (degree + blocks.floats((degree == 0) | own)), space.degree, own=with_own
@@ -308,6 +316,10 @@ def _cycles(
     return np.column_stack(
         [closed / np.maximum(total, 1), ends / np.maximum(total, 1), np.log1p(ends)]
     ).astype(np.float32)
+
+
+def _onward_rows(edges: sparse.csr_array, onward: sparse.csr_array, chosen: np.ndarray) -> sparse.csr_array:
+    return normalize(pruned(kept_rows(edges, chosen) @ onward))
 
 
 def _link_rows(

@@ -185,12 +185,9 @@ def _figures(
         yield attributes[place], {"filled": filled[:, place], "probability": chance}
 
 
-def _interval(
-    field: Scalar, estimate: np.ndarray, ends: np.ndarray, written: Any
-) -> tuple[np.ndarray, np.ndarray]:
+def _interval(field: Scalar, estimate: np.ndarray, ends: np.ndarray, written: Any) -> np.ndarray:
     """In the user's units. The ends are moved out, if need be, to hold the fill and to leave some width."""
-    fill = np.clip(field.rounded(field.in_units(estimate)), field.low, field.high)
-    low, high = map(field.in_units, ends)
+    fill, (low, high) = field.decode(estimate).astype(float), map(field.in_units, ends)
     if written is not None:
         ruled = np.where(np.isnan(written), fill, written * (DAY if isinstance(field, Date) else 1))
         low, high, fill = np.minimum(low, ruled), np.maximum(high, ruled), ruled
@@ -200,12 +197,7 @@ def _interval(
         low, high = field.rounded(low + 0.4999 * step), field.rounded(high - 0.4999 * step)
     low, high = np.minimum(np.maximum(low, 0) if field.low >= 0 else low, fill), np.maximum(high, fill)
     closed, at_top = low == high, fill >= field.high
-    low, high = (
-        np.where(closed & at_top, field.rounded(low - step), low),
-        np.where(closed & ~at_top, field.rounded(high + step), high),
+    ends = np.where(
+        closed, field.rounded(np.stack([low - step * at_top, high + step * ~at_top])), [low, high]
     )
-    return (
-        (low.round().astype("datetime64[s]"), high.round().astype("datetime64[s]"))
-        if isinstance(field, Date)
-        else (low, high)
-    )
+    return ends.round().astype("datetime64[s]") if isinstance(field, Date) else ends

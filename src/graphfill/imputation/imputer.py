@@ -15,9 +15,10 @@ from graphfill.graph import Graph
 from graphfill.imputation.check import verdicts
 from graphfill.imputation.columns import Moments, Strip, column_moments
 from graphfill.imputation.fills import Fills, require_trust_memory
-from graphfill.imputation.fitting import Fit
+from graphfill.imputation.fitting import fit_submodel
 from graphfill.imputation.model import Submodel, scopes
 from graphfill.imputation.prediction import Piece, Prediction
+from graphfill.imputation.problem import Problem
 from graphfill.imputation.slots import Reader
 from graphfill.imputation.stages.rules import find_rules
 from graphfill.imputation.stripwise import Spool, StripwiseImputer
@@ -148,11 +149,13 @@ class Imputer(StripwiseImputer):
         with self._place(graph) as space:
             self._moments = column_moments(space, graph.groups)
             for scope, own in scopes(space, graph, wanted):
-                submodel, found = Fit(space, graph, self._moments, scope, own, rng).result()
+                submodel, found = fit_submodel(Problem(space, graph, self._moments, scope, own, rng), rng)
                 submodels.append(submodel)
-                findings += zip((x.attributes[0] for x in submodel.targets), found, strict=True)
+                findings += zip(submodel.targets, found, strict=True)
         self._submodels: list[Submodel] = submodels
-        self._keep(verdicts.tables([x for _, x in sorted(findings, key=lambda x: x[0])]))
+        self._keep(
+            verdicts.tables([(x.name, own) for x, own in sorted(findings, key=lambda x: x[0].attributes[0])])
+        )
 
     def _keep(self, tables: dict[str, list[dict[str, Any]]]) -> None:
         frames = {name: pd.DataFrame(tables.get(name, []), columns=x) for name, x in verdicts.COLUMNS.items()}

@@ -56,6 +56,11 @@ class Trial(NamedTuple):
     gates: np.ndarray
     visible: "Visible"
 
+    def rows(self, rows: np.ndarray) -> "Trial":
+        assert self.estimates is not None and self.factors is not None
+        estimates = Estimates(*(x[rows] for x in self.estimates))
+        return self._replace(estimates=estimates, factors=self.factors[rows], gates=self.gates[rows])
+
 
 def fit_linear(
     features: Features,

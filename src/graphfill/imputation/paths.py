@@ -1,12 +1,12 @@
 """The ways along relations by which a node is described: to its neighbours, to other types, and back home."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from graphfill.compute import Block, Workspace, blocks
+from graphfill.compute import Block, Tall, Workspace, blocks
 from graphfill.compute.relations import Direction
 from graphfill.utils.records import saved_as
 
@@ -53,6 +53,20 @@ def step_spaces(space: Workspace) -> Callable[[Step], Workspace]:
         return space.along(Direction(step.relation, step.way == "in", step.values))
 
     return along
+
+
+def follow(
+    along: Callable[[Step], Workspace],
+    paths: Sequence[Sequence[Step]],
+    mean: Callable[[Workspace, Tall], Tall],
+    source: Tall,
+) -> Iterator[Tall]:
+    """For each path, what each node finds of `source` (n_nodes, any) at its end, by a `mean` at each step."""
+    for path in paths:
+        state = source
+        for step in reversed(path):
+            state = mean(along(step), state)
+        yield state
 
 
 def find_paths(
@@ -117,7 +131,7 @@ def find_paths(
     if not is_typed:
         # Where a node's siblings point, it could point too.
         loops += [[x, _back(x), x] for (x,) in single if x.way != "both" and branches(x)]
-    return Paths(first, [x for x in routes if len(x.columns)], loops[: 2 * MOST_PATHS])
+    return Paths(first, routes, loops[: 2 * MOST_PATHS])
 
 
 def _back(step: Step) -> Step:

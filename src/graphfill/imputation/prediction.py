@@ -8,18 +8,19 @@ import numpy as np
 
 from graphfill.compute import Block, Tall, Workspace, blocks
 from graphfill.graph.protocol import GraphLike
-from graphfill.imputation import targets
 from graphfill.imputation.check import calibration
 from graphfill.imputation.check.holdout import draw_rows
 from graphfill.imputation.columns import Moments, strip_width
+from graphfill.imputation.dense_targets import free_columns, predict_dense
 from graphfill.imputation.features import Features, own_cells
 from graphfill.imputation.layout import Layout, Part, Target, standardised
 from graphfill.imputation.linear import Estimates, Predictor
 from graphfill.imputation.model import Submodel, sparse_columns
 from graphfill.imputation.nodes import AllNodes
 from graphfill.imputation.projection import projected
-from graphfill.imputation.stages.candidates import N_CANDIDATES
-from graphfill.imputation.stages.ridge import SparseRidge
+from graphfill.imputation.ranked_targets import predict_ranked
+from graphfill.imputation.stages.candidates import N_CANDIDATES, commonest
+from graphfill.imputation.stages.sparse_ridge import SparseRidge
 from graphfill.imputation.targets import Inputs, TargetModel
 from graphfill.utils.progress import progress
 
@@ -101,9 +102,8 @@ class Prediction:
         sums, inputs = features.component_sums(), None
         linear = model.linear and Predictor(features, sums, model.linear, [x.blend for x in model.models])
         if (sources := model.sources) is not None:
-            chosen = space.map(
-                lambda x, used: x * used, self._applies, used=float(any(x.link_penalty for x in model.models))
-            )
+            has_links = any(x.particulars and x.particulars.has_links for x in model.models)
+            chosen = self._applies if has_links else space.map(lambda x: 0 * x, self._applies)
             inputs = Inputs(
                 space.map(own_cells, space.attributes, space.known, part=self._layout.part(sources.cells)),
                 features.context(sources.paths, sums).values,
@@ -113,8 +113,8 @@ class Prediction:
         return linear, inputs
 
     @cached_property
-    def _examples(self) -> tuple[Any, Any, Any, np.ndarray]:
-        """The links, modelled columns, attributes and mask of about as many known rows as the fit had."""
+    def _examples(self) -> tuple[Any, ...]:
+        """The words, links, modelled columns, attributes and mask of about as many known rows as the fit had."""
         space, inputs = self._space, self._shared[1]
         assert inputs is not None and self._model.sources is not None
         groups = np.unique([self._layout.groups[x.columns[0]] for x in self._model.targets])
@@ -125,32 +125,32 @@ class Prediction:
         rows = draw_rows(space, space.map(lambda x, rate: x * rate, usable, rate=float(rate)), 0)
         rows = np.random.default_rng(0).permutation(rows)
         return tuple(
-            space.take(x, rows) for x in (inputs.links, space.attributes, self._raw.attributes, space.known)
+            space.take(x, rows)
+            for x in (inputs.words, inputs.links, space.attributes, self._raw.attributes, space.known)
         )
 
     def _link_ridge(self, target: Target, model: TargetModel) -> SparseRidge | None:
-        if model.link_penalty is None:
+        if model.particulars is None or not model.particulars.has_links:
             return None
-        links, columns, attributes, known = self._examples
+        *_, known = self._examples
+        words, links, columns, attributes, known = (
+            x[known[:, self._layout.groups[target.columns[0]]]] for x in self._examples
+        )
         if model.ranker is None:
             values = standardised(columns, known, part=self._layout.part(target.columns))[
-                :, targets.free_columns(target)
+                :, free_columns(target)
             ]
         else:
-            values = targets.ridge_values(model.ranker, sparse_columns(attributes, columns=target.attributes))
-        training = known[:, self._layout.groups[target.columns[:1]]]
-        return SparseRidge.fit(links, values, training, np.array([model.link_penalty]))[0]
+            values = model.ranker.ridge_values(sparse_columns(attributes, columns=target.attributes))
+        return model.particulars.on_links(words, links, values)
 
     def _dense(self, part: Part, spreads: bool) -> Iterator[Piece]:
         space, placed = self._space, []
-        curve, fallback = (
-            np.zeros((3, len(part.columns)), np.float32),
-            np.zeros(len(part.columns), np.float32),
-        )
+        curve, (fallback, radius) = (np.zeros((n, len(part.columns)), np.float32) for n in (3, 2))
         for target, model in zip(self._model.targets, self._model.models, strict=True):
             if not target.ranked and len(places := np.flatnonzero(np.isin(part.columns, target.columns))):
                 placed.append(_Placed(target, model, places, int(self._layout.groups[target.columns[0]])))
-                fallback[places] = model.fallback
+                fallback[places], radius[places] = model.fallback, model.radius if model.blend else np.inf
                 if target.kind == "binary" and model.curve is not None:
                     curve[:, places] = model.curve[:, None]
         stacked = [x._replace(links=self._link_ridge(x.target, x.model)) for x in placed if x.model.stack]
@@ -170,23 +170,30 @@ class Prediction:
             )
             estimates = space.map(lambda x: x[:, : x.shape[1] // 2], both)
             log_errors = space.map(lambda x: x[:, x.shape[1] // 2 :], both)
-        settings = {"part": part, "curve": curve if curve.any() else None, "fallback": fallback}
-        in_units = space.map(
-            _in_units, estimates, space.attributes, floor=self._model.floor[part.columns], **settings
+        if fallback.any():
+            estimates = space.map(_snapped, estimates, fallback=fallback, radius=radius)
+        settings = {
+            "part": part,
+            "curve": curve if curve.any() else None,
+            "floor": self._model.floor[part.columns],
+        }
+        yield Piece(
+            "estimates",
+            self._sources[part.columns],
+            space.map(_in_units, estimates, space.attributes, **settings),
         )
-        yield Piece("estimates", self._sources[part.columns], in_units)
         if numbers:
-            found = space.map_on_host(
-                _spreads, estimates, linear.remoteness, log_errors, gates, placed=numbers, scale=part.scale
+            arrays, places = (
+                (estimates, linear.remoteness, log_errors, gates),
+                np.concatenate([x.places for x in numbers]),
             )
-            yield Piece(
-                "spreads", self._sources[part.columns[np.concatenate([x.places for x in numbers])]], found
-            )
+            found = space.map_on_host(_spreads, *arrays, placed=numbers, scale=part.scale)
+            yield Piece("spreads", self._sources[part.columns[places]], found)
 
     def _ranked(self, target: Target, model: TargetModel) -> Tall:
         space = self._space
         if model.ranker is None:
-            row = np.concatenate(targets.commonest(self._moments.mean[target.attributes]), dtype=np.float32)
+            row = np.concatenate(commonest(self._moments.mean[target.attributes]), dtype=np.float32)
             return space.map(lambda x, row: 0 * x + row, space.degree, row=row)
         inputs = self._shared[1]
         assert inputs is not None and self._model.sources is not None
@@ -215,7 +222,7 @@ def _stack(known: np.ndarray, applies: np.ndarray, *arrays: Any, placed: Sequenc
         if len(rows := np.flatnonzero(~known[:, group] & (applies[:, 0] > 0))):
             own = [np.broadcast_to(x, estimates.shape)[np.ix_(rows, places)] for x in rest]
             linear, loops = Estimates(*own[: len(Estimates._fields)]), own[len(Estimates._fields) :]
-            found = targets.predict_dense(target, model, links, linear, loops, inputs.rows(rows))
+            found = predict_dense(target, model, links, linear, loops, inputs.rows(rows))
             estimates[np.ix_(rows, places)], log_errors[np.ix_(rows, places)] = (
                 found.estimates,
                 found.log_error[:, None],
@@ -228,16 +235,18 @@ def _rank(known: np.ndarray, applies: np.ndarray, *arrays: Any, placed: _Placed)
     if len(rows := np.flatnonzero(~known[:, placed.group] & (applies[:, 0] > 0))):
         own = [x[rows] for x in arrays]
         inputs, votes = Inputs(*own[: len(Inputs._fields)]), own[len(Inputs._fields) :]
-        found[rows] = targets.predict_ranked(placed.model, placed.links, votes, inputs)
+        found[rows] = predict_ranked(placed.model, placed.links, votes, inputs)
     return found
 
 
-def _in_units(
-    estimates: Block, attributes: Block, *, part: Part, curve: Block | None, fallback: Block, floor: Block
-) -> Block:
+def _snapped(estimates: Block, *, fallback: Block, radius: Block) -> Block:
     xp = blocks.namespace(estimates)
-    scale, centre = (xp.astype(x, attributes.dtype) for x in (part.scale, part.mean + fallback * part.scale))
-    found = estimates * scale + centre
+    return xp.where(xp.abs(estimates - fallback) <= radius, fallback, estimates)
+
+
+def _in_units(estimates: Block, attributes: Block, *, part: Part, curve: Block | None, floor: Block) -> Block:
+    xp = blocks.namespace(estimates)
+    found = estimates * xp.astype(part.scale, attributes.dtype) + xp.astype(part.mean, attributes.dtype)
     if curve is not None:
         found = xp.where(curve[1] > 0, calibration.probability(found, curve), found)
     return xp.maximum(found, xp.astype(floor, attributes.dtype))
@@ -253,10 +262,6 @@ def _spreads(*arrays: np.ndarray, placed: Sequence[_Placed], scale: np.ndarray) 
         evidence = calibration.Evidence(
             estimates[:, places], remoteness[:, places], size, share, log_errors[:, places]
         )
-        used = (
-            evidence
-            if model.blend
-            else calibration.Evidence(0 * evidence.estimate + model.fallback, *np.zeros((4, 1)))
-        )
+        used = evidence if model.blend else evidence.of_constant(evidence.estimate)
         found.append(model.errors.spread(used) * scale[places])
     return np.hstack(found, dtype=np.float32)

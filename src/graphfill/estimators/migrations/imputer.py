@@ -32,7 +32,7 @@ def from_format_1(saved: dict[str, Any]) -> None:
 
 
 def _target_model(rule: dict[str, Any]) -> dict[str, Any]:
-    model = dict.fromkeys(["blend", "ranker", "words", "link_penalty", "stack", "errors", "level_factors"])
+    model = dict.fromkeys(["blend", "ranker", "particulars", "stack", "errors", "level_factors"])
     if rule["weights"].any():
         *walks, regression, factors = rule["weights"]
         model["blend"] = {
@@ -51,4 +51,4 @@ def _target_model(rule: dict[str, Any]) -> dict[str, Any]:
             "counts": np.full(1, np.inf),
             "blind": float(np.ptp(intervals["blind"]) / width) if width > 0 else 0.0,
         }
-    return model | {"fallback": 0.0, "curve": rule["curve"]}
+    return model | {"fallback": 0.0, "radius": 0.0, "curve": rule["curve"]}

@@ -30,6 +30,11 @@ class Evidence(NamedTuple):
     share: np.ndarray
     log_error: np.ndarray
 
+    @classmethod
+    def of_constant(cls, estimate: np.ndarray) -> "Evidence":
+        """Of cells that all get their column's typical value."""
+        return cls(estimate, *np.zeros((4, 1, 1), np.float32))
+
 
 @saved_as("slopes", "centres", "quantiles", "counts", "blind")
 class Errors(NamedTuple):
@@ -46,10 +51,15 @@ class Errors(NamedTuple):
     blind: float
 
     @classmethod
+    def unknown(cls) -> "Errors":
+        """Those of a column with too few known values, which has no intervals."""
+        return cls(np.zeros(7), np.zeros(1), np.full((1, len(CHANCES)), np.nan), np.ones(1), 0.0)
+
+    @classmethod
     def fit(cls, evidence: Evidence, values: np.ndarray, weights: np.ndarray) -> "Errors":
         """From held-out cells, all of shape (n_cells,). A remote cell can only get a wider spread."""
         if len(values) < 2:
-            return cls(np.zeros(7), np.zeros(1), np.full((1, len(CHANCES)), np.nan), np.ones(1), 0.0)
+            return cls.unknown()
         error = np.abs(values - evidence.estimate)
         size, terms = np.log(error + 0.2 * np.median(error) + 1e-6), np.column_stack(_terms(evidence))
         # The branch's own error is taken as it is, so its slope is pulled to one.

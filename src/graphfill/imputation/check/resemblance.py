@@ -1,13 +1,14 @@
 """Make the held-out examples resemble the real gaps, in degree and in how far they are from known values."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from graphfill.compute import Workspace, blocks
 from graphfill.imputation.check.holdout import HoldOut
-from graphfill.imputation.layout import Layout
 from graphfill.imputation.nodes import HeldOut
+from graphfill.imputation.paths import Step, follow, step_spaces
 from graphfill.imputation.stages.walks import Walks
 
 ADJACENT, FARTHER, UNREACHED = range(3)
@@ -17,20 +18,28 @@ CUT_FROM, MOST_CUT = 0.02, 0.3
 MOST_WEIGHT = 10
 
 
+Labels = list[tuple[np.ndarray, np.ndarray]]
+"""Ways to class nodes by small whole numbers: each has the examples' classes, and the gaps'."""
+
+
 def resembling_gaps(
-    space: Workspace, holdout: HoldOut, layout: Layout, n_levels: int, rng: np.random.Generator
-) -> tuple[HeldOut, list[np.ndarray]]:
-    """The examples, some cut off if many gaps are out of reach; and for each target, a weight per example."""
+    space: Workspace,
+    holdout: HoldOut,
+    own_groups: list[int],
+    n_levels: int,
+    loops: Sequence[list[Step]],
+    rng: np.random.Generator,
+) -> tuple[HeldOut, list[Labels]]:
+    """The examples, some cut off if many gaps are out of reach; and for each mask group, how to weigh them.
+
+    Whether each of the `loops` finds a known value counts too.
+    """
     examples, gaps = holdout.examples, holdout.gaps
     cut = isolated = np.zeros(len(examples.rows), bool)
-    nodes, own_groups = (
-        HeldOut(space, holdout, cut, isolated),
-        [layout.groups[x.columns[0]] for x in layout.targets],
-    )
-    groups = np.unique(own_groups)
+    nodes, groups = HeldOut(space, holdout, cut, isolated), np.unique(own_groups)
     groups = groups[~gaps.known[:, groups].all(axis=0) & examples.known[:, groups].any(axis=0)][:MOST_MASKS]
     if not len(groups):
-        return nodes, [np.ones(len(cut))] * len(own_groups)
+        return nodes, [[] for _ in own_groups]
 
     masks = space.map(
         lambda x, groups: blocks.floats(blocks.namespace(x).take(x, groups, axis=1)),
@@ -51,29 +60,28 @@ def resembling_gaps(
         isolated = cut & (rng.random(len(cut)) < np.mean(gaps.degree[unreached.any(axis=1)] == 0))
         nodes, own[cut] = HeldOut(space, holdout, cut, isolated), UNREACHED
 
-    degrees, weights = [np.ceil(np.log2(1 + x[:, 0])).astype(int) for x in (nodes.degree, gaps.degree)], []
+    around = partial(follow, step_spaces(space), loops, lambda along, x: along.product(x))
+    found = zip(nodes.received(around, masks, "own column") if loops else [], around(masks), strict=True)
+    classes = [*((1 * (x > 0), 1 * (space.take(y, gaps.rows) > 0)) for x, y in found), (own, real)]
+    own_degrees, degrees = (np.ceil(np.log2(1 + x[:, 0])).astype(int) for x in (nodes.degree, gaps.degree))
+    labels = []
     for group in own_groups:
-        known, missing = examples.known[:, group], ~gaps.known[:, group]
-        labels = [(degrees[0][known], degrees[1][missing])]
-        labels += [(own[known, place], real[missing, place]) for place in np.flatnonzero(groups == group)]
-        weights.append(np.ones(len(cut)))
-        weights[-1][known] = raked(labels)
-    return nodes, weights
+        missing, places = ~gaps.known[:, group], np.flatnonzero(groups == group)
+        by_reach = [(x[:, place], y[missing, place]) for place in places for x, y in classes]
+        labels.append([(own_degrees, degrees[missing]), *by_reach])
+    return nodes, labels
 
 
-def raked(labels: Sequence[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
-    """A weight per example, under which each labelling of them is distributed like that of the gaps.
-
-    Each pair holds small whole numbers, for the examples and for the gaps.
-    """
-    weights = np.ones(len(labels[0][0]))
-    for own, real in [*labels] * (2 if len(weights) else 0):
+def raked(labels: Labels, rows: np.ndarray) -> np.ndarray:
+    """Weights of shape (len(rows), 1), under which these examples' classes are distributed like the gaps'."""
+    weights = np.ones(len(rows))
+    for own, real in [(own[rows], real) for own, real in labels] * 2:
         size = 1 + max(own.max(), real.max(initial=0))
         present = np.bincount(own, weights, size)
         # A few pretended gaps among the examples keep a handful of real ones from deciding everything.
         wanted = (np.bincount(real, minlength=size) + 20 * present / present.sum()) / (len(real) + 20)
         weights = np.minimum(weights * ((wanted * present.sum() + 2) / (present + 2))[own], MOST_WEIGHT)
-    return weights
+    return weights[:, None]
 
 
 def _distances(adjacent: np.ndarray, reached: np.ndarray) -> np.ndarray:

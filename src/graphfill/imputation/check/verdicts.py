@@ -1,6 +1,7 @@
 """Judge each target on its held-out cells, and say the result in words."""
 
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from graphfill.columns import Field
 from graphfill.columns.fields import Date, Scalar
 from graphfill.imputation.check import calibration
 from graphfill.imputation.check.calibration import Errors, Evidence
-from graphfill.imputation.layout import Target
+from graphfill.imputation.layout import Part, Target
 
 FEWEST_VALUES = 5
 SURE = 1.5
@@ -20,7 +21,8 @@ CHANCE_CELLS = 20
 GOOD_FROM, FAIR_FROM = 0.6, 0.25
 """Shares of the mean's error that the model removes."""
 NEARLY_ALWAYS = 0.9
-SHOWN_CELLS = 300
+SHOWN_CELLS, COVERAGE_SETS = 300, 3
+SECONDS = {"year": 31_557_600, "day": 86_400, "hour": 3600, "minute": 60, "second": 1}
 NAMED_FROM, MOST_NAMED = 0.1, 3
 THRESHOLDS = np.arange(20) / 20
 COLUMNS = {
@@ -37,14 +39,18 @@ NOTES = {
     "good": "Fills are usually right or close.",
     "fair": "Better than the {plain}, but single fills are often off.",
     "weak": "Do not trust single fills: they are little better than the {plain}.",
-    "none": "Do not trust: nothing beat the {plain} on held-out values, so gaps get that.",
-    "unchecked": "Do not trust: too few known values to check, so gaps get the {plain}.",
+    "none": "Do not trust: nothing beat the {plain} on held-out values, so gaps get a typical value.",
+    "unchecked": "Do not trust: too few known values to check, so gaps get a typical value.",
 }
 NOTES_IF_RIGHT = {
     "good": "Fills are nearly always right.",
     "fair": "Fills are nearly always right, and more often than the mode.",
     "weak": "Fills are nearly always right, but so is the mode.",
     "none": "Nearly all values are the same. Nothing foretells the others, so gaps get the mode.",
+}
+NOTES_IF_RANKED = {
+    "fair": "The likeliest items are often right, but a fill is rarely the whole truth.",
+    "weak": "Fit for ranking each node's attributes; do not trust single fills.",
 }
 CONSTANT = {"verdict": "good", "note": "Every held-out value is the same."}
 
@@ -66,10 +72,10 @@ class Scores(NamedTuple):
 
 
 class Check(NamedTuple):
-    """A target's held-out cells by the `model` and by its `plain` fallback.
+    """A target's held-out cells by the `model` and by the `plain` mean or mode.
 
     `weights` broadcast to the cells, are zero for unknown ones, and make the others resemble the real gaps.
-    `parts` and the true `level` of a category have the shape (n_rows,).
+    The true `level` of a category has the shape (n_rows,).
     """
 
     target: Target
@@ -77,11 +83,10 @@ class Check(NamedTuple):
     model: Scores
     plain: Scores
     weights: np.ndarray
-    parts: np.ndarray
     level: Any = None
 
     def helps(self) -> bool:
-        """Whether the model beats the fallback, in a paired test of the squared errors over nodes."""
+        """Whether the model beats the mean, in a paired test of the squared errors over nodes."""
         plain, ours = (
             np.sum(self.weights * (x.values - x.estimates) ** 2, axis=1) + x.missed * self.weights[:, 0]
             for x in (self.plain, self.model)
@@ -107,7 +112,7 @@ def grade(score: float, baseline: float, kind: str, count: int, helps: bool | No
         else "none"
     )
     notes = NOTES | NOTES_IF_RIGHT if kind == "category" and score >= NEARLY_ALWAYS else NOTES
-    return word, notes[word].format(plain="mode" if kind == "category" else "typical value")
+    return word, notes[word].format(plain="mode" if kind == "category" else "mean")
 
 
 def unchecked(target: Target, count: int) -> Findings:
@@ -118,67 +123,42 @@ def unchecked(target: Target, count: int) -> Findings:
     return {"verdicts": [verdict]}
 
 
-def judge_numbers(
-    check: Check, evidence: Evidence, mean: np.ndarray, scale: np.ndarray
-) -> tuple[bool, Errors, Findings]:
-    """Whether to use the model, the distribution of the errors, and the findings.
+def judge_numbers(check: Check, evidence: Evidence, part: Part, helps: bool) -> tuple[Errors, Findings]:
+    """The distribution of the errors, and the findings. Cells are on the common scale of `part`.
 
-    The cells are on the common scale, from which each column's `mean` and `scale` lead to the attributes'.
+    `check.model` has the fills as they would be written, and `evidence` their unrounded estimates.
     """
-    helps, known = check.helps(), np.broadcast_to(check.weights > 0, check.model.values.shape)
-    if not helps:
-        evidence = Evidence(check.plain.estimates, *np.zeros((4, 1, 1), np.float32))
-    flat = (
-        check.model.values,
-        check.plain.estimates,
-        check.weights,
-        check.parts[:, None],
-        mean,
-        scale,
-        *evidence,
-    )
-    values, plain, weight, parts, mean, scale, *rest = (
+    known = np.broadcast_to(check.weights > 0, check.model.values.shape)
+    flat = (*check.model[:2], check.plain.estimates, check.weights, part.mean, part.scale, *evidence)
+    fills, values, plain, weight, mean, scale, *rest = (
         np.broadcast_to(x, known.shape)[known][: 5 * calibration.MOST_CELLS] for x in flat
     )
-    evidence, ends = Evidence(*rest), np.zeros((2, len(values)))
+    evidence, ends, sets = Evidence(*rest), np.zeros((2, len(values))), np.arange(len(values)) % COVERAGE_SETS
     # The coverage is that of intervals which were fitted to other cells.
-    for own in (
-        (parts == x for x in np.unique(parts))
-        if np.ptp(parts)
-        else (np.arange(len(parts)) % 2 == x for x in (0, 1))
-    ):
+    for own in (sets == number for number in range(COVERAGE_SETS)):
         errors = Errors.fit(Evidence(*(x[~own] for x in evidence)), values[~own], weight[~own])
         ends[:, own] = errors.interval(
             evidence.estimate[own], errors.spread(Evidence(*(x[own] for x in evidence)))
         )
+    coverage = float(np.average((ends[0] - 1e-6 <= values) & (values <= ends[1] + 1e-6), weights=weight))
+
     centre = np.average(values, weights=weight)
-    *squares, variance = (
-        np.average((values - x) ** 2, weights=weight) for x in (evidence.estimate, plain, centre)
-    )
-    constant = variance < 1e-12
-    score, baseline = (1.0, 1.0) if constant else (1 - x / variance for x in squares)
-    verdict = _verdict(check.target, "R²", score, baseline, len(known), helps) | (
-        CONSTANT if constant else {}
-    )
-    inside = (ends[0] - 1e-6 <= values) & (values <= ends[1] + 1e-6)
-    verdict["coverage"] = float(np.average(inside, weights=weight))
-    figures = {"predicted": evidence.estimate, "actual": values, "low": ends[0], "high": ends[1]}
-    figures = {name: x * scale + mean for name, x in figures.items()}
-    if not constant:
-        verdict["typical_error"] = _typical_error(
-            check.field, figures["predicted"], figures["actual"], weight
-        )
-    cells = {name: x[_some(np.arange(len(values)), SHOWN_CELLS)] for name, x in figures.items()}
-    if check.field is not None:
-        cells = {
-            name: check.field.decode(x, rounded=name in ("predicted", "actual"))
-            if np.isfinite(x).all()
-            else x
-            for name, x in cells.items()
-        }
-    stated = {"stated": calibration.COVERAGE, "observed": verdict["coverage"], "count": len(values)}
-    findings = {"verdicts": [verdict], "calibration": [stated], "held_out": _rows(cells)}
-    return helps, Errors.fit(evidence, values, weight), findings
+    *squares, variance = (np.average((values - x) ** 2, weights=weight) for x in (fills, plain, centre))
+    score, baseline = (1.0, 1.0) if variance < 1e-12 else (1 - x / variance for x in squares)
+    field = check.field if isinstance(check.field, Scalar) else None
+    metric = "R²" if field is None or field.scale.name == "plain" else f"{field.scale.name} R²"
+    verdict = _verdict(check.target, metric, score, baseline, len(known), helps) | {"coverage": coverage}
+    cells = {"predicted": fills, "actual": values, "low": ends[0], "high": ends[1]}
+    cells = {name: x * scale + mean for name, x in cells.items()}
+    if field is not None:
+        cells = {name: field.decode(x, rounded=name in ("predicted", "actual")) for name, x in cells.items()}
+    error = _typical_error(field, cells["predicted"].astype(float), cells["actual"].astype(float), weight)
+    findings = {
+        "verdicts": [verdict | (CONSTANT if baseline == 1 else {"typical_error": error})],
+        "calibration": [{"stated": calibration.COVERAGE, "observed": coverage, "count": len(values)}],
+        "held_out": _rows({name: x[_some(np.arange(len(x)), SHOWN_CELLS)] for name, x in cells.items()}),
+    }
+    return Errors.fit(evidence, values, weight), findings
 
 
 class _Claims(NamedTuple):
@@ -212,9 +192,9 @@ def judge_claims(check: Check) -> tuple[bool, np.ndarray | None, Findings]:
     if not (helps := check.helps() and score > baseline - 0.005):
         made, score = plain, baseline
     metric = "average precision" if by_rank else "accuracy"
-    verdict = _verdict(check.target, metric, score, baseline, len(check.parts), helps)
-    if by_rank and verdict["verdict"] == "weak":
-        verdict["note"] = "Fit for ranking each node's attributes; do not trust single fills."
+    verdict = _verdict(check.target, metric, score, baseline, len(check.weights), helps)
+    if by_rank and verdict["verdict"] in NOTES_IF_RANKED:
+        verdict["note"] = NOTES_IF_RANKED[verdict["verdict"]]
     verdict |= CONSTANT if not by_rank and baseline == 1 else {}
     if category:
         assert check.field is not None
@@ -262,7 +242,7 @@ def describe(verdicts: pd.DataFrame, most: int = 40) -> str:
         score = (
             f"{row['metric']} {row['score']:z.2f} ({plain} {row['baseline']:z.2f})" if row["metric"] else ""
         )
-        lines.append(f"  {name:<{width}}  {score:<25}  {row['verdict']}. {row['note']}")
+        lines.append(f"  {name:<{width}}  {score:<28}  {row['verdict']}. {row['note']}")
         details = [f"{row['typical_error']}."] * bool(row["typical_error"])
         if details := details + [f"What helped: {row['helped']}."] * bool(row["helped"]):
             lines.append(f"  {'':<{width}}  {' '.join(details)}")
@@ -280,44 +260,32 @@ def _verdict(
     return dict(zip(COLUMNS["verdicts"][1:], values, strict=True))
 
 
-def _typical_error(
-    field: Field | None, predicted: np.ndarray, actual: np.ndarray, weights: np.ndarray
-) -> str:
-    """The median error in the user's units, from cells in the attributes' units."""
-    if isinstance(field, Scalar):
-        predicted, actual = (
-            np.clip(field.rounded(field.in_units(x)), field.low, field.high) for x in (predicted, actual)
-        )
+def _typical_error(field: Scalar | None, fills: np.ndarray, values: np.ndarray, weights: np.ndarray) -> str:
+    """The median error in words, from cells in the user's units."""
 
     def median(errors: np.ndarray) -> float:
         return float(np.quantile(errors, 0.5, weights=weights, method="inverted_cdf"))
 
-    error, opening = median(np.abs(predicted - actual)), "Half of the fills are"
+    error, opening = median(np.abs(fills - values)), "Half of the fills are within"
     if error == 0:
         return "At least half of the fills are exact"
     if isinstance(field, Date):
-        units = (
-            ("year", 2, 31_557_600),
-            ("day", 1, 86_400),
-            ("hour", 1, 3600),
-            ("minute", 1, 60),
-            ("second", 0, 1),
-        )
-        unit, size = next((unit, size) for unit, least, size in units if error >= least * size)
-        return f"{opening} within {_rounded(error / size)} {unit}{'s' * (_rounded(error / size) != '1')}"
-    if isinstance(field, Scalar) and field.scale.name != "plain" and field.low >= 0:
-        smaller, larger = np.sort([predicted, actual], axis=0)
-        factor = median(np.divide(larger, smaller, out=np.where(larger > 0, np.inf, 1.0), where=smaller > 0))
+        unit, size = next((unit, size) for unit, size in SECONDS.items() if error >= min(2 * size, size**2))
+        return f"{opening} {_rounded(error / size)} {unit}{'s' * (error > size)}"
+    # Of a column with many zeros, a factor says little.
+    if field is not None and field.scale.name != "plain" and np.mean(np.minimum(fills, values) > 0) > 0.8:
+        smaller, larger = np.sort([fills, values], axis=0)
+        factor = median(np.divide(larger, smaller, out=np.full(len(fills), np.inf), where=smaller > 0))
         if factor < 1.2:
-            return f"{opening} within {_rounded(100 * (factor - 1))}%"
+            return f"{opening} {_rounded(100 * (factor - 1))}%"
         if np.isfinite(factor):
-            return f"{opening} within a factor of {_rounded(factor)}"
-    return f"{opening} within {_rounded(error)}"
+            return f"{opening} a factor of {_rounded(factor)}"
+    return f"{opening} {_rounded(error)}"
 
 
 def _rounded(number: float) -> str:
     """To two digits."""
-    return f"{float(f'{number:.2g}'):,.12g}"
+    return f"{Decimal(f'{number:.2g}'):,f}"
 
 
 def _claims(check: Check, scores: Scores) -> _Claims:

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from graphfill.compute import blocks
 from graphfill.imputation.features import DENSE_LEVELS, LEAST_VOTE, proposals, pruned
+from graphfill.imputation.projection import SparseRows
 from graphfill.utils.records import saved_as
 
 N_CANDIDATES = 8
@@ -31,13 +32,14 @@ class Discriminant(NamedTuple):
         features, members = np.nan_to_num(features[:DISCRIMINANT_ROWS]), members[:DISCRIMINANT_ROWS]
         counts = members.sum(axis=0)
         levels = np.argsort(-counts, kind="stable")[: min(MOST_CENTROIDS, max(1, np.sum(counts > 1)))]
-        centre, counts = features.mean(axis=0), counts[levels, None] + 1e-3
+        n_rows = max(1, len(features))
+        centre, counts = features.sum(axis=0) / n_rows, counts[levels, None] + 1e-3
         features = features - centre
         centroids = members[:, levels].T @ features / counts
-        total = (features.T @ features).astype(float) / len(features)
+        total = (features.T @ features).astype(float) / n_rows
         within = total - centroids.T @ (centroids * (counts - 1).clip(0)) / max(members.sum(), 1)
         # Shrunk towards the diagonal, the more the fewer rows there are for each feature.
-        shrinkage = min(1, 0.01 + 3 * len(centre) / len(features))
+        shrinkage = min(1, 0.01 + 3 * len(centre) / n_rows)
         within = (1 - shrinkage) * within + np.diag(shrinkage * total.diagonal() + 1e-4)
         coefficients = np.linalg.solve(within, centroids.T)
         intercepts = np.log(counts[:, 0]) - np.sum((centroids / 2 + centre) * coefficients.T, axis=1)
@@ -47,6 +49,33 @@ class Discriminant(NamedTuple):
         """The likeliest levels' probabilities, of shape (n_rows, n_levels)."""
         chances = blocks.softmax(np.nan_to_num(features) @ self.coefficients + self.intercepts)
         return among_all(chances, self.levels, n_levels)
+
+
+@saved_as("shares", "regressed", "co_occurrences", "discriminant")
+class Ranker(NamedTuple):
+    """What proposes levels from a row's own features. `shares` are the levels' shares of all known rows.
+
+    The sparse ridge serves the levels `regressed`; if there are others, `co_occurrences` with words serve all.
+    """
+
+    shares: np.ndarray
+    regressed: np.ndarray
+    co_occurrences: SparseRows | None
+    discriminant: Discriminant
+
+    def ridge_values(self, members: sparse.csr_array) -> np.ndarray:
+        """What the sparse ridge predicts, from the rows' levels (n_rows, n_levels)."""
+        return np.asarray(members[:, self.regressed].toarray() - self.shares[self.regressed], np.float32)
+
+    def ridge_proposals(self, estimates: np.ndarray) -> sparse.csr_array:
+        """Of shape (n_rows, n_levels), from that ridge's estimates."""
+        scores = (estimates + self.shares[self.regressed]) * estimates.any(axis=1, keepdims=True)
+        return among_all(scores, self.regressed, len(self.shares))
+
+    def proposals(self, features: np.ndarray, words: sparse.csr_array) -> list[sparse.csr_array]:
+        """The discriminant's, and those of the co-occurrences if there are any."""
+        found = [self.discriminant.predict(features, len(self.shares))]
+        return found if self.co_occurrences is None else [*found, pruned(words @ self.co_occurrences.matrix)]
 
 
 class Pairs(NamedTuple):
@@ -59,6 +88,10 @@ class Pairs(NamedTuple):
     rows: np.ndarray
     pooled: np.ndarray
     features: np.ndarray
+
+    def sources(self, names: list[str], degree: str) -> list[str]:
+        """The source of each feature, given the names of what proposed; "" for those that mix them all."""
+        return ["", "", "", degree, *(name for name in names for _ in range(2))]
 
     def arranged(self, values: np.ndarray) -> np.ndarray:
         """A value for each pair in the shape of `levels`, with zero where there is no candidate."""
@@ -73,11 +106,17 @@ def among_all(scores: np.ndarray, levels: np.ndarray, n_levels: int) -> sparse.c
     return sparse.csr_array((found.data, levels[found.indices], found.indptr), (len(scores), n_levels))
 
 
-def co_occurrences(words: sparse.csr_array, members: sparse.csr_array) -> sparse.csr_array:
+def commonest(shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The candidates of a cell about which nothing is known, and their scores."""
+    levels = np.argsort(-shares, kind="stable")[:N_CANDIDATES]
+    return levels, shares[levels].astype(np.float32)
+
+
+def co_occurrences(words: sparse.csr_array, members: sparse.csr_array) -> SparseRows:
     """For each sparse feature, the shares of the levels among its rows, of shape (n_words, n_levels)."""
     counts = sparse.csr_array(words.T @ members, dtype=np.float32)
     counts.data /= np.repeat(words.sum(axis=0) + 0.5, np.diff(counts.indptr))
-    return pruned(counts)
+    return SparseRows.of(pruned(counts))
 
 
 def pairs_of(sources: Sequence[sparse.csr_array], shares: np.ndarray, degree: np.ndarray) -> Pairs:

@@ -14,7 +14,7 @@ from graphfill.utils.records import saved_as
 
 PENALTIES = 10.0 ** np.arange(0, 6.1, 0.5)
 """In rows, for standardised features."""
-UNPENALISED = 100
+UNPENALISED, FEW_FEATURES = 100, 80
 MOST_PIVOTS, FEWEST_PIVOT_ROWS, PIVOT_FROM = 2, 10, 30
 """A pivot must gain this much in twice the log-likelihood."""
 FEWEST_TREE_ROWS, VALIDATED_ROWS = 100, 2000
@@ -196,7 +196,9 @@ def _regress(
     """The coefficients and the out-of-part estimates. The features `free` are hardly penalised."""
     design[:, free] *= UNPENALISED
     ridge = Ridge(design, np.ones(len(design)), parts, PENALTIES, False)
-    penalty = ridge.errors(residuals).argmin(axis=0)
+    penalty = (ridge.errors_out_of_part if design.shape[1] <= FEW_FEATURES else ridge.errors)(
+        residuals
+    ).argmin(axis=0)
     coefficients = ridge.coefficients(residuals, penalty)
     coefficients[free] *= UNPENALISED
     return coefficients, ridge.out_of_part(residuals, penalty)

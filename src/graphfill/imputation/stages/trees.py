@@ -16,8 +16,8 @@ GRID = 1024
 SETTINGS = {
     "learning_rate": 0.1,
     "feature_fraction": 0.4,
-    "max_bin": 63,
-    "min_data_in_leaf": 20,
+    "max_bin": 127,
+    "min_data_in_leaf": 8,
     "lambda_l2": 10,
     "bin_construct_sample_cnt": 4000,
     "enable_bundle": False,
@@ -27,7 +27,7 @@ SETTINGS = {
     "num_threads": 1,
     "verbose": -1,
 }
-ROWS_PER_LEAF, FEWEST_LEAVES, MOST_LEAVES = 300, 6, 48
+ROWS_PER_LEAF, FEWEST_LEAVES, MOST_LEAVES = 200, 6, 48
 
 
 @saved_as("features", "text")

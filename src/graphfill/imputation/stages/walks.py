@@ -6,7 +6,7 @@ import numpy as np
 
 from graphfill.compute import Block, Tall, Workspace, blocks
 
-MOST_LEVELS, MOST_LEVELS_WIDE = 6, 5
+MOST_LEVELS = 5
 ENOUGH_VALUES = 150
 """Walks stop doubling once most nodes average this many known values, or no longer find new ones."""
 LEAST_GROWTH = 1.15
@@ -23,15 +23,15 @@ class Walks:
         self._step = space.map(lambda degree: 1 / (degree + 1), space.degree)
         self._typical = float(np.sqrt(1 + 2 * space.n_edges / space.n_nodes))
 
-    def fit(self, known: Tall, rows: np.ndarray, most: int) -> int:
-        """How many levels, up to `most`, these rows need to reach the values that `known` (n_nodes, 1) marks.
+    def fit(self, known: Tall, rows: np.ndarray) -> int:
+        """How many levels these rows need to reach the values that `known` (n_nodes, 1) marks.
 
         Random signs are averaged in place of values: their variance is one over the number averaged.
         """
         if not len(rows):
             return 1
         probes, before = self._space.map(_random_signs, known, self._space.index), 0.0
-        for level, state in enumerate(self.predict(probes, range(most)), start=1):
+        for level, state in enumerate(self.predict(probes, range(MOST_LEVELS)), start=1):
             sample = self._space.take(state, rows).astype(float)
             counts = sample[:, 0] ** 2 / np.maximum(np.mean(sample[:, 1:] ** 2, axis=1), 1e-60)
             typical = float(np.exp(np.log1p(counts).mean()))
