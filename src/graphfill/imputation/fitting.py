@@ -12,7 +12,7 @@ from graphfill.imputation.dense_targets import fit_dense
 from graphfill.imputation.features import Features, own_cells
 from graphfill.imputation.layout import Target, standardised
 from graphfill.imputation.linear import Visible, fit_linear
-from graphfill.imputation.model import Sources, Submodel, sparse_columns
+from graphfill.imputation.model import Sources, Submodel, sparse_columns, with_blanks
 from graphfill.imputation.nodes import kept_rows
 from graphfill.imputation.problem import Problem
 from graphfill.imputation.ranked_targets import fit_ranked
@@ -131,10 +131,10 @@ class _Shared:
         names[sources.words] = OTHER_COLUMNS
         for field, _ in (x for x in problem.fields if not x[0].wide):
             names[field.columns] = field.name
-        cell_names = names[problem.attribute_of[sources.cells]].tolist()
-        return Inputs(cells, context.values, words, links), SourceNames(
-            cell_names, context.sources, np.append(names[sources.words], LINKS)
-        )
+        cell_names = names[problem.attribute_of[sources.cells]]
+        word_names = np.concatenate([names[sources.words], cell_names[sources.blanks], [LINKS]])
+        inputs = Inputs(cells, context.values, words, links)
+        return inputs, SourceNames(cell_names.tolist(), context.sources, word_names)
 
     def _visible_inputs(self, visible: Visible, rows: np.ndarray) -> Inputs:
         """These examples' inputs, without the cells that they lost along with the target."""
@@ -143,9 +143,10 @@ class _Shared:
         owners = self._first[self.sources.words[words.indices]]
         words.data *= visible.at(np.repeat(rows, np.diff(words.indptr)), owners)
         words.eliminate_zeros()
-        return Inputs(
-            np.where(visible.at(rows[:, None], self.sources.cells), cells, np.nan), context, words, links
-        )
+        cells = np.where(visible.at(rows[:, None], self.sources.cells), cells, np.nan)
+        # A cell that every example lacks, as the target's own, says nothing by that.
+        varying = np.where(np.isnan(cells).all(axis=0), 0, cells)
+        return Inputs(cells, context, with_blanks(words, varying, blanks=self.sources.blanks), links)
 
     def _votes_for(self, target: Target, sources: Sources) -> _Votes:
         layout, holdout, raw = self._problem.layout, self._problem.holdout, self._problem.raw

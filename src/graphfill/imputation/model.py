@@ -38,13 +38,17 @@ class Scope(NamedTuple):
         return space.map(_applies, space.node_type, types=self.types(graph).astype(np.float32))
 
 
-@saved_as("paths", "cells", "words", "n_examples")
+@saved_as("paths", "cells", "words", "blanks", "n_examples")
 class Sources(NamedTuple):
-    """What the stacks read: the modelled columns that are a row's `cells`, and the attributes that are `words`."""
+    """What the stacks read. `cells` are modelled columns, and `words` are attributes.
+
+    `blanks` are the places among the cells that tell whether each column of words is known.
+    """
 
     paths: Paths
     cells: np.ndarray
     words: np.ndarray
+    blanks: np.ndarray
     n_examples: int
 
 
@@ -93,6 +97,11 @@ def scopes(space: Workspace, graph: GraphLike, wanted: np.ndarray) -> list[tuple
 def sparse_columns(attributes: Any, *, columns: np.ndarray | Sequence[int]) -> sparse.csr_array:
     """Some columns of a dense or sparse block, as a CSR array."""
     return sparse.csr_array(attributes[:, columns], dtype=np.float32)
+
+
+def with_blanks(words: Any, cells: np.ndarray, *, blanks: np.ndarray) -> sparse.csr_array:
+    """`words` (n_rows, n_words), and a further word for each of the cells `blanks` that a row lacks."""
+    return sparse.hstack([words, sparse.csr_array(np.isnan(cells[:, blanks]), dtype=np.float32)], format="csr")
 
 
 def _applies(node_type: Block, *, types: Block) -> Block:

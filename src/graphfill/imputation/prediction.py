@@ -15,7 +15,7 @@ from graphfill.imputation.dense_targets import free_columns, predict_dense
 from graphfill.imputation.features import Features, own_cells
 from graphfill.imputation.layout import Layout, Part, Target, standardised
 from graphfill.imputation.linear import Estimates, Predictor
-from graphfill.imputation.model import Submodel, sparse_columns
+from graphfill.imputation.model import Submodel, sparse_columns, with_blanks
 from graphfill.imputation.nodes import AllNodes
 from graphfill.imputation.projection import projected
 from graphfill.imputation.ranked_targets import predict_ranked
@@ -104,12 +104,11 @@ class Prediction:
         if (sources := model.sources) is not None:
             has_links = any(x.particulars and x.particulars.has_links for x in model.models)
             chosen = self._applies if has_links else space.map(lambda x: 0 * x, self._applies)
-            inputs = Inputs(
-                space.map(own_cells, space.attributes, space.known, part=self._layout.part(sources.cells)),
-                features.context(sources.paths, sums).values,
-                space.map_on_host(sparse_columns, self._raw.attributes, columns=sources.words),
-                features.links(sources.paths, chosen),
-            )
+            cells = space.map(own_cells, space.attributes, space.known, part=self._layout.part(sources.cells))
+            words = space.map_on_host(sparse_columns, self._raw.attributes, columns=sources.words)
+            words = space.map_on_host(with_blanks, words, cells, blanks=sources.blanks)
+            context = features.context(sources.paths, sums).values
+            inputs = Inputs(cells, context, words, features.links(sources.paths, chosen))
         return linear, inputs
 
     @cached_property

@@ -117,10 +117,14 @@ class Problem:
         """What the stacks read. A wide block informs them as sparse words, and through the linear stages."""
         graph, home = self.graph, self.scope.types(self.graph)
         pooled, words = np.full(len(self.attribute_of), not self.fields), np.zeros(graph.n_columns, bool)
+        first = np.zeros(len(pooled), bool)
         holders = np.tile(Scope([], []).types(graph), (len(pooled), 1))
         for field, columns in self.fields:
             holders[columns] = Scope(field.node_types, []).types(graph)
-            words[field.columns], pooled[columns] = is_reduced(field) and self._is_home(field), field.wide
+            # A key whose relation is followed is among the links.
+            is_linked = field.relation is not None and field.relation not in self.scope.excluded
+            words[field.columns] = is_reduced(field) and self._is_home(field) and not is_linked
+            pooled[columns], first[columns[0]] = field.wide, words[field.start]
         pooled &= pooled.sum() > 2 * MOST_ITEMS
         for target in (x for x in self.layout.targets if x.is_narrow):
             pooled[target.columns] = False
@@ -129,7 +133,8 @@ class Problem:
         paths = find_paths(
             self.space, self.scope.excluded, home, dense[:MOST_AVERAGED], holders[dense[:MOST_AVERAGED]]
         )
-        return Sources(paths, dense[holders[dense] @ home], np.flatnonzero(words), len(self.holdout.parts))
+        cells = dense[holders[dense] @ home]
+        return Sources(paths, cells, np.flatnonzero(words), np.flatnonzero(first[cells]), len(self.holdout.parts))
 
     def _sample(self) -> tuple[Any, np.ndarray]:
         """Attributes and mask of some rows, among which every column has its share."""

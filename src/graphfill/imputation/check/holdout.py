@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from graphfill.compute import Block, Tall, Workspace, blocks
+from graphfill.imputation.stages.walks import MOST_LEVELS, Walks
 
 N_FOLDS, N_PARTS = 10, 5
 SAMPLED_ROWS = 12_000
@@ -188,6 +189,12 @@ def _patches(space: Workspace, applies: Tall, missing: Tall, seed: int) -> Tall 
     found = space.take(space.map(blocks.side_by_side, applies, missing), ends.ravel()).reshape(2, -1, 2)
     inside = found[..., 0].all(axis=0)
     ends, shares = ends[:, inside], found[:, inside, 1]
+    if _cut_off(shares.ravel(), shares[::-1].ravel()) < CLUMPED_FROM:
+        return None
+    # No patch resembles a gap that is out of reach. `resemblance` cuts off examples for those.
+    known = space.map(lambda applies, missing: applies * blocks.floats(missing < 0.5), applies, missing)
+    (mass,) = Walks(space).predict(known, [MOST_LEVELS - 1])
+    shares = shares[:, space.take(mass, ends[0])[:, 0] > 0]
     if (cut_off := _cut_off(shares.ravel(), shares[::-1].ravel())) < CLUMPED_FROM:
         return None
     noise = space.map(lambda index, seed: blocks.uniform(index, N_FOLDS, seed) - 0.5, space.index, seed=seed)

@@ -8,7 +8,7 @@ from scipy import sparse
 from graphfill.utils.records import saved_as
 
 ITERATIONS = 10
-PENALTIES = np.array([0.7, 3.0, 12.0])
+PENALTIES = np.array([0.4, 2.0, 10.0])
 """For sparse rows of unit length. They are compared on the first `TRIED_COLUMNS`."""
 TRIED_COLUMNS = 4
 FEWEST_ENTRIES, MOST_ENTRIES = 2, 1_500_000
