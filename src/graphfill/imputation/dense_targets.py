@@ -20,7 +20,7 @@ from graphfill.imputation.targets import OTHER_COLUMNS, Examples, Inputs, Target
 
 SURE = 2.5
 """Standard errors by which the sparse ridge must correlate with the blend's errors to be kept."""
-KEPT_CELLS, KEPT_CONTEXT = 32, 14
+KEPT_CELLS, KEPT_CONTEXT = 32, 16
 """The trees always get this many of the row's cells, and of the context, which starts with the structure."""
 TIE_COST = 0.02
 """In R²."""

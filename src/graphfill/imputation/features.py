@@ -13,17 +13,14 @@ from graphfill.compute import Block, Tall, Workspace, blocks
 from graphfill.imputation.columns import strip_mask
 from graphfill.imputation.layout import Layout, Part, part_mask, standardised
 from graphfill.imputation.nodes import Nodes, kept_rows
-from graphfill.imputation.paths import Paths, Step, follow, step_spaces
+from graphfill.imputation.paths import Paths, Step, dense_mean, follow, step_spaces
 from graphfill.imputation.stages import components, walks
 from graphfill.imputation.stages.components import Components
+from graphfill.imputation.structure import DEGREE, structure, where_positive
 from graphfill.utils.records import saved_as
 
-NEIGHBOURS, DEGREE, CYCLES = "neighbours", "degree", "short cycles"
-DEGREE_FEATURE = 6
-"""The place of the log degree in the context."""
+NEIGHBOURS = "neighbours"
 MOST_VOTE_LEVEL, DENSE_LEVELS = 3, 96
-MOST_MIDDLE_DEGREE = 16
-"""Short cycles are counted through nodes of up to this degree, so that the work stays linear in the edges."""
 LEAST_VOTE = 1 / 48
 """A level with less of a node's votes is dropped, which bounds the entries of each row."""
 
@@ -103,9 +100,10 @@ class Features:
     def context(self, paths: Paths, component_sums: Sequence[Any]) -> Labelled:
         """What all targets share: the structure, the means along each route, and the wider surroundings."""
         nodes, named = self.nodes, len({step.relation for step in paths.steps} - {""}) > 1
-        pieces = [self._structure(paths.steps)]
+        values, sources = structure(self._along, paths)
+        pieces = [Labelled(nodes.structure(values), sources)]
         for steps, columns, is_foreign in (route for route in paths.routes if len(route.columns)):
-            means = partial(self._follow, [steps], _dense_mean)
+            means = partial(self._follow, [steps], dense_mean)
             source = self._with_masks(self.layout.part(columns))
             (sums,) = (
                 map(nodes.structure, means(source)) if is_foreign else nodes.received(means, source, "others")
@@ -123,15 +121,15 @@ class Features:
         pieces.append(
             Labelled(around, [DEGREE] + [NEIGHBOURS] * len(places) * (1 + self.view.components.axes.shape[1]))
         )
-        values, sources = zip(*pieces, strict=True)
-        return Labelled(nodes.map(blocks.side_by_side, *values), [x for own in sources for x in own])
+        joined = nodes.map(blocks.side_by_side, *(x.values for x in pieces))
+        return Labelled(joined, [source for x in pieces for source in x.sources])
 
     def loop_means(self, paths: Paths, part: Part) -> list[Any]:
         """For each loop, the mean of the part's known values at its end, of shape (n_rows, part's width)."""
         if not paths.loops:
             return []
         sums = self.nodes.received(
-            partial(self._follow, paths.loops, _dense_mean), self._with_masks(part), "own column"
+            partial(self._follow, paths.loops, dense_mean), self._with_masks(part), "own column"
         )
         return [self.nodes.map(_ratio, x) for x in sums]
 
@@ -140,8 +138,8 @@ class Features:
         direct = [route.steps for route in paths.routes if not route.is_foreign]
         # A few values settle a vote, so these walks stop sooner than those of averages.
         n_steps = 2 ** int(np.clip(self.view.n_levels - 2, 1, MOST_VOTE_LEVEL)) if paths.steps else 0
-        space, mean = self._space, _dense_mean if n_levels <= DENSE_LEVELS else _sparse_mean
-        levels = space.map(blocks.dense, levels) if mean is _dense_mean else levels
+        space, mean = self._space, dense_mean if n_levels <= DENSE_LEVELS else _sparse_mean
+        levels = space.map(blocks.dense, levels) if mean is dense_mean else levels
 
         def far(state: Tall) -> Iterator[Tall]:
             yield from self._follow([x for x in paths.loops if len(x) % 2 == 0], mean, state)
@@ -172,30 +170,6 @@ class Features:
             )
             rows.append(self._along(first).map_edges(_onward_rows, [onward], chosen))
         return space.map_on_host(lambda *parts: sparse.hstack(parts, format="csr"), *rows)
-
-    def _structure(self, steps: Sequence[Step]) -> Labelled:
-        """Short cycles and degrees, and their means over neighbours; each edge column's mean."""
-        space = self._space
-        steps = [x for x in steps if x != Step()]
-        own = space.map(_degrees, space.degree, *(self._along(x).degree for x in steps))
-        first = _dense_mean(space, own)
-        cycles = space.map_edges(
-            _cycles,
-            [space.map_edges(_few_neighbours, [space.index], width=space.n_nodes), space.index],
-            space.index,
-        )
-        pieces = [cycles, _dense_mean(space, cycles), own, first, _dense_mean(space, first)]
-        sources = [CYCLES] * 6 + [DEGREE] * 3 * (3 + len(steps))
-        ones, size = (space.map(x, space.degree) for x in (lambda x: 0 * x + 1, _log))
-        for step in steps:
-            mean = _dense_mean(self._along(step), ones if step.values else size)
-            pieces.append(space.map(_where_linked, mean, self._along(step).degree))
-            sources.append(f"{step.values} of {step.relation}" if step.values else DEGREE)
-        # A column that applies to several types may differ between them.
-        pieces.append(space.map(lambda x: blocks.floats(x)[:, None], space.node_type))
-        return Labelled(
-            self.nodes.structure(space.map(blocks.side_by_side, *pieces)), [*sources, "node type"]
-        )
 
     def _with_masks(self, part: Part) -> Tall:
         return self._space.map(_with_masks, self._space.attributes, self._space.known, part=part)
@@ -239,18 +213,6 @@ def _unreached(before: Block, mass: Block, divisor: Block) -> Block:
     return before * (1 - mass / divisor)
 
 
-def _log(degree: Block) -> Block:
-    return blocks.namespace(degree).log1p(degree)
-
-
-def _degrees(degree: Block, *others: Block) -> Block:
-    return blocks.side_by_side(_log(degree), 1 / (1 + degree), degree**0.5, *map(_log, others))
-
-
-def _where_linked(values: Block, degree: Block) -> Block:
-    return blocks.namespace(values).where(degree > 0, values, float("nan"))
-
-
 def _with_masks(attributes: Block, known: Block, *, part: Part) -> Block:
     values = standardised(attributes, known, part=part)
     return blocks.side_by_side(values, 0 * values + part_mask(known, part=part))
@@ -259,7 +221,7 @@ def _with_masks(attributes: Block, known: Block, *, part: Part) -> Block:
 def _ratio(sums: Block) -> Block:
     """The first half of the columns over the second, and NaN where that is zero."""
     width = sums.shape[1] // 2
-    return sums[:, :width] / _where_linked(sums[:, width:], sums[:, width:])
+    return sums[:, :width] / where_positive(sums[:, width:], sums[:, width:])
 
 
 def _extremes(edges: sparse.csr_array, values: np.ndarray) -> np.ndarray:
@@ -269,13 +231,6 @@ def _extremes(edges: sparse.csr_array, values: np.ndarray) -> np.ndarray:
         own, starts = values[edges.indices], edges.indptr[:-1][counts > 0]
         found[counts > 0] = np.hstack([extreme.reduceat(own, starts) for extreme in (np.fmin, np.fmax)])
     return found
-
-
-def _dense_mean(space: Workspace, x: Tall, with_own: bool = False) -> Tall:
-    scale = space.map(
-        lambda degree, own: 1 / (degree + blocks.floats((degree == 0) | own)), space.degree, own=with_own
-    )
-    return space.product(x, scale, [(scale, x)] * with_own)
 
 
 def _sparse_mean(space: Workspace, x: Tall, with_own: bool = False) -> Tall:
@@ -289,33 +244,6 @@ def _mean_votes(edges: sparse.csr_array, votes: sparse.csr_array, own: Any = Non
         sums, degree = sums + own, degree + 1
     sums.data /= np.repeat(degree, np.diff(sums.indptr))
     return pruned(sums)
-
-
-def _few_neighbours(edges: sparse.csr_array, index: np.ndarray, *, width: int) -> sparse.csr_array:
-    """The neighbours of each node that has few, by their node numbers."""
-    edges = kept_rows(edges, np.diff(edges.indptr)[:, None] <= MOST_MIDDLE_DEGREE)
-    return sparse.csr_array(
-        (np.ones(edges.nnz, np.float32), index[edges.indices], edges.indptr), (edges.shape[0], width)
-    )
-
-
-def _cycles(
-    edges: sparse.csr_array, onward: sparse.csr_array, index: np.ndarray, own: np.ndarray
-) -> np.ndarray:
-    """Of the two-step paths: the share that close a triangle, the share with distinct ends, and the log of the ends."""
-    n_rows, rows = edges.shape[0], np.repeat(np.arange(edges.shape[0]), np.diff(edges.indptr))
-    second = onward[edges.indices]
-    starts = np.repeat(rows, np.diff(second.indptr))
-    paths = np.sort((starts * onward.shape[1] + second.indices)[second.indices != own[starts]])
-    links = rows * onward.shape[1] + index[edges.indices]
-    closed = np.bincount(rows, np.searchsorted(paths, links, "right") - np.searchsorted(paths, links), n_rows)
-    total, ends = (
-        np.bincount(x // onward.shape[1], minlength=n_rows)
-        for x in (paths, paths[np.diff(paths, prepend=-1) > 0])
-    )
-    return np.column_stack(
-        [closed / np.maximum(total, 1), ends / np.maximum(total, 1), np.log1p(ends)]
-    ).astype(np.float32)
 
 
 def _onward_rows(edges: sparse.csr_array, onward: sparse.csr_array, chosen: np.ndarray) -> sparse.csr_array:

@@ -101,7 +101,9 @@ def sparse_columns(attributes: Any, *, columns: np.ndarray | Sequence[int]) -> s
 
 def with_blanks(words: Any, cells: np.ndarray, *, blanks: np.ndarray) -> sparse.csr_array:
     """`words` (n_rows, n_words), and a further word for each of the cells `blanks` that a row lacks."""
-    return sparse.hstack([words, sparse.csr_array(np.isnan(cells[:, blanks]), dtype=np.float32)], format="csr")
+    return sparse.hstack(
+        [words, sparse.csr_array(np.isnan(cells[:, blanks]), dtype=np.float32)], format="csr"
+    )
 
 
 def _applies(node_type: Block, *, types: Block) -> Block:

@@ -12,6 +12,8 @@ from graphfill.utils.records import saved_as
 
 MOST_STEPS, MOST_PATHS = 12, 8
 """Of more ways to leave a node, or to go on from there, those with most edges are followed."""
+MOST_CYCLE_EDGES = 1_000_000
+"""On a larger graph, counting short cycles would take longer than all other features."""
 
 
 @saved_as("relation", "way", "values")
@@ -32,13 +34,14 @@ class Route(NamedTuple):
     is_foreign: bool
 
 
-@saved_as("steps", "routes", "loops")
+@saved_as("steps", "routes", "loops", "counts_cycles")
 class Paths(NamedTuple):
     """`steps` leave the nodes to fill. Each of the `loops` leads back to their type, as to siblings."""
 
     steps: list[Step]
     routes: list[Route]
     loops: list[list[Step]]
+    counts_cycles: bool
 
 
 def step_spaces(space: Workspace) -> Callable[[Step], Workspace]:
@@ -53,6 +56,12 @@ def step_spaces(space: Workspace) -> Callable[[Step], Workspace]:
         return space.along(Direction(step.relation, step.way == "in", step.values))
 
     return along
+
+
+def dense_mean(space: Workspace, x: Tall, with_own: bool = False) -> Tall:
+    """The mean of `x` (n_nodes, any) over each node's neighbours, and `with_own` over itself; zero for none."""
+    scale = space.map(lambda x, own: 1 / (x + blocks.floats((x == 0) | own)), space.degree, own=with_own)
+    return space.product(x, scale, [(scale, x)] * with_own)
 
 
 def follow(
@@ -131,7 +140,9 @@ def find_paths(
     if not is_typed:
         # Where a node's siblings point, it could point too.
         loops += [[x, _back(x), x] for (x,) in single if x.way != "both" and branches(x)]
-    return Paths(first, routes, loops[: 2 * MOST_PATHS])
+    return Paths(
+        first, routes, loops[: 2 * MOST_PATHS], 0 < space.n_edges <= MOST_CYCLE_EDGES and not is_typed
+    )
 
 
 def _back(step: Step) -> Step:

@@ -134,7 +134,9 @@ class Problem:
             self.space, self.scope.excluded, home, dense[:MOST_AVERAGED], holders[dense[:MOST_AVERAGED]]
         )
         cells = dense[holders[dense] @ home]
-        return Sources(paths, cells, np.flatnonzero(words), np.flatnonzero(first[cells]), len(self.holdout.parts))
+        return Sources(
+            paths, cells, np.flatnonzero(words), np.flatnonzero(first[cells]), len(self.holdout.parts)
+        )
 
     def _sample(self) -> tuple[Any, np.ndarray]:
         """Attributes and mask of some rows, among which every column has its share."""

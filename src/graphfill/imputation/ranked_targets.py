@@ -10,10 +10,11 @@ from graphfill.imputation.check.holdout import N_PARTS
 from graphfill.imputation.check.importance import importances
 from graphfill.imputation.check.resemblance import raked
 from graphfill.imputation.check.verdicts import Check, Findings, Scores
-from graphfill.imputation.features import DEGREE, DEGREE_FEATURE, NEIGHBOURS, Labelled
+from graphfill.imputation.features import NEIGHBOURS, Labelled
 from graphfill.imputation.stages.candidates import Discriminant, Ranker, co_occurrences, commonest, pairs_of
 from graphfill.imputation.stages.sparse_ridge import Particulars, SparseRidge
 from graphfill.imputation.stages.stack import fit_stack
+from graphfill.imputation.structure import DEGREE
 from graphfill.imputation.targets import OTHER_COLUMNS, Examples, Inputs, TargetModel
 
 MOST_REGRESSED_LEVELS, FEWEST_LEVEL_ROWS = 64, 3
@@ -41,7 +42,7 @@ def fit_ranked(
         inputs.words, inputs.links, ranker.ridge_values(members), sets
     )
     ridge = [ranker.ridge_proposals(estimates[tried])] if particulars else []
-    pairs = pairs_of([*votes, *ridge, *own], shares, inputs.context[tried, DEGREE_FEATURE])
+    pairs = pairs_of([*votes, *ridge, *own], shares, inputs.context[tried, 0])
 
     members, parts = members[tried], parts[tried]
     hits = members[pairs.rows, pairs.levels[pairs.levels >= 0]][:, None]
@@ -80,7 +81,7 @@ def predict_ranked(
         else []
     )
     own = ranker.proposals(inputs.dense, inputs.words)
-    pairs = pairs_of([*votes, *ridge, *own], ranker.shares, inputs.context[:, DEGREE_FEATURE])
+    pairs = pairs_of([*votes, *ridge, *own], ranker.shares, inputs.context[:, 0])
     scores = pairs.pooled if stack is None else stack.predict(pairs.pooled, pairs.features).estimates
     return np.hstack([pairs.levels, pairs.arranged(scores)], dtype=np.float32)
 
