@@ -78,6 +78,14 @@ def test_a_partition_too_large_for_a_worker_is_refused(client):
         pass
 
 
+def test_a_contraction_too_large_for_the_driver_is_refused(inline_client, monkeypatch):
+    monkeypatch.setattr("graphfill.utils.memory.available_memory", lambda: 100)
+    with place(Graph(np.ones((4, 4))), client=inline_client) as space:
+        assert space.contracted(space.put_all(np.arange(4) // 2), 2).toarray().tolist() == [[0, 4], [4, 0]]
+        with pytest.raises(InputError, match="graph of 4 communities"):
+            space.contracted(space.index, 4)
+
+
 def test_an_address_where_no_scheduler_listens(monkeypatch):
     monkeypatch.setattr(workers, "SECONDS_TO_CONNECT", 0.2)
     with socket.socket() as reserved:

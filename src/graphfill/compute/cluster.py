@@ -29,6 +29,7 @@ from graphfill.compute.shards import Plan, Shards
 from graphfill.compute.threads import Spread
 from graphfill.compute.workspace import Block, Tall, Term, Workspace
 from graphfill.matrices import Matrix
+from graphfill.utils.memory import require_memory
 
 HALOS_PER_MEMORY = 8
 """The neighbours' rows that a worker receives at once take at most this fraction of its memory."""
@@ -155,6 +156,10 @@ class ClusterWorkspace(Workspace):
 
     def contracted(self, labels: Tall, n_groups: int) -> sparse.csr_array:
         parts = self._with_halos(partial(_contracted, n_groups), [labels], [labels])
+        # Adding the parts up holds them, the sum so far and the next sum.
+        needed = 3 * self._workers.total(lambda x: x.data.nbytes + x.indices.nbytes, parts.futures)
+        remedy = "Run it on a machine with more, or ask for a few clusters with -k."
+        require_memory(needed, f"In this process, the graph of {n_groups:,} communities", remedy)
         return reduce(add, self._workers.fetch(parts.futures))
 
     def take(self, x: Tall, rows: np.ndarray) -> Any:
