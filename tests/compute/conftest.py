@@ -119,21 +119,21 @@ def save():
 
 @pytest.fixture
 def kill_a_worker(client, monkeypatch):
-    """Give a function that has one of the cluster's processes killed during a later product."""
-    from graphfill.compute.cluster import ClusterWorkspace
+    """Give a function that has one of the cluster's processes killed once it holds a later step's result."""
+    from graphfill.compute.shards import Plan
 
     victim = psutil.Process(min(client.run(os.getpid).values()))
-    product, calls = ClusterWorkspace.product, count(1)
+    submit, calls = Plan.submit, count(1)
 
-    def arrange(at_product):
-        def fatal(space, *arguments, **keywords):
-            out = product(space, *arguments, **keywords)
-            if next(calls) == at_product:
-                client.gather(out.futures)
+    def arrange(at_step):
+        def fatal(plan):
+            steps = [step for _, step in plan._deferred]
+            submit(plan)
+            if next(calls) == at_step:
+                plan.workers.finish([future for step in steps for future in step.futures])
                 victim.kill()
-            return out
 
-        monkeypatch.setattr(ClusterWorkspace, "product", fatal)
+        monkeypatch.setattr(Plan, "submit", fatal)
 
     yield arrange
     assert not victim.is_running()

@@ -62,7 +62,7 @@ def test_rough_rows_of_a_large_array_travel_with_three_digits(client, monkeypatc
 
 def test_a_graph_from_the_driver_survives_a_killed_worker(client, kill_a_worker):
     graph = planted_graph(300, n_columns=2).graph
-    kill_a_worker(at_product=2)
+    kill_a_worker(at_step=2)
     with place(graph, client=client) as space:
         x, expected = space.attributes, graph.attributes.astype(float)
         for _ in range(4):

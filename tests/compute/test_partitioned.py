@@ -1,6 +1,8 @@
 """Methods and commands on partitioned Parquet, with two worker processes, against one machine."""
 
+from contextlib import nullcontext
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,6 +17,7 @@ from graphfill.cli import main
 from graphfill.imputation import ColumnMean, NeighbourMean
 
 pytest.importorskip("distributed")
+from graphfill.compute.workers import Workers
 from graphfill.io.partitioned import read_partitioned, write_partitioned
 
 pytestmark = pytest.mark.distributed
@@ -40,29 +43,120 @@ def planted(tmp_path_factory, save):
     return save(folder / "edges", edges, 1), save(folder / "nodes", nodes), gf.Graph.from_frames(edges, nodes)
 
 
-def test_clusters_agree_with_one_machine_though_a_worker_is_killed(client, planted, tmp_path, kill_a_worker):
-    *folders, whole = planted
-    graph = read_partitioned(*folders, client=client)
-    kill_a_worker(at_product=10)
-    model, native = (gf.Clusterer(n_clusters=4).fit(x) for x in (graph, whole))
-    write_partitioned(graph.assignments(model.probabilities_), tmp_path / "out")
-    written = pd.read_parquet(tmp_path / "out")
-    assert list(written) == ["id", "cluster", "confidence", "evidence"]
+@pytest.fixture(scope="module")
+def typed(tmp_path_factory, save):
+    """Users in 3 x 4 nested groups rate films, and spend by a bend of their age. Paths, then the graph."""
+    rng, n_users, n_films = np.random.default_rng(0), 480, 120
+    users = rng.integers(n_users, size=5000)
+    reach = rng.choice([1, 4, 12], len(users), p=[0.75, 0.23, 0.02])
+    groups = users % 12 // reach * reach + rng.integers(reach)
+    edges = {"user_id": users, "film_id": groups + 12 * rng.integers(n_films // 12, size=len(users))}
+    edges["stars"] = rng.integers(1, 6, len(users))
+    age = rng.uniform(20, 70, n_users).round(1)
+    spend = (50 * np.sin(age / 6) + rng.normal(100, 3, n_users)).round(2)
+    genres = np.array(["drama", "comedy", "horror"], object)[np.arange(n_films) % 12 // 4]
+    tables = {
+        "user": {"id": range(n_users), "age": age, "spend": pa.array(spend, mask=rng.random(n_users) < 0.3)},
+        "film": {"id": range(n_films), "genre": pa.array(genres, mask=rng.random(n_films) < 0.3)},
+    }
+    folder = tmp_path_factory.mktemp("typed")
+    paths = save(folder / "edges", edges), {name: save(folder / name, x) for name, x in tables.items()}
+    return *paths, gf.read(*paths)
+
+
+def assert_same_levels(levels, native):
+    assert native.levels_.shape[1] > 1
+    for found, expected in zip(np.asarray(levels).T, native.levels_.T, strict=True):
+        assert gf.metrics.clustering_scores(expected, found)["ARI"] >= 0.98
+
+
+def assert_same_fills(folder, native):
+    users, films = (pd.read_parquet(folder / name) for name in ("user", "film"))
+    assert_allclose(users[["id", "age"]], native["user"][["id", "age"]])
+    assert_allclose(users["spend"], native["user"]["spend"], atol=0.02 * users["spend"].std())
+    assert films.to_dict("list") == native["film"].to_dict("list")
+    # No straight line comes near the bend.
+    assert (users["spend"] - 100 - 50 * np.sin(users["age"] / 6)).std() < 10
+
+
+def test_a_typed_hierarchy_agrees_with_one_machine_though_a_worker_is_killed(
+    client, typed, tmp_path, kill_a_worker
+):
+    *paths, whole = typed
+    graph = read_partitioned(*paths, client=client)
+    kill_a_worker(at_step=30)
+    model, native = (gf.Clusterer().fit(x) for x in (graph, whole))
+    write_partitioned(graph.assignments(model.assign()), tmp_path / "out")
+    written = pd.concat(pd.read_parquet(tmp_path / "out" / name) for name in ("user", "film"))
+    assert list(written)[:5] == ["id", "cluster", "confidence", "evidence", "level_1"]
     assert written["id"].tolist() == whole.ids.tolist()
     assert written["evidence"].tolist() == native.evidence_.tolist()
     assert_array_equal(written["cluster"], model.labels_.compute())
-    assert gf.metrics.clustering_scores(native.labels_, written["cluster"])["ARI"] >= 0.98
+    assert_same_levels(written.filter(like="level_"), native)
 
 
-def test_the_command_fills_as_one_machine_does(planted, tmp_path):
+def test_typed_trees_agree_with_one_machine_though_a_worker_is_killed(client, typed, tmp_path, kill_a_worker):
+    *paths, whole = typed
+    graph = read_partitioned(*paths, client=client)
+    kill_a_worker(at_step=30)
+    write_partitioned(gf.Imputer().fit_transform(graph), tmp_path / "out")
+    assert_same_fills(tmp_path / "out", gf.Imputer().fit_transform(whole))
+
+
+def test_typed_graphs_agree_when_halos_are_exchanged(inline_client, typed, tmp_path, monkeypatch):
+    monkeypatch.setattr(Workers, "partition_count", lambda self, n_bytes: 3)
+    monkeypatch.setattr("graphfill.compute.cluster.WHOLE_SHARD_NODES", 0)
+    *paths, whole = typed
+    graph = read_partitioned(*paths, client=inline_client)
+    assert_same_levels(gf.Clusterer().fit(graph).levels_, gf.Clusterer().fit(whole))
+    write_partitioned(gf.Imputer().fit_transform(graph), tmp_path / "out")
+    assert_same_fills(tmp_path / "out", gf.Imputer().fit_transform(whole))
+
+
+def test_a_clusterer_of_edges_alone_predicts_its_own_graph(inline_client, planted):
+    graph = read_partitioned(planted[0], client=inline_client)
+    model = gf.Clusterer(n_clusters=4).fit(graph)
+    assert_array_equal(model.predict(graph), model.labels_)
+    assert_array_equal(model.predict(gf.read(planted[0])), model.labels_)
+    written = pa.concat_tables(graph.assignments(model.probabilities_))
+    assert written.column_names == ["id", "cluster", "confidence", "evidence"]
+    assert_array_equal(written["cluster"], model.labels_)
+
+
+def test_the_command_clusters_one_type(inline_client, typed, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("graphfill.compute.workers.remote_client", lambda address: nullcontext(inline_client))
+    edges, tables, whole = typed
+    flags = [*(f"--nodes={name}={path}" for name, path in tables.items()), "--scheduler", "inline"]
+    assert run("cluster", edges, *flags, "--only", "film", "-k", 3, "-o", tmp_path / "out") == 0
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["film"]
+    written = pd.read_parquet(tmp_path / "out" / "film")
+    native = gf.Clusterer(n_clusters=3, node_type="film").fit_predict(whole)[whole.node_types == "film"]
+    assert gf.metrics.clustering_scores(native, written["cluster"])["ARI"] >= 0.98
+    assert run("impute", edges, *flags) == 2
+    assert "Name a folder" in capsys.readouterr().err
+
+
+def test_the_command_starts_its_own_cluster(planted, tmp_path):
     edges, nodes, whole = planted
-    assert run("impute", edges, "--nodes", nodes, "--scheduler", "local", "-o", tmp_path / "out") == 0
-    filled, native = pd.read_parquet(tmp_path / "out"), gf.Imputer().fit_transform(whole)
+    flags = "--method", "neighbours", "--scheduler", "local", "-o", tmp_path / "out"
+    assert run("impute", edges, "--nodes", nodes, *flags) == 0
+    filled, native = pd.read_parquet(tmp_path / "out"), NeighbourMean().fit_transform(whole)
     assert len(list((tmp_path / "out").iterdir())) == 2
     assert parquet.read_schema(tmp_path / "out" / "graphfill-00000.parquet").field("e").type == pa.int32()
     assert_allclose(filled[list("abcd")], native[list("abcd")], atol=0.01)
     assert_allclose(filled["e"].to_numpy(float), native["e"].to_numpy(float), atol=1)
     assert_array_equal(filled["a"][whole.has_attributes], whole.table["a"][whole.has_attributes])
+
+
+def test_filling_a_small_table_takes_few_tasks(inline_client):
+    """Release 0.1.0 took 6,362 for 120 nodes."""
+    examples = Path(__file__).parents[2] / "examples"
+    edges, nodes = (pd.read_csv(examples / name) for name in ("edges.csv", "nodes.csv"))
+    kept = nodes.iloc[:120, 0].tolist()
+    graph = gf.Graph.from_frames(edges[edges.iloc[:, :2].isin(kept).all(axis=1)], nodes[:120])
+    before = inline_client.n_tasks
+    gf.Imputer(client=inline_client).fit_transform(graph)
+    assert 0 < inline_client.n_tasks - before < 6362 / 4
 
 
 def test_the_command_takes_an_address_and_any_format(client, planted, tmp_path):
@@ -100,13 +194,15 @@ def test_a_result_as_a_dask_frame(client, planted):
 
 def test_an_output_replaces_only_an_earlier_output(client, planted, tmp_path):
     graph = read_partitioned(planted[0], client=client)
-    table, out = gf.Imputer().fit_transform(graph), tmp_path / "out"
+    table, out = ColumnMean().fit_transform(graph), tmp_path / "out"
     out.mkdir()
     (out / "graphfill-00007.parquet").write_text("earlier")
     failing = replace(table, runs=lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         write_partitioned(failing, out)
     assert [path.name for path in tmp_path.rglob("*")] == ["out", "graphfill-00007.parquet"]
+    write_partitioned({"../user": table}, out)
+    assert [path.name for path in out.iterdir()] == ["_._user"]
     write_partitioned(table, out)
     assert len(pd.read_parquet(out)) == graph.n_nodes
     (out / "thesis.txt").write_text("mine")
@@ -114,6 +210,6 @@ def test_an_output_replaces_only_an_earlier_output(client, planted, tmp_path):
         write_partitioned(table, out)
 
 
-def test_methods_for_one_machine_refuse(client, planted):
+def test_methods_for_one_machine_refuse(inline_client, planted):
     with pytest.raises(gf.InputError, match="SAGA runs on one machine"):
-        gf.SAGA().fit(read_partitioned(planted[0], client=client))
+        gf.SAGA().fit(read_partitioned(planted[0], client=inline_client))

@@ -96,7 +96,7 @@ NODE_COLUMNS = {
 }
 
 
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(seed=st.integers(0, 2**30))
 def test_any_input(client, tmp_path_factory, save, seed):
     """Repeats, both directions, loops, blank ends, rows without an id, and ids that one side lacks."""

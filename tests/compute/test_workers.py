@@ -90,8 +90,9 @@ def test_workers_that_join_after_the_read_get_partitions(tmp_path):
 def test_an_adaptive_cluster_may_start_with_no_worker():
     graph = planted_graph(100, n_columns=2).graph
     with threaded_cluster(0) as client:
-        client.cluster.adapt(minimum=0, maximum=2, interval="50ms")
+        adaptive = client.cluster.adapt(minimum=0, maximum=1, interval="200ms")
         filled = gf.NeighbourMean(client=client).fit_transform(graph)
+        adaptive.stop()  # So that no worker starts while the cluster closes.
     assert_allclose(filled, gf.NeighbourMean().fit_transform(graph), atol=1e-5)
 
 
