@@ -13,7 +13,7 @@ from graphfill.clustering.model import Model, fit_model, most_probable, posterio
 from graphfill.clustering.sample import Observed, Sample, draw_sample, has_attributes
 from graphfill.clustering.score import contingency_tables, explained_entropy, link_shares, modularity
 from graphfill.clustering.search import Candidate, best_of, consensus, propose
-from graphfill.clustering.spectrum import Outliers
+from graphfill.clustering.spectrum import Outliers, leading_spectrum
 from graphfill.clustering.views import View, attribute_view, edge_view, joint_view, split_half_reliability
 from graphfill.compute import Tall, Workspace
 
@@ -71,13 +71,18 @@ class CoarseSearch:
         return split_half_reliability(self.space, self.sample, self.seed)
 
     @cached_property
-    def _edges(self) -> tuple[View, Outliers]:
-        return edge_view(self.space, self.sample, embedding_width(self.most), self.reliability, self.seed)
+    def _spectrum(self) -> tuple[Tall, Outliers]:
+        return leading_spectrum(self.space, self.sample.weights, embedding_width(self.most) + 2, self.seed)
 
     @property
     def n_communities(self) -> int:
         """How many the spectrum of the edges can tell from chance."""
-        return self._edges[1].number if len(self.sample.weights) and len(self.sample.nodes) else 0
+        return self._spectrum[1].number if len(self.sample.weights) and len(self.sample.nodes) else 0
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether a gap in the spectrum sets that number off."""
+        return self.n_communities > 1 and self._spectrum[1].clear
 
     @cached_property
     def _gaps(self) -> dict[int, float]:
@@ -92,7 +97,7 @@ class CoarseSearch:
         return max((min(gap * count / 2, np.log(count)) for count, gap in self._gaps.items()), default=0.0)
 
     def run(self, given: int | None, min_size: int, by_attributes: bool) -> Coarse:
-        """Find `given` clusters, or the best number of them."""
+        """Find `given` clusters, or the best number of them. Any with under `min_size` nodes are dropped."""
         space, sample = self.space, self.sample
         by_edges = not by_attributes and self.n_communities > 1
         has_structure = by_edges or self.attribute_evidence > 0 or edges_follow_attributes(sample)
@@ -101,9 +106,8 @@ class CoarseSearch:
         pool = self._pool(count, by_edges)
         best = best_of(pool) if pool[0].view.source == "attributes" else consensus(pool, sample, count)
         source = best.view.source
-        least = min_size if given is None or min_size > 1 else 0
         uses_attributes = self.reliability > 0 or source == "attributes"
-        model, likelihoods = fit_model(space, sample, best, uses_attributes, self.counted, least)
+        model, likelihoods = fit_model(space, sample, best, uses_attributes, self.counted, min_size)
         others = self._replicates(best, pool, model)
         if self._doubtful(best, others, model):
             found = space.take(likelihoods, sample.rows[sample.nodes])
@@ -130,7 +134,8 @@ class CoarseSearch:
         return propose(self.space, self.sample, view, count, starts, self.seed + int(1000 * view.depth))
 
     def _count_scores(self) -> dict[int, float]:
-        edges, outliers = self._edges
+        eigenvectors, outliers = self._spectrum
+        edges = edge_view(self.space, self.sample, eigenvectors, embedding_width(self.most), self.reliability)
         view, count = edges, min(outliers.number, self.most)
         if self.reliability:
             view = joint_view(self.space, self.sample, embedding_width(self.most), self.reliability)
@@ -146,8 +151,7 @@ class CoarseSearch:
             return self._propose(attribute_view(space, sample, width), count)
         if not len(sample.weights):
             return [_undivided(space, sample, count)]
-        same = width == embedding_width(self.most)
-        edges = self._edges[0] if same else edge_view(space, sample, width, self.reliability, self.seed)[0]
+        edges = edge_view(space, sample, self._spectrum[0], width, self.reliability)
         if not self.reliability:
             return self._propose(edges, count, 2 * STARTS)
         pool = self._propose(joint_view(space, sample, width, self.reliability, SHORT_WALKS), count)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
@@ -17,7 +18,7 @@ from graphfill.clustering.likelihood import (
     stands_alone,
     within,
 )
-from graphfill.clustering.moves import Partition, compact, contract, merge, move
+from graphfill.clustering.moves import ROUGHLY_SETTLED, Partition, compact, contract, merge, move
 from graphfill.clustering.sample import Observed, has_attributes
 from graphfill.compute import Block, Tall, Workspace, blocks
 
@@ -56,50 +57,64 @@ def node_totals(space: Workspace, mapping: AttributeMap | None, mean: np.ndarray
     return space.map(_totals, *arrays, mapping=mapping if axes.size else None, mean=mean, axes=axes)
 
 
-def find_communities(
-    space: Workspace, seen: Observed, dispersion: float, rng: np.random.Generator
-) -> Communities:
-    """Start from modularity, then refit the likelihood to each partition and the partition to it."""
+def first_fragments(space: Workspace, seen: Observed, dispersion: float, rng: np.random.Generator) -> Communities:
+    """What the first moves make of the edges alone. Small communities show at once; large ones do not."""
     points = seen.coordinates[:, :N_COORDINATES].astype(np.float64)
     mean = points.sum(axis=0) / max(len(points), 1)
-    to_white = whitening((points - mean).T @ (points - mean) / max(len(points), 1)).astype(np.float32)
-    mean = mean.astype(np.float32)
-    mass = node_totals(space, seen.mapping, mean, to_white)
-    found = by_modularity(space, mass, rng, dispersion)
-    likelihood = Likelihood(np.inf)
+    axes = whitening((points - mean).T @ (points - mean) / max(len(points), 1)).astype(np.float32)
+    mass = node_totals(space, seen.mapping, mean.astype(np.float32), axes)
+    found, plain = _first_moves(space, mass, rng), Likelihood(1 / (2 * space.n_edges))
+    return Communities(found, plain, mass, mean.astype(np.float32), axes, support(found, dispersion))
+
+
+def find_communities(space: Workspace, first: Communities, dispersion: float, rng: np.random.Generator) -> Communities:
+    """From `first_fragments`, refit the likelihood to each partition and the partition to it."""
+    mass, found, likelihood = first.mass, first.partition, Likelihood(np.inf)
+    if first.support <= 0:
+        found = merge(space, found, first.likelihood, rng)
     for refit in range(MOST_REFITS):
-        earlier, rates = likelihood, fit_rates(found.inside.sum(), found.volumes, dispersion)
-        if abs(np.log(rates.resolution / earlier.resolution + 1e-30)) < np.log(SAME_RESOLUTION):
+        rates = fit_rates(found.inside.sum(), found.volumes, dispersion)
+        if abs(np.log(rates.resolution / likelihood.resolution + 1e-30)) < np.log(SAME_RESOLUTION):
             break
         axes, spread = fit_spread(found.totals)
         likelihood = rates._replace(spread=spread)
-        scaled = space.map(_along, mass, axes=axes)
-        if space.n_edges <= RESTART_EDGES and refit < MOST_REFITS - 1:
-            found = contract(space, scaled, move(space, scaled, _alone(space), likelihood, rng))
-        else:
-            found = found._replace(totals=_along(found.totals, axes=axes))
-        found = contract(
-            space, mass, move(space, scaled, merge(space, found, likelihood, rng).labels, likelihood, rng)
-        )
+        scaled, found = space.map(_along, mass, axes=axes), found._replace(totals=_along(found.totals, axes=axes))
+        if refit < MOST_REFITS - 1 and space.n_edges <= RESTART_EDGES:
+            found = contract(space, scaled, move(space, scaled, _alone(space), likelihood, rng, settled=ROUGHLY_SETTLED))
+        elif refit and first.support <= 0 < support(found, dispersion):
+            parts = _parted(space, first.partition, found, rng)
+            found = contract(space, scaled, move(space, scaled, parts, likelihood, rng, settled=ROUGHLY_SETTLED))
+        labels = merge(space, found, likelihood, rng).labels
+        found = contract(space, mass, move(space, scaled, labels, likelihood, rng))
     found = found._replace(totals=_along(found.totals, axes=axes))
-    result = Communities(found, likelihood, scaled, mean, to_white @ axes, support(found, dispersion))
+    result = Communities(found, likelihood, scaled, first.mean, first.axes @ axes, support(found, dispersion))
     return _beside_background(result, dispersion)
 
 
-def by_modularity(
-    space: Workspace, mass: Tall, rng: np.random.Generator, dispersion: float | None = None
-) -> Partition:
-    """Louvain's method. Given a `dispersion`, it stops before any merging if the first moves have support.
+def by_modularity(space: Workspace, rng: np.random.Generator) -> np.ndarray:
+    """Labels by Louvain's method."""
+    return merge(space, _first_moves(space, space.degree, rng), Likelihood(1 / (2 * space.n_edges)), rng).labels
 
-    Those have a higher resolution, lest one label flood a large graph. It bounds a community's size at
-    about a hundred times the root of the number of nodes.
-    """
-    total = 2 * space.n_edges
-    first = Likelihood(max(1, space.n_nodes**0.5 / 10) / total)
-    found = contract(space, mass, move(space, space.degree, _alone(space), first, rng))
-    if dispersion is not None and support(found, dispersion) > 0:
-        return found
-    return merge(space, found, Likelihood(1 / total), rng)
+
+def intersection(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Labels that are equal where both of these are."""
+    return pd.factorize(first.astype(np.int64) * (int(second.max()) + 1) + second)[0].astype(np.int32)
+
+
+def _first_moves(space: Workspace, mass: Tall, rng: np.random.Generator) -> Partition:
+    """The resolution rises with the root of the graph's size, lest one label flood it."""
+    plain = Likelihood(max(1, space.n_nodes**0.5 / 10) / (2 * space.n_edges))
+    return contract(space, mass, move(space, space.degree, _alone(space), plain, rng, settled=ROUGHLY_SETTLED))
+
+
+def _parted(space: Workspace, fragments: Partition, found: Partition, rng: np.random.Generator) -> np.ndarray:
+    """Labels that divide each community as modularity would divide it alone. Moves can join but not part."""
+    pieces = contract(space, space.degree, intersection(fragments.labels, found.labels))
+    parents = np.zeros(pieces.count, int)
+    parents[pieces.labels] = found.labels
+    pieces = pieces._replace(links=within(pieces.links, parents))
+    # At this resolution, the weight inside a community of the usual volume is just what chance would give.
+    return merge(space, pieces, Likelihood(found.inside.sum() / (found.volumes @ found.volumes)), rng).labels
 
 
 def split_into(
@@ -113,10 +128,10 @@ def split_into(
     """Divide the communities, at ever higher resolutions, until `count` of the parts have `counted` nodes."""
     resolution, labels = count / (2 * space.n_edges), partition.labels
     while np.count_nonzero(np.bincount(labels[counted])) < count:
-        parts = move(space, space.degree, _alone(space), Likelihood(resolution), rng)
-        labels = np.unique(partition.labels.astype(np.int64) * space.n_nodes + parts, return_inverse=True)[1]
+        parts = move(space, space.degree, _alone(space), Likelihood(resolution), rng, settled=ROUGHLY_SETTLED)
+        labels = intersection(partition.labels, parts)
         resolution *= 3
-    return contract(space, mass, labels.astype(np.int32))
+    return contract(space, mass, labels)
 
 
 def support(partition: Partition, dispersion: float, parents: np.ndarray | None = None) -> float:

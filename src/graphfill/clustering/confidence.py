@@ -7,7 +7,7 @@ import numpy as np
 from graphfill.clustering.agreement import jaccard_stability, kept_cluster
 from graphfill.clustering.likelihood import OBSERVED
 from graphfill.clustering.model import Model
-from graphfill.clustering.moves import contract, merge, move
+from graphfill.clustering.moves import ROUGHLY_SETTLED, contract, merge, move
 from graphfill.clustering.placing import Placer, log_odds, tempered
 from graphfill.compute import Tall, Workspace, blocks
 
@@ -77,10 +77,10 @@ def refit_communities(
     )
     part, halved = space.beside(links), points.copy()
     halved[rng.random(len(rows)) < 0.5, OBSERVED:] = 0
-    start = move(part, halved, np.arange(len(rows), dtype=np.int32), placer.likelihood, rng)
+    start = move(part, halved, np.arange(len(rows), dtype=np.int32), placer.likelihood, rng, settled=ROUGHLY_SETTLED)
     merged = merge(space, contract(part, halved, start), placer.likelihood, rng).labels
     again = move(part, halved, merged, placer.likelihood, rng)
-    odds = log_odds(links, own, own, points, placer, links.nnz)[1]
+    odds = log_odds(links, own, own, points, placer, 2 * space.origin_edges)[1]
     share = kept_cluster(own, again).mean(keepdims=True)
     [temperature] = temperatures(lambda heat: tempered(odds, count, heat)[:, 0].mean(keepdims=True), share)
     stability[chosen] = jaccard_stability(own, [again], count)[chosen]

@@ -10,6 +10,7 @@ from graphfill.clustering.coarse import MOST_SEARCHED, Coarse, CoarseSearch
 from graphfill.clustering.communities import (
     Communities,
     beats_rewiring,
+    RESTART_EDGES, first_fragments, intersection,
     find_communities,
     split_into,
     support,
@@ -27,7 +28,7 @@ from graphfill.clustering.hierarchy import (
 )
 from graphfill.clustering.likelihood import OBSERVED, SIZE, fit_rates, within
 from graphfill.clustering.model import Model
-from graphfill.clustering.moves import Partition, compact, contract, merge
+from graphfill.clustering.moves import Partition, contract, merge
 from graphfill.clustering.sample import Observed
 from graphfill.clustering.views import community_view
 from graphfill.clustering.weights import dispersion_of
@@ -83,6 +84,10 @@ class Fitting:
 
     def run(self) -> Fit:
         given, has_edges = self.request.n_clusters, bool(self.space.n_edges)
+        if given is None and self._few_large_groups() and not self._attributes_win():
+            coarse = self.search.run(self.search.n_communities, self.request.min_size, False)
+            clusters = contract(self.space, self.fragments.mass, coarse.labels)
+            return self._from_search(coarse, *self._levels(clusters), coarse.labels, None)
         may_be_many = has_edges and (given is None or given > MOST_SEARCHED)
         if may_be_many and ((given or 0) > MOST_GIVEN or self._communities_suffice()):
             return self._from_communities()
@@ -95,7 +100,8 @@ class Fitting:
             and 0 < self.search.n_communities - 1 <= self.communities.n_apart
         ):
             return self._from_communities()
-        coarse = self.search.run(given, self.request.min_size, by_attributes)
+        least = self.request.min_size if given is None or self.request.min_size > 1 else 0
+        coarse = self.search.run(given, least, by_attributes)
         if given is not None or coarse.source == "attributes" or not coarse.has_structure:
             return self._from_search(
                 coarse, one_level(coarse.sizes, coarse.model.slopes), 0, coarse.labels, None
@@ -112,8 +118,18 @@ class Fitting:
         return self._from_search(coarse, hierarchy, level, fine.labels, placer)
 
     @cached_property
+    def fragments(self) -> Communities:
+        return first_fragments(self.space, self.seen, self.dispersion, self.rng)
+
+    def _few_large_groups(self) -> bool:
+        """Whether a large graph has no small communities, and a gap in its spectrum counts the large ones."""
+        if self.space.n_edges <= RESTART_EDGES or self.fragments.support > 0:
+            return False
+        return self.search.is_clear and self.search.n_communities <= self.search.most
+
+    @cached_property
     def communities(self) -> Communities:
-        return find_communities(self.space, self.seen, self.dispersion, self.rng)
+        return find_communities(self.space, self.fragments, self.dispersion, self.rng)
 
     def _communities_suffice(self) -> bool:
         """Whether the communities are beyond doubt, or too many for the search, so that it need not run."""
@@ -197,8 +213,7 @@ class Fitting:
     def _fine_within(self, coarse: Coarse) -> tuple[Partition, np.ndarray]:
         """The communities cut along the search's clusters, with the slivers merged, and their parents."""
         found = self.communities
-        pairs = found.partition.labels.astype(np.int64) * len(coarse.sizes) + coarse.labels
-        fine = contract(self.space, found.mass, compact(pairs))
+        fine = contract(self.space, found.mass, intersection(found.partition.labels, coarse.labels))
         own, parents = np.arange(fine.count), parent_of(fine.labels, coarse.labels)
         apart = Partition(own, within(fine.links, parents), fine.totals)
         fine = fine.joined(merge(self.space, apart, found.likelihood, self.rng).labels)
@@ -210,7 +225,7 @@ class Fitting:
 
     def _levels(self, fine: Partition, parents: np.ndarray | None = None) -> tuple[Hierarchy, int]:
         """The hierarchy above `fine`, through `parents` if they are given, and the level of those."""
-        sizes, resolution = self._sizes(fine), self.communities.likelihood.resolution
+        sizes, resolution = self._sizes(fine), fit_rates(fine.inside.sum(), fine.volumes, self.dispersion).resolution
         levels, merges, start, own = [np.arange(fine.count)], [], fine, np.arange(fine.count)
         if parents is not None and parents.max() + 1 < fine.count:
             steps, pairs = ladder(self.space, fine, parents, resolution, self.rng)

@@ -14,6 +14,7 @@ def fill_shortlist(
     rows: np.ndarray,
     volume: np.ndarray,
     penalty: np.ndarray,
+    margin: float,
     options: np.ndarray,
     gains: np.ndarray,
 ) -> None:
@@ -28,9 +29,16 @@ def fill_shortlist(
     labels, used, last = np.empty(longest, np.int32), np.empty(longest, np.uint32), options.shape[1] - 1
     for number, row in enumerate(rows):
         first, count, n_used = indptr[row], indptr[row + 1] - indptr[row], 0
+        own, inside, whole = options[number, 0], np.float32(0), np.float32(0)
         # A loop of its own lets these reads wait for memory together.
         for edge in range(count):
-            labels[edge] = around[np.uint32(indices[np.uintp(first + edge)])]
+            label, weight = around[np.uint32(indices[np.uintp(first + edge)])], weights[np.uintp(first + edge)]
+            labels[edge] = label
+            inside += weight * np.float32(label == own)
+            whole += weight
+        gains[number, 0] += inside
+        if gains[number, 0] > whole - inside + margin:
+            continue
         for edge in range(count):
             label = labels[edge]
             slot = np.uint32((label * 0x9E3779B1 >> 15) & (size - 1))
@@ -44,9 +52,7 @@ def fill_shortlist(
             label = keys[slot]
             gain = sums[slot] - volume[number] * penalty[np.uint32(label)]
             keys[slot], sums[slot] = -1, 0
-            if label == options[number, 0]:
-                gains[number, 0] = gain
-            elif gain > gains[number, last]:
+            if (gain > gains[number, last]) & (label != own):
                 place = last
                 while place > 1 and gain > gains[number, place - 1]:
                     gains[number, place] = gains[number, place - 1]

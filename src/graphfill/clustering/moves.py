@@ -4,6 +4,7 @@ In a sweep, a random half of the nodes choose at once, against the totals from b
 result does not depend on how the rows are shared among threads or workers.
 """
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -14,19 +15,23 @@ from graphfill.clustering.shortlist import N_OPTIONS, shortlist
 from graphfill.compute import Tall, Workspace, groups
 
 MOST_ROUNDS = 12
-# Moves end with a round in which a smaller share of the nodes moved.
-SETTLED = 0.005
+# Moves end with a round in which a smaller share of the nodes moved: the second, if other moves follow.
+SETTLED, ROUGHLY_SETTLED = 0.005, 0.04
 # An option that the edges put this many nats behind the best is not worth scoring in full.
 HOPELESS = 10.0
 UNPLACED_PENALTY = 1e30
 
 
 class Scoring(NamedTuple):
-    """Each community's `totals`, if they count, and its `penalty` per unit of a joining volume."""
+    """Each community's `totals`, if they count, and its `penalty` per unit of a joining volume.
+
+    `n_entries` is as in `shortlist`.
+    """
 
     likelihood: Likelihood
     totals: np.ndarray | None
     penalty: np.ndarray
+    n_entries: int
 
 
 class Partition(NamedTuple):
@@ -76,6 +81,7 @@ def move(
     rng: np.random.Generator,
     free: np.ndarray | None = None,
     homes: Tall | None = None,
+    settled: float = SETTLED,
 ) -> np.ndarray:
     """New labels, after rounds in which each node may join the community of a neighbour.
 
@@ -93,19 +99,21 @@ def move(
         for active in (first, ~first):
             penalty = resolution * totals[:, VOLUME]
             penalty[count] = UNPLACED_PENALTY
-            scoring = Scoring(likelihood, totals.astype(np.float32) if likelihood.strength else None, penalty)
+            known = totals.astype(np.float32) if likelihood.strength else None
+            scoring = Scoring(likelihood, known, penalty, 2 * space.origin_edges)
             active = space.put_all(active if free is None else active & free)
             arrays = held, mass, active, *([] if homes is None else [homes])
-            held = space.map_edges(_moved, [held], *arrays, scoring=scoring, n_entries=2 * space.n_edges)
+            held = space.map_edges(_moved, [held], *arrays, scoring=scoring)
             earlier, labels = labels, space.take_all(held)
             rows = np.flatnonzero(labels != earlier)
-            moving = space.take(mass, rows)
-            totals += groups.sums(labels[rows], moving, count + 1) - groups.sums(
-                earlier[rows], moving, count + 1
-            )
+            moving, columns = space.take(mass, rows).astype(np.float64), np.arange(totals.shape[1])
+            for ufunc, ends in ((np.add, labels), (np.subtract, earlier)):
+                ufunc.at(totals.reshape(-1), (ends[rows, None] * np.intp(len(columns)) + columns).ravel(), moving.ravel())
             n_moved += len(rows)
-        if n_moved <= SETTLED * (len(labels) if free is None else free.sum()):
+        if n_moved <= settled * (len(labels) if free is None else free.sum()):
             break
+    import os
+    if os.environ.get('V'): print('move',len(labels),space.n_edges,_+1,n_moved,len(np.unique(labels)),bool(likelihood.strength))
     return np.where(labels == count, -1, labels)
 
 
@@ -118,12 +126,12 @@ def merge(
         mass = partition.totals[:, : None if likelihood.strength else 1].astype(np.float32)
         start = np.arange(count, dtype=np.int32)
         parents = compact(
-            move(space.beside(partition.links), mass, start, likelihood, rng, homes=start + count)
+            move(space.beside(partition.links), mass, start, likelihood, rng, homes=start + count, settled=ROUGHLY_SETTLED)
         )
         if parents.max() + 1 == count:
             return partition
         partition = partition.joined(parents)
-        if count - partition.count <= SETTLED * count:
+        if count - partition.count <= ROUGHLY_SETTLED * count:
             return partition
 
 
@@ -134,16 +142,16 @@ def scored_options(
     own: np.ndarray,
     mass: np.ndarray,
     scoring: Scoring,
-    n_entries: int,
+    every: bool = False,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The `shortlist` of each of `rows`, with the gain of each option over the row's being alone.
 
-    Rows with no close second are scored by their edges alone.
+    Rows with no close second are scored by their edges alone, and list the others only if `every`.
     """
-    likelihood, totals, penalty = scoring
+    likelihood, totals, penalty, n_entries = scoring
     volume = mass[rows, VOLUME].astype(np.float64)
-    width = 2 if totals is None else N_OPTIONS
-    options, gains = shortlist(edges, around, rows, own[rows], volume, penalty, width, n_entries)
+    width, margin = (2, 0.0) if totals is None else (N_OPTIONS, np.inf if every else HOPELESS / likelihood.strength)
+    options, gains = shortlist(edges, around, rows, own[rows], volume, penalty, width, margin, n_entries)
     gains[:, 0] += likelihood.resolution * volume**2
     if totals is None:
         return options, gains
@@ -169,13 +177,13 @@ def _moved(
     homes: np.ndarray | None = None,
     *,
     scoring: Scoring,
-    n_entries: int,
 ) -> np.ndarray:
     rows, labels = np.flatnonzero(active), own.copy()
-    options, gains = scored_options(edges, around, rows, own, mass, scoring, n_entries)
-    best = np.arange(len(rows)), gains.argmax(axis=1)
-    labels[rows] = options[best]
+    options, gains = scored_options(edges, around, rows, own, mass, scoring)
+    best = reduce(np.maximum, gains.T)
+    moving = np.flatnonzero(best > gains[:, 0])
+    labels[rows[moving]] = options[moving, gains[moving].argmax(axis=1)]
     if homes is not None:
-        leaving = rows[gains[best] < -1e-4 * mass[rows, VOLUME] * (scoring.likelihood.strength or 1)]
+        leaving = rows[best < -1e-4 * mass[rows, VOLUME] * (scoring.likelihood.strength or 1)]
         labels[leaving] = homes[leaving]
     return labels

@@ -69,8 +69,8 @@ def log_odds(
     """Each row's options and their log odds against its own. The odds end with those of any one other."""
     likelihood, totals = placer.likelihood, placer.totals
     likelihood = likelihood._replace(strength=likelihood.strength or 1e-9)
-    scoring = Scoring(likelihood, totals, likelihood.resolution * totals[:, VOLUME].astype(np.float64))
-    options, gains = scored_options(edges, around, np.arange(len(own)), own, mass, scoring, n_entries)
+    scoring = Scoring(likelihood, totals, likelihood.resolution * totals[:, VOLUME].astype(np.float64), n_entries)
+    options, gains = scored_options(edges, around, np.arange(len(own)), own, mass, scoring, every=True)
     elsewhere = -likelihood.strength * mass[:, VOLUME] * scoring.penalty.mean()
     gains = np.column_stack([gains, elsewhere])
     lone = np.flatnonzero((mass[:, VOLUME] == 0) & (mass[:, OBSERVED] > 0))

@@ -17,20 +17,22 @@ def shortlist(
     volume: np.ndarray,
     penalty: np.ndarray,
     width: int,
+    margin: float,
     n_entries: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Options and their gains, both of shape (len(rows), width): a row's own community, then the best others.
 
     A gain is the row's weight to the community less ``volume * penalty[community]``. `around` labels the
     columns of `edges`, and `own` and `volume` have an entry for each of `rows`. Where options run out, the
-    gain is minus infinity. `n_entries`, of the whole graph, decides whether compiled code is worth loading.
+    gain is minus infinity, as it may be for those over `margin` behind the own one.
+    `n_entries`, of the whole graph, decides whether compiled code is worth loading.
     """
     options, gains = np.repeat(own[:, None], width, axis=1), np.full((len(rows), width), -np.inf)
     gains[:, 0] = -volume * penalty[own]
     if n_entries >= COMPILED_ENTRIES:
         from graphfill.clustering.kernel import fill_shortlist
 
-        fill_shortlist(edges.indptr, edges.indices, edges.data, around, rows, volume, penalty, options, gains)
+        fill_shortlist(edges.indptr, edges.indices, edges.data, around, rows, volume, penalty, margin, options, gains)
         return options, gains
     links = edges[rows]
     links = sparse.csr_array((links.data, around[links.indices], links.indptr), (len(rows), len(penalty)))

@@ -10,7 +10,6 @@ from graphfill.clustering.diffusion import carriers, centred_source, diffuse, em
 from graphfill.clustering.hierarchy import Hierarchy
 from graphfill.clustering.likelihood import SUMS
 from graphfill.clustering.sample import Sample
-from graphfill.clustering.spectrum import Outliers, leading_spectrum
 from graphfill.compute import Block, Tall, Workspace, blocks
 from graphfill.utils.records import saved_as
 
@@ -65,14 +64,11 @@ def attribute_view(space: Workspace, sample: Sample, width: int) -> View:
     return View("attributes", embedding, space.take(embedding, sample.rows), recipe=recipe)
 
 
-def edge_view(
-    space: Workspace, sample: Sample, width: int, reliability: float, seed: int
-) -> tuple[View, Outliers]:
-    """The graph's leading eigenvectors, diffused, and the communities that they show."""
-    signal, communities = leading_spectrum(space, sample.weights, width + 2, seed)
-    signal = centred_source(space, signal)
+def edge_view(space: Workspace, sample: Sample, eigenvectors: Tall, width: int, reliability: float) -> View:
+    """The graph's leading eigenvectors, diffused."""
+    signal = centred_source(space, space.map(lambda x, width: blocks.unit_rows(x[:, :width]), eigenvectors, width=width + 2))
     embedding = _embed(space, sample.rows[sample.nodes], diffuse(space, signal, DEPTH), width)[0]
-    return View("edges", embedding, space.take(embedding, sample.rows), reliability), communities
+    return View("edges", embedding, space.take(embedding, sample.rows), reliability)
 
 
 def joint_view(

@@ -94,8 +94,7 @@ def fit_layers(space: Workspace, graph: GraphLike, rng: np.random.Generator) -> 
     starts = [whole, *(whole | {half.layer.relation: half} for half in halves)]
 
     def refit(layers: list[Layer]) -> tuple[float, list[Layer]]:
-        view = weighted(space, layers)
-        return _refit(list(ways.values()), by_modularity(view, view.degree, rng).labels)
+        return _refit(list(ways.values()), by_modularity(weighted(space, layers), rng))
 
     layers = max(
         (refit([_at_equal_noise(x) for x in start.values()]) for start in starts), key=lambda x: x[0]

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from graphfill.compute import edges, groups, relations
-from graphfill.compute.local import Local, added, beside_edges, placed, rows_of, spans, stream_rows
+from graphfill.compute.local import Local, added, beside_edges, edge_rows, placed, rows_of, spans, stream_rows
 from graphfill.compute.relations import EdgeRows
 from graphfill.compute.threads import Spread
 from graphfill.compute.workspace import Block, Placeable, Tall, Term, Workspace, node_arrays
@@ -64,7 +64,7 @@ class CpuWorkspace(Workspace):
         self, function: Callable[..., Block], neighbours: Sequence[Tall], *arrays: Tall, **small: Any
     ) -> Tall:
         bound = partial(beside_edges, partial(function, **small), neighbours)
-        return self._local.map(bound, [self._edges.adjacency, *arrays])
+        return self._local.map(bound, [self._edges.adjacency, *arrays], edge_rows(self._edges.adjacency, arrays))
 
     def total_edges(
         self, function: Callable[..., Block], neighbours: Sequence[Tall], *arrays: Tall, **small: Any

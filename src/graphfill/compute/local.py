@@ -34,9 +34,9 @@ class Local:
         self.spread = spread
         self._buffers = Buffers()
 
-    def map(self, function: Callable[..., Block], arrays: Sequence[Matrix]) -> Matrix:
+    def map(self, function: Callable[..., Block], arrays: Sequence[Matrix], step: int = 0) -> Matrix:
         """Stack the function's result for each block, writing dense ones straight into their place."""
-        n_rows, step = arrays[0].shape[0], _block_rows(arrays)
+        n_rows, step = arrays[0].shape[0], step or _block_rows(arrays)
         if n_rows <= step:
             return _by_rows(function(*arrays))
         out: list[np.ndarray] = []
@@ -139,6 +139,13 @@ def spans(n_rows: int, most: int) -> list[slice]:
     """The fewest equal ranges of at most `most` rows."""
     count = max(1, -(-n_rows // most))
     return [slice(*bounds) for bounds in pairwise(n_rows * number // count for number in range(count + 1))]
+
+
+def edge_rows(adjacency: sparse.csr_array, arrays: Sequence[Matrix]) -> int:
+    """The rows in a block of an operation over edges, whose cost lies in the entries."""
+    widest = max([1, *(_width(x) for x in arrays if not sparse.issparse(x))])
+    per_row = max(adjacency.nnz / max(adjacency.shape[0], 1), widest / 4, 8)
+    return max(FEWEST_ROWS, int(BLOCK_CELLS / per_row))
 
 
 def stream_rows(n_columns: int, arrays: Sequence[Any]) -> int:

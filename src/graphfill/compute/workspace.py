@@ -73,6 +73,7 @@ class Workspace(ABC):
     node_type: Tall
     auxiliary: Tall
     _spread: Spread
+    _origin_edges = 0
 
     @abstractmethod
     def map(self, function: Callable[..., Block], *arrays: Tall, **small: Any) -> Tall:
@@ -166,7 +167,14 @@ class Workspace(ABC):
         """A workspace in this process for another graph, such as a contracted one. It has edges only."""
         from graphfill.compute.cpu import CpuWorkspace
 
-        return CpuWorkspace.of_edges(adjacency, self._spread)
+        other = CpuWorkspace.of_edges(adjacency, self._spread)
+        other._origin_edges = self.origin_edges
+        return other
+
+    @property
+    def origin_edges(self) -> int:
+        """The edges of the graph that this one was made `beside`, or else its own."""
+        return self._origin_edges or self.n_edges
 
     @cached_property
     def directions(self) -> list[Direction]:
