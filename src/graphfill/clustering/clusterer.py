@@ -2,24 +2,24 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 
 from graphfill.clustering import placing
 from graphfill.clustering.attributes import AttributeMap, regrouped
 from graphfill.clustering.coarse import MOST_SEARCHED, embedding_width
 from graphfill.clustering.communities import node_totals
-from graphfill.clustering.fitting import MOST_GIVEN, Fitting, Request
-from graphfill.clustering.hierarchy import Hierarchy, parent_of
+from graphfill.clustering.fitted_nodes import FittedNodes
+from graphfill.clustering.fitting import MOST_GIVEN, Fitting
+from graphfill.clustering.hierarchy import Hierarchy
+from graphfill.clustering.levels import Request
 from graphfill.clustering.model import Model, extended_probabilities, most_probable, probabilities
 from graphfill.clustering.profiles import describe
 from graphfill.clustering.sample import draw_observed
 from graphfill.clustering.summary import summarise
 from graphfill.clustering.views import FIRST_WIDTH, follow_recipe
-from graphfill.clustering.weights import SAMPLED_EDGES, Layer, fit_layers, weighted
+from graphfill.clustering.weights import Layer, fit_layers, weighted
 from graphfill.compute import Block, Tall, Workspace, blocks, place
 from graphfill.errors import InputError
 from graphfill.estimators import GraphClusterer
@@ -178,24 +178,18 @@ class Clusterer(GraphClusterer):
             view = weighted(space, self._layers)
             fit = Fitting(view, seen, Request(given, min(most, graph.n_nodes), min_size, counted), rng).run()
             advance()
-            self._hierarchy, self.level_, self._model, self._placer = (
-                fit.hierarchy,
-                fit.level,
-                fit.model,
-                fit.placer,
-            )
+            self._hierarchy, self.level_ = fit.hierarchy, fit.level
+            self._model, self._placer = fit.model, fit.placer
             self._mapping = seen.mapping if fit.placer is not None and fit.placer.axes.size else None
             self.n_clusters_, finest = fit.hierarchy.counts[fit.level], np.where(counted, fit.finest, -1)
             self.labels_, self.confidence_, self.levels_ = self._assignment(space, finest, fit.memberships)
             self._memberships, self.embedding_, self._evidence = (
                 _shown(space, x)
-                for x in (fit.memberships, fit.embedding, space.map(_evidence, space.known, space.degree))
+                for x in (fit.memberships, fit.embedding, space.map(_evidence, space.known, view.degree))
             )
             labels = self._table[finest, fit.level]
             self.profiles_ = describe(space, graph, space.put_all(labels), fit.embedding, self.n_clusters_)
-            self._cohesion = _cohesion(view, labels)
-            self._nodes: tuple[Any, ...] | None = (graph.ids, graph.n_nodes, _type_names(space, graph))
-            vars(self).pop("_keys", None)
+            self._nodes = FittedNodes.of(view, graph, labels)
             advance()
         for profile, stability in zip(self.profiles_, fit.stability, strict=True):
             profile["stability"] = float(stability)
@@ -216,14 +210,10 @@ class Clusterer(GraphClusterer):
         """Each finest community's cluster at each level, and a last row for the label -1."""
         return np.pad(self._hierarchy.levels.astype(np.int64), ((0, 1), (0, 0)), constant_values=-1)
 
-    @property
-    def _shares(self) -> np.ndarray:
-        return (self._hierarchy.sizes / self._hierarchy.sizes.sum()).astype(np.float32)
-
     def _assignment(self, space: Workspace, finest: np.ndarray, memberships: Tall) -> Assignment:
         held, table = space.put_all(finest), self._table
         if self._model is None:
-            sure = space.map_on_host(placing.confidence, memberships, shares=self._shares)
+            sure = space.map_on_host(placing.confidence, memberships, shares=self._hierarchy.shares)
         else:
             sure = space.map(lambda block: blocks.namespace(block).max(block, axis=1), memberships)
         labels, levels = (
@@ -237,10 +227,10 @@ class Clusterer(GraphClusterer):
         if self._model is None and hasattr(memberships, "map_blocks"):
             chunks = memberships.chunks[0], (self.n_clusters_,)
             memberships = memberships.map_blocks(
-                placing.dense_probabilities, self._shares, chunks=chunks, dtype=np.float32
+                placing.dense_probabilities, self._hierarchy.shares, chunks=chunks, dtype=np.float32
             )
         elif self._model is None:
-            memberships = placing.dense_probabilities(memberships, self._shares)
+            memberships = placing.dense_probabilities(memberships, self._hierarchy.shares)
         return memberships if self.node_type is None else memberships * (labels >= 0)[:, None]
 
     def _probabilities(self, graph: Graph) -> np.ndarray:
@@ -250,59 +240,55 @@ class Clusterer(GraphClusterer):
     @contextmanager
     def _predicted(self, graph: Graph) -> Iterator[tuple[Workspace, np.ndarray, Tall]]:
         """A workspace, each node's finest community, and its memberships of the clusters."""
-        model, placer, levels = self._model, self._placer, self._hierarchy.levels
         with self._place(graph, self.n_clusters_) as whole:
             space = whole if self._layers is None else weighted(whole, self._layers)
             counted = self._counted(space, graph)
-            by_recipe = model is not None and model.recipe is not None
-            rows, earlier = (
-                (np.zeros(0, int),) * 2 if by_recipe and placer is None else self._fitted_nodes(space, graph)
-            )
-            kept = np.asarray(self._memberships)[earlier] if not by_recipe else None
-            if placer is not None:
+            rows, earlier = self._fitted_nodes(space, graph) if self._needs_ids else (np.zeros(0, int),) * 2
+            finest = np.zeros(space.n_nodes, np.int32)
+            if (placer := self._placer) is not None:
                 mapping = None if self._mapping is None else regrouped(self._mapping, graph.groups)
-                mass, finest = (
-                    node_totals(space, mapping, placer.mean, placer.axes),
-                    np.full(space.n_nodes, -1, np.int32),
-                )
+                mass = node_totals(space, mapping, placer.mean, placer.axes)
+                finest -= 1
                 finest[rows] = np.asarray(self.levels_[:, -1])[earlier]
                 finest = placing.extend(space, mass, placer, finest)
-            if model is None:
-                memberships = space.take_all(placing.memberships(space, mass, placer, finest)).copy()
-                memberships[rows] = kept
-                yield space, np.where(counted, finest, -1), space.put_all(memberships)
-                return
-            if model.mapping is not None:
-                model = model._replace(mapping=regrouped(model.mapping, graph.groups))
-            if model.recipe is not None and model.mapping is not None:
-                found = probabilities(space, model, follow_recipe(space, model.mapping, model.recipe))
+            if self._model is None:
+                assert placer is not None
+                found = space.take_all(placing.memberships(space, mass, placer, finest)).copy()
+                found[rows] = np.asarray(self._memberships)[earlier]
+                memberships = space.put_all(found)
             else:
-                found = extended_probabilities(space, model, rows, kept)
-            labels = space.take_all(space.map(most_probable, found))
-            # A node whose community lies in another cluster takes the largest community of its own.
-            largest = parent_of(levels[::-1, self.level_], levels[::-1, -1])[labels]
-            finest = (
-                largest
-                if placer is None
-                else np.where(levels[finest, self.level_] == labels, finest, largest)
-            )
-            yield space, np.where(counted, finest, -1), found
+                memberships = self._by_model(space, graph, self._model, rows, earlier)
+                labels, clusters = (
+                    space.take_all(space.map(most_probable, memberships)),
+                    self._hierarchy.levels[:, self.level_],
+                )
+                # A node whose community lies in another cluster takes the largest community of its own.
+                finest = np.where(
+                    clusters[finest] == labels, finest, np.unique(clusters, return_index=True)[1][labels]
+                )
+            yield space, np.where(counted, finest, -1), memberships
 
-    @cached_property
-    def _keys(self) -> pd.Index | None:
-        return None if self._nodes is None else _node_keys(*self._nodes)
+    def _by_model(
+        self, space: Workspace, graph: Graph, model: Model, rows: np.ndarray, earlier: np.ndarray
+    ) -> Tall:
+        if model.mapping is not None:
+            model = model._replace(mapping=regrouped(model.mapping, graph.groups))
+        if model.recipe is not None and model.mapping is not None:
+            return probabilities(space, model, follow_recipe(space, model.mapping, model.recipe))
+        return extended_probabilities(space, model, rows, np.asarray(self._memberships)[earlier])
+
+    @property
+    def _needs_ids(self) -> bool:
+        """Only the search's clusters of diffused attributes can be found again without the fitted nodes."""
+        return self._placer is not None or self._model is None or self._model.recipe is None
 
     def _fitted_nodes(self, space: Workspace, graph: Graph) -> tuple[np.ndarray, np.ndarray]:
-        """The rows of `graph` that the fit has placed on some evidence, and their rows then."""
-        if self._keys is not None:
-            earlier = self._keys.get_indexer(_node_keys(graph.ids, graph.n_nodes, _type_names(space, graph)))
-            labels = np.where(np.asarray(self._evidence) > 0, np.asarray(self.labels_), -1)
-            labels = np.append(labels, -1)[earlier]
-            # Ids that now name other nodes would leave the clusters at odds with the edges.
-            if (labels >= 0).any() == bool(np.any(self._evidence)) and _cohesion(
-                space, labels
-            ) >= self._cohesion / 2:
-                return np.flatnonzero(labels >= 0), earlier[labels >= 0]
+        """The rows in `graph` and in the fit of the fitted nodes, less those that only now have evidence."""
+        if (found := self._nodes.rows_in(space, graph, np.asarray(self.labels_))) is not None:
+            rows, earlier = found
+            now = space.take(space.map(_evidence, space.known, space.degree), rows)
+            kept = (np.asarray(self._evidence)[earlier] > 0) | (now == 0)
+            return rows[kept], earlier[kept]
         if self._mapping is None and (self._model is None or self._model.mapping is None):
             raise InputError(
                 "These clusters rest on the edges alone, so new nodes are placed by their links to the "
@@ -316,8 +302,7 @@ class Clusterer(GraphClusterer):
         return place(graph, device=self.device, n_jobs=self.n_jobs, client=self.client, columns=columns)
 
     def _state(self) -> dict[str, Any]:
-        needs_ids = self._placer is not None or self._model is None or self._model.recipe is None
-        keys = self._keys if needs_ids else None
+        keys = self._nodes.keys if self._needs_ids else None
         parts = {
             "model": self._model,
             "placer": self._placer,
@@ -327,7 +312,7 @@ class Clusterer(GraphClusterer):
         return to_plain(parts | {"hierarchy": self._hierarchy}) | {
             "level": self.level_,
             "ids": None if keys is None else keys.tolist(),
-            "cohesion": self._cohesion,
+            "cohesion": self._nodes.cohesion,
             "finest": np.asarray(self.levels_[:, -1], np.int32),
             "memberships": np.asarray(self._memberships),
             "confidence": np.asarray(self.confidence_),
@@ -341,24 +326,17 @@ class Clusterer(GraphClusterer):
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self._model, self._placer = (
-            from_plain(Model, state["model"]),
-            from_plain(placing.Placer, state["placer"]),
-        )
-        self._mapping, self._layers = (
-            from_plain(AttributeMap, state["mapping"]),
-            from_plain(list[Layer], state["layers"]),
-        )
+        self._model = from_plain(Model, state["model"])
+        self._placer = from_plain(placing.Placer, state["placer"])
+        self._mapping = from_plain(AttributeMap, state["mapping"])
+        self._layers = from_plain(list[Layer], state["layers"])
         self._hierarchy, self.level_ = from_plain(Hierarchy, state["hierarchy"]), state["level"]
-        self._keys = None if state["ids"] is None else pd.Index(state["ids"])
-        self._cohesion, self._memberships = state["cohesion"], state["memberships"]
+        self._nodes = FittedNodes(state["cohesion"], state["ids"])
+        self._memberships = state["memberships"]
         self.levels_, self.confidence_ = self._table[state["finest"]], state["confidence"]
         self.labels_, self.n_clusters_ = self.levels_[:, self.level_].copy(), self.level_counts_[self.level_]
-        self.embedding_, self._evidence, self.scores_ = (
-            state["embedding"],
-            state["evidence"],
-            dict(state["scores"]),
-        )
+        self.embedding_, self._evidence = state["embedding"], state["evidence"]
+        self.scores_ = dict(state["scores"])
         self.has_structure_, self.source_ = state["has_structure"], state["source"]
         self.reliability_, self.profiles_ = state["reliability"], state["profiles"]
 
@@ -367,33 +345,6 @@ def _shown(space: Workspace, x: Tall) -> Any:
     """`x` for the user, without the auxiliary nodes, which come last."""
     n_auxiliary = int(space.total(lambda flags: blocks.namespace(flags).sum(flags), space.auxiliary))
     return space.result(x)[:-n_auxiliary] if n_auxiliary else space.result(x)
-
-
-def _type_names(space: Workspace, graph: Graph) -> pd.Categorical | None:
-    """The type of each node that is not auxiliary, if there are several."""
-    codes = space.take_all(space.node_type)
-    names = graph.type_names
-    return pd.Categorical.from_codes(np.where(codes < len(names), codes, -1), names) if codes.any() else None
-
-
-def _node_keys(ids: Any, n_nodes: int, types: pd.Categorical | None) -> pd.Index:
-    """What tells a node from one graph to the next: its id, after its type if there are several."""
-    if types is None:
-        return pd.Index(ids[np.arange(n_nodes)]).astype(str)
-    rows = np.flatnonzero(types.codes >= 0)
-    keys = pd.Index(ids[rows]).astype(str)
-    return keys if len(types.categories) == 1 else pd.Index(types[rows]).astype(str) + "\t" + keys
-
-
-def _cohesion(space: Workspace, labels: np.ndarray) -> float:
-    """How far beyond chance, up to one, the edges between nodes with a label lie inside clusters."""
-    labels = np.pad(labels, (0, space.n_nodes - len(labels)), constant_values=-1)
-    ends = labels[np.stack(space.sample_edges(SAMPLED_EDGES, 0)[:2])]
-    ends = ends[:, (ends >= 0).all(axis=0)]
-    if not ends.size:
-        return 0.0
-    chance = np.sum((np.bincount(ends.ravel()) / ends.size) ** 2)
-    return max(float((np.mean(ends[0] == ends[1]) - chance) / max(1 - chance, 1e-9)), 0.0)
 
 
 def _evidence(known: Block, degree: Block) -> Block:

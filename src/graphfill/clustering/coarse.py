@@ -19,6 +19,7 @@ from graphfill.compute import Tall, Workspace
 
 MOST_SEARCHED = 30
 STARTS = 8
+FOLLOWS_EDGES = 0.6
 # The chances that a walk goes on, tuned on ten of the thirteen benchmark graphs.
 SHORT_WALKS, LONG_WALKS = 0.87, 0.97
 # Starts that agree on this share of the nodes are unanimous, and a block model fits up to this dispersion.
@@ -80,6 +81,11 @@ class CoarseSearch:
         return self._spectrum[1].number if len(self.sample.weights) and len(self.sample.nodes) else 0
 
     @property
+    def edges_tell(self) -> bool:
+        """Trees, such as foreign keys make, have no communities, but the attributes may still follow them."""
+        return self.n_communities > 1 or self.reliability > FOLLOWS_EDGES
+
+    @property
     def is_clear(self) -> bool:
         """Whether a gap in the spectrum sets that number off."""
         return self.n_communities > 1 and self._spectrum[1].clear
@@ -88,7 +94,7 @@ class CoarseSearch:
     def _gaps(self) -> dict[int, float]:
         if self.seen.mapping is None:
             return {}
-        most = min(self.most, MOST_SEARCHED, max(2, len(self.seen.rows) // OBSERVED_PER_CLUSTER))
+        most = min(self.most, MOST_SEARCHED, max(2, int(self.sample.counted.sum()) // OBSERVED_PER_CLUSTER))
         return scores_by_count(partial(gap_score, self.sample, seed=self.seed), most)
 
     @property
@@ -99,7 +105,7 @@ class CoarseSearch:
     def run(self, given: int | None, min_size: int, by_attributes: bool) -> Coarse:
         """Find `given` clusters, or the best number of them. Any with under `min_size` nodes are dropped."""
         space, sample = self.space, self.sample
-        by_edges = not by_attributes and self.n_communities > 1
+        by_edges = not by_attributes and self.edges_tell
         has_structure = by_edges or self.attribute_evidence > 0 or edges_follow_attributes(sample)
         scores = {} if given else self._count_scores() if by_edges else self._gaps
         count = given or (max(scores, key=lambda count: scores[count]) if has_structure and scores else 1)
@@ -109,7 +115,7 @@ class CoarseSearch:
         uses_attributes = self.reliability > 0 or source == "attributes"
         model, likelihoods = fit_model(space, sample, best, uses_attributes, self.counted, min_size)
         others = self._replicates(best, pool, model)
-        if self._doubtful(best, others, model):
+        if self._doubtful(model):
             found = space.take(likelihoods, sample.rows[sample.nodes])
             model = cooled(model, found, best.labels[sample.nodes], others)
         stability = jaccard_stability(best.labels[sample.nodes], others, count)[model.order]
@@ -136,7 +142,7 @@ class CoarseSearch:
     def _count_scores(self) -> dict[int, float]:
         eigenvectors, outliers = self._spectrum
         edges = edge_view(self.space, self.sample, eigenvectors, embedding_width(self.most), self.reliability)
-        view, count = edges, min(outliers.number, self.most)
+        view, count = edges, min(max(outliers.number, 2), self.most)
         if self.reliability:
             view = joint_view(self.space, self.sample, embedding_width(self.most), self.reliability)
             pools = (self._propose(x.narrowed(2 * count), count, 3) for x in (view, edges))
@@ -183,17 +189,16 @@ class CoarseSearch:
     def _agreement(self, best: Candidate, others: list[np.ndarray]) -> float:
         return float(np.mean([kept_cluster(best.labels[self.sample.nodes], other) for other in others]))
 
-    def _doubtful(self, best: Candidate, others: list[np.ndarray], model: Model) -> bool:
-        """Where the block model fits and all starts agree, its probabilities are calibrated as they are."""
-        misfit = max((parameters.dispersion for parameters in model.rounds), default=0.0)
-        return misfit > MISFIT or self._agreement(best, others) < UNANIMOUS
+    def _doubtful(self, model: Model) -> bool:
+        """Where the block model fits, its probabilities are calibrated as they are."""
+        return not model.rounds or model.rounds[-1].dispersion > MISFIT
 
     def _replicates(self, best: Candidate, pool: list[Candidate], model: Model) -> list[np.ndarray]:
         """The sampled nodes' labels in other fits: from half of the known rows, if that could matter."""
         nodes, count = self.sample.nodes, len(model.mixture.prior)
-        others = [candidate.labels[nodes] for candidate in pool]
-        if best.view.source != "both" or not self._doubtful(best, others, model):
-            return others
+        if best.view.source != "both" or not self._doubtful(model):
+            ranked = sorted(pool, key=lambda candidate: -candidate.score)
+            return [candidate.labels[nodes] for candidate in ranked[: 1 + len(pool) // 2]]
         view = joint_view(
             self.space, self.sample, embedding_width(count), self.reliability, best.view.depth, self.seed
         )

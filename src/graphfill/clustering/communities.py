@@ -18,11 +18,12 @@ from graphfill.clustering.likelihood import (
     stands_alone,
     within,
 )
-from graphfill.clustering.moves import ROUGHLY_SETTLED, Partition, compact, contract, merge, move
+from graphfill.clustering.moves import MOST_ROUNDS, ROUGHLY_SETTLED, Partition, compact, contract, merge, move
 from graphfill.clustering.sample import Observed, has_attributes
 from graphfill.compute import Block, Tall, Workspace, blocks
 
 N_COORDINATES = 33
+OPENING_ROUNDS = 3
 MOST_REFITS = 4
 # Refits end once the resolution changes by less than this factor.
 SAME_RESOLUTION = 1.05
@@ -57,17 +58,27 @@ def node_totals(space: Workspace, mapping: AttributeMap | None, mean: np.ndarray
     return space.map(_totals, *arrays, mapping=mapping if axes.size else None, mean=mean, axes=axes)
 
 
-def first_fragments(space: Workspace, seen: Observed, dispersion: float, rng: np.random.Generator) -> Communities:
-    """What the first moves make of the edges alone. Small communities show at once; large ones do not."""
+def opening_moves(space: Workspace, rng: np.random.Generator) -> np.ndarray:
+    """Labels after a few rounds. Small communities hold cycles by then; parts of large ones are trees."""
+    return _first_moves(space, _alone(space), rng, OPENING_ROUNDS)
+
+
+def first_fragments(
+    space: Workspace, seen: Observed, opening: np.ndarray, dispersion: float, rng: np.random.Generator
+) -> Communities:
+    """What single nodes' moves make of the edges alone, from the `opening_moves` on."""
     points = seen.coordinates[:, :N_COORDINATES].astype(np.float64)
     mean = points.sum(axis=0) / max(len(points), 1)
     axes = whitening((points - mean).T @ (points - mean) / max(len(points), 1)).astype(np.float32)
     mass = node_totals(space, seen.mapping, mean.astype(np.float32), axes)
-    found, plain = _first_moves(space, mass, rng), Likelihood(1 / (2 * space.n_edges))
+    found = contract(space, mass, _first_moves(space, opening, rng))
+    plain = Likelihood(1 / (2 * space.n_edges))
     return Communities(found, plain, mass, mean.astype(np.float32), axes, support(found, dispersion))
 
 
-def find_communities(space: Workspace, first: Communities, dispersion: float, rng: np.random.Generator) -> Communities:
+def find_communities(
+    space: Workspace, first: Communities, dispersion: float, rng: np.random.Generator
+) -> Communities:
     """From `first_fragments`, refit the likelihood to each partition and the partition to it."""
     mass, found, likelihood = first.mass, first.partition, Likelihood(np.inf)
     if first.support <= 0:
@@ -78,12 +89,19 @@ def find_communities(space: Workspace, first: Communities, dispersion: float, rn
             break
         axes, spread = fit_spread(found.totals)
         likelihood = rates._replace(spread=spread)
-        scaled, found = space.map(_along, mass, axes=axes), found._replace(totals=_along(found.totals, axes=axes))
+        scaled, found = (
+            space.map(_along, mass, axes=axes),
+            found._replace(totals=_along(found.totals, axes=axes)),
+        )
         if refit < MOST_REFITS - 1 and space.n_edges <= RESTART_EDGES:
-            found = contract(space, scaled, move(space, scaled, _alone(space), likelihood, rng, settled=ROUGHLY_SETTLED))
+            found = contract(
+                space, scaled, move(space, scaled, _alone(space), likelihood, rng, settled=ROUGHLY_SETTLED)
+            )
         elif refit and first.support <= 0 < support(found, dispersion):
             parts = _parted(space, first.partition, found, rng)
-            found = contract(space, scaled, move(space, scaled, parts, likelihood, rng, settled=ROUGHLY_SETTLED))
+            found = contract(
+                space, scaled, move(space, scaled, parts, likelihood, rng, settled=ROUGHLY_SETTLED)
+            )
         labels = merge(space, found, likelihood, rng).labels
         found = contract(space, mass, move(space, scaled, labels, likelihood, rng))
     found = found._replace(totals=_along(found.totals, axes=axes))
@@ -93,7 +111,8 @@ def find_communities(space: Workspace, first: Communities, dispersion: float, rn
 
 def by_modularity(space: Workspace, rng: np.random.Generator) -> np.ndarray:
     """Labels by Louvain's method."""
-    return merge(space, _first_moves(space, space.degree, rng), Likelihood(1 / (2 * space.n_edges)), rng).labels
+    found = contract(space, space.degree, _first_moves(space, _alone(space), rng))
+    return merge(space, found, Likelihood(1 / (2 * space.n_edges)), rng).labels
 
 
 def intersection(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -101,10 +120,12 @@ def intersection(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return pd.factorize(first.astype(np.int64) * (int(second.max()) + 1) + second)[0].astype(np.int32)
 
 
-def _first_moves(space: Workspace, mass: Tall, rng: np.random.Generator) -> Partition:
+def _first_moves(
+    space: Workspace, labels: np.ndarray, rng: np.random.Generator, rounds: int = MOST_ROUNDS
+) -> np.ndarray:
     """The resolution rises with the root of the graph's size, lest one label flood it."""
     plain = Likelihood(max(1, space.n_nodes**0.5 / 10) / (2 * space.n_edges))
-    return contract(space, mass, move(space, space.degree, _alone(space), plain, rng, settled=ROUGHLY_SETTLED))
+    return move(space, space.degree, labels, plain, rng, settled=ROUGHLY_SETTLED, rounds=rounds)
 
 
 def _parted(space: Workspace, fragments: Partition, found: Partition, rng: np.random.Generator) -> np.ndarray:
@@ -210,6 +231,11 @@ def _beside_background(found: Communities, dispersion: float) -> Communities:
     return found._replace(partition=pooled, likelihood=rates, support=gained, n_apart=int(apart.sum()))
 
 
+def edge_totals(degree: Block) -> Block:
+    """The totals of nodes whose attributes do not count."""
+    return blocks.side_by_side(degree, degree * 0 + 1, degree * 0)
+
+
 def _alone(space: Workspace) -> np.ndarray:
     return np.arange(space.n_nodes, dtype=np.int32)
 
@@ -218,7 +244,7 @@ def _totals(
     attributes: Block, known: Block, degree: Block, *, mapping: AttributeMap | None, mean: Block, axes: Block
 ) -> Block:
     if mapping is None:
-        return blocks.side_by_side(degree, degree * 0 + 1, degree * 0)
+        return edge_totals(degree)
     seen = has_attributes(known)
     points = coordinates(attributes, known, mapping=mapping)[:, : mean.shape[0]]
     return blocks.side_by_side(degree, degree * 0 + 1, seen, (points - mean) @ axes * seen)

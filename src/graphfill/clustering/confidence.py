@@ -77,7 +77,9 @@ def refit_communities(
     )
     part, halved = space.beside(links), points.copy()
     halved[rng.random(len(rows)) < 0.5, OBSERVED:] = 0
-    start = move(part, halved, np.arange(len(rows), dtype=np.int32), placer.likelihood, rng, settled=ROUGHLY_SETTLED)
+    start = move(
+        part, halved, np.arange(len(rows), dtype=np.int32), placer.likelihood, rng, settled=ROUGHLY_SETTLED
+    )
     merged = merge(space, contract(part, halved, start), placer.likelihood, rng).labels
     again = move(part, halved, merged, placer.likelihood, rng)
     odds = log_odds(links, own, own, points, placer, 2 * space.origin_edges)[1]

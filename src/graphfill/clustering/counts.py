@@ -79,7 +79,7 @@ def gap_score(sample: Sample, n_clusters: int, seed: int) -> float:
     is a Gaussian or a uniform one, whichever k-means gets tighter.
     """
     rng = np.random.default_rng([seed, n_clusters])
-    lift, points = np.hsplit(sample.coordinates[:K_MEANS_POINTS, : 1 + n_clusters], [1])
+    lift, points = np.hsplit(sample.coordinates[sample.counted][:K_MEANS_POINTS, : 1 + n_clusters], [1])
     are_bags = not lift.any()
     points = points if are_bags else points / lift
     points = points - points.mean(axis=0)

@@ -41,6 +41,18 @@ class Hierarchy(NamedTuple):
     def counts(self) -> list[int]:
         return (self.levels.max(axis=0) + 1).tolist()
 
+    @property
+    def shares(self) -> np.ndarray:
+        return (self.sizes / self.sizes.sum()).astype(np.float32)
+
+    def from_count(self, count: int) -> "Hierarchy":
+        """The part above `cut(count)`, whose clusters become the finest communities."""
+        labels = self.cut(count)
+        levels = [parent_of(labels, level) for level in self.levels.T if level.max() + 1 < count]
+        table = np.column_stack([*levels, np.arange(count, dtype=np.int32)])
+        sizes = np.bincount(labels, self.sizes).astype(np.int64)
+        return Hierarchy(table, sizes, labels[self.merges[len(self.sizes) - count :]])
+
     def cut(self, count: int) -> np.ndarray:
         """Each community's cluster, where `count` clusters are left."""
         if count in self.counts:

@@ -32,7 +32,10 @@ def fill_shortlist(
         own, inside, whole = options[number, 0], np.float32(0), np.float32(0)
         # A loop of its own lets these reads wait for memory together.
         for edge in range(count):
-            label, weight = around[np.uint32(indices[np.uintp(first + edge)])], weights[np.uintp(first + edge)]
+            label, weight = (
+                around[np.uint32(indices[np.uintp(first + edge)])],
+                weights[np.uintp(first + edge)],
+            )
             labels[edge] = label
             inside += weight * np.float32(label == own)
             whole += weight

@@ -82,6 +82,7 @@ def move(
     free: np.ndarray | None = None,
     homes: Tall | None = None,
     settled: float = SETTLED,
+    rounds: int = MOST_ROUNDS,
 ) -> np.ndarray:
     """New labels, after rounds in which each node may join the community of a neighbour.
 
@@ -94,7 +95,7 @@ def move(
     totals = space.group_sums(held, mass, count + 1)
     # Equal gains would otherwise favour the same communities everywhere.
     resolution = likelihood.resolution * (1 + 1e-6 * rng.random(count + 1))
-    for _ in range(MOST_ROUNDS):
+    for _ in range(rounds):
         first, n_moved = rng.integers(2, size=len(labels), dtype=bool), 0
         for active in (first, ~first):
             penalty = resolution * totals[:, VOLUME]
@@ -108,12 +109,14 @@ def move(
             rows = np.flatnonzero(labels != earlier)
             moving, columns = space.take(mass, rows).astype(np.float64), np.arange(totals.shape[1])
             for ufunc, ends in ((np.add, labels), (np.subtract, earlier)):
-                ufunc.at(totals.reshape(-1), (ends[rows, None] * np.intp(len(columns)) + columns).ravel(), moving.ravel())
+                ufunc.at(
+                    totals.reshape(-1),
+                    (ends[rows, None] * np.intp(len(columns)) + columns).ravel(),
+                    moving.ravel(),
+                )
             n_moved += len(rows)
         if n_moved <= settled * (len(labels) if free is None else free.sum()):
             break
-    import os
-    if os.environ.get('V'): print('move',len(labels),space.n_edges,_+1,n_moved,len(np.unique(labels)),bool(likelihood.strength))
     return np.where(labels == count, -1, labels)
 
 
@@ -126,7 +129,15 @@ def merge(
         mass = partition.totals[:, : None if likelihood.strength else 1].astype(np.float32)
         start = np.arange(count, dtype=np.int32)
         parents = compact(
-            move(space.beside(partition.links), mass, start, likelihood, rng, homes=start + count, settled=ROUGHLY_SETTLED)
+            move(
+                space.beside(partition.links),
+                mass,
+                start,
+                likelihood,
+                rng,
+                homes=start + count,
+                settled=ROUGHLY_SETTLED,
+            )
         )
         if parents.max() + 1 == count:
             return partition
@@ -150,7 +161,9 @@ def scored_options(
     """
     likelihood, totals, penalty, n_entries = scoring
     volume = mass[rows, VOLUME].astype(np.float64)
-    width, margin = (2, 0.0) if totals is None else (N_OPTIONS, np.inf if every else HOPELESS / likelihood.strength)
+    width, margin = (
+        (2, 0.0) if totals is None else (N_OPTIONS, np.inf if every else HOPELESS / likelihood.strength)
+    )
     options, gains = shortlist(edges, around, rows, own[rows], volume, penalty, width, margin, n_entries)
     gains[:, 0] += likelihood.resolution * volume**2
     if totals is None:

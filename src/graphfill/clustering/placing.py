@@ -69,7 +69,9 @@ def log_odds(
     """Each row's options and their log odds against its own. The odds end with those of any one other."""
     likelihood, totals = placer.likelihood, placer.totals
     likelihood = likelihood._replace(strength=likelihood.strength or 1e-9)
-    scoring = Scoring(likelihood, totals, likelihood.resolution * totals[:, VOLUME].astype(np.float64), n_entries)
+    scoring = Scoring(
+        likelihood, totals, likelihood.resolution * totals[:, VOLUME].astype(np.float64), n_entries
+    )
     options, gains = scored_options(edges, around, np.arange(len(own)), own, mass, scoring, every=True)
     elsewhere = -likelihood.strength * mass[:, VOLUME] * scoring.penalty.mean()
     gains = np.column_stack([gains, elsewhere])
@@ -118,7 +120,7 @@ def _memberships(
 ) -> np.ndarray:
     options, odds = log_odds(edges, around, own, mass, placer, n_entries)
     informed = (mass[:, VOLUME] > 0) | (mass[:, OBSERVED] > 0) & (len(placer.likelihood.spread) > 0)
-    chances = tempered(odds, len(placer.totals), placer.temperature) * informed[:, None]
+    chances = tempered(odds, len(placer.totals), placer.temperature) * (informed | (own > 0))[:, None]
     return np.hstack([options, chances], dtype=np.float32)
 
 

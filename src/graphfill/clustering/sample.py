@@ -30,6 +30,7 @@ class Sample:
     core : those of `nodes` that lie outside the small components
     observed : positions of nodes with attributes, in random order;
         `coordinates` and `basis` have a row for each
+    counted : for each of `observed`, whether it is of the type that is clustered; all true if none is
     sources, targets : positions of the ends of edges outside the small components, whose `weights` follow
     basis : orthonormal columns that span the centred coordinates
     to_basis : the matrix that takes centred coordinates to `basis`
@@ -39,6 +40,7 @@ class Sample:
     nodes: np.ndarray
     core: np.ndarray
     observed: np.ndarray
+    counted: np.ndarray
     sources: np.ndarray
     targets: np.ndarray
     weights: np.ndarray
@@ -99,12 +101,23 @@ def draw_sample(
     nodes, observed, first, second = np.split(
         positions, np.cumsum([len(nodes), len(seen.rows), len(sources)])
     )
-    points = seen.coordinates
+    points, counted = seen.coordinates, informed[seen.rows] | ~informed[seen.rows].any()
     centred = (points - points.sum(axis=0) / max(len(points), 1)).astype(np.float64)
     to_basis = whitening(centred.T @ centred)
     basis = (centred @ to_basis).astype(np.float32)
     return Sample(
-        rows, nodes, nodes[in_core], observed, first, second, weights, seen.mapping, points, basis, to_basis
+        rows,
+        nodes,
+        nodes[in_core],
+        observed,
+        counted,
+        first,
+        second,
+        weights,
+        seen.mapping,
+        points,
+        basis,
+        to_basis,
     )
 
 

@@ -91,7 +91,9 @@ def _propose(sample: Sample, view: View, n_clusters: int, number: int, seed: int
     """
     points, by_score = view.points, view.source != "attributes"
     # Small components add evidence but can also lead a start astray, so every third start leaves them out.
-    drawn = (sample.core if number % 3 == 2 else sample.nodes) if by_score else sample.observed
+    drawn = (
+        (sample.core if number % 3 == 2 else sample.nodes) if by_score else sample.observed[sample.counted]
+    )
     nodes = drawn[points[drawn].any(axis=1)]
     nodes = nodes if len(nodes) else drawn
     few = points[nodes[: max(K_MEANS_POINTS, K_MEANS_POINTS_PER_CLUSTER * n_clusters)]]

@@ -32,7 +32,9 @@ def shortlist(
     if n_entries >= COMPILED_ENTRIES:
         from graphfill.clustering.kernel import fill_shortlist
 
-        fill_shortlist(edges.indptr, edges.indices, edges.data, around, rows, volume, penalty, margin, options, gains)
+        fill_shortlist(
+            edges.indptr, edges.indices, edges.data, around, rows, volume, penalty, margin, options, gains
+        )
         return options, gains
     links = edges[rows]
     links = sparse.csr_array((links.data, around[links.indices], links.indptr), (len(rows), len(penalty)))

@@ -66,7 +66,9 @@ def attribute_view(space: Workspace, sample: Sample, width: int) -> View:
 
 def edge_view(space: Workspace, sample: Sample, eigenvectors: Tall, width: int, reliability: float) -> View:
     """The graph's leading eigenvectors, diffused."""
-    signal = centred_source(space, space.map(lambda x, width: blocks.unit_rows(x[:, :width]), eigenvectors, width=width + 2))
+    signal = centred_source(
+        space, space.map(lambda x, width: blocks.unit_rows(x[:, :width]), eigenvectors, width=width + 2)
+    )
     embedding = _embed(space, sample.rows[sample.nodes], diffuse(space, signal, DEPTH), width)[0]
     return View("edges", embedding, space.take(embedding, sample.rows), reliability)
 

@@ -15,9 +15,12 @@ from graphfill.utils.records import saved_as
 
 SAMPLED_EDGES = 20_000
 MOST_COLUMNS = 3
+MOST_LEFT_OUT = 4
 MOST_REFITS = 3
 # A layer that tells less than this share of what the best one does is left out.
 LEAST_FACTOR = 0.1
+# A relation counts in full from this log odds ratio up. A foreign key has no cycles, so can have any.
+FULL_LOG_ODDS = 3.0
 # A relation is split in two only if that raises its log-likelihood by this factor.
 SPLIT_GAIN = 1.05
 
@@ -78,27 +81,33 @@ def fit_layers(space: Workspace, graph: GraphLike, rng: np.random.Generator) -> 
     """Weigh each relation by the log odds ratio with which its edges lie inside communities.
 
     Weights and communities are fitted in turn. At first each relation adds the same noise to a node.
-    An edge column can split a relation in two, and each half is tried as a start.
+    An edge column can split a relation in two, and its high and its low part are tried as starts.
     """
     columns = list(dict.fromkeys((x.relation, x.values) for x in space.directions if x.values))[:MOST_COLUMNS]
     if len(graph.relation_names) < 2 and not columns:
         return []
     ways = {name: [[_draw(space, Layer(name))]] for name in graph.relation_names}
     for name, column in columns:
-        ways[name] += _halves(space, name, column)
+        ways[name] += _splits(space, name, column)
     ways = {name: found for name, found in ways.items() if found[0][0].count}
     if sum(map(len, ways.values())) < 2:
         return []
     whole = {name: found[0][0] for name, found in ways.items()}
-    halves = [half for found in ways.values() for way in found[1:] for half in way]
-    starts = [whole, *(whole | {half.layer.relation: half} for half in halves)]
+    starts = [whole, *(whole | {name: way[0]} for name, found in ways.items() for way in found[1:])]
 
     def refit(layers: list[Layer]) -> tuple[float, list[Layer]]:
         return _refit(list(ways.values()), by_modularity(weighted(space, layers), rng))
 
-    layers = max(
-        (refit([_at_equal_noise(x) for x in start.values()]) for start in starts), key=lambda x: x[0]
-    )[1]
+    fits = [refit([_at_equal_noise(x) for x in start.values()]) for start in starts]
+    if max(score for score, _ in fits) < 0:
+        # Communities that are no more than chance fit all relations between the same types of node alike.
+        types = {
+            name: set(space.take(space.node_type, np.r_[x.sources[:1], x.targets[:1]]))
+            for name, x in whole.items()
+        }
+        rivals = [name for name in whole if list(types.values()).count(types[name]) > 1][:MOST_LEFT_OUT]
+        fits += [refit([_at_equal_noise(whole[x]) for x in whole if x != name]) for name in rivals]
+    layers = max(fits, key=lambda fit: fit[0])[1]
     for _ in range(MOST_REFITS - 1):
         if min(layer.factor or 1 for layer in layers) > 0.5:
             break
@@ -118,7 +127,9 @@ def _refit(ways: list[list[list[_Drawn]]], labels: np.ndarray) -> tuple[float, l
             size + 1
         )
         gain = drawn.count * (rel_entr(inside, chance) + rel_entr(1 - inside, 1 - chance))
-        return gain, drawn.layer._replace(factor=max(float(logit(inside) - logit(chance)), 0.0))
+        return gain, drawn.layer._replace(
+            factor=float(np.clip(logit(inside) - logit(chance), 0, FULL_LOG_ODDS))
+        )
 
     for relation in ways:
         options = [[judged(drawn) for drawn in way] for way in relation]
@@ -130,15 +141,22 @@ def _refit(ways: list[list[list[_Drawn]]], labels: np.ndarray) -> tuple[float, l
     return total, [x._replace(factor=x.factor / best * (x.factor >= LEAST_FACTOR * best)) for x in layers]
 
 
-def _halves(space: Workspace, name: str, column: str) -> list[list[_Drawn]]:
-    """The relation split at zero if the column has both signs, else at its median, if it varies."""
+def _splits(space: Workspace, name: str, column: str) -> list[list[_Drawn]]:
+    """The relation's edges with high values and the rest, and those with low values and the rest.
+
+    The bound is zero if the column has both signs. Otherwise high and low are the outer thirds.
+    """
     views = (space.along(Direction(name, reverse, column)) for reverse in (False, True))
     values = np.concatenate([view.sample_edges(SAMPLED_EDGES, 0)[2] for view in views])
     if not len(above := values[values > values.min(initial=np.inf)]):
         return []
-    split = 0.0 if values.min() < 0 < values.max() else float(max(np.median(values), above.min()))
-    halves = [_draw(space, Layer(name, column, split, upper)) for upper in (False, True)]
-    return [halves] if all(len(half.weights) for half in halves) else []
+    bounds = np.maximum(np.quantile(values, [2 / 3, 1 / 3], method="higher"), above.min())
+    bounds *= not values.min() < 0 < values.max()
+    ways = [
+        [_draw(space, Layer(name, column, bound, upper)) for upper in (high, not high)]
+        for bound, high in zip(bounds.tolist(), (True, False), strict=True)
+    ]
+    return [way for way in ways if all(len(part.weights) for part in way)]
 
 
 def _draw(space: Workspace, layer: Layer) -> _Drawn:

@@ -64,7 +64,9 @@ class CpuWorkspace(Workspace):
         self, function: Callable[..., Block], neighbours: Sequence[Tall], *arrays: Tall, **small: Any
     ) -> Tall:
         bound = partial(beside_edges, partial(function, **small), neighbours)
-        return self._local.map(bound, [self._edges.adjacency, *arrays], edge_rows(self._edges.adjacency, arrays))
+        return self._local.map(
+            bound, [self._edges.adjacency, *arrays], edge_rows(self._edges.adjacency, arrays)
+        )
 
     def total_edges(
         self, function: Callable[..., Block], neighbours: Sequence[Tall], *arrays: Tall, **small: Any

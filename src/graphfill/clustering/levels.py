@@ -1,0 +1,119 @@
+"""Turn fitted communities into the levels that were asked for."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from graphfill.clustering import placing
+from graphfill.clustering.communities import Communities, intersection, split_into
+from graphfill.clustering.confidence import refit_communities
+from graphfill.clustering.hierarchy import Hierarchy, absorbed, by_size, ladder, parent_of, supported_steps
+from graphfill.clustering.likelihood import SIZE, fit_rates, within
+from graphfill.clustering.moves import Partition, contract, merge
+from graphfill.compute import Tall, Workspace
+
+
+class Request(NamedTuple):
+    """What the user asks for. `counted`, of shape (n_nodes,), is true for the nodes that results show."""
+
+    n_clusters: int | None
+    most: int
+    min_size: int
+    counted: np.ndarray
+
+
+class Placed(NamedTuple):
+    """Communities as labels. `memberships` are as in `placing`; `stability` is per community."""
+
+    hierarchy: Hierarchy
+    labels: np.ndarray
+    placer: placing.Placer
+    memberships: Tall
+    confidence: np.ndarray
+    stability: np.ndarray
+
+
+class Levels:
+    """The steps between a partition and a hierarchy, for one graph and one request."""
+
+    def __init__(
+        self, space: Workspace, request: Request, dispersion: float, rng: np.random.Generator
+    ) -> None:
+        self.space, self.request, self.dispersion, self.rng = space, request, dispersion, rng
+        self.linked = space.take_all(space.degree)[:, 0] > 0
+
+    def placed(self, found: Communities) -> Placed:
+        """The communities as the finest level, divided or joined if a number of clusters was asked for."""
+        space, (given, most, _, counted) = self.space, self.request
+        fine = self._large_enough(self._with_unlinked(found), lone_too=True)
+        if given is not None and fine.count < given:
+            fine = self._large_enough(split_into(space, found.mass, fine, given, counted, self.rng))
+        hierarchy = self.above(fine)[0]
+        if fine.count > (count := given or most):
+            fine, hierarchy = fine.joined(hierarchy.cut(count)), hierarchy.from_count(count)
+            rates = fit_rates(fine.inside.sum(), fine.volumes, self.dispersion)
+            found = found._replace(likelihood=rates._replace(spread=found.likelihood.spread))
+        placer = placing.Placer.of(found, fine.totals)
+        order = np.lexsort([self.rng.permutation(fine.count)[level] for level in hierarchy.levels.T[::-1]])
+        temperature, stability = refit_communities(space, found.mass, placer, fine.labels, order, self.rng)
+        placer = placer._replace(temperature=temperature)
+        memberships = placing.memberships(space, found.mass, placer, fine.labels)
+        sure = space.take_all(space.map_on_host(placing.confidence, memberships, shares=hierarchy.shares))
+        # A community that the second fit left out gets the overlap that its members' confidence implies.
+        mean = np.bincount(fine.labels, sure) / np.bincount(fine.labels)
+        stability = np.where(np.isnan(stability), mean / (2 - mean), stability)
+        if given is not None:
+            hierarchy = hierarchy._replace(levels=hierarchy.levels[:, -1:])
+        return Placed(hierarchy, fine.labels, placer, memberships, sure, stability)
+
+    def within_clusters(self, found: Communities, clusters: np.ndarray) -> Partition:
+        """The communities cut along the nodes' `clusters`, with the slivers merged."""
+        fine = contract(self.space, found.mass, intersection(found.partition.labels, clusters))
+        links = within(fine.links, parent_of(fine.labels, clusters))
+        merged = merge(
+            self.space, Partition(np.arange(fine.count), links, fine.totals), found.likelihood, self.rng
+        )
+        return self._large_enough(fine.joined(merged.labels), clusters, lone_too=True)
+
+    def above(self, fine: Partition, parents: np.ndarray | None = None) -> tuple[Hierarchy, int]:
+        """The hierarchy above `fine`, through `parents` if they are given, and the level of those."""
+        own, sizes = np.arange(fine.count), self._sizes(fine)
+        levels, merges, start = [own], [], fine
+        if parents is not None and parents.max() + 1 < fine.count:
+            steps, pairs = self._ladder(fine, parents)
+            levels, merges = [own, *(by_size(step, sizes) for step in steps), parents], [pairs]
+            start = fine._replace(labels=own).joined(parents)
+        steps, pairs = self._ladder(start, np.zeros(start.count, int))
+        merges.append(parent_of(levels[-1], own)[pairs])
+        levels += [by_size(step[levels[-1]], sizes) for step in steps]
+        return Hierarchy(np.column_stack(levels[::-1]).astype(np.int32), sizes, np.concatenate(merges)), len(
+            steps
+        )
+
+    def _ladder(self, fine: Partition, parents: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+        resolution = fit_rates(fine.inside.sum(), fine.volumes, self.dispersion).resolution
+        steps, merges = ladder(self.space, fine, parents, resolution, self.rng)
+        return [steps[place] for place in supported_steps(fine, steps, self.dispersion)], merges
+
+    def _with_unlinked(self, found: Communities) -> Partition:
+        """Each node without links joins a community."""
+        partition = found.partition
+        if self.linked.all():
+            return partition
+        sizes = partition.totals[:, SIZE] * (partition.volumes > 0)
+        partition = partition.joined(by_size(np.arange(partition.count), sizes))
+        placer = placing.Placer.of(found, partition.totals[partition.volumes > 0])
+        labels = placing.extend(self.space, found.mass, placer, np.where(self.linked, partition.labels, -1))
+        return partition.joined(parent_of(partition.labels, labels))
+
+    def _large_enough(
+        self, fine: Partition, clusters: np.ndarray | None = None, lone_too: bool = False
+    ) -> Partition:
+        """Communities that are too small join others within their `clusters`. The largest comes first."""
+        sizes = self._sizes(fine)
+        parents = np.zeros(fine.count, int) if clusters is None else parent_of(fine.labels, clusters)
+        labels = absorbed(fine, sizes * (fine.totals[:, SIZE] > lone_too), self.request.min_size, parents)
+        return fine.joined(by_size(labels, sizes))
+
+    def _sizes(self, partition: Partition) -> np.ndarray:
+        return np.bincount(partition.labels[self.request.counted], minlength=partition.count)
