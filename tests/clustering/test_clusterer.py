@@ -31,7 +31,7 @@ def subgraph(graph, rows):
 def test_auto_finds_the_planted_number(n_nodes, n_clusters):
     graph, truth = planted_graph(n_nodes, n_clusters, seed=n_clusters)
     model = fit(graph)
-    assert model.n_clusters_ == max(model.scores_, key=model.scores_.get) == n_clusters
+    assert model.level_counts_ == [model.n_clusters_] == [n_clusters]
     assert model.has_structure_
     assert ari(truth, model.labels_) > 0.95
 
@@ -151,7 +151,7 @@ def test_hidden_values_and_threads_change_nothing(per_cell):
     np.testing.assert_array_equal(first.probabilities_, second.probabilities_)
 
 
-@settings(max_examples=120)
+@settings(max_examples=100)
 @given(st.integers(0, 10**6))
 def test_tiny_awkward_graphs_get_a_valid_answer(seed):
     rng = np.random.default_rng(seed)
@@ -163,7 +163,13 @@ def test_tiny_awkward_graphs_get_a_valid_answer(seed):
     values = [values, values > 1, values * 0, values * 0 + 7][rng.integers(4)]
     observed = rng.random((n_nodes, rng.choice([1, n_columns]))) < rng.choice([0, 0.3, 1])
     graph = Graph(adjacency, sparse.csr_array(values) if seed % 2 else values, observed)
-    model = fit(graph, int(rng.integers(0, n_nodes + 1)) or "auto")
+    count, min_size = int(rng.integers(-n_nodes, n_nodes + 1)), int(rng.choice([1, 1, 3]))
+    model = fit(graph, max(count, 0) or "auto", min_size=min_size)
+    assert count <= 0 or min_size > 1 or model.n_clusters_ == count
+    assert min_size == 1 or np.bincount(model.levels_[:, -1]).min() >= min(min_size, n_nodes)
+    np.testing.assert_array_equal(model.probabilities_.argmax(axis=1), model.labels_)
+    np.testing.assert_array_equal(model.probabilities_.max(axis=1), model.confidence_)
+    np.testing.assert_array_equal(model.predict_levels(graph), model.levels_)
     np.testing.assert_allclose(model.probabilities_.sum(axis=1), 1, atol=1e-5)
     sizes = np.bincount(model.labels_, minlength=model.n_clusters_)
     assert sizes.tolist() == sorted(sizes, reverse=True) == [p["size"] for p in model.profiles_]
@@ -242,6 +248,8 @@ def test_profiles_are_in_the_users_units_and_from_known_values():
         ({"n_clusters": 0}, "positive whole"),
         ({"n_clusters": 2.5}, "positive whole"),
         ({"max_clusters": 1}, "max_clusters"),
+        ({"min_size": 0}, "min_size"),
+        ({"node_type": "film"}, "no node type 'film'"),
     ],
 )
 def test_bad_counts_are_refused(arguments, message):

@@ -1,9 +1,13 @@
 """The Clusterer on real graphs."""
 
+from itertools import combinations
+
+import networkx as nx
 import numpy as np
 import pytest
 from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.metrics import adjusted_mutual_info_score
 from sklearn.metrics import adjusted_rand_score as ari
 
 from graphfill import Clusterer, Graph, read
@@ -79,3 +83,49 @@ def test_a_few_coarse_attributes_do_not_outvote_clear_communities(files_folder):
     for shown in (graph, masked(graph)):
         labels = Clusterer(n_clusters=2).fit_predict(shown)
         assert clustering_scores(leaning[linked].astype(str), labels[linked])["ACC"] > 0.94
+
+
+def test_confidence_is_about_the_share_that_another_mask_and_seed_keep(real_graph):
+    graph, _ = real_graph("wiki")
+    models = [Clusterer(n_clusters=17, random_state=seed).fit(masked(graph, seed)) for seed in range(3)]
+    kept = [np.mean(matched_labels(a.labels_, b.labels_) == a.labels_) for a, b in combinations(models, 2)]
+    assert np.mean([model.confidence_.mean() for model in models]) == pytest.approx(np.mean(kept), abs=0.12)
+
+
+@pytest.mark.parametrize(
+    ("name", "column", "least"), [("football", "conference", 0.86), ("flights", "country", 0.7)]
+)
+def test_tables_get_their_many_classes(tables_folder, name, column, least):
+    graph = read(tables_folder / name / "edges.csv.gz", tables_folder / name / "nodes.csv.gz")
+    graph, truth = graph.take_labels(column)
+    assert adjusted_mutual_info_score(truth.astype(str), Clusterer().fit_predict(masked(graph))) > least
+
+
+def test_small_historical_networks_have_structure(files_folder):
+    quakers = read(*sorted((files_folder / "quakers").glob("*.csv")))
+    for graph in (
+        Graph(quakers.adjacency),
+        Graph(nx.to_scipy_sparse_array(nx.karate_club_graph(), weight=None)),
+    ):
+        model = Clusterer().fit(graph)
+        assert model.has_structure_
+        assert 2 <= model.n_clusters_ <= graph.n_nodes / 5
+
+
+@pytest.mark.parametrize(
+    ("name", "size"),
+    [
+        ("one-heavy-edge", 300),
+        ("count-weights", 300),
+        ("one-hub", 2000),
+        ("two-small-groups", 4),
+        ("twelve-groups", 10),
+        ("ring-of-cliques", 5),
+        ("giant-plus-small", 9000),
+    ],
+)
+def test_cases_that_once_failed(cases_folder, name, size):
+    graph = read(*sorted((cases_folder / name).glob("*.csv*")))
+    truth, model = graph.ids.astype(int) // size, Clusterer().fit(graph)
+    assert model.n_clusters_ == len(set(truth))
+    assert ari(truth, model.labels_) > 0.98

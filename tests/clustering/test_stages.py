@@ -1,4 +1,6 @@
-"""Each stage of the Clusterer against a dense formula or a peer."""
+"""Each stage of the search for a few large clusters against a dense formula or a peer."""
+
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -15,8 +17,10 @@ from graphfill.clustering import score
 from graphfill.clustering.counts import scores_by_count
 from graphfill.clustering.diffusion import centred_source, diffuse
 from graphfill.clustering.mixture import fit_gaussians, k_means, log_likelihoods, nearest
-from graphfill.clustering.sample import draw_sample
+from graphfill.clustering.sample import draw_observed, draw_sample
+from graphfill.clustering.search import Candidate, consensus
 from graphfill.clustering.spectrum import leading_spectrum
+from graphfill.clustering.views import View
 from graphfill.clustering.votes import Beliefs, Links, Round, fit_dispersion, fit_links, vote
 from graphfill.compute import blocks, place
 from graphfill.datasets import planted_graph
@@ -24,7 +28,8 @@ from graphfill.datasets import planted_graph
 
 def sample_of(graph):
     with place(graph) as space:
-        return draw_sample(space, graph, 3, np.random.default_rng(0))
+        rng = np.random.default_rng(0)
+        return draw_sample(space, draw_observed(space, graph, rng), np.ones(graph.n_nodes, bool), 3, rng)
 
 
 @pytest.mark.parametrize("depth", [0.5, 0.93])
@@ -97,20 +102,37 @@ def test_explained_entropy_is_homogeneity():
 
 
 @given(st.integers(0, 10_000))
-def test_a_merge_is_the_best_of_all_pairs(seed):
+def test_a_merge_is_the_best_of_the_pairs_that_are_most_confused(seed):
     rng = np.random.default_rng(seed)
-    links, guesses = (rng.random((3, 3)) + 2 * np.diag(rng.random(3)) for _ in range(2))
-    sizes = rng.dirichlet(np.ones(3))
+    links, guesses = (rng.random((6, 6)) + 2 * np.diag(rng.random(6)) for _ in range(2))
+    sizes = rng.dirichlet(np.ones(6))
     tables = score.Tables((links + links.T) / (2 * links.sum()), guesses / guesses.sum(), sizes, 0.7)
 
     def after(target):
-        join = np.eye(2)[target]
+        join = np.eye(6)[target]
         return score.partition_score(
             score.Tables(*(join.T @ t @ join for t in tables[:2]), sizes @ join, 0.7)
         )
 
-    best = max(map(after, ([0, 0, 1], [0, 1, 0], [0, 1, 1])))
-    assert after(score.best_merges(tables, 2)) == pytest.approx(best)
+    def confusion(pair):
+        return sum((t[pair] + t[pair[::-1]]) / np.sqrt(t.sum(axis=1)[list(pair)].prod()) for t in tables[:2])
+
+    pairs = sorted(combinations(range(6), 2), key=confusion)[-6:]
+    best = max(after(np.where(np.arange(6) == gone, kept, np.arange(6))) for kept, gone in pairs)
+    assert after(score.best_merges(tables, 5)) == pytest.approx(best)
+
+
+def test_the_consensus_is_better_than_any_of_its_noisy_candidates():
+    graph, truth = planted_graph(600, 4)
+    sample, rng = sample_of(graph), np.random.default_rng(0)
+    view = View("edges", None, (np.eye(4)[truth] + rng.normal(0, 0.1, (600, 4))).astype(np.float32))
+    noisy = [
+        rng.permutation(4)[np.where(rng.random(600) < 0.3, rng.integers(4, size=600), truth)]
+        for _ in range(9)
+    ]
+    found = consensus([Candidate(0.0, view, None, labels) for labels in noisy], sample, 4)
+    assert max(homogeneity_score(truth, labels) for labels in noisy) < 0.6
+    assert homogeneity_score(truth, found.labels) == pytest.approx(1)
 
 
 @given(st.integers(2, 30))

@@ -173,7 +173,7 @@ class Clusterer(GraphClusterer):
             counted = self._counted(space, graph)
             checked_cluster_count(given or 1, int(counted.sum()))
             self._layers: list[Layer] | None = fit_layers(space, graph, rng)
-            seen = draw_observed(space, graph, rng)
+            seen = draw_observed(space, graph, np.random.default_rng(rng.integers(2**31)))
             advance()
             view = weighted(space, self._layers)
             fit = Fitting(view, seen, Request(given, min(most, graph.n_nodes), min_size, counted), rng).run()

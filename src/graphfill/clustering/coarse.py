@@ -19,7 +19,10 @@ from graphfill.compute import Tall, Workspace
 
 MOST_SEARCHED = 30
 STARTS = 8
-FOLLOWS_EDGES = 0.6
+# Communities are clear if a neighbour tells this share of their entropy.
+CLEAR = 0.2
+# The reliability from which the edges count even without communities.
+FOLLOWS_EDGES = 0.75
 # The chances that a walk goes on, tuned on ten of the thirteen benchmark graphs.
 SHORT_WALKS, LONG_WALKS = 0.87, 0.97
 # Starts that agree on this share of the nodes are unanimous, and a block model fits up to this dispersion.
@@ -81,9 +84,20 @@ class CoarseSearch:
         return self._spectrum[1].number if len(self.sample.weights) and len(self.sample.nodes) else 0
 
     @property
+    def follows_edges(self) -> bool:
+        """Whether the attributes are worth diffusing, communities or not. Foreign keys make trees, with none.
+
+        Where there are several types, only a diffusion makes their columns comparable.
+        """
+        return self.reliability > (0 if self.is_typed else FOLLOWS_EDGES)
+
+    @cached_property
+    def is_typed(self) -> bool:
+        return bool(self.space.take_all(self.space.node_type).any())
+
+    @property
     def edges_tell(self) -> bool:
-        """Trees, such as foreign keys make, have no communities, but the attributes may still follow them."""
-        return self.n_communities > 1 or self.reliability > FOLLOWS_EDGES
+        return self.n_communities > 1 or self.follows_edges
 
     @property
     def is_clear(self) -> bool:
@@ -115,10 +129,11 @@ class CoarseSearch:
         uses_attributes = self.reliability > 0 or source == "attributes"
         model, likelihoods = fit_model(space, sample, best, uses_attributes, self.counted, min_size)
         others = self._replicates(best, pool, model)
-        if self._doubtful(model):
-            found = space.take(likelihoods, sample.rows[sample.nodes])
+        if self._doubtful(model) and (found := space.take(likelihoods, sample.rows[sample.nodes])).any():
             model = cooled(model, found, best.labels[sample.nodes], others)
-        stability = jaccard_stability(best.labels[sample.nodes], others, count)[model.order]
+        stability = np.zeros(len(model.order))
+        if len(sample.nodes):
+            stability = jaccard_stability(best.labels[sample.nodes], others, count)[model.order]
         probabilities = posteriors(space, model, likelihoods)
         labels = space.take_all(space.map(most_probable, probabilities)).astype(np.int32)
         sizes = np.bincount(labels[self.counted], minlength=len(model.order))
@@ -176,9 +191,11 @@ class CoarseSearch:
         return ranked[: (len(pool) + 1) // 2]
 
     def _edges_win(self, joint: list[Candidate], edges: list[Candidate], count: int) -> bool:
-        """Whether the edges' own best partition scores higher, and is clearer than the attributes are."""
+        """Whether the edges' own best partition scores higher, and is clear or clearer than the attributes."""
         first, second = best_of(joint), best_of(edges)
-        clearer = self._shares(second, count)[0] > self.reliability * self._shares(first, count)[1]
+        clearer = self._shares(second, count)[0] > min(
+            self.reliability * self._shares(first, count)[1], CLEAR
+        )
         return second.score > first.score and clearer
 
     def _shares(self, candidate: Candidate, count: int) -> tuple[float, float]:

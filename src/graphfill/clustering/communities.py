@@ -112,7 +112,10 @@ def find_communities(
 def by_modularity(space: Workspace, rng: np.random.Generator) -> np.ndarray:
     """Labels by Louvain's method."""
     found = contract(space, space.degree, _first_moves(space, _alone(space), rng))
-    return merge(space, found, Likelihood(1 / (2 * space.n_edges)), rng).labels
+    plain = Likelihood(1 / (2 * space.n_edges))
+    return move(
+        space, space.degree, merge(space, found, plain, rng).labels, plain, rng, settled=ROUGHLY_SETTLED
+    )
 
 
 def intersection(first: np.ndarray, second: np.ndarray) -> np.ndarray:

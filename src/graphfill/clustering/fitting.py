@@ -65,8 +65,11 @@ class Fitting:
         has_edges = self.space.n_edges > 0
         if has_edges and count > MOST_SEARCHED and (count > MOST_GIVEN or self._communities_suffice()):
             return self._from_communities()
-        if not self._attributes_win and not self.search.edges_tell and self._communities_are_real:
-            return self._from_communities()
+        if not self._attributes_win and not self.search.edges_tell:
+            # Communities that only just beat chance yield to the attributes.
+            real = self._communities_are_real if self.seen.mapping is None else self._communities.support > 0
+            if real:
+                return self._from_communities()
         min_size = self.request.min_size
         return self._from_search(self.search.run(count, min_size * (min_size > 1), self._attributes_win))
 
@@ -137,14 +140,21 @@ class Fitting:
 
     @cached_property
     def _communities_are_real(self) -> bool:
-        return self._communities.support > 0 or communities.beats_rewiring(self.space, self.rng)
+        """The separate stars of a foreign key are, although any graph with their degrees would have them."""
+        found = self._communities
+        stars = (
+            self.search.is_typed
+            and not found.partition.links.nnz
+            and np.count_nonzero(found.partition.volumes) > 1
+        )
+        return bool(found.support > 0 or stars or communities.beats_rewiring(self.space, self.rng))
 
     @cached_property
     def _attributes_win(self) -> bool:
         """Whether the attributes have clusters of their own, which tell more than the communities do."""
         if not self.space.n_edges:
             return True
-        if self.seen.mapping is None or (self.search.reliability and self.search.edges_tell):
+        if self.seen.mapping is None or self.search.follows_edges:
             return False
         told = self.search.attribute_evidence * self.seen.count
         return bool(told > 0 and told > self._communities.support)

@@ -166,6 +166,9 @@ def supported_steps(partition: Partition, steps: Sequence[np.ndarray], dispersio
     inside = inside.cumsum(axis=1, dtype=np.float64)
     counts = [effective_count(np.bincount(step, partition.totals[:, SIZE])) for step in steps]
 
+    # What the Bayesian information criterion charges for a level's two rates.
+    least = np.log(1 + links.data.sum() / dispersion)
+
     def gain(fine: int, step: int, coarse: int) -> float:
         own, volumes = (np.bincount(steps[fine], inside[:, x] - inside[:, fine]) for x in (step, coarse))
         clusters, parents = (parent_of(steps[fine], steps[x]) for x in (step, coarse))
@@ -185,7 +188,7 @@ def supported_steps(partition: Partition, steps: Sequence[np.ndarray], dispersio
             if counts[fine] / LEVEL_RATIO >= counts[x] >= counts[coarse] * LEVEL_RATIO
         ]
         best, step = max(((gain(fine, x, coarse), x) for x in spaced), default=(0, 0))
-        return [*between(fine, step), step, *between(step, coarse)] if best > 0 else []
+        return [*between(fine, step), step, *between(step, coarse)] if best > least else []
 
     return between(0, len(steps) - 1)
 

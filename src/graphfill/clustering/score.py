@@ -55,11 +55,14 @@ def partition_score(tables: Tables) -> float:
 
 
 def best_merges(tables: Tables, n_clusters: int) -> np.ndarray:
-    """Merge the pair that leaves the best score until `n_clusters` remain. Maps old clusters to new."""
+    """Of the `related_pairs`, merge the one that leaves the best score, until `n_clusters` remain.
+
+    The result maps old clusters to new.
+    """
     links, guesses, sizes, reliability = tables
     target = np.arange(len(links))
     while len(links) > n_clusters:
-        first, second = _related_pairs(links, guesses)
+        first, second = related_pairs(links, guesses)
         scores = _score(
             _explained_if_merged(links, first, second),
             _explained_if_merged(guesses, first, second),
@@ -81,7 +84,7 @@ def contingency(
 
 def explained_entropy(counts: np.ndarray) -> float:
     """The mutual information of a table's rows and columns, over the entropy of its rows."""
-    joint = counts / counts.sum()
+    joint = counts / max(counts.sum(), 1e-30)
     return float(_share(entr(joint.sum(axis=1)).sum(), entr(joint.sum(axis=0)).sum(), entr(joint).sum()))
 
 
@@ -98,7 +101,7 @@ def _share(rows: np.ndarray, columns: np.ndarray, joint: np.ndarray) -> np.ndarr
     return np.maximum(rows + columns - joint, 0) / np.maximum(rows, 1e-9)
 
 
-def _related_pairs(links: np.ndarray, guesses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def related_pairs(links: np.ndarray, guesses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """As many pairs as there are clusters: those that the tables confuse most, and any empty cluster."""
     confusion = np.zeros_like(links)
     for table in (links, guesses):

@@ -12,6 +12,7 @@ STEPS = 6
 # A random graph of finite size has eigenvalues up to about this far beyond the theoretical edge.
 MARGIN = 1.02
 GAP = 1.1
+HUB_FROM = 128.0
 # Rows this much shorter than the usual one lie in pieces of the graph that no vector describes.
 FAINT = 1e-2
 
@@ -31,7 +32,9 @@ def leading_spectrum(space: Workspace, weights: np.ndarray, width: int, seed: in
     2014). `weights`, a sample of the edge weights, tells how many plain edges a unit of weight is worth.
     """
     unit = float(np.mean(weights.astype(np.float64) ** 2) / np.mean(weights, dtype=np.float64))
-    moments = space.total(_degree_moments, space.degree, most=(2 * space.n_edges * unit) ** 0.5)
+    moments = space.total(
+        _degree_moments, space.degree, most=max((2 * space.n_edges * unit) ** 0.5, HUB_FROM)
+    )
     branching = max(moments[0, 1] / moments[0, 0] / unit - 1, 1.1)
     mass = space.map(lambda degree, extra: degree + extra, space.degree, extra=float(unit * (branching - 1)))
     vectors = space.map(_random_start, space.index, space.degree, width=width, seed=seed)

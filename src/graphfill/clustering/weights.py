@@ -15,6 +15,8 @@ from graphfill.utils.records import saved_as
 
 SAMPLED_EDGES = 20_000
 MOST_COLUMNS = 3
+# Weights are capped at this quantile, and damped until they are worth this share of as many equal edges.
+CAPPED_FROM, LEAST_EVENNESS = 0.999, 0.5
 MOST_LEFT_OUT = 4
 MOST_REFITS = 3
 # A layer that tells less than this share of what the best one does is left out.
@@ -87,13 +89,15 @@ def fit_layers(space: Workspace, graph: GraphLike, rng: np.random.Generator) -> 
     if len(graph.relation_names) < 2 and not columns:
         return []
     ways = {name: [[_draw(space, Layer(name))]] for name in graph.relation_names}
+    parts = []
     for name, column in columns:
-        ways[name] += _splits(space, name, column)
+        ways[name] += (splits := _splits(space, name, column))
+        parts += [way[0] for way in splits[:2]]
     ways = {name: found for name, found in ways.items() if found[0][0].count}
     if sum(map(len, ways.values())) < 2:
         return []
     whole = {name: found[0][0] for name, found in ways.items()}
-    starts = [whole, *(whole | {name: way[0]} for name, found in ways.items() for way in found[1:])]
+    starts = [whole, *(whole | {part.layer.relation: part} for part in parts)]
 
     def refit(layers: list[Layer]) -> tuple[float, list[Layer]]:
         return _refit(list(ways.values()), by_modularity(weighted(space, layers), rng))
@@ -144,17 +148,23 @@ def _refit(ways: list[list[list[_Drawn]]], labels: np.ndarray) -> tuple[float, l
 def _splits(space: Workspace, name: str, column: str) -> list[list[_Drawn]]:
     """The relation's edges with high values and the rest, and those with low values and the rest.
 
-    The bound is zero if the column has both signs. Otherwise high and low are the outer thirds.
+    The bound is zero if the column has both signs. Otherwise high and low are the outer thirds, and
+    further bounds follow these two.
     """
     views = (space.along(Direction(name, reverse, column)) for reverse in (False, True))
     values = np.concatenate([view.sample_edges(SAMPLED_EDGES, 0)[2] for view in views])
     if not len(above := values[values > values.min(initial=np.inf)]):
         return []
-    bounds = np.maximum(np.quantile(values, [2 / 3, 1 / 3], method="higher"), above.min())
+    bounds = np.maximum(np.quantile(values, [2 / 3, 1 / 3, 0.8, 0.5, 0.2], method="higher"), above.min())
     bounds *= not values.min() < 0 < values.max()
+    tried = [
+        (bounds[0], True),
+        (bounds[1], False),
+        *((x, True) for x in np.setdiff1d(bounds[2:], bounds[:2])),
+    ]
     ways = [
-        [_draw(space, Layer(name, column, bound, upper)) for upper in (high, not high)]
-        for bound, high in zip(bounds.tolist(), (True, False), strict=True)
+        [_draw(space, Layer(name, column, float(x), upper)) for upper in (high, not high)]
+        for x, high in tried
     ]
     return [way for way in ways if all(len(part.weights) for part in way)]
 
@@ -171,10 +181,17 @@ def _at_equal_noise(drawn: _Drawn) -> Layer:
 
 
 def _damping(space: Workspace, factor: float) -> partial[np.ndarray]:
+    """The knee is the highest decile, from the median up, that leaves the weights even enough."""
     weights = space.sample_edges(SAMPLED_EDGES, 0)[2]
-    return partial(_damped, float(np.median(weights)) if len(weights) else 1.0, factor)
+    weights = weights if len(weights) else np.ones(1)
+    cap, *knees = np.quantile(weights, [CAPPED_FROM, 0.9, 0.8, 0.7, 0.6, 0.5], method="lower").tolist()
+    for knee in knees:
+        damped = _damped(knee, cap, 1, weights)
+        if damped.mean() ** 2 >= LEAST_EVENNESS * np.mean(damped**2):
+            break
+    return partial(_damped, knee, cap, factor / float(damped.mean()))
 
 
-def _damped(median: float, factor: float, weights: np.ndarray) -> np.ndarray:
-    """Proportional to the weight below the median, and to its logarithm above."""
-    return (factor * np.log1p(weights.astype(np.float64) / median)).astype(np.float32)
+def _damped(knee: float, cap: float, factor: float, weights: np.ndarray) -> np.ndarray:
+    """Proportional to the weight below the knee, to its logarithm above, and constant from the cap up."""
+    return (factor * np.log1p(np.minimum(weights, cap, dtype=np.float64) / knee)).astype(np.float32)
