@@ -191,7 +191,7 @@ class CoarseSearch:
         return ranked[: (len(pool) + 1) // 2]
 
     def _edges_win(self, joint: list[Candidate], edges: list[Candidate], count: int) -> bool:
-        """Whether the edges' own best partition scores higher, and is clear or clearer than the attributes."""
+        """Whether the edges' best partition scores higher, and is clear or clearer than the attributes."""
         first, second = best_of(joint), best_of(edges)
         clearer = self._shares(second, count)[0] > min(
             self.reliability * self._shares(first, count)[1], CLEAR

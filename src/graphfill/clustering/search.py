@@ -78,12 +78,12 @@ def consensus(candidates: list[Candidate], sample: Sample, n_clusters: int) -> C
     if len(np.unique(voted[nodes])) < n_clusters:
         return medoid
     mixture = fit_gaussians(points[nodes], blocks.one_hot(voted[nodes], n_clusters))
-    voted = most_likely(points, mixture)
-    return (
-        medoid
-        if len(np.unique(voted[nodes])) < n_clusters
-        else medoid._replace(mixture=mixture, labels=voted)
-    )
+    drawn = most_likely(points, mixture)
+    # Small components can pull the mixture so far that the medoid is nearer to the vote.
+    missed, by_medoid = (np.mean(x[sample.core] != voted[sample.core]) for x in (drawn, medoid.labels))
+    if len(np.unique(drawn[nodes])) < n_clusters or missed > by_medoid + 0.05:
+        return medoid
+    return medoid._replace(mixture=mixture, labels=drawn)
 
 
 def _propose(sample: Sample, view: View, n_clusters: int, number: int, seed: int) -> Candidate:
