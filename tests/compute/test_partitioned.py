@@ -136,6 +136,15 @@ def test_the_command_clusters_one_type(inline_client, typed, tmp_path, monkeypat
     assert "Name a folder" in capsys.readouterr().err
 
 
+def test_the_driver_reads_what_workers_cannot(inline_client, planted, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("graphfill.compute.workers.remote_client", lambda address: nullcontext(inline_client))
+    flags = "--method", "neighbours", "--near", "a,b", "--scheduler", "inline", "-o", tmp_path / "out.csv"
+    assert run("impute", planted[1], *flags) == 0
+    assert "So the graph is read here" in capsys.readouterr().err
+    expected = NeighbourMean().fit_transform(gf.read(planted[1], near="a,b"))
+    assert_allclose(pd.read_csv(tmp_path / "out.csv")["c"], expected["c"], atol=1e-4)
+
+
 def test_the_command_starts_its_own_cluster(planted, tmp_path):
     edges, nodes, whole = planted
     flags = "--method", "neighbours", "--scheduler", "local", "-o", tmp_path / "out"
