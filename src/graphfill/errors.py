@@ -1,5 +1,7 @@
 """The errors that users are meant to read. The command line prints them and exits with status 2."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 
 
@@ -18,3 +20,12 @@ def require_extra(extra: str, module: str, feature: str) -> None:
             f"{feature} needs the package {module}, which is not installed. "
             f'In the graphfill folder, run: pip install ".[{extra}]"'
         )
+
+
+@contextmanager
+def located(place: str) -> Iterator[None]:
+    """Start the message of any `InputError` in the block with the file or table that it is about."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None

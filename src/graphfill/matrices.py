@@ -20,7 +20,6 @@ class Structure(NamedTuple):
 
     adjacency: sparse.csr_array
     directed: sparse.csr_array
-    self_loops: int
 
 
 class Values(NamedTuple):
@@ -69,14 +68,19 @@ def undirected(adjacency: Any) -> Structure:
     directed = not all(
         np.array_equal(getattr(matrix, part), getattr(mirror, part)) for part in ("indptr", "indices", "data")
     )
-    return Structure(_compact(matrix.maximum(mirror)) if directed else matrix, matrix, int((loops > 0).sum()))
+    return Structure(_compact(matrix.maximum(mirror)) if directed else matrix, matrix)
+
+
+def is_weighted(matrix: sparse.csr_array | sparse.coo_array) -> bool:
+    """Whether any stored entry differs from 1."""
+    return bool((matrix.data != 1).any())
 
 
 def union(relations: Sequence[sparse.csr_array]) -> sparse.csr_array:
     """The relations as one directed matrix. Weights add, but without any, a pair counts once."""
     if len(relations) == 1:
         return relations[0]
-    weighted = any((matrix.data != 1).any() for matrix in relations)
+    weighted = any(map(is_weighted, relations))
     return reduce(add, (matrix.astype(np.float32 if weighted else bool) for matrix in relations))
 
 

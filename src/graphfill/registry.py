@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any, Literal, NamedTuple
 
-from graphfill.errors import InputError
+from graphfill.utils.parameters import check_choice
 
 Task = Literal["cluster", "impute", "embed"]
 
@@ -52,10 +52,8 @@ def names(*tasks: Task) -> tuple[str, ...]:
 
 def find(name: str, *tasks: Task) -> list[Method]:
     """The methods of this name among these tasks; "auto" is one for each task."""
-    found = [method for method in METHODS if method.name == name and method.task in tasks]
-    if not found:
-        raise InputError(f"--method must be one of {', '.join(names(*tasks))}, not {name!r}.")
-    return found
+    check_choice("--method", name, names(*tasks))
+    return [method for method in METHODS if method.name == name and method.task in tasks]
 
 
 def method_of(estimator: object) -> Method | None:

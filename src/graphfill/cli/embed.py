@@ -1,13 +1,12 @@
 """`graphfill embed`."""
 
 from dataclasses import asdict
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from graphfill import registry
-from graphfill.cli.keeping import Keeping
+from graphfill.cli.keeping import Keeping, Save
 from graphfill.cli.methods import configured, fit, make_clusterer, make_imputer
 from graphfill.cli.options import Output, Running, Source
 from graphfill.cli.output import Destination
@@ -38,15 +37,11 @@ def embed(
     ] = None,
     method: Annotated[str, typer.Option(metavar="auto|amgc|saga", help="Whose embedding to write.")] = "auto",
     output: Output = None,
-    save: Annotated[
-        Path | None, typer.Option(metavar="MODEL", help="Save the model, for graphfill predict.")
-    ] = None,
+    save: Save = None,
 ) -> None:
     """Give every node features for another model. Writes its id and each one; OUT may be .npy or .npz."""
-    destination, keeping = (
-        Destination(output, source.paths, extra=(".npy", ".npz")),
-        Keeping(context, save=save),
-    )
+    destination = Destination(output, source.paths, extra=(".npy", ".npz"))
+    keeping = Keeping(context, save=save)
     keeping.check([*source.paths, output])
     check_choice("--method", method, ("auto", "amgc", "saga"))
     settings = {name: x for name, x in (("n_dimensions", dimensions), ("target", labels)) if x is not None}

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from graphfill.graph import Graph
 
 REPORT_SUFFIXES = (".html", ".htm", ".json")
+Save = Annotated[Path | None, typer.Option(metavar="MODEL", help="Save the model, for graphfill predict.")]
 
 
 @dataclass
@@ -31,9 +32,7 @@ class Keeping:
             metavar="FILE", help="Write a report: a .html page, or its content as .json. Repeatable."
         ),
     ] = None
-    save: Annotated[
-        Path | None, typer.Option(metavar="MODEL", help="Save the model, for graphfill predict.")
-    ] = None
+    save: Save = None
 
     @property
     def flags(self) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from graphfill import registry
 from graphfill.cli.options import Running
 from graphfill.cli.output import say
 from graphfill.errors import InputError, require_extra
+from graphfill.utils.parameters import check_count
 
 if TYPE_CHECKING:
     from graphfill.graph import Graph
@@ -44,8 +45,8 @@ def configured(
         require_extra("neural", "torch", type(model).__name__)
     elif epochs is not None:
         raise InputError(EPOCHS_MISPLACED)
-    if jobs is not None and jobs < 1 and jobs != -1:
-        raise InputError(f"--jobs must be a positive whole number, not {jobs}.")
+    if jobs not in (None, -1):
+        check_count("--jobs", jobs)
     settings = {"random_state": seed, "device": device, "epochs": epochs}
     if not neural:
         settings["n_jobs"] = jobs

@@ -40,8 +40,7 @@ class Cells:
 
     @classmethod
     def of(cls, column: pa.Array | pa.ChunkedArray) -> "Cells":
-        if pa.types.is_dictionary(column.type):
-            column = column.cast(column.type.value_type)
+        column = decoded(column)
         if pa.types.is_null(column.type):
             column = column.cast(pa.string())
         if pa.types.is_float16(column.type):
@@ -65,7 +64,7 @@ class Cells:
     @cached_property
     def counts(self) -> np.ndarray:
         """How many rows hold each value."""
-        return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
+        return code_counts(self.codes, len(self.values))
 
     @property
     def present(self) -> np.ndarray:
@@ -127,6 +126,20 @@ def is_numeric(kind: pa.DataType) -> bool:
     return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind))
 
 
+def is_temporal(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_timestamp(kind) or pa.types.is_date(kind))
+
+
+def value_type(kind: pa.DataType) -> pa.DataType:
+    """The type of a column's values, whether or not it is dictionary-encoded."""
+    return kind.value_type if pa.types.is_dictionary(kind) else kind
+
+
+def decoded(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """`column` without its dictionary encoding, if it has one."""
+    return column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
+
+
 def as_text(values: pa.Array) -> pa.Array:
     """Any values as unpadded text. Whole floats lose their `.0`."""
     if is_text(values.type):
@@ -143,6 +156,21 @@ def flags(booleans: pa.Array | pa.ChunkedArray) -> np.ndarray:
 
 def matches(texts: pa.Array, pattern: str) -> np.ndarray:
     return flags(pc.match_substring_regex(texts, pattern))
+
+
+def positions_in(values: pa.Array, among: pa.Array) -> np.ndarray:
+    """Each value's first position in `among`, or -1."""
+    return np.array(pc.index_in(values, among).fill_null(-1))
+
+
+def code_counts(codes: np.ndarray, n_values: int) -> np.ndarray:
+    """How often each code occurs, of shape (n_values,). The code -1 is not counted."""
+    return np.bincount(codes + 1, minlength=n_values + 1)[1:]
+
+
+def with_column(table: pa.Table, name: str, column: Any) -> pa.Table:
+    """`table` with `column` in the place of the one called `name`."""
+    return table.set_column(table.column_names.index(name), name, column)
 
 
 def markers_that_are_values(cells: Cells) -> list[str]:

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from graphfill.columns.cells import as_text
+from graphfill.columns.cells import as_text, is_temporal
 
+DAY = 86_400
 _LOOKS_LIKE_DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d|^\d{4}-\d\d$|^[\w ,./-]*[A-Za-z]{3}[ ,./-]+\d\d")
 # Dates without separators, and their digits.
 COMPACT = {"%Y%m%d": 8, "%Y%m": 6, "%Y%m%d%H%M": 12, "%Y%m%d%H%M%S": 14}
@@ -38,10 +39,6 @@ _TIMES = [
         for zone in ("", "Z", " UTC", "%z")
     ),
 ]
-
-
-def is_temporal(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_timestamp(kind) or pa.types.is_date(kind))
 
 
 @lru_cache(maxsize=256)

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from graphfill.columns.cells import Cells, is_list, is_numeric, is_text
+from graphfill.columns.cells import Cells, is_list, is_numeric, is_text, value_type
 from graphfill.columns.dates import COMPACT
 from graphfill.columns.encoding import Encoding
 from graphfill.columns.fields import Binary, Date, Field, Number
@@ -58,7 +58,7 @@ def fill_table(
 def _with_values(
     field: Field, column: pa.ChunkedArray, rows: np.ndarray, values: np.ndarray
 ) -> pa.ChunkedArray:
-    stored = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    stored = value_type(column.type)
     kind = _filled_type(field, stored)
     column = column.cast(stored).cast(kind, safe=False)
     if not len(rows):

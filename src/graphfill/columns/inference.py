@@ -16,12 +16,13 @@ from graphfill.columns.cells import (
     Cells,
     is_list,
     is_numeric,
+    is_temporal,
     is_text,
     markers_that_are_values,
     matches,
 )
 from graphfill.columns.codes import FEW_LEVELS, LEAST_AGREEMENT, agreement_of, are_codes, linked_rows
-from graphfill.columns.dates import compact_formats, date_formats, is_temporal, parse_dates
+from graphfill.columns.dates import compact_formats, date_formats, parse_dates
 from graphfill.columns.decimals import Decimals
 from graphfill.columns.fields import BITS, Binary, Category, Date, Field, List, Number, Scalar, Text
 from graphfill.columns.numbers import NumberStyle, numbers_of, parse_bounds, parse_numbers

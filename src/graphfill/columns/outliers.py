@@ -8,6 +8,8 @@ from collections.abc import Callable, Collection
 
 import numpy as np
 
+from graphfill.columns.dates import DAY
+
 FEWEST_VALUES = 10
 # An outlier lies this many times the range of the other values beyond them. So far out, any value that
 # many rows share is a sentinel, and so is a zero, though zero is often meant.
@@ -34,7 +36,7 @@ def is_sentinel_number(value: float) -> bool:
 
 def is_sentinel_date(seconds: float) -> bool:
     """Whether a moment is at the turn of a century or an epoch, as 9999-12-31 and 1899-12-30 are."""
-    before, year = (np.datetime64(int(seconds) + days * 86_400, "s").astype("M8[Y]") for days in (-1, 2))
+    before, year = (np.datetime64(int(seconds) + days * DAY, "s").astype("M8[Y]") for days in (-1, 2))
     number = int(year.astype(int)) + 1970
     return bool(before != year) and (number % 100 == 0 or number in _EPOCHS)
 

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
 from itertools import compress
-from numbers import Integral
 from time import perf_counter
 from typing import Any, Literal, Self
 
@@ -30,6 +29,7 @@ from graphfill.evaluation.papers.methods import (
 from graphfill.graph import Graph
 from graphfill.imputation import ColumnMean, Diffusion, Imputer, NeighbourMean
 from graphfill.metrics import clustering_scores
+from graphfill.utils.parameters import check_choice, check_count
 from graphfill.utils.progress import progress
 
 DEFAULT_METHODS = ("auto", "edges", "trees", "mean", "neighbours", "diffusion", "kmeans")
@@ -207,7 +207,7 @@ class _Trial:
             else self.hidden
         )
         start = perf_counter()
-        found = np.asarray(method.fit_predict(seen))[: np.count_nonzero(~self.graph.auxiliary)]
+        found = np.asarray(method.fit_predict(seen))[: self.graph.n_shown]
         seconds = perf_counter() - start
         self.chosen = self.chosen or method.n_clusters_
         scores = {} if classes is None else clustering_scores(classes[classes >= 0], found[classes >= 0])
@@ -236,10 +236,8 @@ def _check_settings(hide: float, by: str, repeats: int) -> None:
         raise InputError(
             f"The share to hide (--hide) must be at least 0 and below 1, such as 0.2, not {hide}."
         )
-    if by not in ("auto", "rows", "cells"):
-        raise InputError(f"--by must be one of auto, rows, cells, not {by!r}.")
-    if not isinstance(repeats, Integral) or repeats < 1:
-        raise InputError(f"--repeats must be a positive whole number, not {repeats!r}.")
+    check_choice("--by", by, ("auto", "rows", "cells"))
+    check_count("--repeats", repeats)
 
 
 def _classes(graph: Graph, labels: Any) -> tuple[Graph, np.ndarray | None]:
@@ -250,7 +248,7 @@ def _classes(graph: Graph, labels: Any) -> tuple[Graph, np.ndarray | None]:
         graph, labels = graph.take_labels(labels)
     elif isinstance(labels, pd.Series) and not isinstance(labels.index, pd.RangeIndex):
         labels = labels.reindex(graph.ids)
-    n_nodes = int((~graph.auxiliary).sum())
+    n_nodes = graph.n_shown
     if np.shape(labels) not in ((n_nodes,), (graph.n_nodes,)):
         raise InputError(f"`labels` needs an entry for each of the {n_nodes:,} nodes.")
     classes, names = pd.factorize(np.asarray(labels, dtype=object)[:n_nodes])
@@ -290,10 +288,9 @@ def named_methods(given: Any) -> list[tuple[str, Any]]:
     if not isinstance(given, str):
         return [(type(given).__name__, method) for method in estimators(given)]
     own = {"edges": EdgesAlone(), "trees": TreesAlone(), "kmeans": FillThenCluster(imputer=Diffusion())}
+    check_choice("--method", given, [*NAMES, *own])
     if given in own:
         return [(given, own[given])]
-    if given not in NAMES:
-        raise InputError(f"--method must be one of {', '.join([*NAMES, *own])}, not {given!r}.")
     if given in ("amgc", "saga"):
         require_extra("neural", "torch", given.upper())
     return [(given, method) for method in estimators(given)]

@@ -168,10 +168,15 @@ def fill_scores(column: Column) -> dict[str, float]:
     return scores | ({"RMSE": float(np.sqrt(error))} if column.kind == "numbers" else {})
 
 
-def cluster_links(graph: Graph, labels: np.ndarray, n_clusters: int) -> sparse.csr_array:
-    """The weight of the edges between each two clusters. An edge inside a cluster counts at both ends."""
+def cluster_links(adjacency: sparse.csr_array, labels: np.ndarray, n_clusters: int) -> sparse.csr_array:
+    """The weight of the edges between each two clusters, of shape (n_clusters, n_clusters).
+
+    An edge inside a cluster counts at both ends. A node with a negative label, or past the end of `labels`,
+    is in no cluster.
+    """
     members = _members(labels, n_clusters)
-    return sparse.csr_array(members.T @ (graph.adjacency @ members))
+    members.resize((adjacency.shape[0], n_clusters))
+    return sparse.csr_array(members.T @ (adjacency @ members))
 
 
 def inside_shares(links: sparse.csr_array) -> tuple[float, float]:
@@ -189,7 +194,7 @@ def unlabelled_scores(graph: Graph, hidden: Graph, rows: np.ndarray, labels: np.
     labels = np.append(labels, best_columns(sparse.csr_array(votes)))
     scores = {"clusters": float(n_clusters)}
     if graph.n_edges:
-        inside, chance = inside_shares(cluster_links(graph, labels, n_clusters))
+        inside, chance = inside_shares(cluster_links(graph.adjacency, labels, n_clusters))
         scores |= {"edges inside": inside, "modularity": inside - chance}
     if len(rows):
         rows = rows[:: 1 + (len(rows) - 1) // _dense_rows(graph)]
@@ -213,5 +218,5 @@ def _hidden_variance_explained(
 
 
 def _members(labels: np.ndarray, n_clusters: int) -> sparse.csr_array:
-    count = len(labels)
-    return sparse.csr_array((np.ones(count), labels, np.arange(count + 1)), shape=(count, n_clusters))
+    rows = np.flatnonzero(labels >= 0)
+    return sparse.csr_array((np.ones(len(rows)), (rows, labels[rows])), shape=(len(labels), n_clusters))

@@ -8,7 +8,8 @@ import numpy as np
 from graphfill.columns.cells import MARKERS
 from graphfill.columns.fields import Binary
 from graphfill.ingest.encoding import IGNORED
-from graphfill.ingest.names import some
+from graphfill.matrices import is_weighted
+from graphfill.utils.wording import counted, some
 
 if TYPE_CHECKING:
     from graphfill.graph.graph import Graph
@@ -31,7 +32,7 @@ def account_of(graph: "Graph") -> dict[str, Any]:
         load["notes"] += remarks[:MOST_REMARKS] + more
     counts = graph.node_types.value_counts()
     return {
-        "nodes": int(shown.sum()),
+        "nodes": graph.n_shown,
         "edges": graph.n_edges,
         "isolated_nodes": int((graph.degrees == 0).sum()),
         "nodes_without_attributes": int((described & ~graph.has_attributes).sum()),
@@ -39,7 +40,7 @@ def account_of(graph: "Graph") -> dict[str, Any]:
         "relations": {name: _relation_details(graph, name) for name in graph.relations},
         "columns": {name: detail["kind"] for name, detail in details.items() if detail["role"] != IGNORED},
         "column_details": details,
-        "weighted": bool((graph.adjacency.data != 1).any()),
+        "weighted": is_weighted(graph.adjacency),
         "directed_input": graph.was_directed,
         "degree": degree_comparison(graph.degrees[described], graph.has_attributes[described]),
         "load": load,
@@ -144,14 +145,6 @@ def describe(account: dict[str, Any], full: bool) -> str:
     lines.append(_missing_line(account))
     lines += _column_lines(account["column_details"], full)
     return "\n".join(lines + [f"Note: {note}" for note in load.get("notes", [])])
-
-
-def counted(count: int, noun: str) -> str:
-    """
-    >>> counted(1, "node"), counted(2000, "node")
-    ('1 node', '2,000 nodes')
-    """
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _rows_line(record: dict[str, Any]) -> str:

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from graphfill.errors import InputError, require_extra
-from graphfill.matrices import union
+from graphfill.matrices import is_weighted, union
 
 if TYPE_CHECKING:
     from graphfill.graph.graph import Graph
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 def _per_node(graph: "Graph", results: Mapping[str, Any]) -> dict[str, np.ndarray]:
     """Each result as an array with a row per node of the user's."""
     arrays = {name: x.toarray() if sparse.issparse(x) else np.asarray(x) for name, x in results.items()}
-    n_shown = int((~graph.auxiliary).sum())
+    n_shown = graph.n_shown
     for name, array in arrays.items():
         if array.shape[:1] not in ((n_shown,), (graph.n_nodes,)):
             raise InputError(
@@ -30,7 +30,7 @@ def _edges(graph: "Graph", name: str) -> tuple[np.ndarray, np.ndarray, dict[str,
     """A relation's sources, targets and further numbers, without the edges of auxiliary nodes."""
     matrix = graph.relations[name].tocoo()
     shown = ~(graph.auxiliary[matrix.row] | graph.auxiliary[matrix.col])
-    numbers = ({"weight": matrix.data} if (matrix.data != 1).any() else {}) | graph.edge_values[name]
+    numbers = ({"weight": matrix.data} if is_weighted(matrix) else {}) | graph.edge_values[name]
     return matrix.row[shown], matrix.col[shown], {key: values[shown] for key, values in numbers.items()}
 
 
@@ -91,7 +91,7 @@ def to_pyg(graph: "Graph", x: Any, results: Mapping[str, Any]) -> Any:
         # An edge list may give each undirected edge once, and PyG needs it twice.
         matrix = union(list(graph.relations.values())) if graph.declares_direction else graph.adjacency
         matrix = sparse.coo_array(matrix[shown][:, shown], dtype=np.float32)
-        weights = {"edge_weight": matrix.data} if (matrix.data != 1).any() else {}
+        weights = {"edge_weight": matrix.data} if is_weighted(matrix) else {}
         parts = {
             "edge_index": np.array(matrix.coords, np.int64),
             **weights,

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from graphfill.columns import Encoding, Field
-from graphfill.columns.cells import MARKERS, Cells, flags, is_text
+from graphfill.columns.cells import MARKERS, Cells, flags, is_text, positions_in, with_column
 from graphfill.columns.fields.levels import best_columns
 from graphfill.columns.filling import fill_table
 from graphfill.ingest.ids import id_texts, joined_key
@@ -31,7 +31,7 @@ def filled_blocks(graph: "Graph", blocks: Iterable[Matrix]) -> Iterator[pa.Table
     With a table per type the runs are stacked, and `graph.node_table.split` parts them.
     """
     table, encoding = graph.tabular()
-    start, n_shown = 0, graph.n_nodes - int(graph.auxiliary.sum())
+    start, n_shown = 0, graph.n_shown
     for estimates in regrouped(blocks):
         rows = slice(start, min(start + estimates.shape[0], n_shown))
         start += estimates.shape[0]
@@ -80,9 +80,7 @@ def type_masks(types: pd.Categorical) -> Callable[[Field], np.ndarray]:
 def _with_gaps(cells: pa.Table, name: str, fills: Any) -> pa.Table:
     column = cells[name].cast(fills.type) if pa.types.is_null(cells[name].type) else cells[name]
     gaps = ~Cells.of(column).without(MARKERS).present & flags(fills.is_valid())
-    return cells.set_column(
-        cells.column_names.index(name), name, pc.if_else(gaps, fills.cast(column.type), column)
-    )
+    return with_column(cells, name, pc.if_else(gaps, fills.cast(column.type), column))
 
 
 def _with_key_parts(
@@ -91,11 +89,11 @@ def _with_key_parts(
     """Fill the columns of a composite key. Where some are known, the likeliest key with them is chosen."""
     levels = pa.array(field.levels, pa.large_string())
     keys = referenced.take(pc.index_in(levels, joined_key(referenced)))
-    chosen = np.array(pc.index_in(id_texts(cells[joined].combine_chunks()), levels).fill_null(-1))
+    chosen = positions_in(id_texts(cells[joined]), levels)
     known = np.array([Cells.of(cells[x]).without(MARKERS).present for x in keys.column_names])
     partly = np.flatnonzero(known.any(axis=0) & ~known.all(axis=0) & (chosen >= 0))
     own, offered = (
-        np.array([id_texts(x.combine_chunks()).to_numpy(False) for x in part.columns])
+        np.array([id_texts(x).to_numpy(False) for x in part.columns])
         for part in (cells.select(keys.column_names).take(partly), keys)
     )
     patterns = pd.DataFrame(np.where(known[:, partly], own, "").T).groupby(list(range(len(own)))).indices

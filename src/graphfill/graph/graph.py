@@ -18,12 +18,12 @@ from graphfill.graph.filling import type_masks
 from graphfill.ingest import intake, libraries, tensors
 from graphfill.ingest.encoding import adapt_encoding, infer_encoding, model_encoding, refitted
 from graphfill.ingest.finishing import Assembly
-from graphfill.ingest.names import some
 from graphfill.ingest.node_table import NodeTable
 from graphfill.ingest.options import TableOptions, check_options
 from graphfill.ingest.relations import Relation
 from graphfill.ingest.table import Table
 from graphfill.matrices import checked_mask, masked_values, require_same_order, undirected, union
+from graphfill.utils.wording import some
 
 
 class Graph:
@@ -81,7 +81,7 @@ class Graph:
     ) -> None:
         require_same_order(adjacency, attributes, observed)
         adjacency, attributes, observed = map(tensors.from_tensor, (adjacency, attributes, observed))
-        self.adjacency, directed, self.self_loops = undirected(adjacency)
+        self.adjacency, directed = undirected(adjacency)
         self.relations, self.was_directed = {"edges": directed}, directed is not self.adjacency
         self.declares_direction = self.was_directed
         self.edge_values: dict[str, dict[str, np.ndarray]] = {"edges": {}}
@@ -183,7 +183,7 @@ class Graph:
         """Keep each relation of which `adjacency` is the union."""
         whole, self.relations, self.was_directed = (self.adjacency, self.relations["edges"]), {}, False
         for name, (matrix, _, directed, _) in relations.items():
-            symmetric, given = whole if len(relations) == 1 else undirected(matrix)[:2]
+            symmetric, given = whole if len(relations) == 1 else undirected(matrix)
             self.relations[name] = symmetric if directed is False else given
             self.was_directed |= given is not symmetric if directed is None else directed
         self.declares_direction = any(relation.directed for relation in relations.values())
@@ -220,7 +220,7 @@ class Graph:
         """A copy of the user's table, or one per type; None for a matrix. A file's cells are text."""
         if self.node_table is None:
             return None
-        return self.node_table.to_frames(self.node_table.cells[: int((~self.auxiliary).sum())], self.ids)
+        return self.node_table.to_frames(self.node_table.cells[: self.n_shown], self.ids)
 
     @property
     def column_weights(self) -> np.ndarray | None:
@@ -230,6 +230,11 @@ class Graph:
     @property
     def n_nodes(self) -> int:
         return int(self.adjacency.shape[0])
+
+    @property
+    def n_shown(self) -> int:
+        """The nodes that results show: all but the auxiliary ones, which come last."""
+        return int(np.count_nonzero(~self.auxiliary))
 
     @property
     def n_edges(self) -> int:
@@ -394,7 +399,7 @@ class Graph:
         types = f" of {len(self.type_names)} types" * (len(self.type_names) > 1)
         lacking = (~self.has_attributes & ~self.auxiliary).sum()
         return (
-            f"Graph({(~self.auxiliary).sum():,} nodes{types}, {self.n_edges:,} "
+            f"Graph({self.n_shown:,} nodes{types}, {self.n_edges:,} "
             f"{'directed ' * self.was_directed}edges, "
             f"{self.n_columns:,} attribute columns, {lacking:,} nodes without attributes)"
         )

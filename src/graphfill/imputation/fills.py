@@ -9,10 +9,10 @@ import pyarrow as pa
 
 from graphfill.columns import Category, Field
 from graphfill.columns.cells import Cells
+from graphfill.columns.dates import DAY
 from graphfill.columns.fields import Date, Number, Scalar
 from graphfill.columns.filling import fill_table
 from graphfill.columns.rules import Dependency, as_floats
-from graphfill.columns.rules.base import DAY
 from graphfill.estimators.imputer import require_dense_result, with_known
 from graphfill.graph import Graph
 from graphfill.graph.filling import filled_blocks, filled_table

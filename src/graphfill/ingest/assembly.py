@@ -22,16 +22,17 @@ from graphfill.ingest.edges import (
 )
 from graphfill.ingest.finishing import Assembly, finish
 from graphfill.ingest.id_column import own_id_column
-from graphfill.ingest.names import IDS, WEIGHTS, named, some
+from graphfill.ingest.names import IDS, WEIGHTS, named
 from graphfill.ingest.node_table import NodeTable, stacked
 from graphfill.ingest.nodes import BLANK, FILTERED, number_nodes, one_row_per_node
 from graphfill.ingest.nouns import are_alike
-from graphfill.ingest.options import listed
+from graphfill.ingest.options import asks_for_nodes, listed
 from graphfill.ingest.relations import further_columns, split_relations
 from graphfill.ingest.roles import EdgeRoles, edge_roles
 from graphfill.ingest.spaces import Spaces, id_spaces
 from graphfill.ingest.table import Table
 from graphfill.ingest.vectors import spread_vectors
+from graphfill.utils.wording import some
 
 
 def assemble(edges: Table, nodes: list[Table], options: Mapping[str, Any]) -> Assembly:
@@ -82,7 +83,7 @@ def assemble_table(nodes: Table, options: Mapping[str, Any]) -> Assembly:
     if types := listed(options.get("node_type")):
         nodes.drop(nodes.of_other_types(types, "--node-type"), "another node type")
     spread_vectors(nodes, options)
-    if not any(map(options.get, ("no_edges", "near", "link_by"))):
+    if not asks_for_nodes(options):
         nodes.notes.append(
             f"{nodes.name} is read as a table of nodes. For an edge list, pass --source and --target."
         )

@@ -10,16 +10,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from graphfill.columns.cells import NUMERIC_MARKERS, Cells, flags, is_list, is_text, matches
+from graphfill.columns.cells import NUMERIC_MARKERS, Cells, flags, is_list, is_text, matches, with_column
 from graphfill.columns.decimals import Decimals
 from graphfill.columns.numbers import parse_numbers
-from graphfill.errors import InputError
+from graphfill.errors import InputError, located
 from graphfill.ingest.ids import id_texts, id_values
-from graphfill.ingest.names import IDS, TIES, TOTALS, WEIGHTS, named, plain, some, words
+from graphfill.ingest.names import IDS, TIES, TOTALS, WEIGHTS, named, plain, row_label, words
 from graphfill.ingest.nodes import BLANK, FILTERED
 from graphfill.ingest.options import listed
 from graphfill.ingest.roles import HEAD_ROWS, MOST_CANDIDATES, EdgeRoles, row_numbers
 from graphfill.ingest.table import Table, folded
+from graphfill.utils.wording import some
 
 MOST_RELATIONS = 32
 _DISTANCES = {"distance", "dist", "length", "miles", "km", "cost", "time", "minutes", "duration"}
@@ -50,7 +51,7 @@ class EdgeData:
 def drop_unwanted(edges: Table, roles: EdgeRoles, options: Mapping[str, Any]) -> None:
     """Drop a last row that has Total for one end and nothing for the other, and the types not asked for."""
     ends = [cell for name in roles[:2] for cell in edges.cells[name][-1:].to_pylist()]
-    texts = [word for end in ends if end is not None and (word := str(end).strip().lower().rstrip(":"))]
+    texts = list(filter(None, map(row_label, ends)))
     if len(texts) == 1 and texts[0] in TOTALS:
         edges.count_dropped("a row of totals", 1)
         edges.cells = edges.cells[:-1]
@@ -76,9 +77,7 @@ def spread_lists(edges: Table, roles: EdgeRoles, nodes: Sequence[Table]) -> None
         items = pc.utf8_trim(items, " '\"") if is_text(items.type) else items
         items, rows = pa.concat_arrays([items, pa.nulls(len(bare), items.type)]), np.append(rows, bare)
         order = np.argsort(rows, kind="stable")
-        edges.cells = edges.cells.take(rows[order]).set_column(
-            edges.names.index(name), name, items.take(order)
-        )
+        edges.cells = with_column(edges.cells.take(rows[order]), name, items.take(order))
         edges.notes.append(f"Cells of {name!r} in {edges.name} name several nodes, and give an edge to each.")
 
 
@@ -154,10 +153,8 @@ def read_edge_data(
     if roles.weight is None:
         return data
     cells = Cells.of(edges.cells[roles.weight]).without(NUMERIC_MARKERS)
-    try:
+    with located(edges.name):
         decimals.require_settled(roles.weight, cells.values)
-    except InputError as error:
-        raise InputError(f"{edges.name}: {error}") from None
     weights = parse_numbers(_as_numbers(cells), decimals.mark(cells.values))
     faults = {
         "is not a number": np.isnan(weights),

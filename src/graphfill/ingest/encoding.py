@@ -12,10 +12,12 @@ from graphfill.columns import Encoding, Field
 from graphfill.columns.cells import Cells, is_numeric
 from graphfill.columns.decimals import Decimals
 from graphfill.columns.inference import KINDS, Hints, infer_fields
-from graphfill.errors import InputError
-from graphfill.ingest.names import named, some
+from graphfill.errors import InputError, located
+from graphfill.ingest.names import named
 from graphfill.ingest.node_table import NodeTable, Part
-from graphfill.ingest.options import check_choice, listed
+from graphfill.ingest.options import listed
+from graphfill.utils.parameters import check_choice
+from graphfill.utils.wording import some
 
 IGNORED = "ignored"
 
@@ -48,20 +50,16 @@ def infer_encoding(
         declared = {name: "category" for name in parsed if _is_coded(cells[name].type, parsed[name])}
         declared |= {names[name]: kind for name, kind in own.kinds.items() if name in names}
         links = adjacency if adjacency is None or not table.parts else adjacency[rows, rows]
-        hints = replace(_hints(options, declared | kinds), own_names={y: x for x, y in names.items()})
-        try:
+        hints = replace(column_hints(options, declared | kinds), own_names={y: x for x, y in names.items()})
+        with located(own.name):
             found, others = infer_fields(parsed, hints, _decimals(cells, own, options), links)
-        except InputError as error:
-            raise InputError(f"{own.name}: {error}") from None
         fields, carried = fields + found, carried | others
         columns |= table.columns(parsed) if table.parts else parsed
     for field in fields:
         field.node_types = table.applies.get(field.name, [])
         field.relation = table.keys[field.name].relation if field.name in table.keys else None
-    try:
+    with located(table.name):
         return refitted(Encoding(fields, carried), table, columns), columns
-    except InputError as error:
-        raise InputError(f"{table.name}: {error}") from None
 
 
 def refitted(encoding: Encoding, table: NodeTable, columns: Mapping[str, Cells]) -> Encoding:
@@ -86,10 +84,8 @@ def adapt_encoding(
         )
     cells = table.cells.drop_columns([table.id_column] * (table.id_column in table.cells.column_names))
     own = next((part.table for part in table.parts.values() if part.table.given), table)
-    try:
-        encoding, notes = fitted.adapted(columns, _hints(options, {}), _decimals(cells, own, options))
-    except InputError as error:
-        raise InputError(f"{table.name}: {error}") from None
+    with located(table.name):
+        encoding, notes = fitted.adapted(columns, column_hints(options, {}), _decimals(cells, own, options))
     if absent := [name for name in names if name not in columns]:
         notes = [f"The table lacks {some(absent)}, which the model takes as unknown.", *notes]
     return encoding, columns, notes
@@ -104,7 +100,8 @@ def model_encoding(options: Mapping[str, Any]) -> Encoding | None:
     return None if model is None else model.encoding_
 
 
-def _hints(options: Mapping[str, Any], kinds: Mapping[str, str]) -> Hints:
+def column_hints(options: Mapping[str, Any], kinds: Mapping[str, str]) -> Hints:
+    """What the reading options say of the cells, with these `kinds` by column."""
     return Hints(
         kinds, listed(options.get("missing")), listed(options.get("not_missing")), options.get("date_order")
     )

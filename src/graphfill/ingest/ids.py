@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphfill.columns.cells import MARKERS, Cells, as_text, flags, is_text, matches
+from graphfill.columns.cells import MARKERS, Cells, as_text, decoded, flags, is_text, matches, positions_in
 from graphfill.errors import InputError
-from graphfill.ingest.names import some
+from graphfill.utils.wording import some
 
 NEVER_AN_ID = ("", "\\N", "#N/A")
 SPREADSHEET_NOTATION = r"^\d[.,]\d{1,5}E\+[1-9]\d$"
@@ -16,8 +16,7 @@ SPREADSHEET_NOTATION = r"^\d[.,]\d{1,5}E\+[1-9]\d$"
 
 def id_values(column: pa.ChunkedArray, place: str) -> pa.ChunkedArray:
     """A column of ids as integers or as text."""
-    if pa.types.is_dictionary(column.type):
-        column = column.cast(column.type.value_type)
+    column = decoded(column)
     if pa.types.is_integer(column.type) or is_text(column.type):
         return column
     if pa.types.is_nested(column.type):
@@ -35,13 +34,15 @@ def id_values(column: pa.ChunkedArray, place: str) -> pa.ChunkedArray:
     return pa.chunked_array([as_text(column.combine_chunks())], pa.string())
 
 
-def id_texts(values: pa.Array) -> pa.Array:
+def id_texts(values: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """Ids as unpadded text, in the one Arrow type in which they are compared."""
+    values = values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
     return as_text(values).cast(pa.large_string())
 
 
 def joined_key(columns: pa.Table) -> pa.Array:
     """A composite key as one text per row."""
-    texts = [id_texts(column.combine_chunks()) for column in columns.columns]
+    texts = [id_texts(column) for column in columns.columns]
     return pc.binary_join_element_wise(*texts, pa.scalar(", ", pa.large_string()))
 
 
@@ -94,16 +95,12 @@ def loosely(texts: pa.Array) -> pa.Array:
     return texts
 
 
-def _positions(texts: pa.Array, among: pa.Array) -> np.ndarray:
-    return np.array(pc.index_in(texts, among).fill_null(-1))
-
-
 def match_ids(ends: pa.Array, ids: pa.Array, places: str) -> tuple[np.ndarray, dict[str, int]]:
     """Each distinct end's row in the table or -1, and how many were matched despite each respelling.
 
     A respelling is allowed only if the two files differ by it throughout, and only between ids left over.
     """
-    rows = _positions(ends, ids)
+    rows = positions_in(ends, ids)
     respelt = {}
     for difference, respell in RESPELLINGS.items():
         loose = np.flatnonzero(rows < 0)
@@ -114,7 +111,7 @@ def match_ids(ends: pa.Array, ids: pa.Array, places: str) -> tuple[np.ndarray, d
         if respell is without_zeros and flags(pc.not_equal(respell(shared), shared)).any():
             continue
         end_keys, id_keys = respell(ends.take(loose)), respell(ids.take(free))
-        found = _positions(end_keys, id_keys)
+        found = positions_in(end_keys, id_keys)
         count = int((found >= 0).sum())
         if not count or (respell is pc.utf8_lower and count <= matches(shared, r"\pL").sum()):
             continue

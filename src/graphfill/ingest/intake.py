@@ -14,12 +14,12 @@ from graphfill.ingest.finishing import Assembly
 from graphfill.ingest.ids import id_texts
 from graphfill.ingest.joining import node_tables
 from graphfill.ingest.keyed import assemble_keyed
-from graphfill.ingest.names import some
 from graphfill.ingest.objects import edge_frame, keyed_frame, node_frame, to_arrow
 from graphfill.ingest.options import flag_of
 from graphfill.ingest.roles import edge_roles, lists_nodes
 from graphfill.ingest.table import Table
 from graphfill.ingest.tensors import from_tensor
+from graphfill.utils.wording import some
 
 _FOR_KEYS = ("key", "no_key", "table", "no_table", "edge_table", "node_table")
 
@@ -63,9 +63,7 @@ def _one_edge_list(tables: Mapping[str, Table], options: Mapping[str, Any]) -> T
             columns[end] = pa.repeat(group, n_rows)
         further = [x for x in table.names if x not in (*roles[:2], roles.relation, *columns)]
         columns |= {x: table.cells[x] for x in further if x not in table.bookkeeping}
-        pieces.append(
-            pa.table({x: id_texts(pa.chunked_array(y).combine_chunks()) for x, y in columns.items()})
-        )
+        pieces.append(pa.table({title: id_texts(column) for title, column in columns.items()}))
     cells = pa.concat_tables(pieces, promote_options="default")
     notes = [note for table in tables.values() for note in table.notes]
     name = " + ".join(table.name for table in tables.values())

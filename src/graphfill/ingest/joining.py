@@ -7,16 +7,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphfill.columns.cells import flags, matches
+from graphfill.columns.cells import flags, matches, positions_in, with_column
 from graphfill.errors import InputError
 from graphfill.ingest.id_column import NoMatchError, counts_rows, id_column, own_id_column
 from graphfill.ingest.ids import id_texts, loosely, match_ids
-from graphfill.ingest.names import distinct_names, named, plain, some
+from graphfill.ingest.names import distinct_names, named, plain
 from graphfill.ingest.nodes import one_row_per_node
 from graphfill.ingest.nouns import are_alike, is_key
-from graphfill.ingest.roles import MOST_CANDIDATES, end_columns, row_numbers
+from graphfill.ingest.roles import MOST_CANDIDATES, end_columns, is_unique, row_numbers
 from graphfill.ingest.spaces import type_of
 from graphfill.ingest.table import Table
+from graphfill.utils.wording import some
 
 
 def node_tables(
@@ -45,36 +46,28 @@ def node_tables(
     return tables
 
 
-def _texts(table: Table, column: str) -> pa.Array:
-    return id_texts(table.cells[column].combine_chunks())
-
-
 def _shares_ids(own: Table, table: Table) -> bool:
-    listed = _texts(table, (named(table.names, ["id"]) or table.names)[0])
-    return bool(flags(pc.is_in(listed, _texts(own, str(own.id_column)))).any())
+    listed = id_texts(table.cells[(named(table.names, ["id"]) or table.names)[0]])
+    return bool(flags(pc.is_in(listed, id_texts(own.cells[str(own.id_column)]))).any())
 
 
 def _rename_ends(edges: Table, own: Table, old: pa.Array, new: pa.Array, options: Mapping[str, Any]) -> None:
     for name, group in zip(end_columns(edges, options), edges.id_groups or (None, None), strict=True):
         if group is None or own.node_type in (None, group):
-            ends = _texts(edges, name)
+            ends = id_texts(edges.cells[name])
             renamed = pc.coalesce(new.take(pc.index_in(ends, old)), ends)
-            edges.cells = edges.cells.set_column(edges.names.index(name), name, renamed)
-
-
-def _tells_apart(texts: pa.Array) -> bool:
-    return bool(pc.count_distinct(texts).as_py() == len(texts))
+            edges.cells = with_column(edges.cells, name, renamed)
 
 
 def _rekeyed(edges: Table, own: Table, options: Mapping[str, Any]) -> Table:
     """The file's nodes, named by the column that --id gives, such as `label`."""
     key = own.id_column if options.get("id") is None else own.column(options["id"], "--id")
     if key is not None and own.id_column not in (None, key):
-        if not _tells_apart(_texts(own, key)):
+        if not is_unique(id_texts(own.cells[key])):
             raise InputError(
                 f"Column {key!r} of {own.name} has blank or repeated values, so it cannot be the --id."
             )
-        _rename_ends(edges, own, _texts(own, str(own.id_column)), _texts(own, key), options)
+        _rename_ends(edges, own, id_texts(own.cells[str(own.id_column)]), id_texts(own.cells[key]), options)
     own.id_column = key
     return own
 
@@ -85,8 +78,8 @@ def _namings(own: Table, ids: pa.Array) -> dict[str, pa.Array]:
     if len(own.names) == 1 and pa.types.is_integer(numbers.type) and numbers[:1].to_pylist() in ([0], [1]):
         namings[""] = id_texts(pc.add(numbers, 1 - 2 * numbers[0].as_py()))
     for name in own.names[:MOST_CANDIDATES]:
-        texts, called_so = _texts(own, name), plain(name) in ("label", "name") or is_key(name)
-        if name not in namings and (called_so or matches(texts, r"\pL{2}").all()) and _tells_apart(texts):
+        texts, called_so = id_texts(own.cells[name]), plain(name) in ("label", "name") or is_key(name)
+        if name not in namings and (called_so or matches(texts, r"\pL{2}").all()) and is_unique(texts):
             namings[name] = texts
     return namings
 
@@ -109,10 +102,7 @@ def _best_naming(
         except InputError as error:
             errors.append(error)
         else:
-            found[naming] = (
-                key,
-                np.array(pc.index_in(loosely(texts), loosely(_texts(table, key))).fill_null(-1)),
-            )
+            found[naming] = key, positions_in(loosely(texts), loosely(id_texts(table.cells[key])))
     if not found:
         raise errors[0] if errors else _no_match(own, table)
     hits = {naming: (rows >= 0).sum() for naming, (_, rows) in found.items()}
@@ -141,7 +131,7 @@ def _joined(edges: Table, own: Table, table: Table, options: Mapping[str, Any]) 
         if "" not in namings or len(table.cells) != len(ids):
             raise
         chosen, key, how = "", own_id_column(table, options) or table.prepend("id", ids), "in their order"
-        namings[chosen] = _texts(table, key)
+        namings[chosen] = id_texts(table.cells[key])
     table.id_column, places = key, f"{own.name} and {table.name}"
     listed = id_texts(one_row_per_node(table, options))
     rows, respelt = match_ids(namings[chosen], listed, places)
@@ -160,7 +150,7 @@ def _joined(edges: Table, own: Table, table: Table, options: Mapping[str, Any]) 
     own_rows = np.full(len(everyone), -1)
     own_rows[rows] = np.arange(len(rows))
     left = table.cells.take(pa.array(order, mask=order >= len(listed)))
-    left = left.set_column(table.names.index(key), key, everyone)
+    left = with_column(left, key, everyone)
     right = own.cells.drop_columns(list({own_key, chosen} if chosen == key else {own_key}))
     right = right.take(pa.array(own_rows, mask=own_rows < 0))
     names = distinct_names(left.column_names + right.column_names)

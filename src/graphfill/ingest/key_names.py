@@ -5,35 +5,30 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
 
-from graphfill.ingest.names import words
+from graphfill.ingest.names import word_set, words
 
-
-def _set_of(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-_IDS = _set_of("id key fk pk sk uid uuid guid")
-_CODES = _set_of("code cd no nr nbr num number ref")
+_IDS = word_set("id key fk pk sk uid uuid guid")
+_CODES = word_set("code cd no nr nbr num number ref")
 _GLUED = re.compile(r"(.{2,}?)(uuid|id|key|code|number|num|no|nr)")
 # Words that a warehouse, a framework or an export puts around a table's name.
-_DECORATIONS = _set_of("""
+_DECORATIONS = word_set("""
     dim fact fct tbl tb table stg staging raw lookup lkp lu ref master mst data dataset export list dbo public
     csv final clean all
 """)
 _IRREGULAR = {"person": "people", "child": "children", "man": "men", "woman": "women"}
 # Many tables have a type or a status, each of their own.
-_GENERIC = _set_of("type status state kind class group level category item line detail role stage reason")
+_GENERIC = word_set("type status state kind class group level category item line detail role stage reason")
 _CAPTIONS = ((), ("name",), ("title",), ("label",))
-_OTHER_SYSTEMS = _set_of("legacy external ext old crm erp stripe remote")
-_STAFF = _set_of("employee emp staff personnel worker agent")
-_PEOPLE = _set_of("user customer client person member account profile")
-_STAFF_ROLES = _set_of("manager mgr supervisor boss rep representative salesperson reportsto")
-_PERSON_ROLES = _set_of("""
+_OTHER_SYSTEMS = word_set("legacy external ext old crm erp stripe remote")
+_STAFF = word_set("employee emp staff personnel worker agent")
+_PEOPLE = word_set("user customer client person member account profile")
+_STAFF_ROLES = word_set("manager mgr supervisor boss rep representative salesperson reportsto")
+_PERSON_ROLES = word_set("""
     by owner author creator assignee reporter approver reviewer editor buyer seller sender receiver recipient
     follower followee followed following friend referrer inviter invitee mentor mentee payer payee
 """)
-_SIDES = _set_of("source target src dst origin destination dest winner loser child")
-_RELATIVES = _set_of("parent father mother spouse predecessor successor root replyto")
+_SIDES = word_set("source target src dst origin destination dest winner loser child")
+_RELATIVES = word_set("parent father mother spouse predecessor successor root replyto")
 
 
 class Evidence(IntEnum):

@@ -15,12 +15,21 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphfill.columns.cells import NUMERIC_MARKERS, Cells, is_numeric, is_text, matches
+from graphfill.columns.cells import (
+    NUMERIC_MARKERS,
+    Cells,
+    is_numeric,
+    is_text,
+    matches,
+    positions_in,
+    value_type,
+)
 from graphfill.ingest.ids import id_texts, loosely
 from graphfill.ingest.key_names import Evidence, column_name, is_named_for, name_evidence, table_name
-from graphfill.ingest.names import named_ends, plain, some, words
+from graphfill.ingest.names import named_ends, plain, words
 from graphfill.ingest.roles import row_numbers
 from graphfill.ingest.table import ForeignKey, Table
+from graphfill.utils.wording import some
 
 SAMPLE = 1_000
 # Of a table's columns, this many first ones may be keys under any name. The later ones must be called keys.
@@ -66,7 +75,7 @@ class Column:
 
     @cached_property
     def is_measured(self) -> bool:
-        head = id_texts(self.raw[:SAMPLE].drop_null().combine_chunks())
+        head = id_texts(self.raw[:SAMPLE].drop_null())
         return not column_name(self.name).is_id and 2 * matches(head, _MEASURED).sum() > len(head)
 
     @cached_property
@@ -109,7 +118,7 @@ def _columns(name: str, table: Table, unwanted: Unwanted) -> dict[str, Column]:
     """The columns that could be keys of either kind."""
     columns, counters = {}, [x for x in row_numbers(table) if plain(x) not in ("no", "nr")]
     for place, (title, cells) in enumerate(zip(table.names, table.cells.columns, strict=True)):
-        kind = cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
+        kind = value_type(cells.type)
         parsed, column = column_name(title), Column(name, title, cells)
         possible = is_text(kind) or is_numeric(kind) or (parsed.is_id and not pa.types.is_nested(kind))
         wanted = (place < FIRST_COLUMNS or parsed.suffix) and (name, title) not in unwanted
@@ -260,7 +269,7 @@ def _share_found(column: Column, key: Column, evidence: Evidence) -> float:
 
 def _is_plausible(column: Column, key: Column, evidence: Evidence) -> bool:
     if key.table == column.table:
-        own, other = (_spellings(x.raw[:SAMPLE].combine_chunks()) for x in (column, key))
+        own, other = (_spellings(x.raw[:SAMPLE]) for x in (column, key))
         if 2 * (pc.sum(pc.equal(own, other)).as_py() or 0) > column.cells.present[:SAMPLE].sum():
             return False
     if key.integers is None or evidence > Evidence.HINT:
@@ -333,12 +342,12 @@ def referenced_rows(
     for column, referenced in zip(key.columns, key.references, strict=True):
         own, other = Cells.of(table.cells[column]).without(blank), Cells.of(parent.cells[referenced])
         texts, keys = id_texts(own.values), Cells.of(id_texts(other.values))
-        places = np.array(pc.index_in(texts, keys.values).fill_null(-1))
+        places = positions_in(texts, keys.values)
         if len(left := np.flatnonzero(places < 0)):
             loose = Cells.of(_spellings(keys.values))
             alone = np.flatnonzero(loose.counts[loose.codes] == 1)
-            found = pc.index_in(loosely(texts.take(left)), loose.values.take(loose.codes[alone]))
-            places[left] = np.append(alone, -1)[found.fill_null(-1)]
+            found = positions_in(loosely(texts.take(left)), loose.values.take(loose.codes[alone]))
+            places[left] = np.append(alone, -1)[found]
         part = np.concatenate([own.spread(places, -1), other.spread(keys.codes, -1)])
         known = (codes >= 0) & (part >= 0)
         codes = np.where(known, pd.factorize(codes * len(keys.values) + part)[0], -1)

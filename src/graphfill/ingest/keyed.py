@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphfill.columns.cells import MARKERS, Cells, is_text
+from graphfill.columns.cells import MARKERS, Cells, is_text, with_column
 from graphfill.errors import InputError
 from graphfill.ingest.edges import read_edge_data
 from graphfill.ingest.finishing import Assembly, finish
@@ -17,7 +17,7 @@ from graphfill.ingest.key_search import referenced_rows
 from graphfill.ingest.keys import key_options, key_text, with_keys
 from graphfill.ingest.node_table import Key, NodeTable, stacked
 from graphfill.ingest.nodes import BLANK
-from graphfill.ingest.options import listed
+from graphfill.ingest.options import flag_of, listed
 from graphfill.ingest.relations import Relation, further_columns, relation_of, split_relations
 from graphfill.ingest.roles import edge_roles
 from graphfill.ingest.table import ForeignKey, Table
@@ -36,7 +36,7 @@ def assemble_keyed(tables: Mapping[str, Table], options: Mapping[str, Any]) -> A
         ("target", "--key"),
     ):
         if options.get(name):
-            raise InputError(f"--{name.replace('_', '-')} does not apply to several tables. Use {instead}.")
+            raise InputError(f"{flag_of(name)} does not apply to several tables. Use {instead}.")
     tables = with_keys(tables, options)
     nodes = {name: replace(table) for name, table in tables.items() if table.role != "edges"}
     sizes = np.cumsum([0, *(len(table.cells) for table in nodes.values())])
@@ -129,7 +129,7 @@ def _fillable(
         )
     elif is_text(table.cells[column].type):
         cells = pc.if_else(given[0], table.cells[column], None)
-        table.cells = table.cells.set_column(table.names.index(column), column, cells)
+        table.cells = with_column(table.cells, column, cells)
     table.kinds = {**table.kinds, column: "key"}
     return {column: Key(relation, unmatched, referenced)}
 

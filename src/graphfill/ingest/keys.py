@@ -15,10 +15,11 @@ from graphfill.columns.cells import NUMERIC_MARKERS, Cells
 from graphfill.columns.numbers import parse_numbers
 from graphfill.errors import InputError
 from graphfill.ingest.key_search import LEAST_DISTINCT, find_keys
-from graphfill.ingest.names import TOTALS, find_column, plain, some, words
+from graphfill.ingest.names import TOTALS, find_column, plain, row_label, words
 from graphfill.ingest.options import flag_of, listed
 from graphfill.ingest.roles import edge_roles, row_numbers
 from graphfill.ingest.table import ForeignKey, Table
+from graphfill.utils.wording import some
 
 # A table that only links has at most this many numbers of its own, or one if it has an id too.
 MOST_EDGE_VALUES = 3
@@ -101,7 +102,7 @@ def _without_totals(table: Table) -> Table:
     """A copy without a spreadsheet's last row of sums."""
     table = replace(table, notes=list(table.notes), dropped=dict(table.dropped))
     first, *others = [*(column[-1:] for column in table.cells.columns), pa.nulls(0)]
-    label = "".join(map(str, first.to_pylist())).strip().lower().rstrip(":")
+    label = "".join(map(row_label, first.to_pylist()))
     if label in TOTALS[:3] and not table.primary_key and all(map(_is_numbers, others)):
         table.drop(np.arange(len(table.cells)) == len(table.cells) - 1, "a row of totals")
     return table

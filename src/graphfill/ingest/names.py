@@ -6,6 +6,7 @@ from functools import lru_cache
 from itertools import product
 
 from graphfill.errors import InputError
+from graphfill.utils.wording import some
 
 USUAL_ENDS = [
     ("source", "target"),
@@ -69,6 +70,16 @@ def words(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"\d+|[A-Z]+(?![^\W\dA-Z_])|[^\W\d_][^\W\dA-Z_]*", bare)]
 
 
+def word_set(text: str) -> frozenset[str]:
+    """A vocabulary that is written as one text."""
+    return frozenset(text.split())
+
+
+def row_label(cell: object) -> str:
+    """A cell as it is looked up in `TOTALS`: `Total:` is `total`, and a blank is ""."""
+    return "" if cell is None else str(cell).strip().lower().rstrip(":")
+
+
 def _end_name(name: str) -> str:
     """`source_id` and `FromNodeId` are `source` and `from`."""
     bare = plain(name)
@@ -103,11 +114,6 @@ def find_column(names: Sequence[str], wanted: str | int, flag: str, place: str) 
     if text.isdecimal() and 1 <= int(text) <= len(names):
         return names[int(text) - 1]
     raise InputError(f"{place} has no column {text!r} ({flag}). Its columns are {some(names, 20)}.")
-
-
-def some(values: Sequence[object], most: int = 5) -> str:
-    """The first few values, for a message."""
-    return ", ".join(repr(value)[:60] for value in values[:most]) + (", ..." if len(values) > most else "")
 
 
 def distinct_names(names: Iterable[str]) -> list[str]:

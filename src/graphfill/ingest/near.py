@@ -12,11 +12,12 @@ from graphfill.columns.cells import Cells, is_text
 from graphfill.columns.decimals import Decimals
 from graphfill.columns.fields import Category, Date, List, Scalar
 from graphfill.columns.fields.levels import level_key
-from graphfill.columns.inference import Hints, infer_fields
+from graphfill.columns.inference import infer_fields
 from graphfill.errors import InputError
-from graphfill.ingest.names import some, words
+from graphfill.ingest.encoding import column_hints
+from graphfill.ingest.names import words
 from graphfill.ingest.node_table import NodeTable
-from graphfill.ingest.options import listed
+from graphfill.utils.wording import some
 
 N_NEAREST = 10
 # In more dimensions, a k-d tree is no faster than comparing all pairs.
@@ -107,12 +108,7 @@ def _field(
 ) -> Field | None:
     """The column as the model would read it, or as `kind`."""
     told = [x for column, x in (options.get("kinds") or {}).items() if name in table.find(column, "--kind")]
-    hints = Hints(
-        {name: kind or told[0]} if kind or told else {},
-        listed(options.get("missing")),
-        listed(options.get("not_missing")),
-        options.get("date_order"),
-    )
+    hints = column_hints(options, {name: kind or told[0]} if kind or told else {})
     try:
         fields = infer_fields(
             {name: cells}, hints, Decimals(table.cells, table.notation, options.get("decimal"))

@@ -117,7 +117,7 @@ class NodeTable:
     def ids(self) -> pd.Index:
         """The id column's values."""
         values = id_values(self.cells[self.id_column], f"Column {self.id_column!r} of {self.name}")
-        values = values if pa.types.is_integer(values.type) else id_texts(values.combine_chunks())
+        values = values if pa.types.is_integer(values.type) else id_texts(values)
         return pd.Index(to_series(values), name=self.id_column)
 
     def blanked(self, keep: Mapping[str, np.ndarray]) -> Self:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphfill.columns.cells import Cells, flags, is_text, matches
+from graphfill.columns.cells import Cells, flags, is_text, matches, with_column
 from graphfill.errors import InputError
 from graphfill.ingest.id_column import id_column
 from graphfill.ingest.ids import (
@@ -19,10 +19,11 @@ from graphfill.ingest.ids import (
     match_ids,
     refuse_rounded,
 )
-from graphfill.ingest.names import TOTALS, some
+from graphfill.ingest.names import TOTALS, row_label
 from graphfill.ingest.options import listed
 from graphfill.ingest.roles import row_numbers
 from graphfill.ingest.table import Table
+from graphfill.utils.wording import some
 
 BLANK, FILTERED = -1, -2
 
@@ -52,7 +53,7 @@ def settle_id(nodes: Table, ends: pa.Array, options: Mapping[str, Any], hints: S
     totals = np.zeros(len(nodes.cells), bool)
     for back, cell in enumerate(reversed(nodes.cells[nodes.id_column][-10:].to_pylist()), 1):
         name = "" if cell is None else str(cell).strip()
-        totals[-back] = name.lower().rstrip(":") in TOTALS and pc.index(ends, name).as_py() < 0
+        totals[-back] = row_label(name) in TOTALS and pc.index(ends, name).as_py() < 0
         if name and not totals[-back]:
             break
     nodes.drop(totals, "a row of totals")
@@ -107,7 +108,7 @@ def one_row_per_node(nodes: Table, options: Mapping[str, Any]) -> pa.Array:
 def _refuse_disagreement(nodes: Table, column: str, repeats: np.ndarray, firsts: np.ndarray) -> None:
     later, earlier = nodes.cells.take(repeats), nodes.cells.take(firsts)
     for name in nodes.names:
-        one, other = (id_texts(part[name].combine_chunks()).fill_null("") for part in (earlier, later))
+        one, other = (id_texts(part[name]).fill_null("") for part in (earlier, later))
         differs = flags(pc.not_equal(one, other))
         if differs.any():
             at = int(differs.argmax())
@@ -185,4 +186,4 @@ def _with_blank_rows(cells: pa.Table, key: str, ids: pa.Array) -> pa.Table:
         column = pa.concat_arrays([cells[key].combine_chunks().cast(ids.type), ids[n_rows:]])
     rows = np.arange(len(ids))
     longer = cells.take(pa.array(rows, mask=rows >= n_rows))
-    return longer.set_column(cells.column_names.index(key), key, column)
+    return with_column(longer, key, column)

@@ -2,37 +2,32 @@
 
 from typing import Literal
 
-from graphfill.ingest.names import named_ends, plain, words
+from graphfill.ingest.names import named_ends, plain, word_set, words
 
-
-def _set_of(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-_KEYS = _set_of("id ids key code no nr num number uid uuid fk idx index name")
-_ENDS = _set_of("from to src dst source target a b i j u v 0 1 2")
-_SIDES = _ENDS | _set_of("""
+_KEYS = word_set("id ids key code no nr num number uid uuid fk idx index name")
+_ENDS = word_set("from to src dst source target a b i j u v 0 1 2")
+_SIDES = _ENDS | word_set("""
     start end first second left right other home away old new prev previous next in out node vertex x y one
     two col column var field unnamed
 """)
-_TIMES = _set_of("date day time year month week valid")
+_TIMES = word_set("date day time year month week valid")
 # Words for a person's part in a tie, and for a part that leaves open what the node is.
-_PERSONAL = _set_of("""
+_PERSONAL = word_set("""
     friend manager boss supervisor mother father spouse follower inviter invitee mentor mentee advisor
     adviser advisee coauthor colleague
 """)
-_PARTS = _PERSONAL | _set_of("""
+_PARTS = _PERSONAL | word_set("""
     parent child sibling partner contact neighbor neighbour peer ego alter followee followed following
     referrer referral referred sender receiver recipient winner loser opponent who whom citing cited
     reference related similar linked duplicate predecessor successor prerequisite dependency dependent origin
     destination dest head tail subject object collaborator reply mention mentioned report upstream downstream
     predator prey regulator bait lender borrower exporter importer giver
 """)
-_PEOPLE = _PERSONAL | _set_of("""
+_PEOPLE = _PERSONAL | word_set("""
     user customer client person people member author actor student employee patient player buyer seller
     reviewer reader viewer visitor shopper developer inventor director woman account rater voter donor
 """)
-_THINGS = _set_of("""
+_THINGS = word_set("""
     movie film item product sku book isbn asin song track artist album game anime recipe tag genre category
     topic keyword word term group club team event paper article publication document page post video
     question order basket store shop merchant business restaurant hotel venue course school company project

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from graphfill.columns.cells import value_type
 from graphfill.errors import InputError
 from graphfill.ingest.names import IDS, distinct_names, named, named_ends
 from graphfill.ingest.table import FrameLook, Table
@@ -30,7 +31,7 @@ def to_arrow(series: pd.Series) -> tuple[pa.Array | pa.ChunkedArray, dict[str, A
 
 def _is_extension(kind: pa.DataType) -> bool:
     """Whether a type, such as a UUID or a pandas period, is one that Arrow's functions do not know."""
-    return isinstance(kind.value_type if pa.types.is_dictionary(kind) else kind, pa.BaseExtensionType)
+    return isinstance(value_type(kind), pa.BaseExtensionType)
 
 
 def _plain_column(column: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:

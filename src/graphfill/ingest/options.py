@@ -1,12 +1,11 @@
 """The one schema of reading options. The keywords, the flags and a model's saved options derive from it."""
 
-import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, TypeAlias, TypedDict, get_args, get_type_hints
 
-from graphfill.errors import InputError
+from graphfill.utils.parameters import check_choice, check_path
 
 Column: TypeAlias = str | int | None
 Several: TypeAlias = str | Sequence[str] | None
@@ -111,16 +110,20 @@ def saved_options(options: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value and name in FLAGS and FLAGS[name].saved}
 
 
+def asks_for_nodes(options: Mapping[str, Any]) -> bool:
+    """Whether the options say that a table's rows are nodes."""
+    return any(map(options.get, ("no_edges", "near", "link_by")))
+
+
 def node_files(nodes: Any) -> list[tuple[str | None, Path]]:
     """The node type, if one is named, and the path of each node table: a path, a dict, or `TYPE=FILE`s."""
+    if nodes is None:
+        return []
     if isinstance(nodes, Mapping):
         return [(str(name), Path(path)) for name, path in nodes.items()]
     files: list[tuple[str | None, Path]] = []
-    for given in [] if nodes is None else nodes if isinstance(nodes, list | tuple) else [nodes]:
-        if not isinstance(given, str | os.PathLike):
-            raise TypeError(
-                f"Expected a path, not {type(given).__name__}. For frames, use Graph.from_frames."
-            )
+    for given in nodes if isinstance(nodes, list | tuple) else [nodes]:
+        check_path(given)
         typed = re.fullmatch(r"([\w -]+)=(.+)", str(given))
         files.append(
             (typed[1], Path(typed[2])) if typed and not Path(given).exists() else (None, Path(given))
@@ -135,17 +138,12 @@ def listed(option: Any) -> list[str]:
     return [str(option)] if isinstance(option, str | int | float) else [str(value) for value in option]
 
 
-def check_choice(flag: str, value: str | None, choices: Sequence[str]) -> None:
-    if value is not None and str(value) not in choices:
-        raise InputError(f"{flag} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
-
-
 def check_options(options: Mapping[str, Any], schema: type = TableOptions) -> Mapping[str, Any]:
     if unknown := sorted(set(options) - set(schema.__annotations__)):
         raise TypeError(
             f"Unknown option {unknown[0]!r}. The options are {', '.join(schema.__annotations__)}."
         )
     for name, flag in FLAGS.items():
-        if flag.choices:
-            check_choice(flag_of(name), options.get(name), flag.choices)
+        if flag.choices and options.get(name) is not None:
+            check_choice(flag_of(name), str(options[name]), flag.choices)
     return options

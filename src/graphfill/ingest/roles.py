@@ -11,20 +11,11 @@ import pyarrow.compute as pc
 from graphfill.columns.cells import NUMERIC_MARKERS, Cells, as_text, flags, matches
 from graphfill.columns.numbers import parse_numbers
 from graphfill.errors import InputError
-from graphfill.ingest.names import (
-    COUNTERS,
-    IDS,
-    TYPES,
-    UNNAMED,
-    WEIGHTS,
-    named,
-    named_ends,
-    plain,
-    some,
-    words,
-)
+from graphfill.ingest.names import COUNTERS, IDS, TYPES, UNNAMED, WEIGHTS, named, named_ends, plain, words
 from graphfill.ingest.nouns import are_counterparts, compare_ends, is_entity, is_key, noun
+from graphfill.ingest.options import asks_for_nodes
 from graphfill.ingest.table import Table
+from graphfill.utils.wording import some
 
 HEAD_ROWS = 20_000
 MOST_CANDIDATES = 50
@@ -194,7 +185,7 @@ def _are_named_as_ends(first: str, second: str) -> bool:
 
 def lists_nodes(table: Table, options: Mapping[str, Any]) -> bool:
     """Whether a table that comes alone has a row per node, and is no edge list."""
-    if table.role == "nodes" or any(map(options.get, ("no_edges", "near", "link_by"))):
+    if table.role == "nodes" or asks_for_nodes(options):
         return True
     if table.ends or named_ends(table.names) or {options.get("source"), options.get("target")} != {None}:
         return False

@@ -10,18 +10,19 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
-from graphfill.columns.cells import Cells, flags, matches
+from graphfill.columns.cells import Cells, code_counts, flags, matches
 from graphfill.columns.numbers import parse_numbers
 from graphfill.errors import InputError
 from graphfill.ingest.edges import Ends
 from graphfill.ingest.encoding import model_encoding
 from graphfill.ingest.ids import id_texts, loosely
-from graphfill.ingest.names import named, plain, some
+from graphfill.ingest.names import named, plain
 from graphfill.ingest.nodes import settle_id
 from graphfill.ingest.nouns import are_alike, compare_ends, is_key, noun
 from graphfill.ingest.roles import EdgeRoles
 from graphfill.ingest.table import Table
 from graphfill.ingest.type_column import MOST_TYPES, find_types, guess_types, row_types, type_candidates
+from graphfill.utils.wording import some
 
 ONE_TYPE = "node"
 
@@ -123,7 +124,7 @@ class _Evidence:
     @cached_property
     def counts(self) -> list[np.ndarray]:
         """How often each id is a source, and how often a target."""
-        return [np.bincount(codes + 1, minlength=len(self.ids) + 1)[1:] for codes in self.ends[1:]]
+        return [code_counts(codes, len(self.ids)) for codes in self.ends[1:]]
 
     @cached_property
     def overlap(self) -> np.ndarray:

@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 from graphfill.columns.cells import Cells
 from graphfill.columns.decimals import Notation
 from graphfill.errors import InputError
-from graphfill.ingest.names import TYPES, distinct_names, find_column, named, some
+from graphfill.ingest.names import TYPES, distinct_names, find_column, named
+from graphfill.utils.wording import some
 
 
 @dataclass

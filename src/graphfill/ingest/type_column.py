@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from graphfill.columns.cells import MARKERS, Cells
+from graphfill.columns.cells import MARKERS, Cells, code_counts
 from graphfill.errors import InputError
 from graphfill.ingest.encoding import model_encoding
 from graphfill.ingest.names import TYPES, find_column, named, plain, words
@@ -70,11 +70,10 @@ def find_types(
     described = present[[name not in candidates for name in names]].any(axis=0)
     for column in candidates:
         types, codes = row_types(cells[column])
-        members, sizes, *counts = (
-            np.bincount(codes[rows] + 1, minlength=len(types) + 1)[1:]
-            for rows in (codes >= 0, described, *present)
+        members, sizes = code_counts(codes, len(types)), code_counts(codes[described], len(types))
+        known = np.array([code_counts(codes[rows], len(types)) for rows in present]).reshape(
+            len(names), len(types)
         )
-        known = np.array(counts).reshape(len(names), len(types))
         lacking = _lack_columns(known, sizes)
         if plain(column) in _USUAL:
             patterned = lacking.any() or _lack_columns(sizes[None], members).any()
@@ -112,7 +111,7 @@ def guess_types(
     `pairs` are the sources and targets of each relation, as places in `codes`. If they are only some of the
     edges, `counts` has the `type_counts` of each whole relation.
     """
-    sizes = np.bincount(codes + 1, minlength=n_types + 1)[1:]
+    sizes = code_counts(codes, n_types)
     votes = np.tile((1e-3 * sizes / len(codes)).astype(np.float32), (len(codes), 1))
     for place, pair in enumerate(pairs):
         forward = type_counts(codes, pair, n_types) if counts is None else counts[place]

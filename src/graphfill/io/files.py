@@ -17,6 +17,7 @@ from charset_normalizer import from_bytes
 
 from graphfill.errors import InputError
 from graphfill.utils.memory import require_memory
+from graphfill.utils.parameters import check_path
 
 MOST_BYTES = 16 * 10**9
 MOST_DOCUMENT_BYTES = 2 * 10**9
@@ -27,8 +28,7 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 def existing(path: str | os.PathLike[str]) -> Path:
-    if not isinstance(path, str | os.PathLike):
-        raise TypeError(f"Expected a path, not {type(path).__name__}. For frames, use Graph.from_frames.")
+    check_path(path)
     if not (found := Path(path).expanduser()).exists():
         # The rest of a URL is not shown, since it may hold a password or a token.
         if url := re.match(r"([a-zA-Z][\w+]+):/", os.fspath(path)):

@@ -1,9 +1,8 @@
 """`read`: from files or a database to a graph, by way of named tables or of matrices."""
 
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -12,19 +11,19 @@ from scipy import sparse
 from graphfill.errors import InputError
 from graphfill.graph import Graph
 from graphfill.ingest.intake import assemble_source, matrix_tables
-from graphfill.ingest.names import some
 from graphfill.ingest.nodes import first_id
 from graphfill.ingest.options import ReadOptions, TableOptions, check_options, flag_of, node_files
 from graphfill.ingest.table import Table
 from graphfill.io.files import existing, format_of
 from graphfill.io.formats import MATRICES, Matrices, read_matrices, read_tables
-
-File: TypeAlias = str | os.PathLike[str]
+from graphfill.utils.atomic import PathLike
+from graphfill.utils.parameters import check_path
+from graphfill.utils.wording import some
 
 
 def read(
-    path: File,
-    nodes: File | Mapping[str, File] | Sequence[File] | None = None,
+    path: PathLike,
+    nodes: PathLike | Mapping[str, PathLike] | Sequence[PathLike] | None = None,
     **options: Unpack[ReadOptions],
 ) -> Graph:
     """Read a graph from a file, a folder or a database, with optional node tables.
@@ -43,8 +42,7 @@ def read(
         If a file is unusable or ambiguous. The message names the option that settles it.
     """
     check_options(options, ReadOptions)
-    if not isinstance(path, str | os.PathLike):
-        raise TypeError(f"Expected a path, not {type(path).__name__}. For frames, use Graph.from_frames.")
+    check_path(path)
     files = node_files(nodes)
     if features := [file for _, file in files if format_of(file) in MATRICES]:
         if len(files) > 1:
@@ -92,7 +90,7 @@ def _matrices_as_tables(
 
 
 def _matrix_graph(
-    path: File,
+    path: PathLike,
     options: ReadOptions,
     adjacency: Any,
     attributes: Any,

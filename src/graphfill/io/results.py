@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from graphfill.compute.blocks import dense
 from graphfill.graph import Graph
 from graphfill.graph.filling import regrouped
 from graphfill.ingest.names import distinct_names
@@ -24,15 +25,11 @@ def id_name(graph: Graph) -> str:
     return graph.node_table.id_column if graph.node_table else "id"
 
 
-def _n_shown(graph: Graph) -> int:
-    return int((~graph.auxiliary).sum())
-
-
 def id_cells(graph: Graph) -> pa.Array | pa.ChunkedArray:
     """The ids of the user's nodes, as the user wrote them."""
     if graph.node_table is None:
         return to_arrow(graph.ids.to_series())[0]
-    return graph.node_table.cells[id_name(graph)][: _n_shown(graph)]
+    return graph.node_table.cells[id_name(graph)][: graph.n_shown]
 
 
 def has_several_tables(graph: Graph) -> bool:
@@ -43,7 +40,7 @@ def own_tables(graph: Graph) -> Tables:
     """The graph's attributes as they stand, gaps and all."""
     if (table := graph.node_table) is None:
         return matrix_tables(graph, _with_gaps(graph), graph.column_names)
-    cells = table.cells[: _n_shown(graph)]
+    cells = table.cells[: graph.n_shown]
     return filled_tables(graph, [cells if table.parts else cells.drop_columns(list(table.added))])
 
 
@@ -139,7 +136,7 @@ def _with_gaps(graph: Graph) -> Iterator[np.ndarray]:
     for start in range(0, graph.n_nodes, step):
         values = graph.attributes[start : start + step]
         known = graph.known[start : start + step][:, graph.groups]
-        yield np.where(known, values if isinstance(values, np.ndarray) else values.toarray(), np.nan)
+        yield np.where(known, dense(values), np.nan)
 
 
 def matrix_tables(graph: Graph, blocks: Iterable[np.ndarray], names: Iterable[Any]) -> Tables:
@@ -162,7 +159,7 @@ def matrix_tables(graph: Graph, blocks: Iterable[np.ndarray], names: Iterable[An
 
 def ranking_table(graph: Graph, columns: np.ndarray, scores: np.ndarray) -> pa.Table:
     """A row for each of each node's ranked columns: id, `rank` from 1, `attribute`, `score` and `filled`."""
-    columns, scores = columns[: _n_shown(graph)], scores[: _n_shown(graph)]
+    columns, scores = columns[: graph.n_shown], scores[: graph.n_shown]
     nodes, ranks = np.divmod(np.arange(columns.size), columns.shape[1])
     results = {
         "rank": ranks + 1,

@@ -39,7 +39,7 @@ def write(graph: Graph, path: PathLike, nodes: PathLike | None = None, table: Fr
     check_output(path, (*TABLES, *GRAPHS, ".npz"), others=[] if nodes is None else [nodes])
     if nodes is not None:
         check_output(nodes, TABLES)
-    n_nodes = len(id_cells(graph))
+    n_nodes = graph.n_shown
     n_rows = (
         sum(map(len, table.values()))
         if isinstance(table, Mapping)
@@ -168,4 +168,4 @@ def write_matrix(path: Path, blocks: Iterable[np.ndarray], graph: Graph, names: 
             arrays.write_npz(scratch, graph, blocks, names)
         else:
             with scratch.open("wb") as file:
-                arrays.write_rows(file, blocks, len(id_cells(graph)))
+                arrays.write_rows(file, blocks, graph.n_shown)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from graphfill.graph.account import counted
 from graphfill.registry import method_of
+from graphfill.utils.wording import counted
 
 Level = Literal["good", "fair", "poor", "note"]
 Check = dict[str, str]

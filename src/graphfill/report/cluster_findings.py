@@ -11,10 +11,11 @@ from graphfill.clustering.agreement import STABLE_FROM, stability_grade
 from graphfill.clustering.summary import verdict
 from graphfill.evaluation.holdout_scores import inside_shares
 from graphfill.graph import Graph
-from graphfill.graph.account import counted
+from graphfill.matrices import is_weighted
 from graphfill.report.checks import Check, Level, check, convergence, missing_at_random, worst
 from graphfill.report.clusters import Clustering, Partition
 from graphfill.report.wording import listed, percent
+from graphfill.utils.wording import counted
 
 CONFIDENT_FROM, DOUBTFUL_BELOW = 0.85, 0.5
 BORDERLINE_BELOW = 0.8
@@ -80,7 +81,7 @@ def _separation(clustering: Clustering) -> Iterator[Check]:
     level = _graded(separation, CLEAR_SEPARATION, FAINT_SEPARATION)
     titles = {"good": "Well separated", "fair": "Loosely separated", "poor": "Not separated by the edges"}
     inside, chance = map(percent, inside_shares(clustering.result.links))
-    by_weight = ", by weight" * bool((clustering.result.adjacency.data != 1).any())
+    by_weight = ", by weight" if is_weighted(clustering.result.adjacency) else ""
     edges = "edges used" if clustering.unused else "edges"
     text = f"{inside} of the {edges} stay inside a cluster{by_weight}; chance would give {chance}."
     weights = [weight for name, weight in clustering.weights.items() if name not in clustering.unused]

@@ -9,7 +9,7 @@ from scipy import sparse
 from graphfill.clustering import Clusterer, cluster_profiles
 from graphfill.clustering.agreement import jaccard_stability, stability_grade
 from graphfill.clustering.naming import column_label
-from graphfill.evaluation.holdout_scores import inside_shares
+from graphfill.evaluation.holdout_scores import cluster_links, inside_shares
 from graphfill.graph import Graph
 from graphfill.matrices import undirected, union
 from graphfill.neural.centres import Centres
@@ -39,10 +39,7 @@ class Partition:
 
     @cached_property
     def links(self) -> sparse.csr_array:
-        """The weight of the edges between each two clusters. An edge inside a cluster counts at both ends."""
-        entries = np.ones(len(self.rows)), (self.rows, self.labels[self.rows])
-        members = sparse.csr_array(entries, shape=(self.adjacency.shape[0], len(self.sizes)))
-        return sparse.csr_array(members.T @ (self.adjacency @ members))
+        return cluster_links(self.adjacency, self.labels, len(self.sizes))
 
     @property
     def separation(self) -> float | None:

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from graphfill.graph.account import counted
 from graphfill.imputation.check.calibration import COVERAGE
 from graphfill.report.checks import Check, Level, check, convergence, missing_at_random, worst
 from graphfill.report.wording import listed, percent
+from graphfill.utils.wording import counted
 
 COVERAGE_SLACK = 0.05
 FILL_LEVELS: dict[str, Level] = {

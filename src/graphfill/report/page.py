@@ -13,12 +13,12 @@ from markupsafe import Markup
 from matplotlib import style
 from matplotlib.figure import Figure
 
-from graphfill.graph.account import counted
 from graphfill.report import plots, wording
 from graphfill.report.budget import packed
 from graphfill.report.content import Content
 from graphfill.report.fill_findings import FILL_LEVELS
 from graphfill.report.schema import schema_picture
+from graphfill.utils.wording import counted
 
 SCRIPTS = {
     "clustering": ("common", "hierarchy", "treemap", "map", "cards", "clustering"),

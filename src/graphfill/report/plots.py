@@ -15,6 +15,7 @@ from graphfill.imputation.check.calibration import COVERAGE
 from graphfill.report.colours import PALETTE, colour
 from graphfill.report.content import Content
 from graphfill.report.wording import clip, value
+from graphfill.utils.wording import counted
 
 BLUE, ORANGE, GREY, INK = PALETTE[0], PALETTE[1], "#b4bcc8", "#3d4757"
 MOST_LEVELS = 8
@@ -180,7 +181,7 @@ def _right_and_wrong(ax: Axes, actual: list[str], predicted: list[str]) -> None:
     levels = [level for level, _ in totals.most_common()]
     bars = [(_literal(level), [level]) for level in levels[:MOST_LEVELS]]
     if rest := levels[MOST_LEVELS:]:
-        bars.append((f"{len(rest)} other{'s' * (len(rest) > 1)}", rest))
+        bars.append((counted(len(rest), "other"), rest))
     right, total = (np.array([sum(counts[x] for x in own) for _, own in bars]) for counts in (hits, totals))
     ax.barh(range(len(bars)), right, color=BLUE, label="filled right")
     ax.barh(range(len(bars)), total - right, left=right, color=ORANGE, label="filled wrong")

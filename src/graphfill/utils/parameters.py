@@ -1,6 +1,7 @@
 """Check an argument before any work starts. `name` is what the message calls it, with its flag if any."""
 
 import math
+import os
 from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
@@ -32,4 +33,11 @@ def check_number(name: str, value: Any, *, below: float = math.inf, most: float 
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
     """`value` is one of `choices`."""
     if value not in choices:
-        raise InputError(f"{name} must be one of {', '.join(map(str, choices))}, not {value!r}.")
+        shown = (text if text.isalnum() else repr(text) for text in map(str, choices))
+        raise InputError(f"{name} must be one of {', '.join(shown)}, not {value!r}.")
+
+
+def check_path(value: Any) -> None:
+    """`value` is a path, and not a frame that was meant for another function."""
+    if not isinstance(value, str | os.PathLike):
+        raise TypeError(f"Expected a path, not {type(value).__name__}. For frames, use Graph.from_frames.")

@@ -8,13 +8,13 @@ from typing import ClassVar, Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from scipy import sparse
 
 from graphfill.columns import tokens
-from graphfill.columns.cells import MARKERS, Cells
+from graphfill.columns.cells import MARKERS, Cells, positions_in
 from graphfill.columns.fields.base import CLIP, FIELD_KEYS, Entries, Field
 from graphfill.utils.records import saved_as
+from graphfill.utils.wording import counted
 
 MOST_WORDS = 2_000
 MOST_ITEMS = 20_000
@@ -44,7 +44,7 @@ class Levelled(Field):
         return max(1, len(self.levels))
 
     def describe(self) -> str:
-        return f"{len(self.levels):,} {self.unit}{'s' * (len(self.levels) != 1)}"
+        return counted(len(self.levels), self.unit)
 
 
 @saved_as(*FIELD_KEYS, "coded")
@@ -134,7 +134,7 @@ class Tokenised(Levelled):
     def _block(self, cells: Cells) -> sparse.csr_array:
         """A row for each distinct value."""
         incidence, vocabulary = self._tokens(cells)
-        places = np.asarray(pc.index_in(vocabulary, pa.array(self.levels, pa.string())).fill_null(-1))
+        places = positions_in(vocabulary, pa.array(self.levels, pa.string()))
         columns = places[incidence.indices]
         found = columns >= 0
         starts = np.append(0, np.cumsum(found, dtype=np.int64))[incidence.indptr]

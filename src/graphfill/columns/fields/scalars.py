@@ -7,12 +7,13 @@ import numpy as np
 import pyarrow as pa
 
 from graphfill.columns.cells import Cells
-from graphfill.columns.dates import parse_dates, spell_dates
+from graphfill.columns.dates import DAY, parse_dates, spell_dates
 from graphfill.columns.fields.base import CLIP, FIELD_KEYS, Entries, Field
 from graphfill.columns.numbers import NumberStyle, decimal_places, numbers_of, parse_bounds
 from graphfill.columns.outliers import find_fences
 from graphfill.columns.scales import PLAIN, Scale, choose_scale
 from graphfill.utils.records import saved_as
+from graphfill.utils.wording import counted
 
 BITS = {"0": 0.0, "1": 1.0, "0.0": 0.0, "1.0": 1.0, "false": 0.0, "true": 1.0}
 NAMED_OUTLIERS = 3
@@ -199,7 +200,7 @@ class Scalar(Field):
         if not self.n_outliers:
             return []
         values = [self._shown(value) for value in self.outliers]
-        cells = "1 cell" if self.n_outliers == 1 else f"{self.n_outliers:,} cells"
+        cells = counted(self.n_outliers, "cell")
         reverse = f", and --not-missing={values[0]} uses them" * (abs(self.outliers[0]) < ENORMOUS)
         return [
             f"Column {self.name!r} has {cells} far from the rest ({', '.join(values)}), kept but left out of "
@@ -320,7 +321,7 @@ class Date(Scalar):
     def _rounding(self, cells: Cells, kept: np.ndarray) -> dict[str, Any]:
         # Counted from the first moment, so that midnights in any time zone stay midnights.
         elapsed = kept - kept[0]
-        return {"step": next((step for step in (86400, 3600, 60) if not (elapsed % step).any()), 1)}
+        return {"step": next((step for step in (DAY, 3600, 60) if not (elapsed % step).any()), 1)}
 
     @property
     def resolution(self) -> float:

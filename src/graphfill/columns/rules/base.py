@@ -8,11 +8,10 @@ import numpy as np
 from scipy import sparse
 
 from graphfill.columns.cells import Cells
+from graphfill.columns.dates import DAY
 from graphfill.columns.fields import Binary, Category, Date, Field, Number, Scalar
 from graphfill.columns.fields.levels import best_columns, level_key
 from graphfill.columns.fields.scalars import nearest
-
-DAY = 86_400
 
 
 @dataclass

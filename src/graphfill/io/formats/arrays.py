@@ -10,9 +10,10 @@ import numpy as np
 from scipy import sparse
 
 from graphfill.errors import InputError
-from graphfill.ingest.names import named_ends, some
+from graphfill.ingest.names import named_ends
 from graphfill.io.files import MOST_BYTES, check_archive, first_bytes, format_of, read_bytes, refusing
 from graphfill.utils.memory import require_memory
+from graphfill.utils.wording import some
 
 # The names that published files give their arrays, in lower case and the most usual first.
 _ADJACENCY = ("adj", "adj_matrix", "adjacency", "network", "net", "a", "w", "homo")

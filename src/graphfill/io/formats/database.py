@@ -15,11 +15,11 @@ import pyarrow as pa
 from graphfill.columns.cells import is_text
 from graphfill.errors import InputError, require_extra
 from graphfill.ingest.keys import chosen_tables
-from graphfill.ingest.names import some
 from graphfill.ingest.table import ForeignKey, Table
 from graphfill.io.formats.request import EDGE_NAMES, NODE_NAMES
 from graphfill.utils.memory import require_memory
 from graphfill.utils.passwords import masked, split_password
+from graphfill.utils.wording import some
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphfill.columns.cells import flags, is_text, matches
+from graphfill.columns.cells import flags, is_text, matches, with_column
 from graphfill.ingest.names import named, named_ends
 from graphfill.ingest.table import Table
 from graphfill.io.files import format_of
@@ -62,9 +62,7 @@ def declare_types(table: Table, types: dict[str, str]) -> None:
 def as_vectors(table: Table, name: str, lists: pa.ChunkedArray) -> None:
     """Store lists that are declared to hold floats as such, unless an item is no number."""
     with suppress(pa.ArrowInvalid):
-        table.cells = table.cells.set_column(
-            table.names.index(name), name, lists.cast(pa.list_(pa.float64()))
-        )
+        table.cells = with_column(table.cells, name, lists.cast(pa.list_(pa.float64())))
 
 
 def _declare_neo4j(table: Table) -> None:

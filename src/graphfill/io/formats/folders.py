@@ -9,7 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from graphfill.errors import InputError
-from graphfill.ingest.names import named_ends, some
+from graphfill.ingest.names import named_ends
 from graphfill.ingest.table import Table
 from graphfill.io.files import PARQUET, first_bytes, format_of
 from graphfill.io.formats import parts
@@ -17,6 +17,7 @@ from graphfill.io.formats.collection import read_collection, role_by_word
 from graphfill.io.formats.parquet import Rows, read_parquet
 from graphfill.io.formats.request import Request, Tables
 from graphfill.io.formats.text import read_lines, read_text
+from graphfill.utils.wording import some
 
 Reader = Callable[[Request], Tables]
 _TABLE_FILES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", *PARQUET)

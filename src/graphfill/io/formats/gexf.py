@@ -8,30 +8,29 @@ from xml.etree.ElementTree import Element
 
 from graphfill.io.files import refusing
 from graphfill.io.formats.exports import as_vectors, declare_types
-from graphfill.io.formats.records import DRAWING, ENDS, Record, graph_tables, with_own
+from graphfill.io.formats.records import DRAWING, OWN_KEYS, Record, graph_tables, with_own
 from graphfill.io.formats.request import Request, Tables
 from graphfill.io.formats.xml_files import elements
 
-_OWN = {"node": ("id",), "edge": ENDS}
 _ITEM = re.compile(r"""\s*(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|([^,]+))""")
 
 
 def read_gexf(request: Request) -> Tables:
-    titles: dict[str, dict[str, str]] = {part: {} for part in _OWN}
-    defaults: dict[str, Record] = {part: {} for part in _OWN}
-    types: dict[str, dict[str, str]] = {part: {} for part in _OWN}
-    records: dict[str, list[Record]] = {part: [] for part in _OWN}
+    titles: dict[str, dict[str, str]] = {part: {} for part in OWN_KEYS}
+    defaults: dict[str, Record] = {part: {} for part in OWN_KEYS}
+    types: dict[str, dict[str, str]] = {part: {} for part in OWN_KEYS}
+    records: dict[str, list[Record]] = {part: [] for part in OWN_KEYS}
     drawing: set[str] = set()
     directions, default_direction = [], None
     with refusing(request.path, "GEXF", ValueError):
         for element in elements(request.path, "gexf"):
-            if element.tag == "attributes" and (part := element.get("class", "node")) in _OWN:
+            if element.tag == "attributes" and (part := element.get("class", "node")) in OWN_KEYS:
                 for attribute in element.findall("attribute"):
                     key = attribute.get("id", "")
                     title = titles[part][key] = attribute.get("title") or key
                     word = types[part][title] = attribute.get("type", "")
                     defaults[part][title] = _value(attribute.findtext("default"), word)
-            elif (part := element.tag) in _OWN:
+            elif (part := element.tag) in OWN_KEYS:
                 given = {
                     key: element.get(key) for key in ("label", "weight", "kind") if key in element.attrib
                 }
@@ -47,7 +46,7 @@ def read_gexf(request: Request) -> Tables:
                 else:
                     values["weight"] = values.get("weight") or given.get("weight")
                     directions.append(element.get("type"))
-                records[part].append(with_own({key: element.get(key) for key in _OWN[part]}, values))
+                records[part].append(with_own({key: element.get(key) for key in OWN_KEYS[part]}, values))
                 element.clear()
             elif element.tag == "graph":
                 default_direction = element.get("defaultedgetype")
@@ -58,7 +57,7 @@ def read_gexf(request: Request) -> Tables:
     directed = [(word or default_direction) == "directed" for word in directions]
     tables = graph_tables(request.path, records["node"], records["edge"], directed)
     tables["nodes"].drawing = [name for name in tables["nodes"].names if name in drawing]
-    for part, own_names in _OWN.items():
+    for part, own_names in OWN_KEYS.items():
         table = tables[f"{part}s"]
         declared = {name: word for name, word in types[part].items() if name not in own_names}
         declare_types(table, declared)

@@ -4,31 +4,29 @@ from xml.etree.ElementTree import Element
 
 from graphfill.errors import InputError
 from graphfill.io.formats.exports import declare_types
-from graphfill.io.formats.records import ENDS, Record, graph_tables, with_own
+from graphfill.io.formats.records import OWN_KEYS, Record, graph_tables, with_own
 from graphfill.io.formats.request import Request, Tables
 from graphfill.io.formats.xml_files import elements
 
-_OWN = {"node": ("id",), "edge": ENDS}
-
 
 def read_graphml(request: Request) -> Tables:
-    names: dict[str, dict[str, str | None]] = {part: {} for part in _OWN}
-    defaults: dict[str, Record] = {part: {} for part in _OWN}
-    types: dict[str, dict[str, str]] = {part: {} for part in _OWN}
-    records: dict[str, list[Record]] = {part: [] for part in _OWN}
+    names: dict[str, dict[str, str | None]] = {part: {} for part in OWN_KEYS}
+    defaults: dict[str, Record] = {part: {} for part in OWN_KEYS}
+    types: dict[str, dict[str, str]] = {part: {} for part in OWN_KEYS}
+    records: dict[str, list[Record]] = {part: [] for part in OWN_KEYS}
     directions, default_direction = [], False
     for element in elements(request.path, "graphml"):
         if element.tag == "key":
             key = element.get("id", "")
             name = None if element.get("yfiles.type") else element.get("attr.name") or key
-            for part in _OWN:
+            for part in OWN_KEYS:
                 if element.get("for", "all") in (part, "all"):
                     names[part][key] = name
                     if name is not None:
                         defaults[part][name] = element.findtext("default") or None
                         types[part][name] = element.get("attr.type", "")
-        elif (part := element.tag) in _OWN:
-            own = {key: element.get(key) for key in _OWN[part]}
+        elif (part := element.tag) in OWN_KEYS:
+            own = {key: element.get(key) for key in OWN_KEYS[part]}
             records[part].append(with_own(own, defaults[part] | _values(element, names[part])))
             directions += [element.get("directed")] * (part == "edge")
             element.clear()
@@ -38,7 +36,7 @@ def read_graphml(request: Request) -> Tables:
             raise InputError(f"{request.path} has hyperedges. Only edges between two nodes can be used.")
     directed = [default_direction if word is None else word in ("true", "1") for word in directions]
     tables = graph_tables(request.path, records["node"], records["edge"], directed)
-    for part, own_names in _OWN.items():
+    for part, own_names in OWN_KEYS.items():
         declare_types(
             tables[f"{part}s"], {name: word for name, word in types[part].items() if name not in own_names}
         )

@@ -8,11 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphfill.columns.cells import NUMERIC_MARKERS, as_text, flags
+from graphfill.columns.cells import NUMERIC_MARKERS, as_text, flags, is_text
 from graphfill.columns.decimals import Notation
 from graphfill.errors import InputError
-from graphfill.ingest.names import IDS, distinct_names, named, named_ends, plain, some
+from graphfill.ingest.names import IDS, distinct_names, named, named_ends, plain
 from graphfill.ingest.table import Table
+from graphfill.utils.wording import counted, some
 
 NUMBER = re.compile(r"[-+(]?[$€£]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?\)?%?")
 _TITLE_ROWS, _SAMPLE_ROWS, _SAMPLE_COLUMNS = 20, 200, 60
@@ -115,7 +116,7 @@ def to_table(grid: Grid, header: bool | None, beside: Iterable[Table], is_edges:
     table.drop(_comments(table), "comment")
     table.drop(_footnotes(table.cells, () if is_edges else beside), "a note below the table")
     if titles := len(grid.preamble) + top:
-        table.notes.append(f"{grid.name}: {titles} title line{'s' * (titles > 1)} above the table skipped.")
+        table.notes.append(f"{grid.name}: {counted(titles, 'title line')} above the table skipped.")
     return table
 
 
@@ -157,9 +158,7 @@ def _shape(text: str) -> str:
 
 def occur(words: list[str], cells: pa.Table) -> bool:
     """Whether any of the words is a cell of text in the table."""
-    columns = (
-        column for column in cells.columns[:_SAMPLE_COLUMNS] if column.type in ("string", "large_string")
-    )
+    columns = (column for column in cells.columns[:_SAMPLE_COLUMNS] if is_text(column.type))
     return any(flags(pc.is_in(as_text(column), pa.array(words, pa.string()))).any() for column in columns)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from graphfill.columns.cells import is_list
+from graphfill.columns.cells import is_list, with_column
 from graphfill.errors import InputError
 from graphfill.ingest.names import IDS, named, named_ends
 from graphfill.ingest.table import Table
@@ -251,7 +251,7 @@ def _resolve_positions(edges: Table, nodes: Table) -> None:
         return
     for name in ENDS:
         ids = nodes.cells["id"].take(edges.cells[name].cast(pa.int64()))
-        edges.cells = edges.cells.set_column(edges.names.index(name), name, ids)
+        edges.cells = with_column(edges.cells, name, ids)
         edges.stored_types.pop(name, None)
     edges.notes.append(f"The links of {edges.name} are read as positions in its list of nodes, not as ids.")
 

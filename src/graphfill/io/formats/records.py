@@ -16,6 +16,8 @@ from graphfill.io.formats.request import Tables
 
 Record = dict[str, Any]
 ENDS = ("source", "target")
+# What identifies an element of a graph file, as against its values.
+OWN_KEYS = {"node": ("id",), "edge": ENDS}
 DRAWING = ("x", "y", "z", "size", "r", "g", "b", "color", "vx", "vy", "fx", "fy")
 _NAMES = ("label", "name", "id.value")
 

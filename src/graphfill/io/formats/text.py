@@ -3,6 +3,7 @@
 import re
 
 from graphfill.errors import InputError
+from graphfill.ingest.options import asks_for_nodes
 from graphfill.io.files import MOST_LINE_BYTES, read_utf8
 from graphfill.io.formats import edge_lists
 from graphfill.io.formats.adjacency_lists import nominations, read_adjacency_list
@@ -52,15 +53,18 @@ def read_text(request: Request, data: bytes) -> Tables:
 
 def _may_reshape(request: Request) -> bool:
     """False if the options say that the rows are edges or nodes as they stand."""
-    told = ("source", "target", "near", "link_by", "no_edges", *["id"] * (not request.options.get("nodes")))
-    return request.role != "nodes" and not request.is_part and not any(map(request.options.get, told))
+    options = request.options
+    names_ends = options.get("source") or options.get("target")
+    names_own_id = options.get("id") and not options.get("nodes")
+    told = names_ends or names_own_id or asks_for_nodes(options)
+    return request.role != "nodes" and not request.is_part and not told
 
 
 def grid_tables(request: Request, grid: Grid) -> Tables:
     """The table in a file's or a worksheet's rows, or the edges and the nodes that they stand for."""
     options, nodes = request.options, Tables()
     header = options.get("node_header" if request.role == "nodes" else "header")
-    is_edges = request.role == "graph" and not any(map(options.get, ("near", "link_by", "no_edges")))
+    is_edges = request.role == "graph" and not asks_for_nodes(options)
     if _may_reshape(request):
         if tables := read_sociomatrix(grid, only_named=not is_edges):
             return tables

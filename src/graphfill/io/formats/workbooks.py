@@ -14,12 +14,13 @@ from typing import Any
 import pyarrow as pa
 
 from graphfill.errors import InputError
-from graphfill.ingest.names import some
+from graphfill.ingest.options import asks_for_nodes
 from graphfill.io.files import MOST_DOCUMENT_BYTES, check_archive, refusing
 from graphfill.io.formats.collection import read_collection
 from graphfill.io.formats.headers import Grid
 from graphfill.io.formats.request import EDGE_NAMES, NODE_NAMES, Request, Tables
 from graphfill.io.formats.text import grid_tables
+from graphfill.utils.wording import some
 
 MOST_CELLS = 10**8
 # Excel escapes only what XML cannot hold, and the underscore of text that looks like an escape.
@@ -55,8 +56,8 @@ def read_workbook(request: Request) -> Tables:
 
 def _names_one(request: Request) -> bool:
     """Whether the options are those of a single edge list or table."""
-    return any(
-        map(request.options.get, ("sheet", "source", "target", "nodes", "near", "link_by", "no_edges"))
+    return asks_for_nodes(request.options) or any(
+        map(request.options.get, ("sheet", "source", "target", "nodes"))
     )
 
 

@@ -25,7 +25,7 @@ def write_rows(file: Any, blocks: Iterable[np.ndarray], n_rows: int) -> None:
 
 def write_npz(path: Path, graph: Graph, blocks: Iterable[np.ndarray] | None, names: Any) -> None:
     """A graph as `read_npz` reads it, with its own attributes or with `blocks` of complete ones."""
-    n_nodes = int((~graph.auxiliary).sum())
+    n_nodes = graph.n_shown
     arrays = {"node_names": node_names(graph), "attr_names": names, "labels": graph.labels}
     arrays["observed"] = graph.observed[:n_nodes] if blocks is None else np.ones(n_nodes, bool)
     adjacency = next(iter(graph.relations.values())) if len(graph.relations) == 1 else graph.adjacency

@@ -9,6 +9,7 @@ import pyarrow as pa
 from graphfill.graph import Graph
 from graphfill.ingest.names import distinct_names
 from graphfill.io.writers.types import Output, source_types, stacked
+from graphfill.matrices import is_weighted
 
 
 def node_names(graph: Graph) -> pd.Index:
@@ -59,7 +60,7 @@ def _entries(graph: Graph, name: str, directed: bool) -> tuple[Any, Any, dict[st
     """A relation's sources, targets, columns and their types, from its matrix."""
     edges = graph.relations[name].tocoo()
     keep = directed | (edges.row < edges.col)
-    columns = ({"weight": edges.data} if (edges.data != 1).any() else {}) | graph.edge_values[name]
+    columns = ({"weight": edges.data} if is_weighted(edges) else {}) | graph.edge_values[name]
     cells = {column: pa.array(values[keep], from_pandas=True) for column, values in columns.items()}
     return edges.row[keep], edges.col[keep], cells, {}
 
@@ -69,7 +70,7 @@ def _given_rows(graph: Graph, name: str, directed: bool) -> tuple[Any, Any, dict
     table, matrix = graph.edge_tables[name], graph.relations[name]
     sources, targets = (table.cells[end].to_numpy() for end in table.ends or ())
     columns = {x: table.cells[x] for x in table.names if x not in (table.ends or ())}
-    if (matrix.data != 1).any() and "weight" not in map(str.lower, columns):
+    if is_weighted(matrix) and "weight" not in map(str.lower, columns):
         _, pairs, repeats = np.unique(sources.astype(np.int64) * graph.n_nodes + targets, False, True, True)
         columns["weight"] = (matrix[sources, targets] / repeats[pairs]).astype(np.float32)
     return sources, targets, columns, source_types(table)

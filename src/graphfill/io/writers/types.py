@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphfill.columns.cells import flags, is_list, is_numeric, is_text, matches
+from graphfill.columns.cells import flags, is_list, is_numeric, is_text, matches, value_type
 from graphfill.columns.fields import Binary, Category, Field, Number
 from graphfill.graph import Graph
 from graphfill.ingest.table import ForeignKey, Table
@@ -127,8 +127,7 @@ def type_word(kind: pa.DataType) -> str:
         "datetime": pa.types.is_timestamp,
         "list": is_list,
     }
-    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
-    return next((word for word, test in tests.items() if test(kind)), "text")
+    return next((word for word, test in tests.items() if test(value_type(kind))), "text")
 
 
 def typed(column: pa.ChunkedArray, word: str) -> pa.ChunkedArray:
