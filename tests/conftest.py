@@ -1,4 +1,6 @@
 import os
+import runpy
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +9,7 @@ from hypothesis import settings
 from scipy import sparse
 
 from graphfill import Graph
+from graphfill.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -54,3 +57,28 @@ def real_graph(data_folder):
             return Graph(adjacency, attributes, np.ones(adjacency.shape[0], bool)), file["labels"]
 
     return load
+
+
+@pytest.fixture
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def run(capsys):
+    """Run a command line, check its exit status, and give what it printed."""
+
+    def run(line, status=0):
+        with pytest.raises(SystemExit) as end:
+            main(shlex.split(line))
+        printed = capsys.readouterr()
+        assert end.value.code == status, printed.err
+        return printed
+
+    return run
+
+
+@pytest.fixture
+def shop(in_scratch_folder):
+    """Write shop.sqlite, and give its rows without the gaps."""
+    return runpy.run_path(Path(__file__).parents[1] / "examples/make_shop.py")["make_shop"]()

@@ -2,7 +2,6 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from graphfill.cli import main
 from graphfill.datasets import planted_graph
 
 
@@ -27,15 +26,3 @@ def labels(tmp_path, monkeypatch):
     ]
     pd.DataFrame(rows).to_csv("nodes.csv", index=False)
     return labels
-
-
-@pytest.fixture
-def run(capsys):
-    def run(line, status=0):
-        with pytest.raises(SystemExit) as end:
-            main(line.split())
-        printed = capsys.readouterr()
-        assert end.value.code == status, printed.err
-        return printed
-
-    return run

@@ -14,6 +14,8 @@ import graphfill as gf
 from graphfill.graph.filling import filled_table
 from graphfill.io.formats import database
 
+pytestmark = pytest.mark.usefixtures("in_scratch_folder")
+
 QUICK = "--method neighbours"
 
 

@@ -20,6 +20,8 @@ from pyarrow import parquet
 import graphfill as gf
 from graphfill.io.formats import database
 
+pytestmark = pytest.mark.usefixtures("in_scratch_folder")
+
 psycopg = pytest.importorskip("psycopg")
 
 PASSWORD = "hunter2@x/:?#% &"

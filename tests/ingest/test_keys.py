@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 
 from graphfill import Graph, InputError, read
 
+pytestmark = pytest.mark.usefixtures("in_scratch_folder")
+
 
 def build(schema, seed=0):
     """Frames and their true keys, from lines such as `orders 90: id, buyer>users.id, qty:small`.

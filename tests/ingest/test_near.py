@@ -12,6 +12,8 @@ from sklearn.metrics.pairwise import haversine_distances
 from graphfill import Graph, InputError
 from graphfill.ingest.near import N_NEAREST
 
+pytestmark = pytest.mark.usefixtures("in_scratch_folder")
+
 
 def nearest(distances):
     """The dense matrix of weights: the reciprocal of the better of a pair's two ranks."""
