@@ -19,8 +19,8 @@ from graphfill.compute import Tall, Workspace
 
 MOST_SEARCHED = 30
 STARTS = 8
-# Communities are clear if a neighbour tells this share of their entropy.
-CLEAR = 0.2
+# The view in which counts are scored is chosen at this count, if the spectrum suggests no fewer.
+TRIAL_COUNT = 6
 # The reliability from which the edges count even without communities.
 FOLLOWS_EDGES = 0.75
 # The chances that a walk goes on, tuned on ten of the thirteen benchmark graphs.
@@ -157,7 +157,7 @@ class CoarseSearch:
     def _count_scores(self) -> dict[int, float]:
         eigenvectors, outliers = self._spectrum
         edges = edge_view(self.space, self.sample, eigenvectors, embedding_width(self.most), self.reliability)
-        view, count = edges, min(max(outliers.number, 2), self.most)
+        view, count = edges, min(max(outliers.number, 2), self.most, TRIAL_COUNT)
         if self.reliability:
             view = joint_view(self.space, self.sample, embedding_width(self.most), self.reliability)
             pools = (self._propose(x.narrowed(2 * count), count, 3) for x in (view, edges))
@@ -191,12 +191,13 @@ class CoarseSearch:
         return ranked[: (len(pool) + 1) // 2]
 
     def _edges_win(self, joint: list[Candidate], edges: list[Candidate], count: int) -> bool:
-        """Whether the edges' best partition scores higher, and is clear or clearer than the attributes."""
+        """Whether the edges' best partition scores higher, and the attributes do not speak against it.
+
+        They do if they are clearer than its edges, and recognise it half as well as their own partition.
+        """
         first, second = best_of(joint), best_of(edges)
-        clearer = self._shares(second, count)[0] > min(
-            self.reliability * self._shares(first, count)[1], CLEAR
-        )
-        return second.score > first.score and clearer
+        (_, own), (links, guesses) = self._shares(first, count), self._shares(second, count)
+        return second.score > first.score and (links > self.reliability * own or guesses > own / 2)
 
     def _shares(self, candidate: Candidate, count: int) -> tuple[float, float]:
         """The shares of the clusters' entropy that a neighbour's cluster and a node's own attributes tell."""
