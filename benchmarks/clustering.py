@@ -4,7 +4,8 @@
 
 Each mask has its own model seed. GRAPHFILL_DATA and GRAPHFILL_TABLES name the folders of real graphs.
 "kept" is the share of nodes that keep their cluster from one mask and seed to another, which the mean
-confidence should equal. Leiden and Infomap are igraph's, and see only the edges. `--no-peers` skips them.
+confidence should equal. Leiden and Infomap are igraph's, and see only the edges, so they run once
+on a real graph. `--no-peers` skips them.
 """
 
 import argparse
@@ -148,7 +149,7 @@ def runs(task: str, name: str, masks: int, with_peers: bool) -> pd.DataFrame:
         (graph, truth), model = make(name, seed), Clusterer(random_state=seed)
         rows.append(score(graph, truth, model) | {"confidence": 100 * model.confidence_.mean()})
         labels.append(model.labels_)
-        if metric and with_peers:
+        if metric and with_peers and (seed == 0 or make is lfr_graph):
             rows[-1] |= {peer: 100 * metric(truth, found) for peer, found in peers(graph, seed).items()}
     table = pd.DataFrame(rows)
     if masks > 1 and make is not lfr_graph:
@@ -168,7 +169,7 @@ def main() -> None:
     tables = {name: runs(arguments.task, name, arguments.masks, not arguments.no_peers) for name in names}
     tables["mean"] = sum(tables.values()) / len(tables)
     cells = {
-        name: {x: f"{y.mean():.1f} ±{y.std():.1f}" for x, y in table.items()}
+        name: {x: f"{y.mean():.1f}" + f" ±{y.std():.1f}" * bool(y.std() > 0.05) for x, y in table.items()}
         for name, table in tables.items()
     }
     print(pd.DataFrame(cells).T.to_string())

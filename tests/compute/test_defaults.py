@@ -43,3 +43,16 @@ def test_clusterer(graph, elsewhere):
 def test_imputer(graph, elsewhere):
     native = gf.Imputer().fit_transform(graph)
     assert_allclose(gf.Imputer(**elsewhere).fit_transform(graph), native, atol=0.01 * native.std())
+
+
+@pytest.mark.parametrize("tight", [14, 5], ids=["communities", "search"])
+def test_the_hierarchy(elsewhere, tight):
+    groups = planted_graph(600, 20, degree=tight, inside=0.95, shuffle=False).graph
+    families = planted_graph(600, 4, degree=3, inside=0.9, n_columns=40, signal=1, shuffle=False).graph
+    graph = gf.Graph(groups.adjacency.maximum(families.adjacency), families.attributes, families.observed)
+    native, model = gf.Clusterer().fit(graph), gf.Clusterer(**elsewhere).fit(graph)
+    assert len(model.level_counts_) == len(native.level_counts_) > 1
+    assert (model.level_, bool(model.scores_)) == (native.level_, tight == 5)
+    for ours, theirs in zip(model.levels_.T, native.levels_.T, strict=True):
+        assert gf.metrics.clustering_scores(theirs, ours)["ARI"] >= 0.98
+    assert (model.predict_levels(graph) == model.levels_).all()

@@ -20,6 +20,8 @@ SETTLED, ROUGHLY_SETTLED = 0.005, 0.04
 # An option that the edges put this many nats behind the best is not worth scoring in full.
 HOPELESS = 10.0
 UNPLACED_PENALTY = 1e30
+# Each community's resolution is lowered by up to this share, so that no tie is broken by rounding.
+JITTER = 0.003
 
 
 class Scoring(NamedTuple):
@@ -93,8 +95,7 @@ def move(
     labels = labels if free is None else np.where(labels < 0, count, labels).astype(np.int32)
     held = space.put_all(labels)
     totals = space.group_sums(held, mass, count + 1)
-    # Equal gains would otherwise favour the same communities everywhere.
-    resolution = likelihood.resolution * (1 + 1e-6 * rng.random(count + 1))
+    resolution = likelihood.resolution * (1 - JITTER * rng.random(count + 1))
     for _ in range(rounds):
         first, n_moved = rng.integers(2, size=len(labels), dtype=bool), 0
         for active in (first, ~first):
@@ -175,7 +176,7 @@ def scored_options(
     row, place = np.nonzero(near)
     row = close[row]
     gains[close] -= likelihood.of_members(mass[rows[close]])[:, None]
-    unit = mass[rows[row]]
+    unit = mass[rows[row]].astype(np.float64)
     others = totals[options[row, place]] - unit * (place == 0)[:, None]
     gains[row, place] += likelihood.of_members(others + unit) - likelihood.of_members(others)
     return options, gains
