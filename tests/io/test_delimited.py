@@ -167,6 +167,11 @@ def test_a_first_row_that_could_be_either_stops(load):
     assert (load(text, header=True).n_edges, load(text, header=False).n_edges) == (8, 9)
 
 
+def test_valid_utf8_is_never_taken_for_another_encoding(load):
+    graph = load("source,target\n0,1\n", "id,name\n0,a\n1,ÅÅQZ°\n")
+    assert graph.table["name"].tolist() == ["a", "ÅÅQZ°"]
+
+
 def test_other_encodings_and_delimiters_can_be_named(load):
     graph = load("source:target\nЮля:Лев\n".encode("cp1251"), encoding="cp1251", delimiter=":")
     assert graph.ids.tolist() == ["Юля", "Лев"]

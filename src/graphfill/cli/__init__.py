@@ -25,8 +25,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
         try:
             with _password_aside(sys.argv[1:] if arguments is None else arguments) as rest:
                 app(rest, prog_name="graphfill", obj=list(map(masked, rest)))
-        except (InputError, MissingExtraError, OSError, MemoryError) as error:
-            say(f"Error: {'Out of memory. ' * isinstance(error, MemoryError)}{error}")
+        except MemoryError as error:
+            say(f"Error: Out of memory. {error}")
+            sys.exit(2)
+        except (InputError, MissingExtraError, OSError) as error:
+            say(f"Error: {error}")
             sys.exit(2)
 
 
@@ -63,5 +66,7 @@ def _password_aside(arguments: Sequence[str]) -> Iterator[list[str]]:
     try:
         yield [argument for argument, _ in split]
     finally:
-        os.environ.pop("PGPASSWORD", None)
-        os.environ.update({} if earlier is None else {"PGPASSWORD": earlier})
+        if earlier is None:
+            os.environ.pop("PGPASSWORD", None)
+        else:
+            os.environ["PGPASSWORD"] = earlier

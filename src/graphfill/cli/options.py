@@ -57,10 +57,11 @@ def _reading_flags() -> Iterator[inspect.Parameter]:
     yield inspect.Parameter("graph", kind, annotation=Annotated[str, graph])
     yield inspect.Parameter("nodes", kind, default=None, annotation=Annotated[list[str] | None, nodes])
     for name, flag in FLAGS.items():
-        takes: Any = list[str] if name in REPEATABLE else str if flag.metavar else bool
-        option = _flag(
-            flag.panel, flag.metavar, flag.help + " Repeatable." * (name in REPEATABLE), flag_of(name)
-        )
+        takes: Any = str if flag.metavar else bool
+        help_text = flag.help
+        if name in REPEATABLE:
+            takes, help_text = list[str], f"{flag.help} Repeatable."
+        option = _flag(flag.panel, flag.metavar, help_text, flag_of(name))
         yield inspect.Parameter(name, kind, default=None, annotation=Annotated[takes | None, option])
 
 
@@ -84,7 +85,8 @@ class Source:
     @property
     def paths(self) -> list[Path]:
         """The inputs, which no output may replace."""
-        return [Path(self.graph)] * ("://" not in self.graph) + [path for _, path in node_files(self.nodes)]
+        tables = [path for _, path in node_files(self.nodes)]
+        return tables if "://" in self.graph else [Path(self.graph), *tables]
 
     def read(self, quiet: bool = False, **more: Any) -> "Graph":
         """Read the graph, with `more` options where no flag is given, and print the short account."""

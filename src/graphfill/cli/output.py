@@ -77,9 +77,10 @@ class Destination:
 
     def check_space(self, n_cells: int, remedy: str) -> None:
         """Refuse a result that would fill the disk even at four bytes a cell."""
-        if self.path is not None and 4 * n_cells > (
-            free := shutil.disk_usage(self.path.resolve().parent).free
-        ):
+        if self.path is None:
+            return
+        free = shutil.disk_usage(self.path.resolve().parent).free
+        if 4 * n_cells > free:
             raise InputError(
                 f"{self.path} would take over {4 * n_cells / 1e9:.1f} GB, and {free / 1e9:.1f} GB is free. "
                 f"{remedy}"
@@ -98,7 +99,7 @@ class Destination:
         self._write(graph, filled_tables(graph, runs))
 
     def write_draws(self, graph: "Graph", draws: Iterable[Iterable[Any]]) -> None:
-        """Several results like that of `write_filled` or `write_matrix`, told apart by a first column `draw`."""
+        """Several results as for `write_filled` or `write_matrix`, told apart by a first column `draw`."""
         from graphfill.io.results import draw_tables, filled_tables, matrix_tables
 
         tables = (
@@ -133,7 +134,8 @@ class Destination:
         if self.path is None:
             if isinstance(sys.stdout, io.TextIOWrapper):
                 sys.stdout.reconfigure(encoding="utf-8")
-            return writing.write_delimited(sys.stdout, writing.one_table(tables).runs)
+            writing.write_delimited(sys.stdout, writing.one_table(tables).runs)
+            return
         if graph is not None:
             self.check(graph)
         if self.is_folder:

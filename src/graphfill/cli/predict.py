@@ -67,7 +67,7 @@ def _saved_flags(source: Source, model: Any) -> dict[str, Any]:
         if name not in source.options
     }
     words = [
-        flag_of(name) + f"={value}" * (value is not True)
+        flag_of(name) if value is True else f"{flag_of(name)}={value}"
         for name, values in saved.items()
         for value in (values if isinstance(values, list) else [values])
     ]

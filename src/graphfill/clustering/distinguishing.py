@@ -10,6 +10,7 @@ from graphfill.clustering import contrasts
 from graphfill.clustering.contrasts import Contrasts, best_of_each
 from graphfill.clustering.naming import Attribute
 from graphfill.columns import Encoding, Field
+from graphfill.compute.blocks import dense
 from graphfill.matrices import Values
 
 MOST_COLUMNS = 5
@@ -73,7 +74,7 @@ class ProfiledColumns:
         (n_clusters,): the number of nodes for which a picked member stands.
         """
         attributes, known, groups = self.values
-        described = known.any(axis=1)[rows]
+        described = known[rows].any(axis=1)
         rows, labels = rows[described], labels[described]
         values = Values(attributes[rows], known[rows], groups)
         found = contrasts.joined(list(self._contrasts(values, labels, weights)))
@@ -101,9 +102,10 @@ class ProfiledColumns:
         attributes, known, groups = values
         threshold = contrasts.least_evidence(len(self.names))
         scalar = np.isin(self.kinds, ("number", "date"))
-        ranked = _worth_ranking(values, np.flatnonzero(scalar & known.any(axis=0)[groups]), labels)
-        numbers = attributes[:, ranked]
-        numbers = numbers.T.toarray() if sparse.issparse(numbers) else numbers.T
+        ranked = _worth_ranking(
+            values, np.flatnonzero(scalar & np.asarray(known.any(axis=0))[groups]), labels
+        )
+        numbers = dense(attributes[:, ranked].T)
         for column, own in zip(ranked, numbers, strict=True):
             rows = known[:, groups[column]]
             decoded = self._field(column).decode(own[rows, None]) if self.fields else own[rows]

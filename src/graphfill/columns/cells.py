@@ -93,9 +93,8 @@ class Cells:
         if pa.types.is_temporal(self.values.type) and markers - NUMERIC_MARKERS:
             # A day stands for its midnight.
             days = pc.replace_substring_regex(self.texts, r" 00:00:00(\+00:00)?$", "")
-            return flags(pc.is_in(days, pa.array(list(markers)))) | flags(
-                pc.is_in(self.texts, pa.array(list(markers)))
-            )
+            wanted = pa.array(list(markers))
+            return flags(pc.is_in(days, wanted)) | flags(pc.is_in(self.texts, wanted))
         if len(self.values) <= FEW:
             marked = np.array([text.lower() in markers for text in self.texts.to_pylist()], bool)
         elif is_text(self.values.type):

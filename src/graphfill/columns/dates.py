@@ -82,9 +82,11 @@ def compact_formats(numbers: np.ndarray, named: bool) -> list[str]:
         dates, plausible = numbers[years != 9999], (years >= 1800) & (years < 2200)
         if "%y" in spelling:
             dates, plausible = numbers, (numbers < 1e6) & (named and not found)
-        if plausible.sum() >= max(0.9 * len(dates), 1 if named else 9 if digits == 6 else 3):
+        fewest = 9 if digits == 6 else 3
+        if plausible.sum() >= max(0.9 * len(dates), 1 if named else fewest):
             sample = pa.array(dates[:: 1 + len(dates) // 1000].clip(max=1e15).astype(np.int64))
-            found += [spelling] * bool(np.isfinite(parse_dates(sample, spelling)).mean() >= 0.9)
+            if np.isfinite(parse_dates(sample, spelling)).mean() >= 0.9:
+                found.append(spelling)
     return found
 
 

@@ -25,9 +25,8 @@ def usual_decimal(table: pa.Table) -> str | None:
     for column in table[:_VOTING_ROWS].columns:
         if is_text(column.type) and matches(column, "[.,]").any():
             values = Cells.of(column).without(NUMERIC_MARKERS).values
-            if (mark := decimal_mark(values)) and np.isfinite(
-                parse_numbers(values[:999], mark)
-            ).mean() >= 0.9:
+            mark = decimal_mark(values)
+            if mark and np.isfinite(parse_numbers(values[:999], mark)).mean() >= 0.9:
                 votes[mark] += 1
     return None if votes[","] == votes["."] else max(votes, key=votes.__getitem__)
 

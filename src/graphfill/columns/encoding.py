@@ -77,13 +77,13 @@ class Encoding:
 
         `columns` are keyed by the fields' names. No kind is inferred, and no other column is looked at.
         """
-        found = [
-            adapt_field(field, columns[field.name], hints, decimals) if field.name in columns else (field, [])
-            for field in self.fields
-        ]
-        return type(self)([field for field, _ in found], self.carried, self.rules), [
-            x for _, notes in found for x in notes
-        ]
+        fields, notes = [], []
+        for field in self.fields:
+            if field.name in columns:
+                field, own_notes = adapt_field(field, columns[field.name], hints, decimals)
+                notes += own_notes
+            fields.append(field)
+        return type(self)(fields, self.carried, self.rules), notes
 
     def encode(self, columns: Mapping[str, Cells], n_rows: int) -> Values:
         """The attributes of a table. A field that the table lacks is missing in every row."""

@@ -33,7 +33,8 @@ def fill_table(
         The rows in which a blank is a gap.
     """
     columns = dict(zip(table.column_names, table.columns, strict=True))
-    ruled, drafts = {name for rule in encoding.rules for name in rule.columns}, {}
+    ruled = {name for rule in encoding.rules for name in rule.columns}
+    drafts = {}
     # Cutting a column out of CSR would pass over every entry, once for each field.
     estimates = sparse.csc_array(estimates) if sparse.issparse(estimates) else estimates
     for field in encoding.fields:

@@ -193,9 +193,8 @@ class _Column:
         if kind == "date":
             return self._date(compact=True, named=True) or self._refuse("dates")
         if kind == "string":
-            return (
-                len(self.bare.values) > 1 and self._date(self.last_word not in _KEYS)
-            ) or self._guess_words(None)
+            date = self._date(compact=self.last_word not in _KEYS) if len(self.bare.values) > 1 else None
+            return date or self._guess_words(None)
         if kind is None and is_list(stored):
             return List(self.name) if len(self.bare.values) else "empty"
         if kind is None and len(self.bare.values):

@@ -50,7 +50,7 @@ def parse_numbers(values: pa.Array, decimal: str = ".") -> np.ndarray:
         return plain
     texts = pc.replace_substring_regex(pc.utf8_normalize(texts, "NFKC"), r"^([\d.,]+)-$", r"-\1")
     valid = matches(texts, _PATTERNS[decimal])
-    digits = pc.replace_substring_regex(texts.filter(valid), f"{_CURRENCY}", "")
+    digits = pc.replace_substring_regex(texts.filter(valid), _CURRENCY, "")
     negative = matches(digits, "^[-\N{MINUS SIGN}(]")
     digits = pc.replace_substring_regex(digits, rf"^[^\d{decimal}]+|[^\d{decimal}eE+-]", "")
     numbers = np.where(matches(texts, "(?i)^[-+]?inf(inity)?$"), np.inf, np.nan)
@@ -102,8 +102,9 @@ def decimal_places(numbers: np.ndarray) -> int | None:
     head = numbers[:99]
     # What was stored in single precision is only that exact.
     single = np.abs(head).max() < 1e38 and (head.astype(np.float32) == head).all()
+    precision = 1.2e-7 if single else 1e-14
     for places in range(10):
-        tolerance = 0 if not places else 1.2e-7 if single else 1e-14
+        tolerance = precision if places else 0
         if all(
             (np.abs(part.round(places) - part) <= tolerance * np.abs(part)).all() for part in (head, numbers)
         ):

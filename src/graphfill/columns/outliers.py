@@ -68,7 +68,8 @@ def _upper_fence(
     The user's values are `ordered` times `sign`.
     """
     n = start = len(ordered)
-    fence, n_wild, most_wild = None, 0, max(1, min(n // 10, MOST_REPEATS), MOST_WILD_SHARE * n)
+    most_wild = max(1, min(n // 10, MOST_REPEATS), MOST_WILD_SHARE * n)
+    fence, n_wild = None, 0
     for _ in range(MOST_DISTINCT):
         value = ordered[start - 1]
         stop, start = start, int(np.searchsorted(ordered, value))

@@ -84,7 +84,7 @@ class GraphImputer(FrameOutput, GraphEstimator):
         return self._top_k(graph, min(int(k), graph.n_columns))
 
     def _estimates(self, graph: Graph) -> Iterator[Any]:
-        """An estimate of every cell of `graph.attributes`, as dense or sparse blocks of rows in node order."""
+        """An estimate of each cell of `graph.attributes`, in dense or sparse blocks of consecutive rows."""
         raise NotImplementedError
 
     def _rows(self, graph: Graph) -> Iterator[np.ndarray]:
@@ -107,13 +107,15 @@ class GraphImputer(FrameOutput, GraphEstimator):
 
 
 def with_known(graph: Graph, estimates: Iterable[Any]) -> Iterator[np.ndarray]:
-    """Dense or sparse blocks of estimates as dense blocks of the attributes, with the known values in place."""
+    """Blocks of estimates, dense or sparse, as dense blocks with the known values in place."""
     start, step = 0, max(1, BLOCK_CELLS // max(1, graph.n_columns))
     for block in estimates:
         for first in range(0, block.shape[0], step):
             own = blocks.dense(block[first : first + step])
-            rows = slice(start, start := start + len(own))
-            yield np.where(graph.known[rows][:, graph.groups], blocks.dense(graph.attributes[rows]), own)
+            rows = slice(start, start + len(own))
+            start = rows.stop
+            given: np.ndarray = blocks.dense(graph.attributes[rows])
+            yield np.where(graph.known[rows][:, graph.groups], given, own)
 
 
 def require_dense_result(graph: Graph) -> None:

@@ -163,7 +163,8 @@ def evaluate(
             trial = _Trial(graph, hidden, (narrow, _narrowed(hidden, scored)), own_seed, count)
             for name, method in entries:
                 if is_clusterer(method):
-                    task, (found, scores) = "clustering", trial.cluster(method, classes)
+                    task = "clustering"
+                    found, scores = trial.cluster(method, classes)
                     if name in earlier:
                         scores.insert(-1, ("", "agreement", adjusted_rand_score(earlier[name], found)))
                     earlier[name] = found
@@ -178,9 +179,9 @@ def evaluate(
         "seed": seed,
         "labels": label_name,
         "columns": columns,
+        "classes": 0 if classes is None else int(classes.max()) + 1,
+        "labelled_nodes": 0 if classes is None else int((classes >= 0).sum()),
     }
-    settings["classes"] = 0 if classes is None else int(classes.max()) + 1
-    settings["labelled_nodes"] = 0 if classes is None else int((classes >= 0).sum())
     return Evaluation(pd.DataFrame(records, columns=COLUMNS), settings)
 
 
@@ -216,7 +217,8 @@ class _Trial:
 
     def impute(self, method: Any) -> list[Score]:
         graph, hidden = self.narrowed if isinstance(method, COLUMNWISE) else (self.graph, self.hidden)
-        seen, start = without_edges(hidden) if isinstance(method, TreesAlone) else hidden, perf_counter()
+        seen = without_edges(hidden) if isinstance(method, TreesAlone) else hidden
+        start = perf_counter()
         filled = scoring.filled_rows(with_settings(method, {"random_state": self.seed}), seen, self.rows)
         seconds = perf_counter() - start
         columns = scoring.compare(graph, hidden, self.rows, filled)

@@ -40,14 +40,17 @@ def tested_columns(graph: Graph, names: Sequence[str] = ()) -> np.ndarray:
 def gap_shape(graph: Graph) -> Literal["rows", "cells"]:
     """Whether most of the graph's gaps are in nodes without any attribute, or in partly known ones."""
     tested = np.flatnonzero(tested_columns(graph))
-    groups, fields = graph.groups[first_columns(graph)], graph.encoding.fields if graph.encoding else None
-    described, lead = graph.known[:, np.unique(groups[tested])].any(axis=1), 0
+    groups = graph.groups[first_columns(graph)]
+    fields = graph.encoding.fields if graph.encoding else None
+    described = graph.known[:, np.unique(groups[tested])].any(axis=1)
+    in_cells = in_rows = 0
     # A column that a node's type lacks is no gap.
     kinds = Counter((groups[x], tuple(fields[x].node_types if fields else ())) for x in tested)
     for (group, types), count in kinds.items():
         gaps = ~graph.known[:, group] & graph.node_types.isin(types or graph.type_names)
-        lead += count * int(2 * np.sum(gaps & described) - np.sum(gaps))
-    return "cells" if lead > 0 else "rows"
+        in_cells += count * int(np.sum(gaps & described))
+        in_rows += count * int(np.sum(gaps & ~described))
+    return "cells" if in_cells > in_rows else "rows"
 
 
 def hide_known(graph: Graph, share: float, by: str, seed: int, columns: Sequence[str] = ()) -> Graph:

@@ -74,8 +74,8 @@ def filled_rows(imputer: Any, graph: Graph, rows: np.ndarray) -> Filled:
     """Fit `imputer`, and return these rows of what it fills."""
     if _is_narrow(graph) and hasattr(imputer, "iter_tables"):
         runs = pa.concat_tables(imputer.fit(graph).iter_tables(graph), promote_options="permissive")
-        fields, table = graph.tabular()[1].fields, graph.tabular()[0]
-        names = {own: field.name for field in fields if (own := table.own_name(field.name))}
+        table, encoding = graph.tabular()
+        names = {own: field.name for field in encoding.fields if (own := table.own_name(field.name))}
         return Filled(runs.select(list(names)).rename_columns(list(names.values())).take(rows), None)
     if hasattr(imputer, "iter_rows"):
         encoded = pick_rows(imputer.fit(graph).iter_rows(graph), rows)
@@ -186,7 +186,10 @@ def inside_shares(links: sparse.csr_array) -> tuple[float, float]:
 
 
 def unlabelled_scores(graph: Graph, hidden: Graph, rows: np.ndarray, labels: np.ndarray) -> dict[str, float]:
-    """Measures of a clustering of `hidden` that need no labels."""
+    """Measures of a clustering of `hidden` that need no classes.
+
+    `labels` has the shape (graph.n_shown,), and `rows` are from `hidden_rows`.
+    """
     labels = np.unique(labels, return_inverse=True)[1]
     n_clusters, n_labelled = int(labels.max()) + 1, len(labels)
     # An auxiliary node has no cluster of its own, and counts with most of its neighbours.

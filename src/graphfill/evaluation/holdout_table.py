@@ -70,7 +70,9 @@ def _cells(measure: str, part: pd.DataFrame) -> dict[str, str]:
     means = [format(mean, f"z{style}") for mean in part["mean"]]
     best = (min if measure == "RMSE" else max)(means, key=float)
     ranked = measure not in UNRANKED and len(set(means)) > 1
-    return {
-        method: mean + ("" if np.isnan(spread) else f" ± {spread:{style}}") + " *" * (ranked and mean == best)
-        for method, mean, spread in zip(part["method"], means, part["spread"], strict=True)
-    }
+    cells = {}
+    for method, mean, spread in zip(part["method"], means, part["spread"], strict=True):
+        cells[method] = mean if np.isnan(spread) else f"{mean} ± {spread:{style}}"
+        if ranked and mean == best:
+            cells[method] += " *"
+    return cells

@@ -22,14 +22,16 @@ MOST_REMARKS = 20
 
 def account_of(graph: "Graph") -> dict[str, Any]:
     """Auxiliary nodes are not counted, and a type that has no columns does not lack them."""
-    shown, fields = ~graph.auxiliary, () if graph.encoding is None else graph.encoding.fields
+    fields = () if graph.encoding is None else graph.encoding.fields
     everyone = graph.type_names
     types = {name for field in fields for name in field.node_types or everyone}
-    described = shown & graph.node_types.isin(types or everyone)
+    described = ~graph.auxiliary & graph.node_types.isin(types or everyone)
     load, details = deepcopy(graph.load), _column_details(graph)
-    if remarks := [remark for field in fields for remark in field.remarks()]:
-        more = [f"There are {len(remarks):,} such notes."] * (len(remarks) > MOST_REMARKS)
-        load["notes"] += remarks[:MOST_REMARKS] + more
+    remarks = [remark for field in fields for remark in field.remarks()]
+    if len(remarks) > MOST_REMARKS:
+        remarks[MOST_REMARKS:] = [f"There are {len(remarks):,} such notes."]
+    if remarks:
+        load["notes"] += remarks
     counts = graph.node_types.value_counts()
     return {
         "nodes": graph.n_shown,
@@ -95,7 +97,10 @@ def _column_details(graph: "Graph") -> dict[str, dict[str, Any]]:
 
 
 def degree_comparison(degrees: np.ndarray, has_attributes: np.ndarray) -> dict[str, Any] | None:
-    """Whether nodes without attributes differ in degree, by a Mann-Whitney test and its effect size."""
+    """Whether nodes without attributes differ in degree, by a Mann-Whitney test and its effect size.
+
+    Both arrays have the shape (n_nodes,). None if all nodes have attributes, or none has.
+    """
     having, lacking = degrees[has_attributes], degrees[~has_attributes]
     if not len(having) or not len(lacking):
         return None
@@ -120,7 +125,7 @@ def describe(account: dict[str, Any], full: bool) -> str:
         lines.append("Keys (change them with --key and --no-key):")
         lines += [
             f"  {x['key']}  {'found' if x['found'] else 'declared'}, "
-            f"{counted(x['matched'], 'row')} match{'es' * (x['matched'] == 1)}"
+            f"{counted(x['matched'], 'row')} {'matches' if x['matched'] == 1 else 'match'}"
             for x in keys
         ]
     if ids := load.get("ids"):
@@ -131,7 +136,7 @@ def describe(account: dict[str, Any], full: bool) -> str:
         )
     lines.append(
         f"Graph: {counted(account['nodes'], 'node')}, "
-        f"{counted(account['edges'], 'weighted ' * account['weighted'] + 'edge')}, "
+        f"{counted(account['edges'], 'weighted edge' if account['weighted'] else 'edge')}, "
         f"{counted(account['isolated_nodes'], 'isolated node')}"
         + ("; directed input" if account["directed_input"] else "")
     )
@@ -141,7 +146,8 @@ def describe(account: dict[str, Any], full: bool) -> str:
             listed = [f"{name} ({count:,})" for name, count in counts.items()]
             listed = listed if full or len(listed) <= MOST_LISTED else [*listed[:MOST_LISTED], "..."]
             choosable = title == "Relations" and len(counts) > 1 and load.get("edges", {}).get("relation")
-            lines.append(f"{title}: {', '.join(listed)}" + "; --edge-type keeps only some" * bool(choosable))
+            hint = "; --edge-type keeps only some" if choosable else ""
+            lines.append(f"{title}: {', '.join(listed)}{hint}")
     lines.append(_missing_line(account))
     lines += _column_lines(account["column_details"], full)
     return "\n".join(lines + [f"Note: {note}" for note in load.get("notes", [])])
@@ -156,9 +162,9 @@ def _rows_line(record: dict[str, Any]) -> str:
     ]
     if values := record.get("values"):
         changes.append(f"other numbers, which --weight can make the weight: {some(values, len(values))}")
-    opening = f"{record['name']}: {counted(record['rows'], 'row')} read" + f" ({', '.join(used)})" * bool(
-        used
-    )
+    opening = f"{record['name']}: {counted(record['rows'], 'row')} read"
+    if used:
+        opening += f" ({', '.join(used)})"
     return "; ".join([opening, *changes])
 
 
@@ -194,7 +200,7 @@ def _column_lines(details: dict[str, dict[str, Any]], full: bool) -> list[str]:
         lines.append(
             f"{name:<{width}}  {detail['kind']:<10}  {detail['missing']:>7.1%}  "
             f"{detail['role']:<7}  {detail['note']}".rstrip()
-            + f"; only for {', '.join(types)}" * bool(types)
+            + (f"; only for {', '.join(types)}" if types else "")
         )
     if len(details) > len(shown):
         lines.append(f"... and {len(details) - len(shown):,} more like these; --json lists them all")

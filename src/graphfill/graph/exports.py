@@ -38,8 +38,10 @@ def to_networkx(graph: "Graph", table: Any, results: Mapping[str, Any]) -> Any:
     import networkx as nx
 
     several, shown = len(graph.relations) > 1, ~graph.auxiliary
-    kinds = (nx.MultiDiGraph, nx.MultiGraph) if several else (nx.DiGraph, nx.Graph)
-    peer = kinds[not graph.was_directed]()
+    if graph.was_directed:
+        peer = nx.MultiDiGraph() if several else nx.DiGraph()
+    else:
+        peer = nx.MultiGraph() if several else nx.Graph()
     types, ids = list(graph.node_types[shown]), graph.ids[shown].tolist()
     nodes = ids if graph.ids.is_unique else list(zip(types, ids, strict=True))
     if (table := graph.table if table is None else table) is None:
@@ -99,7 +101,8 @@ def to_pyg(graph: "Graph", x: Any, results: Mapping[str, Any]) -> Any:
             **arrays,
         }
         return Data(**{name: torch.tensor(array) for name, array in parts.items()})
-    data, codes, types = HeteroData(), graph.node_types.codes, list(graph.node_types.categories)
+    data = HeteroData()
+    codes, types = graph.node_types.codes, list(graph.node_types.categories)
     places = pd.Series(codes).groupby(codes).cumcount().to_numpy()
     for name in graph.type_names:
         rows = np.flatnonzero(codes == types.index(name))

@@ -162,7 +162,7 @@ class Graph:
         n_nodes = len(parts.ids)
         relations = parts.relations or {"edges": Relation(sparse.csr_array((n_nodes, n_nodes)), {})}
         graph = cls(union([relation.matrix for relation in relations.values()]))
-        graph._keep(relations)
+        graph._set_relations(relations)
         graph.ids, graph.node_types, graph.node_table = parts.ids, parts.node_types, parts.table
         graph.auxiliary = np.arange(n_nodes) >= n_nodes - parts.n_auxiliary
         graph.load, graph.sources = parts.load, parts.sources
@@ -179,9 +179,10 @@ class Graph:
             graph.load["notes"] += graph._adapt(fitted)
         return graph
 
-    def _keep(self, relations: Mapping[str, Relation]) -> None:
+    def _set_relations(self, relations: Mapping[str, Relation]) -> None:
         """Keep each relation of which `adjacency` is the union."""
-        whole, self.relations, self.was_directed = (self.adjacency, self.relations["edges"]), {}, False
+        whole = self.adjacency, self.relations["edges"]
+        self.relations, self.was_directed = {}, False
         for name, (matrix, _, directed, _) in relations.items():
             symmetric, given = whole if len(relations) == 1 else undirected(matrix)
             self.relations[name] = symmetric if directed is False else given
@@ -296,11 +297,9 @@ class Graph:
     def gaps(self, field: Field) -> np.ndarray:
         """True for each node that has this table column, and whose cell is blank or marked as missing."""
         cells = self.tabular()[0].columns([field.name]).get(field.name)
-        return (
-            np.zeros(self.n_nodes, bool)
-            if cells is None
-            else ~field.clean(cells).present & self.applies(field)
-        )
+        if cells is None:
+            return np.zeros(self.n_nodes, bool)
+        return ~field.clean(cells).present & self.applies(field)
 
     def hide(self, keep: np.ndarray) -> Self:
         """A copy in which only the values where `keep` is true are still known.
@@ -362,7 +361,8 @@ class Graph:
         fields = {table.own_name(field.name): field for field in encoding.fields}
         cells = table.columns([name])[name]
         cells = fields.pop(name).clean(cells) if name in fields else cells.without(MARKERS)
-        graph.node_table = replace(table, cells=table.cells.drop_columns([name] * (name != table.id_column)))
+        if name != table.id_column:
+            graph.node_table = replace(table, cells=table.cells.drop_columns(name))
         rest = Encoding(fields.values(), encoding.carried)
         graph._encode(rest, table.columns(field.name for field in rest.fields))
         graph._unlink([(name, np.zeros(self.n_nodes, bool))])
@@ -396,11 +396,11 @@ class Graph:
         return self.summary()
 
     def __repr__(self) -> str:
-        types = f" of {len(self.type_names)} types" * (len(self.type_names) > 1)
+        types = f" of {len(self.type_names)} types" if len(self.type_names) > 1 else ""
+        edges = "directed edges" if self.was_directed else "edges"
         lacking = (~self.has_attributes & ~self.auxiliary).sum()
         return (
-            f"Graph({self.n_shown:,} nodes{types}, {self.n_edges:,} "
-            f"{'directed ' * self.was_directed}edges, "
+            f"Graph({self.n_shown:,} nodes{types}, {self.n_edges:,} {edges}, "
             f"{self.n_columns:,} attribute columns, {lacking:,} nodes without attributes)"
         )
 

@@ -190,5 +190,5 @@ def _restacked(tables: dict[str, NodeTable], column: str) -> NodeTable:
         types = own.get(column, pa.nulls(len(ids)))
         own[column] = pc.fill_null(types.cast(pa.large_string()), name)
         pieces.append(pa.table(own))
-    look = first.look and replace(first.look, index=None)
-    return replace(first, cells=pa.concat_tables(pieces, promote_options="default"), look=look)
+    metadata = first.metadata and replace(first.metadata, index=None)
+    return replace(first, cells=pa.concat_tables(pieces, promote_options="default"), metadata=metadata)

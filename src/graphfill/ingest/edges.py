@@ -109,6 +109,7 @@ def _separator(column: pa.ChunkedArray, other: pa.ChunkedArray, nodes: Sequence[
 
 
 def read_ends(edges: Table, roles: EdgeRoles) -> Ends:
+    """The distinct ids of both ends, and each row's two places among them."""
     columns = [id_values(edges.cells[name], f"Column {name!r} of {edges.name}") for name in roles[:2]]
     if columns[0].type != columns[1].type:
         columns = [column.cast(pa.large_string()) for column in columns]
@@ -217,8 +218,9 @@ def tie_column(edges: Table, roles: EdgeRoles, ends: Ends, two_mode: bool) -> st
             head = Cells.of(edges.cells[name][:HEAD_ROWS]).without(NUMERIC_MARKERS)
             numbers = parse_numbers(_as_numbers(head))
             zeros = head.spread(numbers == 0, False)[apart]
-            if zeros.any() and not zeros.all() and (name in roles.values or set(numbers) == {0, 1}):
-                ties += [name] * bool(zeros.mean() >= 0.1 or len(numbers) == 2)
+            numeric = name in roles.values or set(numbers) == {0, 1}
+            if zeros.any() and not zeros.all() and numeric and (zeros.mean() >= 0.1 or len(numbers) == 2):
+                ties.append(name)
     ties = named(ties, TIES) or (ties if ties and _has_all_pairs(ends, two_mode) else [])
     if not ties:
         return None
@@ -251,7 +253,10 @@ def _has_all_pairs(ends: Ends, two_mode: bool) -> bool:
 def kept_edges(
     edges: Table, sources: np.ndarray, targets: np.ndarray, weights: np.ndarray | None
 ) -> np.ndarray:
-    """True for each row that is an edge; the others are counted in `edges`. The ends are node numbers."""
+    """True for each row that is an edge; the others are counted in `edges`.
+
+    Each array has the shape (n_rows,). An end is a node number, `BLANK` or `FILTERED`.
+    """
     keep = np.ones(len(sources), bool)
     faults = {
         "a missing end": (sources == BLANK) | (targets == BLANK),

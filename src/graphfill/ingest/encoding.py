@@ -36,7 +36,8 @@ def infer_encoding(
     ignored = [name for wanted in listed(options.get("ignore")) for name in table.find(wanted, "--ignore")]
     whole = Part(slice(0, len(table.cells)), {name: name for name in table.cells.column_names}, table)
     fields: list[Field] = []
-    columns, carried = dict[str, Cells](), {table.id_column: "the id"}
+    columns: dict[str, Cells] = {}
+    carried = {table.id_column: "the id"}
     for rows, names, own in table.parts.values() or [whole]:
         spare = dict.fromkeys(_drawing(own), "a position or colour in a drawing") | dict(own.bookkeeping)
         carried |= {names[x]: reason for x, reason in spare.items() if x in names and names[x] not in kinds}
@@ -82,7 +83,7 @@ def adapt_encoding(
         raise InputError(
             f"The node table has none of the columns that the model was fitted to: {some(names)}."
         )
-    cells = table.cells.drop_columns([table.id_column] * (table.id_column in table.cells.column_names))
+    cells = table.cells.select([name for name in table.cells.column_names if name != table.id_column])
     own = next((part.table for part in table.parts.values() if part.table.given), table)
     with located(table.name):
         encoding, notes = fitted.adapted(columns, column_hints(options, {}), _decimals(cells, own, options))

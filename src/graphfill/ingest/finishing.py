@@ -53,7 +53,7 @@ def finish(
     else:
         table, types, codes = _stacked_types(table, relations, load["notes"], options)
         types = types or [only_type]
-    if columns := [x.strip() for text in listed(options.get("near")) for x in _pieces(table, text)]:
+    if columns := _column_list(table, options.get("near")):
         names = [table.find(column, "--near") for column in columns]
         if len({tuple(table.applies.get(x, ())) for found in names for x in found}) > 1 and table.parts:
             raise InputError(f"--near needs columns of one table, not {some(columns)}. Write TABLE.COLUMN.")
@@ -63,12 +63,8 @@ def finish(
         relations[name] = relation_of(sources, targets, n_nodes, sources != targets, weights, directed=False)
         load["notes"].append(note)
         table = replace(table, keys={**dict.fromkeys(used, Key(name, mutual=True)), **table.keys})
-    for column in (
-        x
-        for text in listed(options.get("link_by"))
-        for y in _pieces(table, text)
-        for x in table.find(y, "--link-by")
-    ):
+    wanted = _column_list(table, options.get("link_by"))
+    for column in [found for text in wanted for found in table.find(text, "--link-by")]:
         rows, groups, n_groups = near.shared_values(table, column, options)
         if not n_groups:
             load["notes"].append(f"No two rows share a value of {column!r}, so --link-by adds no edges.")
@@ -100,9 +96,12 @@ def finish(
     )
 
 
-def _pieces(table: NodeTable, text: str) -> list[str]:
-    """The columns in `lat,lon`, unless that is one column's name."""
-    return [text] if text in table.cells.column_names else text.split(",")
+def _column_list(table: NodeTable, option: Any) -> list[str]:
+    """The columns that an option lists. `lat,lon` is two, unless that is one column's name."""
+    names = []
+    for text in listed(option):
+        names += [text] if text in table.cells.column_names else text.split(",")
+    return [name.strip() for name in names]
 
 
 def _stacked_types(

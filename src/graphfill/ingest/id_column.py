@@ -104,7 +104,7 @@ def own_id_column(nodes: Table, options: Mapping[str, Any]) -> str | None:
     first = [
         x for x in nodes.names[:1] if is_key(x) or x in row_numbers(nodes) or not len(head_numbers(nodes, x))
     ]
-    index = [nodes.look.index_column] if nodes.look and nodes.look.index_column else []
+    index = [nodes.metadata.index_column] if nodes.metadata and nodes.metadata.index_column else []
     return next((x for x in [*named(nodes.names, IDS), *first, *index] if is_unique(nodes.cells[x])), None)
 
 

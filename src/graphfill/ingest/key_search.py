@@ -310,12 +310,11 @@ def _add_composite_key(
         lambda names: len(parent.cells.group_by(list(names)).aggregate([])) == len(parent.cells)
     )
     for child, table in tables.items():
-        joined = {key.table for key in table.foreign_keys} | {
-            name for key in parent.foreign_keys if key.table == child
-        }
+        joined = any(key.table == name for key in table.foreign_keys)
+        joined = joined or any(key.table == child for key in parent.foreign_keys)
         spelt = {plain(x): x for x in columns[child]}
         offered = (names for names in candidates if all(plain(x) in spelt for x in names))
-        if child == name or name in joined or not (references := next(filter(is_unique, offered), None)):
+        if child == name or joined or not (references := next(filter(is_unique, offered), None)):
             continue
         key = ForeignKey(tuple(spelt[plain(x)] for x in references), name, references)
         single = {x.columns[0] for x in table.foreign_keys if len(x.columns) == 1}

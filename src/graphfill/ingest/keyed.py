@@ -43,7 +43,9 @@ def assemble_keyed(tables: Mapping[str, Table], options: Mapping[str, Any]) -> A
     starts, n_nodes = dict(zip(nodes, sizes.tolist(), strict=False)), int(sizes[-1])
     if not n_nodes:
         raise InputError("The graph is empty: its tables have no rows.")
-    parts, relations, records, listing = {}, dict[str, Relation](), [], []
+    parts: dict[str, NodeTable] = {}
+    relations: dict[str, Relation] = {}
+    records, listing = [], []
     missing = listed(options.get("missing"))
     for name, table in tables.items():
         rows = [referenced_rows(table, key, tables[key.table], missing) for key in table.foreign_keys]
@@ -74,10 +76,8 @@ def assemble_keyed(tables: Mapping[str, Table], options: Mapping[str, Any]) -> A
         parts[name] = _node_table(nodes[name], keys, options)
     notes = [note for table in tables.values() for note in table.notes]
     load = {"tables": records, "keys": listing, "notes": notes}
-    options = {
-        **options,
-        **{x: [*listed(options.get(x)), *y] for x, y in key_options(tables, options).items()},
-    }
+    repeated = {name: listed(options.get(name)) + more for name, more in key_options(tables, options).items()}
+    options = {**options, **repeated}
     return finish(stacked(parts), relations, load, options)._replace(sources=tables)
 
 

@@ -1,7 +1,7 @@
 """Settle the tables, their keys and which of them only link: as declared, as the options say, or as found."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from itertools import product
@@ -40,10 +40,12 @@ def _named_tables(names: Collection[str], options: Mapping[str, Any], option: st
     found = set()
     for text in listed(options.get(option)):
         for piece in [text] if text in names else map(str.strip, text.split(",")):
-            hits = [x for x in names if x == piece] or [
-                x for x in names if fnmatchcase(x.lower(), piece.lower())
-            ]
-            if not (hits := hits or [x for x in names if plain(x) == plain(piece)]):
+            hits = (
+                [name for name in names if name == piece]
+                or [name for name in names if fnmatchcase(name.lower(), piece.lower())]
+                or [name for name in names if plain(name) == plain(piece)]
+            )
+            if not hits:
                 raise InputError(
                     f"There is no table {piece!r} ({flag_of(option)}). There are {some(list(names), 20)}."
                 )
@@ -85,9 +87,8 @@ def with_keys(given: Mapping[str, Table], options: Mapping[str, Any]) -> dict[st
                 f"--edge-table needs a table with two foreign keys and none to it, which {name!r} is not. "
                 "Add or remove keys with --key and --no-key."
             )
-        table.role = (
-            "edges" if can_link and name not in nodes and (name in edges or _only_links(table)) else None
-        )
+        links = can_link and name not in nodes and (name in edges or _only_links(table))
+        table.role = "edges" if links else None
         if len(tables) > 1 and not table.foreign_keys and not referenced and len(table.cells):
             table.notes.append(f"No key joins {name!r} to another table. See --key and --no-table.")
         if table.role is None and table.primary_key and (repeats := _repeats(table, table.primary_key)):
@@ -176,12 +177,15 @@ def _key_columns(
     text: str, tables: Mapping[str, Table], flag: str, whole: bool = False
 ) -> tuple[str, tuple[str, ...]]:
     """The table and the columns in `TABLE.COLUMN` or `TABLE.A+B`. If `whole`, the table alone will do."""
-    cuts = [len(text)] * whole + [mark.start() for mark in re.finditer(r"\.(?=.)", text)][::-1]
+    cuts = [mark.start() for mark in re.finditer(r"\.(?=.)", text)][::-1]
+    if whole:
+        cuts.insert(0, len(text))
+    spellings: list[Callable[[str], str]] = [str, plain]
     error = InputError(
         f"{flag} takes TABLE.COLUMN, and {text!r} starts with no table's name. "
         f"The tables are {some(list(tables), 20)}."
     )
-    for spell, cut, name in product((str, plain), cuts, tables):
+    for spell, cut, name in product(spellings, cuts, tables):
         if spell(name) == spell(text[:cut]):
             names = tables[name].names
             try:

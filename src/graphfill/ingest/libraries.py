@@ -12,7 +12,7 @@ from graphfill.errors import InputError
 from graphfill.ingest.assembly import assemble
 from graphfill.ingest.finishing import Assembly
 from graphfill.ingest.objects import frame_table
-from graphfill.ingest.table import FrameLook
+from graphfill.ingest.table import FrameMetadata
 
 
 def require_graph(graph: Any, library: str, attribute: str) -> None:
@@ -33,15 +33,13 @@ def _from_positions(
     options: Mapping[str, Any],
 ) -> Assembly:
     """A graph whose edges start with two columns of node positions, so that ids can be any objects."""
-    links, table = (
-        frame_table(edges, f"The {name} graph's edges"),
-        frame_table(nodes, f"The {name} graph's nodes"),
-    )
+    links = frame_table(edges, f"The {name} graph's edges")
+    table = frame_table(nodes, f"The {name} graph's nodes")
     links.ends, links.directed = ("source", "target"), directed
     numbers = pa.array(np.arange(len(ids)))
     table.cells = table.cells if table.names else pa.table({"id": numbers}).select([])
     table.id_column = key = table.prepend("id", numbers)
-    table.look = replace(table.look or FrameLook(), index=None, index_column=key)
+    table.metadata = replace(table.metadata or FrameMetadata(), index=None, index_column=key)
     assembly = assemble(links, [table], {**options, "source": None, "target": None, "id": None})
     own = assembly.ids[: len(assembly.ids) - assembly.n_auxiliary]
     ids = ids[own.to_numpy(np.int64)]

@@ -16,7 +16,7 @@ from graphfill.errors import InputError
 from graphfill.ingest.ids import id_texts, id_values
 from graphfill.ingest.names import find_column, named, plain
 from graphfill.ingest.restoring import to_frame, to_series
-from graphfill.ingest.table import FrameLook, Table
+from graphfill.ingest.table import FrameMetadata, Table
 
 
 class Part(NamedTuple):
@@ -62,7 +62,7 @@ class NodeTable:
     bookkeeping: Mapping[str, str] = field(default_factory=dict)
     kinds: Mapping[str, str] = field(default_factory=dict)
     stored_types: Mapping[str, str] = field(default_factory=dict)
-    look: FrameLook | None = None
+    metadata: FrameMetadata | None = None
     notation: Notation = "plain"
     edge_decimal: str | None = None
     given: bool = True
@@ -74,24 +74,28 @@ class NodeTable:
     @classmethod
     def of(cls, table: Table) -> Self:
         """A table whose rows are settled. Without an id column, its nodes are numbered from 0."""
-        cells, key, look = table.cells, table.id_column, table.look
-        if look is not None:
+        cells, key, metadata = table.cells, table.id_column, table.metadata
+        if metadata is not None:
             keys = [key, *(name for found in table.foreign_keys for name in found.columns)]
-            if look.index_column is not None and look.index_column not in keys:
-                cells, look = cells.drop_columns(look.index_column), replace(look, index_column=None)
-            if (table.dropped or table.merged) and not look.index_column:
-                look = replace(look, index=None)
+            if metadata.index_column is not None and metadata.index_column not in keys:
+                cells, metadata = (
+                    cells.drop_columns(metadata.index_column),
+                    replace(metadata, index_column=None),
+                )
+            if (table.dropped or table.merged) and not metadata.index_column:
+                metadata = replace(metadata, index=None)
         added: tuple[str, ...] = ()
         if key is None:
             numbered = replace(table, cells=cells)
             key = numbered.prepend("row", pa.array(np.arange(len(cells))))
             cells, added = numbered.cells, (key,)
         declared = tuple(table.drawing), table.bookkeeping, table.kinds, table.stored_types
-        return cls(cells, key, table.name, *declared, look, table.notation, added=added)
+        return cls(cells, key, table.name, *declared, metadata, table.notation, added=added)
 
     @cached_property
     def _spellings(self) -> tuple[set[str], dict[str, str | None]]:
-        names, loose = self.cells.column_names, dict[str, str | None]()
+        names = self.cells.column_names
+        loose: dict[str, str | None] = {}
         for name in names:
             loose[plain(name)] = None if plain(name) in loose else name
         return set(names), loose
@@ -148,14 +152,14 @@ class NodeTable:
         modelled = {self.own_name(field.name) or "": field for field in fields}
         if not self.parts:
             own = cells.drop_columns([name for name in self.added if name in cells.column_names])
-            return to_frame(own, self.look or FrameLook(), ids[: len(cells)], modelled)
+            return to_frame(own, self.metadata or FrameMetadata(), ids[: len(cells)], modelled)
         frames = {}
         for node_type, own in self.split(cells).items():
             rows, names, table = self.parts[node_type]
-            look = table.look or FrameLook()
+            metadata = table.metadata or FrameMetadata()
             own_fields = {name: modelled[x] for name, x in names.items() if x in modelled}
-            index = pd.Index(to_series(own[look.index_column])) if look.index_column else ids[rows]
-            frames[node_type] = to_frame(own, look, index, own_fields)
+            index = pd.Index(to_series(own[metadata.index_column])) if metadata.index_column else ids[rows]
+            frames[node_type] = to_frame(own, metadata, index, own_fields)
         return frames
 
 
@@ -165,9 +169,12 @@ def stacked(tables: Mapping[str, NodeTable]) -> NodeTable:
     whole = all(pa.types.is_signed_integer(own.type) or not len(own) for own in ids)
     columns = {"id": pa.chunked_array([own.cast(pa.int64()) if whole else id_texts(own) for own in ids])}
     n_rows, start = len(columns["id"]), 0
-    parts, applies, keys, stored, drawing = {}, {}, {}, dict[str, str](), []
+    parts, applies, keys = {}, {}, {}
+    stored: dict[str, str] = {}
+    drawing: list[str] = []
     for node_type, table in tables.items():
-        rows = slice(start, start := start + len(table.cells))
+        rows = slice(start, start + len(table.cells))
+        start = rows.stop
         names = {name: f"{node_type}.{name}" for name in table.cells.column_names}
         if clash := columns.keys() & names.values():
             raise InputError(

@@ -10,7 +10,7 @@ import pyarrow as pa
 from graphfill.columns.cells import value_type
 from graphfill.errors import InputError
 from graphfill.ingest.names import IDS, distinct_names, named, named_ends
-from graphfill.ingest.table import FrameLook, Table
+from graphfill.ingest.table import FrameMetadata, Table
 
 
 def to_arrow(series: pd.Series) -> tuple[pa.Array | pa.ChunkedArray, dict[str, Any] | None]:
@@ -66,14 +66,15 @@ def frame_table(frame: Any, name: str) -> Table:
         if not hasattr(frame, "__arrow_c_stream__"):
             raise InputError(f"{name} must be a pandas, Polars or Arrow frame, not {type(frame).__name__}.")
         return Table(name, plain_arrow(pa.table(frame)))
-    look, columns, unique = FrameLook(index=frame.index), {}, frame.columns.is_unique
+    metadata, columns = FrameMetadata(index=frame.index), {}
     for key, (label, series) in zip(distinct_names(map(str, frame.columns)), frame.items(), strict=True):
         columns[key], objects = to_arrow(series)
-        look.labels[key], look.dtypes[key] = label if unique else key, series.dtype
+        metadata.labels[key] = label if frame.columns.is_unique else key
+        metadata.dtypes[key] = series.dtype
         if objects is not None:
-            look.objects[key] = objects
+            metadata.objects[key] = objects
     has_header = not isinstance(frame.columns, pd.RangeIndex)
-    return Table(name, plain_arrow(pa.table(columns)), has_header, look=look)
+    return Table(name, plain_arrow(pa.table(columns)), has_header, metadata=metadata)
 
 
 def edge_frame(frame: Any) -> Table:
@@ -88,13 +89,13 @@ def edge_frame(frame: Any) -> Table:
 def node_frame(frame: Any, node_type: str | None = None) -> Table:
     """A node table. Its pandas index is a candidate for the id, unless a column is called id."""
     table = frame_table(frame, f"The {node_type or 'node'} table")
-    table.node_type, look = node_type, table.look
-    if look is None or (index := look.index) is None:
+    table.node_type, metadata = node_type, table.metadata
+    if metadata is None or (index := metadata.index) is None:
         return table
     if index.nlevels == 1 and (index.name is not None or not named(table.names, IDS)):
         unnamed = index.name is None or index.name in table.names
-        look.index_column = table.prepend(str(index.name or "index"), to_arrow(index.to_series())[0])
-        table.last_resort_id = look.index_column if unnamed else None
+        metadata.index_column = table.prepend(str(index.name or "index"), to_arrow(index.to_series())[0])
+        table.last_resort_id = metadata.index_column if unnamed else None
     return table
 
 

@@ -55,9 +55,8 @@ def relation_of(
             sparse.csr_array((x, ends), shape, np.float64).data
             for x in (np.where(known, numbers, 0), 1.0 * known)
         )
-        means[name] = np.divide(totals, counts, out=np.full(len(totals), np.nan), where=counts > 0).astype(
-            "f4"
-        )
+        mean = np.divide(totals, counts, out=np.full(len(totals), np.nan), where=counts > 0)
+        means[name] = mean.astype(np.float32)
     return Relation(matrix, means, directed)
 
 

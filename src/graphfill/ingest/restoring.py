@@ -10,25 +10,27 @@ import pyarrow as pa
 from graphfill.columns import Binary, Field, Number
 from graphfill.columns.cells import Cells, is_list, is_text
 from graphfill.columns.numbers import parse_numbers
-from graphfill.ingest.table import FrameLook
+from graphfill.ingest.table import FrameMetadata
 
 _TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
 
 
-def to_frame(cells: pa.Table, look: FrameLook, ids: pd.Index, fields: Mapping[str, Field]) -> pd.DataFrame:
-    """`cells` as the frame that `look` describes. The numbers of `fields` become numeric."""
+def to_frame(
+    cells: pa.Table, metadata: FrameMetadata, ids: pd.Index, fields: Mapping[str, Field]
+) -> pd.DataFrame:
+    """`cells` as the frame that `metadata` describes. The numbers of `fields` become numeric."""
     columns = {}
     for name, column in zip(cells.column_names, cells.columns, strict=True):
-        if name != look.index_column:
+        if name != metadata.index_column:
             numbers = _numbers(fields[name], column) if name in fields and is_text(column.type) else None
-            columns[look.labels.get(name, name)] = (
-                _restored(column, name, look) if numbers is None else numbers
+            columns[metadata.labels.get(name, name)] = (
+                _restored(column, name, metadata) if numbers is None else numbers
             )
     frame = pd.DataFrame(columns, index=pd.RangeIndex(len(cells)))
-    if look.index_column is not None:
-        frame.index = ids.rename(None if look.index is None else look.index.name)
-    elif look.index is not None and len(look.index) == len(frame):
-        frame.index = look.index
+    if metadata.index_column is not None:
+        frame.index = ids.rename(None if metadata.index is None else metadata.index.name)
+    elif metadata.index is not None and len(metadata.index) == len(frame):
+        frame.index = metadata.index
     return frame
 
 
@@ -69,13 +71,13 @@ def to_series(column: pa.Array | pa.ChunkedArray) -> pd.Series:
     return column.to_pandas().rename(None)
 
 
-def _restored(column: pa.ChunkedArray, name: str, look: FrameLook) -> pd.Series:
-    if name in look.objects:
-        cells = [look.objects[name].get(text, text) for text in column.to_pylist()]
+def _restored(column: pa.ChunkedArray, name: str, metadata: FrameMetadata) -> pd.Series:
+    if name in metadata.objects:
+        cells = [metadata.objects[name].get(text, text) for text in column.to_pylist()]
         with suppress(TypeError, ValueError):
-            return pd.Series(cells, dtype=look.dtypes[name])
+            return pd.Series(cells, dtype=metadata.dtypes[name])
         return pd.Series(cells, dtype=object)
-    series, dtype = to_series(column), look.dtypes.get(name)
+    series, dtype = to_series(column), metadata.dtypes.get(name)
     if dtype is None or dtype == series.dtype:
         return series
     if isinstance(dtype, pd.CategoricalDtype):

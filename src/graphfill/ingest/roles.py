@@ -52,14 +52,15 @@ def head_numbers(table: Table, name: str) -> np.ndarray:
 
 def row_numbers(table: Table) -> list[str]:
     """The columns that only number the rows, as R and pandas write them."""
-    return [
-        name
-        for name in (named(table.names[:2], COUNTERS) if table.has_header else [])
-        if (plain(name) not in ("x", "x1", "1") or name == table.names[0])
-        and len(numbers := head_numbers(table, name)) == min(len(table.cells), HEAD_ROWS)
-        and not (numbers % 1).any()
-        and (plain(name) in UNNAMED or (np.diff(numbers) == 1).all())
-    ] + [name for name in [table.last_resort_id] if name is not None]
+    found = []
+    for name in named(table.names[:2], COUNTERS) if table.has_header else []:
+        if plain(name) in ("x", "x1", "1") and name != table.names[0]:
+            continue
+        numbers = head_numbers(table, name)
+        distinct = len(numbers) == min(len(table.cells), HEAD_ROWS) and not (numbers % 1).any()
+        if distinct and (plain(name) in UNNAMED or (np.diff(numbers) == 1).all()):
+            found.append(name)
+    return found if table.last_resort_id is None else [*found, table.last_resort_id]
 
 
 def edge_roles(edges: Table, options: Mapping[str, Any], ends: Sequence[str] = ()) -> EdgeRoles:
@@ -145,7 +146,7 @@ def _likely_ends(edges: Table) -> list[tuple[str, str]]:
         if not counted and all(np.isfinite(column).all() for column in numbers[2:]):
             return [(names[0], names[1])]
         # As from pandas without a header: row numbers, then two ends that mostly share their values.
-        shared, distinct = np.intersect1d(*numbers[1:3]), np.union1d(*numbers[1:3])
+        shared, distinct = np.intersect1d(numbers[1], numbers[2]), np.union1d(numbers[1], numbers[2])
         if counted and numbers[0][0] in (0, 1) and len(distinct) < min(2 * len(shared), len(numbers[0])):
             return [(names[1], names[2])]
     values = {

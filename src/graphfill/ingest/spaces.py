@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
+from itertools import combinations
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
@@ -72,11 +73,11 @@ def id_spaces(
     for table in nodes:
         alike = [name for name in dict.fromkeys(fitted) if are_alike(name, type_of(table))]
         table.node_type = table.node_type or (alike[0] if len(alike) == 1 else None)
-    for first, second in ((x, y) for place, x in enumerate(nodes) for y in nodes[:place]):
+    for first, second in combinations(nodes, 2):
         unnamed = first.node_type is None and second.node_type is None
         if type_of(first) == type_of(second) or (unnamed and first.names == second.names):
             raise InputError(
-                f"{second.name} and {first.name} seem to hold one type of node. Join them into one table, "
+                f"{first.name} and {second.name} seem to hold one type of node. Join them into one table, "
                 "or give each a type of its own, as in --nodes user=users.csv --nodes movie=movies.csv."
             )
     given = {type_of(table): table for table in nodes}
@@ -107,7 +108,9 @@ class _Evidence:
     """What the names and the values of the ends say."""
 
     def __init__(self, edges: Table, roles: EdgeRoles, ends: Ends, options: Mapping[str, Any]) -> None:
-        self.edges, self.columns, self.ends, self.ids = edges, roles[:2], ends, id_texts(ends.values)
+        self.edges, self.ends = edges, ends
+        self.columns = roles.source, roles.target
+        self.ids = id_texts(ends.values)
         self.verdict = compare_ends(*self.columns) if edges.has_header else "same"
         self.told = told = options.get("end_types")
         groups = [re.search(r"(?i)_id\((.+)\)$", name) for name in self.columns]
@@ -135,7 +138,7 @@ class _Evidence:
         own = id_texts(Cells.of(table.cells[str(table.id_column)]).values)
         return flags(pc.is_in(loosely(self.ids), loosely(own)))
 
-    def _stop(self, problem: str) -> InputError:
+    def _ambiguity(self, problem: str) -> InputError:
         source, target = self.columns
         return InputError(
             f"{self.edges.name}: {problem} If {source!r} and {target!r} are two kinds of node, name "
@@ -207,7 +210,7 @@ class _Evidence:
         if self.verdict != "keys" and len(self.overlap) > 0.8 * len(self.ids):
             return False
         first = self.ids[int(self.overlap[0])].as_py()
-        raise self._stop(f"the id {first!r} is at both ends, and may be two nodes.")
+        raise self._ambiguity(f"the id {first!r} is at both ends, and may be two nodes.")
 
     def by_row(self, given: dict[str, Table]) -> Spaces | None:
         """The spaces, if columns such as `source_type` and `target_type` say which one each end is in."""

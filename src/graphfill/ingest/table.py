@@ -18,7 +18,7 @@ from graphfill.utils.wording import some
 
 
 @dataclass
-class FrameLook:
+class FrameMetadata:
     """What Arrow does not keep of a pandas frame. `objects` has the cells of mixed columns, by their text.
 
     `index_column` is the column that was made from the frame's index, as a candidate for the id.
@@ -80,7 +80,7 @@ class Table:
     kinds: dict[str, str] = field(default_factory=dict)
     stored_types: dict[str, str] = field(default_factory=dict)
     notation: Notation = "plain"
-    look: FrameLook | None = None
+    metadata: FrameMetadata | None = None
     notes: list[str] = field(default_factory=list)
     dropped: dict[str, int] = field(default_factory=dict)
     merged: dict[str, int] = field(default_factory=dict)

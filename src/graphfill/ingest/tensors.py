@@ -53,9 +53,8 @@ def pyg_relation(
             raise InputError(f"edge_index runs from {end.min()} to {end.max()}, but there are {size} nodes.")
     if weights is not None and (weights.size != ends.shape[1] or (weights < 0).any()):
         raise InputError("edge_weight must hold one weight per edge, and no negative weights.")
-    columns = (
-        list(values.reshape(len(values), -1).T) if np.shape(values)[:1] == ends.shape[1:] != (0,) else []
-    )
+    has_row_per_edge = ends.size > 0 and np.shape(values)[:1] == ends.shape[1:]
+    columns = list(values.reshape(len(values), -1).T) if has_row_per_edge else []
     if weights is None and len(columns) == 1 and (columns[0] >= 0).all():
         weights = columns.pop()
     weights = None if weights is None or (weights == 1).all() else weights.ravel().astype(np.float32)

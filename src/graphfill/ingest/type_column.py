@@ -108,6 +108,7 @@ def guess_types(
 ) -> np.ndarray:
     """`codes` with each -1 replaced by the usual type of such an end, across from such a neighbour.
 
+    `codes` has the shape (n_nodes,).
     `pairs` are the sources and targets of each relation, as places in `codes`. If they are only some of the
     edges, `counts` has the `type_counts` of each whole relation.
     """

@@ -21,7 +21,8 @@ def spread_vectors(table: Table, options: Mapping[str, Any]) -> None:
     kept = [*listed(options.get("ignore")), *(options.get("kinds") or ())]
     if fitted := model_encoding(options):
         kept += [*fitted.carried, *(field.name for field in fitted.fields)]
-    spared, names, columns = {plain(x) for name in kept for x in (name, name.partition(".")[2])}, [], []
+    spared = {plain(x) for name in kept for x in (name, name.partition(".")[2])}
+    names, columns = [], []
     for name, column in zip(table.names, table.cells.columns, strict=True):
         if size := is_list(column.type) and plain(name) not in spared and _vector_size(column):
             stem = re.sub(r"(?<=.):\w+\[\]$", "", name)

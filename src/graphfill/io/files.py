@@ -117,17 +117,19 @@ def read_utf8(path: Path, encoding: str | None, limit: int = MOST_BYTES) -> byte
     """A text file's content in UTF-8, without a byte order mark."""
     data = read_bytes(path, limit)
     if encoding is None:
+        # The library's own best guess takes some valid UTF-8 for Windows-1252, so the order decides.
         found = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1e9, preemptive_behaviour=False)
         encoding = min((match.encoding for match in found), key=_ENCODINGS.index, default="utf_8")
+    unreadable = InputError(
+        f"{path} is a binary file, or text in an unusual encoding. "
+        "Give it the suffix of its format, or pass --encoding."
+    )
     try:
         data = data.decode(encoding).removeprefix("\N{BYTE ORDER MARK}").encode()
     except LookupError:
         raise InputError(f"--encoding {encoding} is not an encoding that Python knows.") from None
     except UnicodeError:
-        data = b"\0"
+        raise unreadable from None
     if b"\0" in data:
-        raise InputError(
-            f"{path} is a binary file, or text in an unusual encoding. "
-            "Give it the suffix of its format, or pass --encoding."
-        )
+        raise unreadable
     return data

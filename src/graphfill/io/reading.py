@@ -73,18 +73,18 @@ def _matrices_as_tables(
     """The tables of a matrix that has two modes or is to be joined with a node table; else None."""
     shape, ids = matrices.adjacency.shape, matrices.ids
     two_mode = len(shape) == 2 and (shape[0] != shape[1] or options.get("end_types") not in (None, "same"))
+    unweighted = options.get("weight") == "none"
     if not with_nodes and not two_mode:
-        spared = {"model", "end_types", *["weight"] * (options.get("weight") == "none")}
-        for option in filter(options.get, TableOptions.__annotations__.keys() - spared):
+        spared = {"model", "end_types", "weight"} if unweighted else {"model", "end_types"}
+        if misplaced := [x for x in TableOptions.__annotations__ if options.get(x) and x not in spared]:
             raise InputError(
-                f"{name} holds matrices, so {flag_of(option)}, which is for tables, does not apply."
+                f"{name} holds matrices, so {flag_of(misplaced[0])}, which is for tables, does not apply."
             )
         return None
     if matrices.attributes is not None:
         raise InputError(f"{name} has attributes of its own, so it cannot take --nodes or have two modes.")
     first = int(format_of(Path(name)) == ".mtx")
     ids = [first + np.arange(size) if ids is None or two_mode else np.asarray(ids) for size in shape]
-    unweighted = options.get("weight") == "none"
     matrix = matrices.adjacency != 0 if unweighted and not two_mode else matrices.adjacency
     return matrix_tables(matrix, name, options, ids, two_mode)
 
@@ -113,7 +113,8 @@ def _matrix_graph(
     try:
         graph = Graph(adjacency, attributes, observed, **names)
     except InputError as error:
-        remedy = " Pass --weight none to use the edges without weights." * ("negative weights" in str(error))
+        signed = "negative weights" in str(error)
+        remedy = " Pass --weight none to use the edges without weights." if signed else ""
         raise InputError(f"{path}: {error}{remedy}") from None
     if weights is not None and (weights.data < 0).any():
         graph.edge_values["edges"]["weight"] = weights[graph.relations["edges"].nonzero()].astype(np.float32)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,12 +12,13 @@ from graphfill.compute.blocks import dense
 from graphfill.graph import Graph
 from graphfill.graph.filling import regrouped
 from graphfill.ingest.names import distinct_names
+from graphfill.ingest.node_table import NodeTable
 from graphfill.ingest.objects import frame_table, to_arrow
 from graphfill.io.writers.delimited import CELLS_AT_ONCE
 from graphfill.io.writers.types import Output, node_column_types, source_types
 
 Tables = dict[str, Output]
-Frames = pd.DataFrame | Mapping[str, pd.DataFrame]
+Frames: TypeAlias = pd.DataFrame | Mapping[str, pd.DataFrame]
 NODES = "nodes"
 
 
@@ -48,7 +49,7 @@ def filled_tables(graph: Graph, runs: Iterable[pa.Table]) -> Tables:
     """From runs of rows of the node table. Of several tables, those that only link come back as they were."""
     table, types = graph.tabular()[0], node_column_types(graph)
     if not table.parts:
-        return {NODES: Output(runs, types, (table.id_column,) * (table.id_column not in table.added))}
+        return {NODES: Output(runs, types, _own_id(table))}
     tables = {}
     for name, cells in table.split(pa.concat_tables(runs, promote_options="permissive")).items():
         rows, names, _ = table.parts[name]
@@ -57,8 +58,9 @@ def filled_tables(graph: Graph, runs: Iterable[pa.Table]) -> Tables:
         tables[name] = Output([cells], own, _key_names(graph, name), keys, id_cells(graph)[rows])
     for name, source in graph.sources.items():
         if name not in tables:
-            keys = source.primary_key, source.foreign_keys
-            tables[name] = Output([source.cells], source_types(source), *keys, only_links=True)
+            tables[name] = Output(
+                [source.cells], source_types(source), source.primary_key, source.foreign_keys, only_links=True
+            )
     return {name: tables[name] for name in graph.sources or tables}
 
 
@@ -66,8 +68,11 @@ def _key_names(graph: Graph, node_type: str) -> tuple[str, ...]:
     """The user's columns that tell the rows of a type apart."""
     if graph.sources:
         return graph.sources[node_type].primary_key
-    table = graph.tabular()[0].parts[node_type].table
-    return (table.id_column,) * (table.id_column not in table.added)
+    return _own_id(graph.tabular()[0].parts[node_type].table)
+
+
+def _own_id(table: NodeTable) -> tuple[str, ...]:
+    return () if table.id_column in table.added else (table.id_column,)
 
 
 def frame_tables(graph: Graph, results: Frames, with_table: bool = False) -> Tables:
@@ -158,7 +163,10 @@ def matrix_tables(graph: Graph, blocks: Iterable[np.ndarray], names: Iterable[An
 
 
 def ranking_table(graph: Graph, columns: np.ndarray, scores: np.ndarray) -> pa.Table:
-    """A row for each of each node's ranked columns: id, `rank` from 1, `attribute`, `score` and `filled`."""
+    """A row for each of each node's ranked columns: id, `rank` from 1, `attribute`, `score` and `filled`.
+
+    `columns` and `scores` have the shape (n_nodes, k), as from `top_k`.
+    """
     columns, scores = columns[: graph.n_shown], scores[: graph.n_shown]
     nodes, ranks = np.divmod(np.arange(columns.size), columns.shape[1])
     results = {

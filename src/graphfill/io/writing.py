@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from pyarrow import parquet
 
 from graphfill.errors import InputError
 from graphfill.graph import Graph
@@ -39,16 +40,10 @@ def write(graph: Graph, path: PathLike, nodes: PathLike | None = None, table: Fr
     check_output(path, (*TABLES, *GRAPHS, ".npz"), others=[] if nodes is None else [nodes])
     if nodes is not None:
         check_output(nodes, TABLES)
-    n_nodes = graph.n_shown
-    n_rows = (
-        sum(map(len, table.values()))
-        if isinstance(table, Mapping)
-        else n_nodes
-        if table is None
-        else len(table)
-    )
-    if n_rows != n_nodes:
-        raise InputError(f"`table` has {n_rows} rows, but the graph has {n_nodes} nodes.")
+    if table is not None:
+        n_rows = sum(map(len, table.values())) if isinstance(table, Mapping) else len(table)
+        if n_rows != graph.n_shown:
+            raise InputError(f"`table` has {n_rows} rows, but the graph has {graph.n_shown} nodes.")
 
     def node_tables() -> Tables:
         return own_tables(graph) if table is None else frame_tables(graph, table)
@@ -86,10 +81,10 @@ def check_output(path: PathLike, formats: Iterable[str], others: Iterable[PathLi
 def check_replaceable(path: Path, several: bool) -> None:
     """Refuse to replace a database, or for `several` tables a workbook, unless it is our earlier output."""
     suffix = format_of(path)
-    ours = (
-        is_our_database if suffix in DATABASES else is_our_workbook if several and suffix == ".xlsx" else None
-    )
-    if ours and path.is_file() and path.stat().st_size and not ours(path):
+    if suffix not in DATABASES and not (several and suffix == ".xlsx"):
+        return
+    ours = is_our_database if suffix in DATABASES else is_our_workbook
+    if path.is_file() and path.stat().st_size and not ours(path):
         raise InputError(
             f"Cannot replace {path}: graphfill did not write it, or it has changed since. "
             "Choose another name."
@@ -129,7 +124,8 @@ def one_table(tables: Tables) -> Output:
     for name, table in tables.items():
         if table.ids is not None:
             cells = pa.concat_tables(table.runs)
-            cells = cells.drop_columns(list(table.primary_key) * (len(table.primary_key) == 1))
+            if len(table.primary_key) == 1:
+                cells = cells.drop_columns(table.primary_key[0])
             header = distinct_names(["type", "id", *cells.column_names])
             columns = [pa.repeat(name, len(cells)), table.ids, *cells.columns]
             parts.append(Output([pa.table(columns, names=header)], table.types))
@@ -139,9 +135,8 @@ def one_table(tables: Tables) -> Output:
 def _write_file(path: Path, suffix: str, table: Output) -> None:
     if suffix != ".parquet":
         with open_text(path) as file:
-            return write_delimited(file, table.runs, DELIMITERS[suffix])
-    from pyarrow import parquet
-
+            write_delimited(file, table.runs, DELIMITERS[suffix])
+        return
     words = table.column_types()
     table = Output(
         pa.table({name: typed(run[name], word) for name, word in words.items()})

@@ -14,7 +14,7 @@ from graphfill.graph import Graph
 from graphfill.matrices import is_weighted
 from graphfill.report.checks import Check, Level, check, convergence, missing_at_random, worst
 from graphfill.report.clusters import Clustering, Partition
-from graphfill.report.wording import listed, percent
+from graphfill.report.wording import in_words, percent
 from graphfill.utils.wording import counted
 
 CONFIDENT_FROM, DOUBTFUL_BELOW = 0.85, 0.5
@@ -114,8 +114,8 @@ def _stability(clustering: Clustering) -> Check:
     share, one = sizes[loose].sum() / sizes.sum(), len(loose) == 1
     level: Level = "good" if share <= MINOR_SHARE else "fair"
     level = "poor" if stability_grade(np.average(stability, weights=sizes)) == "poor" else level
-    which = f"cluster{'s' * (not one)} {listed(loose)}" if len(loose) <= 6 else counted(len(loose), "cluster")
-    changes = "gains or loses" if one else "gain or lose"
+    noun, changes = ("cluster", "gains or loses") if one else ("clusters", "gain or lose")
+    which = f"{noun} {in_words(loose)}" if len(loose) <= 6 else counted(len(loose), "cluster")
     text = f"In another run, {which} ({percent(share)} of the nodes) {changes} a good share of members."
     return check(level, {"good": "Mostly stable", "fair": "Partly stable", "poor": "Unstable"}[level], text)
 
@@ -150,7 +150,7 @@ def _choice(clustering: Clustering) -> Iterator[Check]:
     if not clustering.is_default or clustering.model.n_clusters != "auto":
         yield check("note", "Number of clusters", "It was given, not chosen from the data.")
     elif len(clustering.levels) > 1:
-        counts = listed((f"{np.count_nonzero(level.sizes):,}" for level in clustering.levels), 12)
+        counts = in_words((f"{np.count_nonzero(level.sizes):,}" for level in clustering.levels), 12)
         text = f"Groups nest, in levels of {counts} clusters. The result is level {clustering.level + 1}."
         yield check("note", "Other scales", text)
 
@@ -158,10 +158,10 @@ def _choice(clustering: Clustering) -> Iterator[Check]:
 def _relations(clustering: Clustering) -> Iterator[Check]:
     if len(clustering.weights) > 1:
         ordered = sorted(clustering.weights.items(), key=lambda pair: -pair[1])
-        weights = listed(f"{name} at {weight:.2f}" for name, weight in ordered if weight)
+        weights = in_words(f"{name} at {weight:.2f}" for name, weight in ordered if weight)
         text = f"The model weighs {weights}."
         if unused := [name for name, weight in ordered if not weight]:
-            text += f" It does not use {listed(unused)}."
+            text += f" It does not use {in_words(unused)}."
         yield check("note", "Relations", text)
 
 

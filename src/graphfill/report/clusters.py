@@ -15,7 +15,7 @@ from graphfill.matrices import undirected, union
 from graphfill.neural.centres import Centres
 from graphfill.report.budget import CARD_BYTES, within
 from graphfill.report.colours import PALETTE, colour
-from graphfill.report.wording import clip, plain
+from graphfill.report.wording import as_json, clip
 
 MOST_CARDS = 30_000
 MOST_LINKED = 24
@@ -102,7 +102,7 @@ def cluster_results(clustering: Clustering) -> dict[str, Any]:
         "scores": [{"k": k, "score": score} for k, score in sorted(scores.items())],
         "palette": PALETTE,
     }
-    return plain(summary) | {
+    return as_json(summary) | {
         "clusters": [card for card in cards if card["level"] == main],
         "other_clusters": [card for card in cards if card["level"] != main],
     }
@@ -136,7 +136,7 @@ class _Cards:
         }
         if "types" in profile:
             card["types"] = {name: _shown(part) for name, part in profile["types"].items()}
-        return plain(card)
+        return as_json(card)
 
 
 def _shown(profile: dict[str, Any]) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from graphfill.report.clusters import Clustering, cluster_results
 from graphfill.report.fill_findings import fill_findings
 from graphfill.report.fills import fill_results
 from graphfill.report.points import cluster_map, fill_map
-from graphfill.report.wording import plain
+from graphfill.report.wording import as_json
 from graphfill.utils.passwords import masked
 
 FORMAT = 2
@@ -49,7 +49,7 @@ class Content:
         self.model, self.graph = model, graph
         self.command = command and "".join(map(masked, re.split(r"(?<=\s)(?=['\"]?[\w+]+://)", command)))
         seed = model.get_params().get("random_state")
-        self._seed = plain(seed) if isinstance(seed, Integral) else None
+        self._seed = as_json(seed) if isinstance(seed, Integral) else None
 
     @cached_property
     def _clustering(self) -> Clustering:
@@ -58,12 +58,12 @@ class Content:
     @cached_property
     def findings(self) -> dict[str, Any]:
         if self.task == "clustering":
-            return plain(cluster_findings(self._clustering, self.load))
-        return plain(fill_findings(self.model, self.results, self.load))
+            return as_json(cluster_findings(self._clustering, self.load))
+        return as_json(fill_findings(self.model, self.results, self.load))
 
     @cached_property
     def load(self) -> dict[str, Any]:
-        return plain(load_account(self.graph))
+        return as_json(load_account(self.graph))
 
     @cached_property
     def map(self) -> dict[str, Any]:
@@ -78,16 +78,16 @@ class Content:
     def results(self) -> dict[str, Any]:
         if self.task == "clustering":
             return cluster_results(self._clustering)
-        return plain(fill_results(self.model, self.graph, self._seed or 0))
+        return as_json(fill_results(self.model, self.graph, self._seed or 0))
 
     @cached_property
     def run(self) -> dict[str, Any]:
         parameters = {name: value for name, value in self.model.get_params().items() if name != "client"}
-        libraries = [*LIBRARIES, *["torch"] * is_neural(self.model)]
+        libraries = (*LIBRARIES, "torch") if is_neural(self.model) else LIBRARIES
         return {
-            "command": plain(self.command),
+            "command": as_json(self.command),
             "method": type(self.model).__name__,
-            "parameters": plain(parameters),
+            "parameters": as_json(parameters),
             "seed": self._seed,
             "versions": {name: version(name) for name in libraries} | {"Python": platform.python_version()},
         }

@@ -48,12 +48,12 @@ def level_bins(
 ) -> list[dict[str, Any]]:
     """The commonest levels, from shares of the shape (n_levels,). A category's others make a last bin."""
     order = np.argsort(-np.maximum(known, filled), kind="stable")
-    shown, rest = np.split(order, [MOST_BINS - (len(order) > MOST_BINS)])
+    shown, rest = np.split(order, [MOST_BINS - 1 if len(order) > MOST_BINS else MOST_BINS])
     shown = shown[np.argsort(-known[shown], kind="stable")]
     bins = _bins((clip(levels[place]) for place in shown), known[shown], filled[shown])
-    return bins + _bins([f"{len(rest):,} others"], [known[rest].sum()], [filled[rest].sum()]) * (
-        exclusive and len(rest) > 0
-    )
+    if exclusive and len(rest):
+        bins += _bins([f"{len(rest):,} others"], [known[rest].sum()], [filled[rest].sum()])
+    return bins
 
 
 def _bins(labels: Iterable[str], known: Iterable[float], filled: Iterable[float]) -> list[dict[str, Any]]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from graphfill.imputation.check.calibration import COVERAGE
 from graphfill.report.checks import Check, Level, check, convergence, missing_at_random, worst
-from graphfill.report.wording import listed, percent
+from graphfill.report.wording import in_words, percent
 from graphfill.utils.wording import counted
 
 COVERAGE_SLACK = 0.05
@@ -58,7 +58,7 @@ def _column_checks(columns: list[dict[str, Any]]) -> Iterator[Check]:
         yield check("poor", "Not checked", "There are too few known values to hold any out.")
     for word, level in FILL_LEVELS.items():
         for note in dict.fromkeys(column["note"] for column in columns if column["verdict"] == word):
-            yield check(level, listed(column["name"] for column in columns if column["note"] == note), note)
+            yield check(level, in_words(column["name"] for column in columns if column["note"] == note), note)
 
 
 def _calibration(columns: list[dict[str, Any]]) -> Iterator[Check]:

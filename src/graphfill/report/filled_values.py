@@ -34,12 +34,12 @@ def table_fills(
             column = table[field.name].take(gaps[field.name][first:last] - start)
             counts[field.name] += int(field.clean(Cells.of(column)).present.sum())
             if field.name in plotted:
-                samples[field.name] += column.take(_spread(len(column), len(gaps[field.name]))).chunks
+                samples[field.name] += column.take(_sample(len(column), len(gaps[field.name]))).chunks
         start += len(table)
     keys, bins = key_names(graph), {}
     for field in (field for field in fields if field.name in plotted and counts[field.name]):
         rows = np.flatnonzero(graph.known[:, graph.groups[field.start]])
-        known = graph.cells([field.name], rows[_spread(len(rows), len(rows))])[field.name]
+        known = graph.cells([field.name], rows[_sample(len(rows), len(rows))])[field.name]
         bins[field.name] = _bins(
             field, [known, pa.chunked_array(samples[field.name])], keys.get(field.name, {})
         )
@@ -51,7 +51,7 @@ def matrix_fills(graph: Graph, filled: Iterable[np.ndarray], plotted: set[str]) 
     places = [place for place, name in enumerate(graph.column_names) if str(name) in plotted]
     if not places:
         return {}
-    rows = _spread(graph.n_nodes, graph.n_nodes)
+    rows = _sample(graph.n_nodes, graph.n_nodes)
     values = pick_rows((blocks.dense(block)[:, places] for block in filled), rows)
     return {
         str(graph.column_names[place]): number_bins(own[known], own[~known], logarithmic=False)
@@ -81,6 +81,6 @@ def _bins(field: Field, columns: list[pa.ChunkedArray], names: dict[str, str]) -
     return number_bins(known, filled, is_skewed(field))
 
 
-def _spread(count: int, total: int) -> np.ndarray:
+def _sample(count: int, total: int) -> np.ndarray:
     """Positions below `count`, drawn at the rate that leaves `MOST_VALUES` of `total`."""
     return np.flatnonzero(np.random.default_rng(0).random(count) * total < MOST_VALUES)

@@ -53,7 +53,8 @@ def fill_results(model: Any, graph: Graph, seed: int) -> dict[str, Any]:
             "filled": filled.get(name, column["gaps"]),
             "distribution": bins.get(name),
         }
-        column["judged"], column["block"] = complete or column["gaps"] != 0, name not in gaps
+        column["judged"] = complete or column["gaps"] != 0
+        column["block"] = name not in gaps
         column["skewed"] = name in fields and is_skewed(fields[name])
         column["cells"] = _shown_cells(column["cells"], keys.get(name, {})) if name in plotted else None
     sizes = (graph.applies(fields[x]).sum() if x in fields else graph.n_nodes for x in filled if filled[x])

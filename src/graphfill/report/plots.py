@@ -174,10 +174,8 @@ def _against_actual(ax: Axes, actual: list[Any], predicted: list[Any]) -> None:
 
 
 def _right_and_wrong(ax: Axes, actual: list[str], predicted: list[str]) -> None:
-    totals, hits = (
-        Counter(actual),
-        Counter(x for x, guess in zip(actual, predicted, strict=True) if x == guess),
-    )
+    totals = Counter(actual)
+    hits = Counter(x for x, guess in zip(actual, predicted, strict=True) if x == guess)
     levels = [level for level, _ in totals.most_common()]
     bars = [(_literal(level), [level]) for level in levels[:MOST_LEVELS]]
     if rest := levels[MOST_LEVELS:]:

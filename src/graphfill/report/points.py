@@ -21,7 +21,7 @@ from graphfill.matrices import Values
 from graphfill.report.budget import COLUMN_BYTES, POINT_BYTES, within
 from graphfill.report.clusters import Clustering
 from graphfill.report.colours import PALETTE, colour
-from graphfill.report.wording import clip, plain
+from graphfill.report.wording import as_json, clip
 
 MOST_POINTS = 4000
 MOST_COLUMNS = 200
@@ -50,8 +50,8 @@ def cluster_map(clustering: Clustering, telling: set[str]) -> dict[str, Any]:
         _table_columns(graph.encoding, modelled, key_names(graph)) if graph.encoding is not None else (),
         _wide_columns(graph, modelled, telling),
     )
-    kept = within(COLUMN_BYTES, (plain({"ignored": False} | x) for x in islice(columns, MOST_COLUMNS)))
-    return plain({"of": "embedding", "groups": groups, "points": points}) | {"columns": list(kept)}
+    kept = within(COLUMN_BYTES, (as_json({"ignored": False} | x) for x in islice(columns, MOST_COLUMNS)))
+    return as_json({"of": "embedding", "groups": groups, "points": points}) | {"columns": list(kept)}
 
 
 def fill_map(model: Any, graph: Graph, seed: int) -> dict[str, Any]:
@@ -68,7 +68,7 @@ def fill_map(model: Any, graph: Graph, seed: int) -> dict[str, Any]:
         for group, (name, shade) in enumerate(FILL_GROUPS.items())
         if group in points["group"]
     ]
-    return plain({"of": "attributes", "groups": groups, "points": points})
+    return as_json({"of": "attributes", "groups": groups, "points": points})
 
 
 def _sampled(graph: Graph, rows: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, dict[str, Any]]:

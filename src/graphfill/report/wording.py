@@ -20,16 +20,16 @@ def clip(item: Any, length: int = LONGEST_NAME) -> str:
     return UNPRINTABLE.sub(" ", text if len(text) <= length else f"{text[: length - 1]}…")
 
 
-def plain(item: Any) -> Any:
+def as_json(item: Any) -> Any:
     """`item` as strict JSON: NaN becomes None, a date its ISO spelling, and any other object its text."""
     if item is None or isinstance(item, int):
         return item
     if isinstance(item, (float, np.floating)):
         return float(f"{item:.7g}") if math.isfinite(item) else None
     if isinstance(item, dict):
-        return {_key(key): plain(part) for key, part in item.items()}
+        return {_key(key): as_json(part) for key, part in item.items()}
     if isinstance(item, (list, tuple, np.ndarray)):
-        return [plain(part) for part in item]
+        return [as_json(part) for part in item]
     if isinstance(item, (np.datetime64, date)):
         return None if item != item else str(np.array(item, "datetime64[s]"))
     return item.item() if isinstance(item, (np.integer, np.bool_)) else clip(item, LONGEST_TEXT)
@@ -44,7 +44,9 @@ def percent(share: float) -> str:
     >>> percent(0.004), percent(0.5), percent(0.999), percent(1)
     ('<1%', '50%', '>99%', '100%')
     """
-    return "<1%" if 1e-9 < share < 0.005 else ">99%" if 0.995 <= share < 1 - 1e-9 else f"{share:z.0%}"
+    if 1e-9 < share < 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= share < 1 - 1e-9 else f"{share:z.0%}"
 
 
 def value(number: float) -> str:
@@ -56,12 +58,15 @@ def value(number: float) -> str:
     for unit, suffix in ((1e15, None), (1e12, "T"), (1e9, "B"), (1e6, "M")):
         if abs(number) >= unit:
             return f"{number / unit:.3g}{suffix}" if suffix else f"{number:.3g}"
-    return format(number, ",.0f" if abs(number) >= 10_000 else ".0f" if abs(number) >= 100 else "z.3g")
+    if abs(number) >= 10_000:
+        return f"{number:,.0f}"
+    return format(number, ".0f" if abs(number) >= 100 else "z.3g")
 
 
-def listed(items: Iterable[Any], most: int = 5) -> str:
-    """
-    >>> listed("abc"), listed("abcd", most=2)
+def in_words(items: Iterable[Any], most: int = 5) -> str:
+    """The first few items as a sentence lists them.
+
+    >>> in_words("abc"), in_words("abcd", most=2)
     ('a, b and c', 'a, b and 2 more')
     """
     names = [clip(item) for item in items]

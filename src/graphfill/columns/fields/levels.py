@@ -96,7 +96,7 @@ class Category(Levelled):
         return np.array([*self.levels, None], object)[best_columns(block)]
 
     def describe(self) -> str:
-        return super().describe() + ", integers read as codes" * self.coded
+        return super().describe() + (", integers read as codes" if self.coded else "")
 
     def remarks(self) -> list[str]:
         remark = (
@@ -107,7 +107,10 @@ class Category(Levelled):
 
 
 def best_columns(block: np.ndarray | sparse.csr_array) -> np.ndarray:
-    """The position of each row's largest score. Of a sparse block, only the stored entries compete."""
+    """The position of each row's largest score in a block of shape (n_rows, n_columns).
+
+    Of a sparse block, only the stored entries compete.
+    """
     if isinstance(block, np.ndarray):
         return block.argmax(axis=1)
     best, rows = np.zeros(block.shape[0], int), np.repeat(np.arange(block.shape[0]), np.diff(block.indptr))

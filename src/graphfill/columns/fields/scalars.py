@@ -132,7 +132,7 @@ class Scalar(Field):
             weight = _root_mean_square(np.minimum(np.abs(scaled - centre) / spread, CLIP))
             found |= {"scale": scale, "centre": centre, "spread": spread, "weight": weight}
         fitted = replace(self, lower_fence=lower, upper_fence=upper, **found)
-        return fitted._counting(ordered) if len(kept) < len(ordered) or self.n_outliers else fitted
+        return fitted._with_outliers(ordered) if len(kept) < len(ordered) or self.n_outliers else fitted
 
     def compared(self, cells: Cells) -> tuple[Self, list[str]]:
         """A copy that also leaves out the new outliers of a later table's clean cells, and notes on them."""
@@ -153,7 +153,7 @@ class Scalar(Field):
             lower_fence=max((x for x in (lower, self.lower_fence) if x is not None), default=None),
             upper_fence=min((x for x in (upper, self.upper_fence) if x is not None), default=None),
         )
-        return fenced._counting(ordered), []
+        return fenced._with_outliers(ordered), []
 
     def _on_another_scale(self, ordered: np.ndarray) -> bool:
         """Whether the median is far outside the fitted range, or the spread differs sevenfold."""
@@ -164,7 +164,7 @@ class Scalar(Field):
         varied = above > below and np.count_nonzero(np.diff(ordered)) >= 20
         return bool(varied and not width / 7 < above - below < 7 * width)
 
-    def _counting(self, ordered: np.ndarray) -> Self:
+    def _with_outliers(self, ordered: np.ndarray) -> Self:
         """A copy with the outliers among these values."""
         outliers = ordered[np.isnan(self.usable(ordered))]
         named = sorted(set(outliers.tolist()), key=abs)[:NAMED_OUTLIERS]
@@ -201,7 +201,7 @@ class Scalar(Field):
             return []
         values = [self._shown(value) for value in self.outliers]
         cells = counted(self.n_outliers, "cell")
-        reverse = f", and --not-missing={values[0]} uses them" * (abs(self.outliers[0]) < ENORMOUS)
+        reverse = f", and --not-missing={values[0]} uses them" if abs(self.outliers[0]) < ENORMOUS else ""
         return [
             f"Column {self.name!r} has {cells} far from the rest ({', '.join(values)}), kept but left out of "
             f"the model. --missing={values[0]} makes them gaps{reverse}."
@@ -263,7 +263,7 @@ class Number(Scalar):
         starts = np.flatnonzero(np.diff(kept, prepend=-np.inf))
         listed = 1 < len(starts) <= MOST_CHOICES and not self.wide
         # Rounding alone reaches the values of a full run, such as 1 to 5.
-        listed = listed and np.diff(kept).max() > 1.5 * 10.0 ** -(places or 0) * (places is not None)
+        listed = listed and (places is None or np.diff(kept).max() > 1.5 * 10.0**-places)
         listed = listed and np.diff(starts, append=len(kept)).min() >= ROWS_A_CHOICE
         return {"places": places, "low": float(low), "choices": kept[starts].tolist() if listed else []}
 

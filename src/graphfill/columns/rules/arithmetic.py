@@ -86,7 +86,8 @@ class Equation(Rule):
         """Move the free cells onto it by the least weighted squares; a cell at its floor does not sink."""
         members = [drafts[name] for name in self.columns]
         values = np.column_stack([draft.values for draft in members])
-        weights, floors = np.column_stack([leeway[name] for name in self.columns]), [x.floor for x in members]
+        weights = np.column_stack([leeway[name] for name in self.columns])
+        floors = [draft.floor for draft in members]
         with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
             if self.logarithmic:
                 # A fill of zero could never be scaled up to a product that is not.
@@ -126,7 +127,8 @@ class Order(Rule):
 
     def project(self, drafts: Mapping[str, Draft], leeway: Mapping[str, np.ndarray]) -> None:
         first, second = (drafts[name] for name in self.columns)
-        gaps, (lower, upper) = second.values - first.values, (leeway[name] ** 2 for name in self.columns)
+        gaps = second.values - first.values
+        lower, upper = (leeway[name] ** 2 for name in self.columns)
         rows = np.flatnonzero(((gaps < self.least) | (gaps > self.most)) & (lower + upper > 0))
         moves = (np.clip(gaps[rows], self.least, self.most) - gaps[rows]) / (lower + upper)[rows]
         first.values[rows] = np.maximum(first.values[rows] - moves * lower[rows], first.floor)
@@ -156,6 +158,7 @@ def enforce_arithmetic(
 
 
 def solve_lone_cells(equations: Sequence[Equation], drafts: Mapping[str, Draft]) -> None:
+    """Settle each cell that is the only free one of an equation, until none is left."""
     while sum(equation.settle(drafts, 1) for equation in equations):
         pass
 
@@ -171,9 +174,11 @@ def _settle_orders(orders: Sequence[Order], drafts: Mapping[str, Draft]) -> None
     observed, ordered = np.full((2, len(places), len(places)), np.inf)
     for rule in orders:
         first, second = (places[name] for name in rule.columns)
-        observed[first, second], observed[second, first], ordered[second, first] = rule.most, -rule.least, 0
+        observed[first, second], observed[second, first] = rule.most, -rule.least
+        ordered[second, first] = 0
     # Where the known cells leave no room for the observed differences, the order alone has the last word.
-    closures, members = [_closure(observed), _closure(ordered)], [drafts[name] for name in places]
+    closures = [_closure(observed), _closure(ordered)]
+    members = [drafts[name] for name in places]
     settled = np.array([np.where(draft.free, np.nan, draft.values) for draft in members])
     for place, draft in enumerate(members):
         rows, step = np.flatnonzero(draft.free), draft.step

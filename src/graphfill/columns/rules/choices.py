@@ -108,8 +108,10 @@ def _agree_on_new_keys(rule: Dependency, source: Draft, target: Draft) -> None:
 
 def set_value(field: Field) -> int | None:
     """The value that `as_floats` gives a flag that is set, or None if the field is no flag."""
+    if isinstance(field, Binary):
+        return 1
     bits = [_FLAGS.get(level.lower()) for level in field.levels[:3]] if isinstance(field, Category) else []
-    return 1 if isinstance(field, Binary) else bits.index(1) if bits in ([0, 1], [1, 0]) else None
+    return bits.index(1) if bits in ([0, 1], [1, 0]) else None
 
 
 @saved_as("columns", "sentence", "exact")

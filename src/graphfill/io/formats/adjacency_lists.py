@@ -112,7 +112,8 @@ def _is_metis(first: list[str], rest: list[list[str]], data: bytes) -> bool:
 
 def _read_multiline(path: Path, lines: list[str]) -> Tables:
     """NetworkX's other form: a node and its degree, then a line for each neighbour with the edge's dict."""
-    nodes, edges = list[Record](), []
+    nodes: list[Record] = []
+    edges = []
     for line in lines:
         if found := re.fullmatch(r"(.+?) \{(.*)\}", line):
             edges.append(with_own({"source": nodes[-1]["id"], "target": found[1]}, dict_items(found[2])))
@@ -123,7 +124,9 @@ def _read_multiline(path: Path, lines: list[str]) -> Tables:
 
 def read_sif(request: Request) -> Tables:
     """A line is a node, an interaction and its targets, or a node alone. Tabs part them, if any."""
-    text, nodes, edges = request.text(), dict[str, None](), []
+    text = request.text()
+    nodes: dict[str, None] = {}
+    edges = []
     mark = "\t" if "\t" in text else None
     for number, line in enumerate(text.splitlines(), 1):
         if cells := [cell.strip() for cell in line.split(mark) if cell.strip()]:
@@ -152,7 +155,8 @@ def nominations(table: Table) -> Tables | None:
         if len(names) >= 2 + is_numbered and (not is_numbered or re.search(_CHOICES, stem)):
             chosen = Cells.of(pa.chunked_array([x for name in names for x in table.cells[name].chunks]))
             texts = chosen.without(MARKERS).texts
-            columns += names * bool(len(texts) and flags(pc.is_in(texts, ids)).mean() >= 0.8)
+            if len(texts) and flags(pc.is_in(texts, ids)).mean() >= 0.8:
+                columns += names
     if not columns:
         return None
     pairs = pa.concat_tables(table.cells.select([key, name]).rename_columns(ENDS) for name in columns)

@@ -61,7 +61,7 @@ def read_matrix_market(path: Path) -> Matrices:
 
     data = read_bytes(path).removeprefix(b"\xef\xbb\xbf")
     # Network Repository's files start with a single percent sign.
-    data = b"%" * data.startswith(b"%Matrix") + data + b"\n"
+    data = (b"%" if data.startswith(b"%Matrix") else b"") + data + b"\n"
     with _refusing(path, "Matrix Market"):
         if (entries := mminfo(io.BytesIO(data))[2]) > 2 * len(data):
             raise InputError(f"{path} is cut short: it promises {entries:,} entries in {len(data):,} bytes.")
@@ -204,5 +204,6 @@ def as_graph(path: Path, found: Matrices) -> Matrices:
     sample = pairs[:10_000]
     if pairs.max(initial=0) <= 1 or (pairs % 1).any() or len(np.unique(sample, axis=0)) < 0.5 * len(sample):
         return found
-    first, adjacency = int(found.ids is not None and pairs.min() > 0), from_pairs(path, matrix, None, 0)
+    adjacency = from_pairs(path, matrix, None, 0)
+    first = 1 if found.ids is not None and pairs.min() > 0 else 0
     return Matrices(adjacency, ids=range(first, first + adjacency.shape[0]))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from graphfill.errors import InputError
 from graphfill.ingest.names import USUAL_ENDS, plain, words
-from graphfill.io.formats.request import EDGE_NAMES, NODE_NAMES, Request, Tables
+from graphfill.io.formats.request import ROLES, Request, Tables
 
 # In a longer name, such as `got-edges` or `node_list`.
 _WORDS = {
@@ -16,7 +16,7 @@ _WORDS = {
 
 def role_by_name(name: str) -> str | None:
     """What a sheet or a file holds, if it is called Edges, Vertices or the like."""
-    return "edges" if plain(name) in EDGE_NAMES else "nodes" if plain(name) in NODE_NAMES else None
+    return ROLES.get(plain(name))
 
 
 def role_by_word(name: str) -> str | None:
@@ -49,7 +49,7 @@ def read_collection(request: Request, readers: Mapping[str, Callable[[Request], 
     bare = [name for name in tables if name not in readers and tables[name].names == ["id"]]
     bare = [name for name in bare if tables[name].node_type is None]
     is_listed = any(table.role != "edges" for name, table in tables.items() if name not in bare)
-    for name in bare[not is_listed :]:
+    for name in bare if is_listed else bare[1:]:
         del tables[name]
     next(iter(tables.values())).notes += skipped
     return tables

@@ -16,7 +16,7 @@ from graphfill.columns.cells import is_text
 from graphfill.errors import InputError, require_extra
 from graphfill.ingest.keys import chosen_tables
 from graphfill.ingest.table import ForeignKey, Table
-from graphfill.io.formats.request import EDGE_NAMES, NODE_NAMES
+from graphfill.io.formats.request import ROLES
 from graphfill.utils.memory import require_memory
 from graphfill.utils.passwords import masked, split_password
 from graphfill.utils.wording import some
@@ -71,7 +71,8 @@ def read_database(path: str | os.PathLike[str], options: Mapping[str, Any]) -> d
     """
     import sqlalchemy as sql
 
-    place, (dialect, connect) = masked(str(path)), _connector(str(path))
+    place = masked(str(path))
+    dialect, connect = _connector(str(path))
     engine = sql.create_engine(f"{dialect}://", creator=connect, poolclass=sql.NullPool)
     doing = "Cannot open"
     try:
@@ -81,7 +82,7 @@ def read_database(path: str | os.PathLike[str], options: Mapping[str, Any]) -> d
     except (sql.exc.DBAPIError, engine.dialect.loaded_dbapi.Error) as error:
         # Raised after this block, so that the error keeps no frame with the password in it.
         cause = " ".join(str(getattr(error, "orig", error)).strip().partition("\n")[0].split())[:300]
-    hint = " Put it in the URL, in PGPASSWORD or in ~/.pgpass." * ("no password supplied" in cause)
+    hint = " Put it in the URL, in PGPASSWORD or in ~/.pgpass." if "no password supplied" in cause else ""
     raise InputError(f"{doing} {place}: {cause.rstrip('.')}.{hint}")
 
 
@@ -120,13 +121,12 @@ def _connector(path: str) -> tuple[str, Callable[[], Any]]:
 def _read(connection: "Connection", place: str, options: Mapping[str, Any]) -> dict[str, Table]:
     import sqlalchemy as sql
 
-    entries, barred = (_sqlite_tables if connection.dialect.name == "sqlite" else _postgres_tables)(
-        connection
-    )
+    list_tables = _sqlite_tables if connection.dialect.name == "sqlite" else _postgres_tables
+    entries, barred = list_tables(connection)
     if not options.get("table"):
         entries = {name: entry for name, entry in entries.items() if entry.kind in "rp"}
     if not entries:
-        raise InputError(f"{place} has no tables{' that this user may read' * bool(barred)}.")
+        raise InputError(f"{place} has no tables{' that this user may read' if barred else ''}.")
     inspector, chosen = sql.inspect(connection), chosen_tables(entries, options)
     tables = {name: Table(name, pa.table({})) for name in entries}
     for name in chosen:
@@ -137,9 +137,8 @@ def _read(connection: "Connection", place: str, options: Mapping[str, Any]) -> d
         tables[name].foreign_keys = [key for x in declared if (key := _foreign_key(x, name, entries, tables))]
     if barred and not options.get("table"):
         tables[chosen[0]].notes.append(f"This user may not read {some(barred)}, which are left out.")
-    roles: dict[str, Any] = dict.fromkeys(EDGE_NAMES, "edges") | dict.fromkeys(NODE_NAMES, "nodes")
-    if sorted(roles.get(name.lower(), "") for name in tables) == ["edges", "nodes"] and len(chosen) == 2:
-        return {name: replace(table, role=roles[name.lower()]) for name, table in tables.items()}
+    if sorted(ROLES.get(name.lower(), "") for name in tables) == ["edges", "nodes"] and len(chosen) == 2:
+        return {name: replace(table, role=ROLES[name.lower()]) for name, table in tables.items()}
     return tables
 
 
@@ -189,7 +188,8 @@ def _read_table(connection: "Connection", inspector: Any, name: str, entry: Entr
     # An update moves a row within PostgreSQL's file, and a table would bring those that inherit from it.
     query = query.select_from(source).order_by(*(columns[x] for x in key if not is_sqlite))
     query = query.with_hint(source, "ONLY", "postgresql") if entry.kind == "r" else query
-    size, chunks = max(1, CELLS_AT_ONCE // len(words)), {x: list[pa.Array]() for x in words}
+    size = max(1, CELLS_AT_ONCE // len(words))
+    chunks: dict[str, list[pa.Array]] = {column: [] for column in words}
     numeric = set()
     for rows in _batches(connection, query, size):
         for column, values in zip(words, zip(*rows, strict=True), strict=True):

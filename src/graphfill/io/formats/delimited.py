@@ -3,7 +3,7 @@
 import io
 import re
 from collections import Counter
-from itertools import count, islice
+from itertools import islice
 from pathlib import Path
 
 import pyarrow as pa
@@ -46,7 +46,7 @@ def find_delimiter(head: list[str], given: str | None) -> str:
         return " " if " " in text or len({line.count("\t") for line in sample}) > 1 else "\t"
     # Beside another mark in every row, a space is part of a name.
     marked = all(re.search(r"[;\t|]|\D,|,\D", re.sub(r'"[^"]*"', '""', line)) for line in sample)
-    dialect = Detector().detect(text, delimiters=list(",;\t|" + " " * (not marked)))
+    dialect = Detector().detect(text, delimiters=list(",;\t|" if marked else ",;\t| "))
     return str((dialect and dialect.delimiter) or ",")
 
 
@@ -129,7 +129,9 @@ def _width(rows: list[csv.InvalidRow], n_lone: int, delimiter: str) -> int:
         cells = [cell.strip(' "') for cell in row.text.split(delimiter, 60)]
         if names_columns(cells, first_only=delimiter == " "):
             return int(row.actual_columns)
-    widths = Counter(row.actual_columns for row in rows) | Counter({1: n_lone * (n_lone > 3 or not rows)})
+    widths = Counter(row.actual_columns for row in rows)
+    if n_lone > 3 or not rows:
+        widths[1] = n_lone
     return int(max(widths, key=lambda width: (widths[width], width), default=1))
 
 
@@ -140,7 +142,7 @@ def _lacks_a_corner(rows: list[csv.InvalidRow], delimiter: str) -> bool:
     header, labels = rows[0].text.split(delimiter), [row.text.partition(delimiter)[0] for row in rows[1:]]
     if all(row.text.startswith('"') for row in rows):
         return rows[0].text.endswith('"')
-    counted = list(map(str, islice(count(1), len(labels))))
+    counted = list(map(str, range(1, len(labels) + 1)))
     return len(labels) > 2 and (
         labels == header[: len(labels)] or (labels == counted and header[0][:1].isalpha())
     )

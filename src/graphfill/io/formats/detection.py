@@ -6,10 +6,8 @@ from pathlib import Path
 from graphfill.errors import InputError
 from graphfill.io.files import first_bytes, format_of
 
-_EXPORT, _EDGE_LIST = (
-    "Open it in {} and export it as GraphML.",
-    "Save it as an edge list, with two ids a line.",
-)
+_EXPORT = "Open it in {} and export it as GraphML."
+_EDGE_LIST = "Save it as an edge list, with two ids a line."
 _UNREAD = {
     ".dl .##h .##d": ("a UCINET DL or data file", "Export it from UCINET as Pajek or as CSV."),
     ".gdf": ("a GDF file", _EXPORT.format("Gephi")),

@@ -37,7 +37,8 @@ def read_konect(request: Request, data: bytes) -> Tables:
     edges = Table(
         str(request.path), cells.rename_columns(names[: cells.num_columns]), role="edges", ends=ENDS
     )
-    edges.directed, edges.id_groups = structure == "asym", ("left", "right") if structure == "bip" else None
+    edges.directed = structure == "asym"
+    edges.id_groups = ("left", "right") if structure == "bip" else None
     if values == "dynamic" and third in edges.names:
         # Each row adds an edge or removes it.
         ends = np.array([parse_numbers(edges.cells[name].combine_chunks()) for name in ENDS])
@@ -61,10 +62,8 @@ def read_networkx_edges(request: Request, data: bytes) -> Tables:
     def records() -> Iterator[Record]:
         for number, line in enumerate(data.decode().splitlines(), 1):
             if line.strip() and not re.match(COMMENT, line):
-                if (
-                    not (found := re.match(r"(.+?)([ ,;\t])\{(.*)\}\s*$", line))
-                    or found[1].count(found[2]) != 1
-                ):
+                found = re.match(r"(.+?)([ ,;\t])\{(.*)\}\s*$", line)
+                if not found or found[1].count(found[2]) != 1:
                     raise InputError(
                         f"{request.path}, line {number}: {line[:80]!r} is not two ids and a dict."
                     )

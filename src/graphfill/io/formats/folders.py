@@ -97,14 +97,8 @@ def _read_parts(request: Request, files: list[Path], read: Reader) -> Table:
     """Spark leaves some parts empty and repeats the header in the others, where `split` does not."""
 
     def part(file: Path, **options: bool) -> Table:
-        if (
-            len(
-                found := read(
-                    replace(request, path=file, options={**request.options, **options}, is_part=True)
-                )
-            )
-            > 1
-        ):
+        found = read(replace(request, path=file, options={**request.options, **options}, is_part=True))
+        if len(found) > 1:
             raise InputError(f"{request.path} is read as one table in parts, but {file.name} holds several.")
         return next(iter(found.values()))
 

@@ -53,7 +53,9 @@ def read_gexf(request: Request) -> Tables:
     # GEXF leaves out a weight of one.
     weighted = any(edge["weight"] for edge in records["edge"])
     for edge in records["edge"]:
-        edge.update({"weight": weight or "1"} if (weight := edge.pop("weight")) or weighted else {})
+        weight = edge.pop("weight")
+        if weighted:
+            edge["weight"] = weight or "1"
     directed = [(word or default_direction) == "directed" for word in directions]
     tables = graph_tables(request.path, records["node"], records["edge"], directed)
     tables["nodes"].drawing = [name for name in tables["nodes"].names if name in drawing]

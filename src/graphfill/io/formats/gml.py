@@ -16,7 +16,7 @@ _GRAPHICS = ("graphics", "LabelGraphics", "edgeAnchor")
 def read_gml(request: Request) -> Tables:
     import networkx as nx
 
-    text = _PAIR.sub(_strictly, request.text())
+    text = _PAIR.sub(_quoted_pair, request.text())
     # Repeated edges are common, and NetworkX accepts them only in a multigraph.
     text = re.sub(r"\bgraph\s*\[", "graph [ multigraph 1 ", text, count=1)
     with refusing(request.path, "GML", nx.NetworkXError, ValueError, TypeError, AttributeError, IndexError):
@@ -45,7 +45,7 @@ def read_gml(request: Request) -> Tables:
     return tables
 
 
-def _strictly(pair: re.Match[str]) -> str:
+def _quoted_pair(pair: re.Match[str]) -> str:
     """A key and its value as NetworkX takes them.
 
     It reads 007 as 7 and refuses igraph's -Inf and Gephi's bare words, so each value becomes a string on
@@ -54,7 +54,9 @@ def _strictly(pair: re.Match[str]) -> str:
     key, quoted, bare = pair.groups()
     if key is None or key in ("directed", "multigraph"):
         return pair[0] if key else ""
-    text = _MARK * bool(_NUMBER.fullmatch(bare)) + bare if bare else "&#10;".join(quoted.splitlines())
+    text = bare or "&#10;".join(quoted.splitlines())
+    if bare and _NUMBER.fullmatch(bare):
+        text = _MARK + bare
     return re.sub(r"[^0-9A-Za-z_]", "_", key).lstrip("_") + f' "{text}"'
 
 

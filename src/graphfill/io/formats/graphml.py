@@ -28,7 +28,8 @@ def read_graphml(request: Request) -> Tables:
         elif (part := element.tag) in OWN_KEYS:
             own = {key: element.get(key) for key in OWN_KEYS[part]}
             records[part].append(with_own(own, defaults[part] | _values(element, names[part])))
-            directions += [element.get("directed")] * (part == "edge")
+            if part == "edge":
+                directions.append(element.get("directed"))
             element.clear()
         elif element.tag == "graph":
             default_direction = element.get("edgedefault") == "directed"

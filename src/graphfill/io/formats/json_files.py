@@ -41,9 +41,9 @@ def read_json(request: Request) -> Tables:
         content = _load(path, request.text())
     try:
         return _tables(request, content)
-    except (AttributeError, KeyError, TypeError, ValueError, RecursionError) as error:
-        if isinstance(error, InputError):
-            raise
+    except InputError:
+        raise
+    except (AttributeError, KeyError, TypeError, ValueError, RecursionError):
         raise InputError(
             f"{path} is JSON in a layout that is not read. Save it as lists of nodes and links."
         ) from None

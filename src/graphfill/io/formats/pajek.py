@@ -21,13 +21,16 @@ _COLUMNS = ("partition", "vector")
 
 
 def read_pajek(request: Request) -> Tables:
-    path, section, heading, position = request.path, "", [], 0
+    path, text = request.path, request.text()
     nodes: list[Record] = []
     edges: list[Record] = []
     directed: list[bool] = []
-    text, first_mode = request.text(), 0
+    places: dict[str, Record] = {}
+    # The section being read, the rest of its heading, and how many of its lines have gone by.
+    section, heading, position = "", [], 0
+    first_mode = 0
     # Some programs count from 0, or give an edge's ends by their labels.
-    first, places = int(not re.search(r"(?im)^\s*\*vertices.*\n\s*0\s+[^\d\s]", text)), dict[str, Record]()
+    first = 0 if re.search(r"(?im)^\s*\*vertices.*\n\s*0\s+[^\d\s]", text) else 1
     for number, line in enumerate(text.splitlines(), 1):
         words = [word.strip('"') for word in re.findall(WORD, line)]
         if not words or line.lstrip().startswith("%"):
@@ -67,7 +70,9 @@ def read_pajek(request: Request) -> Tables:
         raise InputError(f"{path} has no *Vertices line, so it is not a Pajek network.")
     is_weighted = any(not re.fullmatch(r"1(\.0*)?", edge.get("weight", "1")) for edge in edges)
     for edge in edges:
-        edge.update({"weight": weight} if (weight := edge.pop("weight", "1")) and is_weighted else {})
+        weight = edge.pop("weight", "1")
+        if weight and is_weighted:
+            edge["weight"] = weight
     if not 0 < first_mode < len(nodes):
         return graph_tables(path, nodes, edges, directed)
     for edge in edges:
@@ -89,7 +94,8 @@ def _values(words: list[str], leading: tuple[str, ...] = ("x", "y", "z")) -> Rec
     """The `leading` numbers, then perhaps a shape, then pairs of a key and a value."""
     numbers = list(takewhile(NUMBER.fullmatch, words[: len(leading)]))
     rest = [word for word in words[len(numbers) :] if not re.fullmatch(r"\[[-\d,*]+\]", word)]
-    rest = rest[bool(rest) and (rest[0] in _SHAPES or len(rest) % 2) :]
+    if rest and (rest[0] in _SHAPES or len(rest) % 2):
+        rest = rest[1:]
     pairs = {
         key: value for key, value in zip(rest[::2], rest[1::2], strict=False) if not _DRAWING.fullmatch(key)
     }

@@ -5,6 +5,8 @@ import re
 from pathlib import Path
 from urllib.parse import unquote
 
+from pyarrow import dataset
+
 from graphfill.errors import InputError
 from graphfill.io.files import refusing
 
@@ -47,8 +49,6 @@ def partition(folder: Path, file: Path) -> Partition:
 
 def delta_files(folder: Path) -> dict[Path, Partition]:
     """The files of a Delta Lake table's latest version: its last checkpoint, then the later commits."""
-    from pyarrow import dataset
-
     log, files, configuration = folder / "_delta_log", {}, {}
     with refusing(log, "a Delta Lake log", ValueError, KeyError, TypeError):
         checkpoints = sorted(log.glob("*.checkpoint*.parquet"))
@@ -75,8 +75,9 @@ def delta_files(folder: Path) -> dict[Path, Partition]:
         "sidecar files": any(action.get("sidecar") for action in actions),
         "files outside its folder": any(re.match(r"\w+:/|/|\.\./", unquote(name)) for name in files),
     }
-    for feature in filter(unread.__getitem__, unread):
-        raise InputError(f"{folder} is a Delta Lake table with {feature}. Export it as plain Parquet.")
+    for feature, used in unread.items():
+        if used:
+            raise InputError(f"{folder} is a Delta Lake table with {feature}. Export it as plain Parquet.")
     paths = {
         folder / unquote(name): dict(added.get("partitionValues") or {}) for name, added in files.items()
     }

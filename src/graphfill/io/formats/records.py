@@ -71,10 +71,8 @@ def graph_tables(
             edges = edges + [
                 edge | {"source": edge["target"], "target": edge["source"]} for edge in both_ways
             ]
-    links, points = (
-        records_table(f"{path} (edges)", edges, ENDS),
-        records_table(f"{path} (nodes)", nodes, ["id"]),
-    )
+    links = records_table(f"{path} (edges)", edges, ENDS)
+    points = records_table(f"{path} (nodes)", nodes, ["id"])
     links.ends, links.directed, points.id_column = ENDS, directed, "id"
     return declare_graph(links, points)
 

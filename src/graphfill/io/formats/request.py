@@ -12,6 +12,10 @@ Tables = dict[str, Table]
 # The names of sheets and files that say what they hold.
 EDGE_NAMES = ("edges", "links", "relationships", "connections")
 NODE_NAMES = ("nodes", "vertices", "elements")
+ROLES: dict[str, Literal["edges", "nodes"]] = {
+    **dict.fromkeys(EDGE_NAMES, "edges"),
+    **dict.fromkeys(NODE_NAMES, "nodes"),
+}
 
 
 @dataclass(frozen=True)

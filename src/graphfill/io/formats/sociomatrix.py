@@ -61,7 +61,8 @@ def read_sociomatrix(grid: Grid, only_named: bool = False) -> Tables | None:
         return None
     is_tie = ~(is_blank | is_zero)
     codes = np.where(entries.spread(is_tie, False), entries.codes, -1).reshape(len(columns), -1).T
-    top, left = _top(cells)[has_left:] * has_top, _left(cells)[has_top:] * has_left
+    top = _top(cells)[has_left:] if has_top else []
+    left = _left(cells)[has_top:] if has_left else []
     further = np.isin(top, left, invert=True).tolist() if set() < set(left) < set(top) else []
     if further and ((codes[:, further] >= 0).mean(axis=0) >= 0.4).all():
         # Well-filled columns beside the square are attributes, for `split_sociomatrix`.
@@ -151,11 +152,8 @@ def _layout(rows: list[list[str]], cells: pa.Table) -> tuple[bool, bool, bool] |
     if len(set(names)) == n_rows and (_is_incidence(rows) or _share_names(_top(cells), names)):
         # R calls the columns V1, V2 and so on if only the rows have names.
         counted = [_key(label) for label in top] == [str(at) for at in range(1, len(top) + 1)]
-        return (
-            True,
-            True,
-            n_rows == n_columns and counted and _has_empty_diagonal([row[1:] for row in rows[1:]]),
-        )
+        is_square = n_rows == n_columns and counted and _has_empty_diagonal([row[1:] for row in rows[1:]])
+        return True, True, is_square
     return None
 
 

@@ -16,10 +16,9 @@ from graphfill.io.formats.sociomatrix import read_sociomatrix, split_sociomatrix
 
 def read_lines(request: Request) -> bytes:
     """A text file in UTF-8, with a line feed in each line end."""
+    data = read_utf8(request.path, request.options.get("encoding"))
     # Files that were joined end to end keep a byte order mark each.
-    data = read_utf8(request.path, request.options.get("encoding")).replace(
-        "\n\N{BYTE ORDER MARK}".encode(), b"\n"
-    )
+    data = data.replace("\n\N{BYTE ORDER MARK}".encode(), b"\n")
     if b"\n" not in data:
         data = data.replace(b"\r", b"\n")
     if len(data) > MOST_LINE_BYTES and data.find(b"\n", 0, MOST_LINE_BYTES) < 0:

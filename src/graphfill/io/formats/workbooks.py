@@ -83,7 +83,9 @@ def _find(path: Path, book: Any, given: str | None, usual: tuple[str, ...]) -> A
 
 def _read_sheet(page: Any, request: Request) -> Tables:
     page.reset_dimensions()
-    path, rows, width, valueless = request.path, [], 0, set()
+    path = request.path
+    rows, width = [], 0
+    valueless = set()
     held: dict[int, Counter[str]] = defaultdict(Counter)
     for row in page.iter_rows():
         texts: list[str | None] = [None] * len(row)

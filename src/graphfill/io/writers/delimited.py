@@ -38,7 +38,8 @@ def write_delimited(file: Any, runs: Iterable[pa.Table], delimiter: str = ",") -
 def _lines(columns: list[pa.Array], delimiter: str) -> str:
     quote, nothing, between, end = pa.array(['"', "", delimiter, "\n"], pa.large_string())
     # A row of one empty cell must not become a blank line.
-    awkward, cells = f'["\r\n{delimiter}]' + "|^$" * (len(columns) == 1), []
+    awkward = f'["\r\n{delimiter}]' + ("|^$" if len(columns) == 1 else "")
+    cells = []
     for column in columns:
         text = spelt(column).fill_null("")
         if len(columns) == 1 or not is_numeric(column.type):

@@ -41,9 +41,10 @@ def edge_table(graph: Graph, ids: pa.Array | pa.ChunkedArray, with_types: bool =
     names, directed = _shown_relations(graph), is_directed(graph)
     label, parts = graph.load.get("edges", {}).get("relation") or "relation", []
     for name in names:
-        sources, targets, columns, types = (_given_rows if name in graph.edge_tables else _entries)(
-            graph, name, directed
-        )
+        if name in graph.edge_tables:
+            sources, targets, columns, types = _given_rows(graph, name)
+        else:
+            sources, targets, columns, types = _entries(graph, name, directed)
         own = {"source": ids.take(sources), "target": ids.take(targets)}
         if with_types:
             kinds = pa.array(np.asarray(graph.node_types, object))
@@ -65,12 +66,13 @@ def _entries(graph: Graph, name: str, directed: bool) -> tuple[Any, Any, dict[st
     return edges.row[keep], edges.col[keep], cells, {}
 
 
-def _given_rows(graph: Graph, name: str, directed: bool) -> tuple[Any, Any, dict[str, Any], dict[str, str]]:
+def _given_rows(graph: Graph, name: str) -> tuple[Any, Any, dict[str, Any], dict[str, str]]:
     """The same from the user's rows. A weight under another name is repeated as `weight`."""
     table, matrix = graph.edge_tables[name], graph.relations[name]
     sources, targets = (table.cells[end].to_numpy() for end in table.ends or ())
     columns = {x: table.cells[x] for x in table.names if x not in (table.ends or ())}
     if is_weighted(matrix) and "weight" not in map(str.lower, columns):
-        _, pairs, repeats = np.unique(sources.astype(np.int64) * graph.n_nodes + targets, False, True, True)
+        codes = sources.astype(np.int64) * graph.n_nodes + targets
+        _, pairs, repeats = np.unique(codes, return_inverse=True, return_counts=True)
         columns["weight"] = (matrix[sources, targets] / repeats[pairs]).astype(np.float32)
     return sources, targets, columns, source_types(table)

@@ -91,8 +91,8 @@ def node_column_types(graph: Graph) -> dict[str, str]:
         keys = [*source.primary_key, *(x for key in source.foreign_keys for x in key.columns)]
         found |= {f"{name}.{x}": word for x, word in source_types(source, keys).items()}
     for column in graph.encoding.fields:
-        if (word := _plain_numbers(column)) and (name := table.own_name(column.name)):
-            found[name] = word
+        if (word := _plain_numbers(column)) and (own_name := table.own_name(column.name)):
+            found[own_name] = word
     return found | dict(table.stored_types)
 
 
@@ -100,7 +100,7 @@ def source_types(table: Table, names: Iterable[str] | None = None) -> dict[str, 
     """The same for columns that no model has read, such as keys and those of edges."""
     found = {}
     for name in table.names if names is None else names:
-        if table.look is None and is_text(table.cells[name].type):
+        if table.metadata is None and is_text(table.cells[name].type):
             texts = table.cells[name].unique().drop_null()
             if len(texts) and matches(texts, NUMBER).all():
                 found[name] = "integer" if matches(texts, INTEGER).all() else "number"
@@ -151,7 +151,9 @@ def _candidates(texts: pa.Array, word: str) -> list[tuple[pa.DataType, Callable[
     if word == "boolean":
         return [(pa.bool_(), lambda *_: True)]
     if word in ("date", "datetime") and matches(texts, DATETIME).all():
-        kinds = [pa.date32()] * (word == "date") + [pa.timestamp("us"), pa.timestamp("us", "UTC")]
+        kinds = [pa.timestamp("us"), pa.timestamp("us", "UTC")]
+        if word == "date":
+            kinds.insert(0, pa.date32())
         return [(kind, lambda *_: True) for kind in kinds]
     return []
 

@@ -62,7 +62,7 @@ def write_workbook(path: Path, sheets: Mapping[str, Output]) -> None:
             traceback.clear_frames(cause.__traceback__)
             raise cause from None
         finally:
-            for page in book.worksheets() * large:
+            for page in book.worksheets() if large else ():
                 with suppress(OSError):
                     page.row_data_fh.close()
     path.write_bytes(packed.getvalue())
@@ -97,8 +97,8 @@ def _moment(text: str) -> tuple[datetime, str] | None:
     with suppress(ValueError):
         moment = datetime.fromisoformat(text)
         if moment.tzinfo is None and moment >= _FIRST_DAY and not moment.microsecond % 1000:
-            clock = "" if re.match(DATE, text) else " hh:mm:ss" + ".000" * bool(moment.microsecond)
-            return moment, "yyyy-mm-dd" + clock
+            clock = " hh:mm:ss.000" if moment.microsecond else " hh:mm:ss"
+            return moment, "yyyy-mm-dd" + ("" if re.match(DATE, text) else clock)
     return None
 
 
