@@ -19,6 +19,7 @@ from graphfill.utils.records import saved_as
 
 NEAR_LEVEL, FAR_LEVEL = 1, 3
 MOST_ROUNDS = 24
+COSTLY_CELLS = 2**25
 
 
 @saved_as("regression", "factors")
@@ -99,7 +100,10 @@ def fit_linear(
             stages = terms, Term(regressed[:, at], near), Term(cells.estimates[:, places], near)
             given = layout.commonness(target, own), values[:, at], known[:, layout.groups[own]] * weights
             trainings.append(blend.Training(*stages, gates[-1], *given))
-    fitted = zip(trainings, dense, blend.fit_blends(trainings, holdout.parts) if dense else [], strict=True)
+    is_costly = features.nodes.space.n_nodes * len(layout.groups) > COSTLY_CELLS and n_columns > NARROW
+    fitted = zip(
+        trainings, dense, blend.fit_blends(trainings, holdout.parts, is_costly) if dense else [], strict=True
+    )
     trials = []
     for target, own_gates in zip(layout.targets, gates, strict=True):
         trial = Trial(None, None, None, own_gates, cells.visible(target.columns[0]))

@@ -13,6 +13,8 @@ PENALTIES = 10.0 ** np.arange(-0.5, 4)
 CELLS_AT_ONCE = 2**16
 GATES = ("constant", "size", "share", "unreached", "commonness")
 RARE = 0.1
+LEVEL_GAIN = 0.003
+"""Where a fill is costly, longer walks must add this share to what the blend explains."""
 PLAIN_SUM = np.array([1, 0, 1], np.float32)
 
 
@@ -54,8 +56,9 @@ class Blended(NamedTuple):
 class Blend(NamedTuple):
     """Each stage's weight, as slopes on the `GATES`. `walks` has a row of them per level.
 
-    `joint` holds the least-squares weights of the walks' sum, of its product with the other two stages' sum,
-    and of that sum: among rare attributes, a neighbour's counts for more if it suits the surroundings.
+    `joint` holds least-squares weights for rare attributes, among which a neighbour's counts for more if it
+    suits the surroundings. With w for the walks' sum and r for the other two
+    stages', its terms are w, w tanh r and r.
     """
 
     walks: np.ndarray
@@ -84,7 +87,9 @@ class Blend(NamedTuple):
         return Blend(spread(self.walks), spread(self.regression), spread(self.factors), joint)
 
 
-def fit_blends(targets: Sequence[Training], parts: np.ndarray) -> list[tuple[Blend, Blended]]:
+def fit_blends(
+    targets: Sequence[Training], parts: np.ndarray, is_costly: bool
+) -> list[tuple[Blend, Blended]]:
     """For each target, its blend and the estimates of each of the `parts` (n_rows,) by the others' blend.
 
     A target's weights are pulled to those that suit all targets. Those are pulled in turn to a plain rule:
@@ -94,6 +99,9 @@ def fit_blends(targets: Sequence[Training], parts: np.ndarray) -> list[tuple[Ble
     plain.walks[:, GATES.index("unreached")] = plain.factors[GATES.index("constant")] = 1
     systems = [_normal_equations(target, parts) for target in targets]
     grams, moments = (np.sum(x, axis=0) for x in zip(*systems, strict=True))
+    if is_costly and len(targets) == 1:
+        used = _needed_terms(grams, moments, plain)
+        grams, moments, plain = grams * used * used[:, None], moments * used, Blend._of(plain._flat * used)
     common = _solve(grams, moments, np.tile(plain._flat, (len(grams) + 1, 1)))
     solutions = [_solve(*system, common) for system in systems] if len(systems) > 1 else [common]
     return [_checked(*pair, parts) for pair in zip(targets, solutions, strict=True)]
@@ -107,8 +115,9 @@ def weighted(estimates: Block, gates: Block, unreached: Block, slopes: Block, di
 
 
 def joined(walked: Block, regressed: Block, joint: Block) -> Block:
-    """The blend, from the walks' sum and the other two stages' sum."""
-    return walked * (joint[0] + joint[1] * blocks.namespace(walked).tanh(regressed)) + joint[2] * regressed
+    """The blend, from the walks' sum and the other two stages' sum, of shape (n_rows, n_columns)."""
+    tanh = blocks.namespace(walked).tanh
+    return walked * (joint[0] + joint[1] * tanh(regressed)) + joint[2] * regressed
 
 
 def _checked(target: Training, solutions: np.ndarray, parts: np.ndarray) -> tuple[Blend, Blended]:
@@ -121,9 +130,23 @@ def _checked(target: Training, solutions: np.ndarray, parts: np.ndarray) -> tupl
             weighted(term.estimates[rows], target.gates[rows], term.unreached[rows], x) for term, x in pairs
         )
         walked[rows] = sum(walks)
-    joint = _fit_joint(walked, regressed + own, target.values, target.weights)
-    blended = Blended(joined(walked, regressed + own, joint), walked, own)
+    given = walked, regressed + own
+    joint = _fit_joint(*given, target.values, target.weights)
+    blended = Blended(joined(*given, joint), walked, own)
     return Blend._of(solutions[-1])._replace(joint=joint), blended
+
+
+def _needed_terms(grams: np.ndarray, moments: np.ndarray, plain: Blend) -> np.ndarray:
+    """Which weights to keep. Each level doubles the time of a fill, so the last ones must earn it."""
+    masks, gains = [], []
+    for n_levels in range(len(plain.walks), 0, -1):
+        walks = np.ones_like(plain.walks) * (np.arange(len(plain.walks)) < n_levels)[:, None]
+        masks.append(used := Blend(walks, *np.ones((2, len(GATES))))._flat)
+        held = _solve(
+            grams * used * used[:, None], moments * used, np.tile(plain._flat * used, (len(grams) + 1, 1))
+        )[:-1]
+        gains.append(np.sum(held * (2 * moments - np.einsum("kj,kij->ki", held, grams))))
+    return masks[np.flatnonzero(np.array(gains) >= max(gains) - LEVEL_GAIN * abs(max(gains)))[-1]]
 
 
 def _normal_equations(target: Training, parts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -150,10 +173,12 @@ def _fit_joint(
     walked: np.ndarray, regressed: np.ndarray, values: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
     """Anything but a block of rare attributes gets the plain sum."""
-    if values.shape[1] == 1 or np.sum((values > 0) * weights) >= RARE * np.sum(weights + 0 * values):
+    weights = np.broadcast_to(weights, values.shape)
+    if values.shape[1] == 1 or np.sum((values > 0) * weights) >= RARE * weights.sum():
         return PLAIN_SUM
-    terms = np.stack([walked, walked * np.tanh(regressed), regressed]).reshape(3, -1).astype(float)
-    scaled, pull = terms * np.broadcast_to(weights, values.shape).ravel(), 30 * np.eye(3)
+    terms = np.stack([walked, walked * np.tanh(regressed), regressed], dtype=float)
+    terms = terms.reshape(len(PLAIN_SUM), -1)
+    scaled, pull = terms * weights.ravel(), 30 * np.eye(len(terms))
     joint = np.linalg.solve(scaled @ terms.T + pull, scaled @ values.ravel() + pull @ PLAIN_SUM)
     return joint.astype(np.float32)
 

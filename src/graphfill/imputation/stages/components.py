@@ -13,7 +13,7 @@ from graphfill.imputation.layout import Part, standardised
 from graphfill.utils.records import saved_as
 
 OUTLIER = 6.0
-MOST_CELLS = 2**22
+MOST_CELLS = 2**23
 DOUBT = 2.0
 """Averages of the components are pulled to zero as if this many more neighbours were average."""
 

@@ -68,7 +68,7 @@ class Regression(NamedTuple):
         layout: Layout,
         shown: np.ndarray,
     ) -> tuple["Regression", np.ndarray]:
-        """The regression of all columns, and the examples' out-of-part estimates of the columns `shown`.
+        """The regression of all columns, and the examples' held-out estimates of the columns `shown`.
 
         `around` has the shape (n_examples, n_features), and `weights` (n_examples,).
         """
@@ -80,7 +80,10 @@ class Regression(NamedTuple):
         ridges = _Ridges(design, holdout, weights * (np.arange(len(around)) < MOST_ROWS), layout.groups)
 
         values = standardised(holdout.attributes, holdout.examples.known, part=layout.part(shown))
+        is_block = not holdout.clumped and not any(x.is_narrow or x.ranked for x in layout.targets)
         errors = ridges.each(Ridge.errors, values, shown)
+        # Each column of a block has the same say, however rare it is.
+        errors = errors / (errors[-1] + 1e-12)
         penalty = np.full(len(layout.groups), len(PENALTIES) // 2)
         penalty[shown] = errors.argmin(axis=0)
         for target in layout.targets:
@@ -89,7 +92,7 @@ class Regression(NamedTuple):
 
         coefficients = ridges.coefficients(holdout, layout, penalty)
         coefficients[first:] = whitening @ coefficients[first:]
-        estimates = ridges.each(Ridge.out_of_part, values, shown, penalty)
+        estimates = ridges.each(Ridge.left_out if is_block else Ridge.out_of_part, values, shown, penalty)
         return cls(kernel, *_low_rank(coefficients, kernel.predict(around[:2000]))), estimates
 
     def encode(self, around: Block) -> Block:

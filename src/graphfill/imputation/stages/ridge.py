@@ -68,12 +68,18 @@ class Ridge:
         moments = (values[self._rows].T @ (self._weighted * self._root)).T.astype(np.float32)
         return self._directions @ (self._directions.T @ moments * self._gains[:, penalty].astype(np.float32))
 
-    def out_of_part(self, values: np.ndarray, penalty: np.ndarray) -> np.ndarray:
-        """Each row's estimates by the fit to the other parts.
+    def left_out(self, values: np.ndarray, penalty: np.ndarray) -> np.ndarray:
+        """Each row's estimates by the fit to all other rows, by the closed form.
 
-        Leaving out single rows would be cheaper, but among rows with equal features those estimates fall as
-        the row's own value rises, and a later stage would learn that.
+        Among rows with equal features these fall as the row's own value rises, so trees must not see them.
         """
+        leverage = np.zeros(values.shape, np.float32)
+        own = (self._weighted @ self._directions) ** 2 @ self._gains.astype(np.float32)
+        leverage[self._rows] = np.minimum(own, 0.999)[:, penalty]
+        return (self._design @ self.coefficients(values, penalty) - leverage * values) / (1 - leverage)
+
+    def out_of_part(self, values: np.ndarray, penalty: np.ndarray) -> np.ndarray:
+        """Each row's estimates by the fit to the other parts."""
         weighted, estimates = values[self._rows] * self._root, np.zeros(values.shape, np.float32)
         moments = [self._weighted[x].T @ weighted[x] for x in self._spans]
         total = np.sum(moments, axis=0, dtype=float)
