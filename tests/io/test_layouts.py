@@ -3,6 +3,7 @@
 import json
 import uuid
 
+import networkx as nx
 import openpyxl
 import pandas as pd
 import pyarrow as pa
@@ -88,3 +89,15 @@ def test_percent_formats_and_formulas_without_values(tmp_path, save):
     book.save(tmp_path / "nodes.xlsx")
     with pytest.raises(InputError, match="cell B3: a formula"):
         read(edges, tmp_path / "nodes.xlsx")
+
+
+@pytest.mark.parametrize("named", [True, False])
+@pytest.mark.parametrize("form", ["index.parquet", "bare.parquet", "last.parquet", "last.csv"])
+def test_an_adjacency_matrix_with_its_names_last_or_in_parquet(tmp_path, links, form, named):
+    peer = nx.gnm_random_graph(12, 20, seed=0)
+    peer = nx.relabel_nodes(peer, "n{}".format) if named else peer
+    matrix, path = nx.to_pandas_adjacency(peer).rename(columns=str), tmp_path / form
+    matrix = matrix.assign(who=matrix.index) if form.startswith("last") else matrix
+    (matrix.to_csv if form.endswith("csv") else matrix.to_parquet)(path, index=form.startswith("index"))
+    assert set(links(read(path))) == {tuple(sorted(map(str, pair))) for pair in peer.edges}
+    assert read(path, no_edges=True).n_edges == 0

@@ -22,13 +22,20 @@ from graphfill.io.formats.pajek import read_pajek
 from graphfill.io.formats.parquet import read_parquet
 from graphfill.io.formats.planetoid import read_planetoid
 from graphfill.io.formats.request import Request, Tables
+from graphfill.io.formats.sociomatrix import split_sociomatrix
 from graphfill.io.formats.text import read_lines, read_text
 from graphfill.io.formats.workbooks import read_workbook
 
 __all__ = ["MATRICES", "Matrices", "is_parquet_table", "read_matrices", "read_tables"]
 
+
+def _read_parquet(request: Request) -> Tables:
+    table = read_parquet(request.path)
+    return (request.may_reshape and split_sociomatrix(table)) or {request.path.name: table}
+
+
 TABLES: dict[str, Callable[[Request], Tables]] = {
-    **dict.fromkeys(PARQUET, lambda request: {request.path.name: read_parquet(request.path)}),
+    **dict.fromkeys(PARQUET, _read_parquet),
     **dict.fromkeys((".xlsx", ".xlsm"), read_workbook),
     **dict.fromkeys((".json", ".jsonl", ".ndjson", ".cyjs"), read_json),
     **dict.fromkeys((".graphml", ".graphmlz"), read_graphml),

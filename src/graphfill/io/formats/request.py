@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from graphfill.ingest.options import asks_for_nodes
 from graphfill.ingest.table import Table
 from graphfill.io.files import MOST_DOCUMENT_BYTES, read_utf8
 
@@ -31,6 +32,14 @@ class Request:
     role: Literal["graph", "nodes", "table"]
     beside: Iterable[Table] = ()
     is_part: bool = False
+
+    @property
+    def may_reshape(self) -> bool:
+        """False if the options say that the rows are edges or nodes as they stand."""
+        names_ends = self.options.get("source") or self.options.get("target")
+        names_own_id = self.options.get("id") and not self.options.get("nodes")
+        told = names_ends or names_own_id or asks_for_nodes(self.options)
+        return self.role != "nodes" and not self.is_part and not told
 
     def text(self) -> str:
         """The whole of a document, such as a JSON or GML file."""

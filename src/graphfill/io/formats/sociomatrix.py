@@ -7,7 +7,7 @@ from unicodedata import normalize
 import numpy as np
 import pyarrow as pa
 
-from graphfill.columns.cells import Cells, matches
+from graphfill.columns.cells import Cells, as_text, is_text, matches
 from graphfill.errors import InputError
 from graphfill.ingest.names import IDS, TOTALS, named_ends, plain
 from graphfill.ingest.nouns import is_key
@@ -38,6 +38,9 @@ def read_sociomatrix(grid: Grid, only_named: bool = False) -> Tables | None:
     cells = cells.select([at for at, column in enumerate(cells.columns) if column.null_count < len(cells)])
     if len(cells) < 3 or cells.num_columns < 3:
         return None
+    if len(cells) == cells.num_columns and _left(cells.select([len(cells) - 1]))[1:] == _top(cells)[:-1]:
+        # The rows' names come last.
+        cells = cells.select([len(cells) - 1, *range(len(cells) - 1)])
     cells = _without_totals(cells)
     if (layout := _layout(first_rows(cells), cells)) is None:
         return None
@@ -96,16 +99,31 @@ def read_sociomatrix(grid: Grid, only_named: bool = False) -> Tables | None:
 
 
 def split_sociomatrix(table: Table) -> Tables | None:
-    """The ties and the nodes of a table that has a column named for each of its rows, beside attributes."""
-    if not table.has_header or not _FEWEST_ROWS <= len(table.cells) < table.cells.num_columns:
+    """The ties and the nodes of a table that has a column named for each of its rows, and maybe attributes.
+
+    The rows' names are in the first column or, as pandas stores its index, in the last.
+    """
+    n_rows, n_columns = table.cells.shape
+    if not table.has_header or not 3 <= n_rows <= n_columns:
         return None
-    key, ids = table.names[0], _left(table.cells)
-    if len(set(ids) & set(table.names)) < len(ids) or all(map(NUMBER.fullmatch, ids)):
-        return None
-    columns = [pa.chunked_array([[name], *table.cells[name].chunks]) for name in (key, *ids)]
-    if tables := read_sociomatrix(Grid(table.name, pa.table(columns, [key, *ids]), notation=table.notation)):
-        tables["nodes"] = replace(table, cells=table.cells.drop_columns(ids), role="nodes", id_column=key)
-    return tables
+
+    def matrix(names: list[str]) -> Tables | None:
+        texts = [as_text(table.cells[x].combine_chunks()).cast(pa.string()) for x in names]
+        columns = [pa.chunked_array([[name], text]) for name, text in zip(names, texts, strict=True)]
+        return read_sociomatrix(Grid(table.name, pa.table(columns, names), notation=table.notation))
+
+    if n_rows == n_columns:
+        return None if any(is_text(column.type) for column in table.cells.columns) else matrix(table.names)
+    for key in (table.names[0], table.names[-1]):
+        ids = as_text(table.cells[key].combine_chunks()).to_pylist()
+        if len(set(ids) & set(table.names) - {key}) < n_rows:
+            continue
+        if n_columns == n_rows + 1:
+            return matrix([key, *ids])
+        if n_rows >= _FEWEST_ROWS and not all(map(NUMBER.fullmatch, ids)) and (found := matrix([key, *ids])):
+            nodes = replace(table, cells=table.cells.drop_columns(ids), role="nodes", id_column=key)
+            return found | {"nodes": nodes}
+    return None
 
 
 def _without_totals(cells: pa.Table) -> pa.Table:

@@ -41,7 +41,7 @@ def read_text(request: Request, data: bytes) -> Tables:
             # Tuples, as Python prints them and Spark saves them.
             data = re.sub(rb"(?m)^\s*\('?|'?\),?\s*$|'(?=,)|(?<=, )'", b"", data)
             head = head_lines(data)
-        may_be_list = _may_reshape(request) and not request.options.get("header")
+        may_be_list = request.may_reshape and not request.options.get("header")
         if may_be_list and (tables := read_adjacency_list(request.path, data, head)):
             return tables
     if delimiter in (None, "::") and all(re.match(r"\d+::", line) for line in lines):
@@ -50,27 +50,18 @@ def read_text(request: Request, data: bytes) -> Tables:
     return grid_tables(request, read_grid(request.path, data, find_delimiter(head, delimiter)))
 
 
-def _may_reshape(request: Request) -> bool:
-    """False if the options say that the rows are edges or nodes as they stand."""
-    options = request.options
-    names_ends = options.get("source") or options.get("target")
-    names_own_id = options.get("id") and not options.get("nodes")
-    told = names_ends or names_own_id or asks_for_nodes(options)
-    return request.role != "nodes" and not request.is_part and not told
-
-
 def grid_tables(request: Request, grid: Grid) -> Tables:
     """The table in a file's or a worksheet's rows, or the edges and the nodes that they stand for."""
     options, nodes = request.options, Tables()
     header = options.get("node_header" if request.role == "nodes" else "header")
     is_edges = request.role == "graph" and not asks_for_nodes(options)
-    if _may_reshape(request):
+    if request.may_reshape:
         if tables := read_sociomatrix(grid, only_named=not is_edges):
             return tables
         grid = edge_lists.transposed(grid) if is_edges else grid
     if is_edges and header is None and not request.is_part and (counted := edge_lists.without_counts(grid)):
         (grid, nodes), header = counted, False
     table = to_table(grid, header, request.beside, is_edges)
-    if is_edges and _may_reshape(request) and (tables := nominations(table) or split_sociomatrix(table)):
+    if is_edges and request.may_reshape and (tables := nominations(table) or split_sociomatrix(table)):
         return tables
     return exported_tables(request.path, table) | nodes
