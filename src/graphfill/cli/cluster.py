@@ -52,7 +52,14 @@ def cluster(
 
 def write_clusters(destination: Destination, graph: "Graph", model: Any, found: "Assignment") -> None:
     from graphfill.estimators.clusterer import assignments
+    from graphfill.io.results import has_several_tables
 
     frame, only = assignments(graph, found), getattr(model, "node_type", None)
-    several = only is not None and len(graph.type_names) > 1
-    destination.write_frame(graph, {only: frame[found.labels >= 0]} if several else frame)
+    chosen = found.labels >= 0
+    if only is not None and has_several_tables(graph):
+        return destination.write_frame(graph, {only: frame[chosen]})
+    if not chosen.all():
+        # In one stacked table, the rows of the other types stay blank.
+        frame = frame.astype(dict.fromkeys(frame.select_dtypes("integer"), "Int64"))
+        frame.loc[~chosen] = None
+    destination.write_frame(graph, frame)

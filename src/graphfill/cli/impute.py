@@ -121,11 +121,12 @@ def check_fill(
         figures.check(graph)
         require_trust_memory(graph)
     if not graph.has_attributes.any():
-        raise InputError(
-            "There is nothing to learn from: no node has a known attribute. Pass a node table with --nodes, "
-            "and see how its columns are read with graphfill inspect. If GRAPH is itself the table to fill, "
-            "pass --no-edges."
+        remedy = (
+            "Its columns are only carried along; graphfill inspect says why, and --kind models one."
+            if graph.node_table is not None and graph.node_table.cells.num_columns > 1
+            else "Pass a node table with --nodes or, if GRAPH is itself the table to fill, --no-edges."
         )
+        raise InputError(f"There is nothing to learn from: no node has a known attribute. {remedy}")
     mixed = graph.encoding is not None and not graph.encoding.is_wide
     if mixed and top_k is not None:
         raise InputError(

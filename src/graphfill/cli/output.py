@@ -94,16 +94,20 @@ class Destination:
 
     def write_filled(self, graph: "Graph", runs: Iterable["pa.Table"]) -> None:
         """Runs of rows of the node table, as `filled_blocks` gives them."""
-        from graphfill.io.results import filled_tables
+        self._write(graph, self._filled(graph, runs))
 
-        self._write(graph, filled_tables(graph, runs))
+    def _filled(self, graph: "Graph", runs: Iterable["pa.Table"]) -> "Tables":
+        from graphfill.io.results import filled_tables, given_tables
+
+        tables = filled_tables(graph, runs)
+        return tables if self.is_graph else given_tables(graph, tables)
 
     def write_draws(self, graph: "Graph", draws: Iterable[Iterable[Any]]) -> None:
         """Several results as for `write_filled` or `write_matrix`, told apart by a first column `draw`."""
-        from graphfill.io.results import draw_tables, filled_tables, matrix_tables
+        from graphfill.io.results import draw_tables, matrix_tables
 
         tables = (
-            filled_tables(graph, runs) if graph.encoding else matrix_tables(graph, runs, graph.column_names)
+            self._filled(graph, runs) if graph.encoding else matrix_tables(graph, runs, graph.column_names)
             for runs in draws
         )
         self._write(graph, draw_tables(tables))

@@ -141,7 +141,7 @@ class Embedder(FrameOutput, GraphEstimator):
             return None
         if graph.encoding is None:
             raise InputError("A target (--labels) is a column of a node table, and this graph has none.")
-        field, *others = graph.find_fields(self.target)
+        field, *others = graph.find_fields(self.target, "--labels")
         if others:
             raise InputError(
                 f"Several node types have a column {self.target!r}. Name one, as in {field.name!r}."

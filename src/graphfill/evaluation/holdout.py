@@ -35,6 +35,8 @@ from graphfill.utils.progress import progress
 DEFAULT_METHODS = ("auto", "edges", "trees", "mean", "neighbours", "diffusion", "kmeans")
 # The baselines' time grows with the nodes times the encoded columns. Beyond these, they must be asked for.
 MOST_CELLS = {"mean": 1e9, "neighbours": 1e9, "diffusion": 1e8, "kmeans": 3e7}
+# Without edges, these have nothing to go by or repeat another method.
+ON_EDGES = ("edges", "trees", "neighbours", "diffusion")
 COLUMNWISE = ColumnMean, NeighbourMean, Diffusion
 MOST_CLASSES = 1000
 COLUMNS = ["task", "method", "repeat", "column", "measure", "value"]
@@ -271,6 +273,7 @@ def _entries(
     if methods is None:
         widths = dict.fromkeys(DEFAULT_METHODS, narrow.n_columns) | {"kmeans": graph.n_columns}
         methods = [x for x, width in widths.items() if graph.n_nodes * width <= MOST_CELLS.get(x, np.inf)]
+        methods = [x for x in methods if graph.n_edges or x not in ON_EDGES]
         methods = methods if graph.has_attributes.any() else ["auto"]
     entries: dict[tuple[bool, str], Any] = {}
     for given in dict.fromkeys([methods] if isinstance(methods, str) else methods):

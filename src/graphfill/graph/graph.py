@@ -162,9 +162,9 @@ class Graph:
         n_nodes = len(parts.ids)
         relations = parts.relations or {"edges": Relation(sparse.csr_array((n_nodes, n_nodes)), {})}
         graph = cls(union([relation.matrix for relation in relations.values()]))
-        graph._set_relations(relations)
         graph.ids, graph.node_types, graph.node_table = parts.ids, parts.node_types, parts.table
         graph.auxiliary = np.arange(n_nodes) >= n_nodes - parts.n_auxiliary
+        graph._set_relations(relations)
         graph.load, graph.sources = parts.load, parts.sources
         graph.options = {name: value for name, value in parts.options.items() if name != "model"}
         both_ways = sum(relation.matrix.nnz for relation in relations.values()) - graph.n_edges
@@ -186,7 +186,9 @@ class Graph:
         for name, (matrix, _, directed, _) in relations.items():
             symmetric, given = whole if len(relations) == 1 else undirected(matrix)
             self.relations[name] = symmetric if directed is False else given
-            self.was_directed |= given is not symmetric if directed is None else directed
+            # The links to the nodes that --link-by adds have a direction that is not the user's.
+            if not self.auxiliary[given.indices[:1]].any():
+                self.was_directed |= given is not symmetric if directed is None else directed
         self.declares_direction = any(relation.directed for relation in relations.values())
         self.edge_values = {name: relation.values for name, relation in relations.items()}
         self.edge_tables = {name: x.rows for name, x in relations.items() if x.rows is not None}

@@ -65,22 +65,21 @@ def finish(
         table = replace(table, keys={**dict.fromkeys(used, Key(name, mutual=True)), **table.keys})
     wanted = _column_list(table, options.get("link_by"))
     for column in [found for text in wanted for found in table.find(text, "--link-by")]:
-        rows, groups, n_groups = near.shared_values(table, column, options)
-        if not n_groups:
+        rows, groups, values = near.shared_values(table, column, options)
+        if not (n_groups := len(values)):
             load["notes"].append(f"No two rows share a value of {column!r}, so --link-by adds no edges.")
             continue
         name = distinct_names([*relations, *types, column])[-1]
         relations[name] = relation_of(rows, groups + len(codes), len(codes) + n_groups)
         types, codes = [*types, name], np.append(codes, np.full(n_groups, len(types)))
         table = replace(table, keys={column: Key(name), **table.keys})
+        # A saved model finds these nodes again by their ids, whatever the order of the rows.
+        ids = ids.append(pd.Index([f"({name} {value})" for value in values], name=ids.name))
     if not relations and "edges" not in load:
         load["notes"].append(near.suggestion(table.cells))
     if n_auxiliary := len(codes) - n_nodes:
         for relation in relations.values():
             relation.matrix.resize((len(codes), len(codes)))
-        ids = ids.append(
-            pd.Index([f"({types[code]} {n})" for n, code in enumerate(codes[n_nodes:])], name=ids.name)
-        )
         blank = pa.table(
             [pa.nulls(n_auxiliary, kind) for kind in table.cells.schema.types], schema=table.cells.schema
         )
@@ -109,7 +108,8 @@ def _stacked_types(
 ) -> tuple[NodeTable, list[str], np.ndarray]:
     """The table with what applies to whom, its types if it has a column of them, and each node's."""
     spare = [table.id_column, *table.bookkeeping, *table.drawing]
-    if (found := find_types(table.cells, spare, table.name, options)) is None:
+    own = table.cells.drop_columns(list(table.added))
+    if (found := find_types(own, spare, table.name, options)) is None:
         return table, [], np.zeros(len(table.cells), np.int8)
     column, types, codes, applies = found
     notes.append(

@@ -125,13 +125,13 @@ def _field(
 
 def shared_values(
     table: NodeTable, name: str, options: Mapping[str, Any]
-) -> tuple[np.ndarray, np.ndarray, int]:
+) -> tuple[np.ndarray, np.ndarray, list[str]]:
     """The groups of rows that share a value of a column, or an item if it holds lists.
 
     Returns
     -------
     rows, groups : integer arrays of shape (n_memberships,)
-    n_groups : how many values two or more rows have
+    values : each group's value, which two or more rows have
     """
     cells = table.columns([name])[name]
     field = _field(table, name, cells, options)
@@ -139,18 +139,19 @@ def shared_values(
         field = _field(table, name, cells, options, "category") or Category(name)
     cells = field.clean(cells)
     if isinstance(field, List):
-        incidence = tokens.incidence(*tokens.list_items(cells.values, field.separator), len(cells.values))[0]
+        items = tokens.list_items(cells.values, field.separator)
+        incidence, values = tokens.incidence(*items, len(cells.values))
         members, groups = incidence[cells.codes[cells.present]].tocoo().coords
     else:
         keys = Cells.of(pa.array(map(level_key, cells.texts.to_pylist()), pa.string()))
-        groups = keys.codes[cells.codes[cells.present]]
+        groups, values = keys.codes[cells.codes[cells.present]], keys.values
         members = np.arange(len(groups))
-    shared = np.bincount(groups) > 1
+    shared = np.bincount(groups, minlength=len(values)) > 1
     kept = shared[groups]
     return (
         np.flatnonzero(cells.present)[members[kept]],
         (np.cumsum(shared) - 1)[groups[kept]],
-        int(shared.sum()),
+        values.filter(shared).to_pylist(),
     )
 
 

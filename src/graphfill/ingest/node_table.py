@@ -116,7 +116,9 @@ class NodeTable:
             found = [part.names[x] for part in self.parts.values() for x in named(list(part.names), spelling)]
             if found := [name for name in found if self.own_name(name)]:
                 return found
-        return [find_column(self.cells.column_names, wanted, flag, self.name)]
+        # A number counts the user's columns.
+        names = [name for name in self.cells.column_names if name not in self.added]
+        return [find_column(names, wanted, flag, self.name)]
 
     def ids(self) -> pd.Index:
         """The id column's values."""

@@ -64,6 +64,12 @@ def filled_tables(graph: Graph, runs: Iterable[pa.Table]) -> Tables:
     return {name: tables[name] for name in graph.sources or tables}
 
 
+def given_tables(graph: Graph, tables: Tables) -> Tables:
+    """Without the node types that have no table, and that only the edges name."""
+    parts = graph.tabular()[0].parts
+    return {name: table for name, table in tables.items() if name not in parts or parts[name].table.given}
+
+
 def _key_names(graph: Graph, node_type: str) -> tuple[str, ...]:
     """The user's columns that tell the rows of a type apart."""
     if graph.sources:
@@ -91,10 +97,10 @@ def frame_tables(graph: Graph, results: Frames, with_table: bool = False) -> Tab
     owners = {name: _owner(name, table.parts) for name in (() if whole is None else whole.column_names)}
     tables = {}
     for name, output in own_tables(graph).items():
-        if output.ids is None or (whole is None and name not in results):
+        if output.ids is None:
             continue
         if whole is None:
-            cells = frame_table(results[name], "The table").cells
+            cells = frame_table(results[name], "The table").cells if name in results else pa.table({})
         else:
             kept = [x for x, owner in owners.items() if owner in (None, name)]
             cells = whole[table.parts[name].rows].select(kept)
@@ -104,7 +110,7 @@ def frame_tables(graph: Graph, results: Frames, with_table: bool = False) -> Tab
             own = (
                 own.select(list(output.primary_key)) if output.primary_key else pa.table({"row": output.ids})
             )
-        if cells.num_columns:
+        if cells.num_columns or with_table:
             tables[name] = replace(output, runs=[_beside(own, cells, with_table)], foreign_keys=())
     return tables
 

@@ -14,7 +14,6 @@ from typing import Any
 import pyarrow as pa
 
 from graphfill.errors import InputError
-from graphfill.ingest.options import asks_for_nodes
 from graphfill.io.files import MOST_DOCUMENT_BYTES, check_archive, refusing
 from graphfill.io.formats.collection import read_collection
 from graphfill.io.formats.headers import Grid
@@ -56,9 +55,7 @@ def read_workbook(request: Request) -> Tables:
 
 def _names_one(request: Request) -> bool:
     """Whether the options are those of a single edge list or table."""
-    return asks_for_nodes(request.options) or any(
-        map(request.options.get, ("sheet", "source", "target", "nodes"))
-    )
+    return any(map(request.options.get, ("sheet", "source", "target", "nodes", "no_edges")))
 
 
 def _has_cells(page: Any) -> bool:

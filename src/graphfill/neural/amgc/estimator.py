@@ -149,7 +149,7 @@ class AMGC(GraphClusterer):
         require_extra("neural", "torch", "AMGC")
         from graphfill.neural.amgc.training import train
 
-        n_clusters = checked_cluster_count(self.n_clusters, graph.n_nodes)
+        n_clusters = checked_cluster_count(self.n_clusters, int((~graph.auxiliary).sum()))
         self._check()
         rng = np.random.default_rng(self.random_state)
         self._scaling = Scaling.of(graph)
@@ -170,7 +170,7 @@ class AMGC(GraphClusterer):
         from graphfill.neural.amgc.training import embed
 
         with self._room(graph, self.n_clusters or 1):
-            return embed(self, graph, self._scaling, self._weights)
+            return embed(self, graph, self._scaling, self._weights)[~graph.auxiliary]
 
     def _check(self) -> None:
         check_count("`pretrain_epochs`", self.pretrain_epochs, least=0)

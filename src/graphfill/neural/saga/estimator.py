@@ -153,7 +153,7 @@ class SAGA(GraphImputer):
             trained = train(self, graph, self._scaling, np.random.default_rng(self.random_state))
         self._weights, self.best_epoch_, losses, self.converged_ = trained
         self.loss_curve_ = np.array(losses)
-        self.embedding_ = self._rebuild(graph)[0]
+        self.embedding_ = self._rebuild(graph)[0][~graph.auxiliary]
 
     def _estimates(self, graph: Graph) -> Iterator[np.ndarray]:
         hidden, step = self._rebuild(graph)[1], max(1, BLOCK_CELLS // graph.n_columns)
