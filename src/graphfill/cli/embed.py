@@ -62,4 +62,5 @@ def embed(
 
 
 def write_embedding(destination: Destination, graph: "Graph", embedding: Any) -> None:
+    """`embedding` has the shape (n_nodes, n_dimensions)."""
     destination.write_matrix(graph, [embedding], [f"dim_{number}" for number in range(embedding.shape[1])])

@@ -154,6 +154,7 @@ def flags(booleans: pa.Array | pa.ChunkedArray) -> np.ndarray:
 
 
 def matches(texts: pa.Array, pattern: str) -> np.ndarray:
+    """For each text, whether the regular expression occurs in it; false for a null."""
     return flags(pc.match_substring_regex(texts, pattern))
 
 

@@ -116,4 +116,5 @@ def _seconds(moments: pd.Series) -> np.ndarray:
 
 
 def spell_dates(moments: np.ndarray, spelling: str) -> list[str]:
+    """`moments`, a datetime64 array of shape (n,), as text in the format `spelling`."""
     return list(pd.DatetimeIndex(moments).strftime(spelling.replace("%z", "+00:00")))

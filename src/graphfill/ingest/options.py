@@ -139,6 +139,7 @@ def listed(option: Any) -> list[str]:
 
 
 def check_options(options: Mapping[str, Any], schema: type = TableOptions) -> Mapping[str, Any]:
+    """`options`, unless one is not in `schema` or has a value that is not among its choices."""
     if unknown := sorted(set(options) - set(schema.__annotations__)):
         raise TypeError(
             f"Unknown option {unknown[0]!r}. The options are {', '.join(schema.__annotations__)}."

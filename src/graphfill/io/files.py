@@ -28,6 +28,7 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 def existing(path: str | os.PathLike[str]) -> Path:
+    """`path` with `~` expanded. One that does not exist is refused."""
     check_path(path)
     if not (found := Path(path).expanduser()).exists():
         # The rest of a URL is not shown, since it may hold a password or a token.

@@ -25,7 +25,9 @@ def check_number(name: str, value: Any, *, below: float = math.inf, most: float 
         or not 0 <= float(value) < below
         or float(value) > most
     ):
-        bound = f"at most {most:g}" if most < below else "finite" if math.isinf(below) else f"below {below:g}"
+        bound = "finite" if math.isinf(below) else f"below {below:g}"
+        if most < below:
+            bound = f"at most {most:g}"
         raise InputError(f"{name} must be a number, at least 0 and {bound}, not {value!r}.")
     return float(value)
 

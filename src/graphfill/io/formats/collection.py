@@ -20,6 +20,7 @@ def role_by_name(name: str) -> str | None:
 
 
 def role_by_word(name: str) -> str | None:
+    """As `role_by_name`, but one word of a longer name will do."""
     return role_by_name(name) or next((_WORDS[word] for word in words(name) if word in _WORDS), None)
 
 

@@ -255,8 +255,10 @@ def _array(values: Sequence[Any]) -> pa.Array:
 
 
 def _texts(values: Sequence[Any]) -> pa.Array:
-    spelt = (x if x is None else "\\x" + x.hex() if isinstance(x, bytes) else str(x) for x in values)
-    return pa.array(list(spelt), pa.string())
+    def text(value: Any) -> str:
+        return "\\x" + value.hex() if isinstance(value, bytes) else str(value)
+
+    return pa.array([None if value is None else text(value) for value in values], pa.string())
 
 
 def _column(chunks: list[pa.Array], word: str, is_sqlite: bool) -> pa.ChunkedArray:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -150,10 +151,15 @@ def _rows_equal_to(cells: pa.Table, texts: Sequence[str]) -> np.ndarray:
 
 def _shape(text: str) -> str:
     """`Aa9` for `Node12`."""
-    marks = (
-        "A" if mark.isupper() else "a" if mark.isalpha() else "9" if mark.isdigit() else mark for mark in text
-    )
-    return re.sub(r"(.)\1+", r"\1", "".join(marks))
+    return "".join(kind for kind, _ in groupby(map(_character_class, text)))
+
+
+def _character_class(character: str) -> str:
+    if character.isupper():
+        return "A"
+    if character.isalpha():
+        return "a"
+    return "9" if character.isdigit() else character
 
 
 def occur(words: list[str], cells: pa.Table) -> bool:

@@ -119,6 +119,7 @@ def _plain_numbers(field: Field) -> str | None:
 
 
 def type_word(kind: pa.DataType) -> str:
+    """An Arrow type in the words of `Table.stored_types`."""
     tests: dict[str, Callable[[pa.DataType], bool]] = {
         "integer": pa.types.is_integer,
         "number": is_numeric,
