@@ -46,7 +46,7 @@ def imputation(table):
 class Given(gf.Clusterer):
     """The results of a fit, made up from nested labels of shape (n_nodes, n_levels)."""
 
-    stability_ = relation_weights_ = None
+    level_ = stability_ = relation_weights_ = None
 
     @classmethod
     def of(cls, graph, levels, level, confidence=0.99):
