@@ -93,11 +93,11 @@ def _product(indices: Tensor, offsets: Tensor, values: Tensor, x: Tensor) -> Ten
 
 def sampled_products(pattern: sparse.csr_array, left: Tensor, right: Tensor) -> Tensor:
     """``left[i] @ right[j]`` for each stored entry (i, j) of `pattern`, in order, with no gradient."""
-    layout = (torch.as_tensor(x, device=left.device) for x in (pattern.indptr, pattern.indices))
+    indptr, indices = (torch.as_tensor(x, device=left.device) for x in (pattern.indptr, pattern.indices))
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
         places = torch.sparse_csr_tensor(
-            *layout, left.new_zeros(pattern.nnz), size=pattern.shape, check_invariants=False
+            indptr, indices, left.new_zeros(pattern.nnz), size=pattern.shape, check_invariants=False
         )
     return torch.sparse.sampled_addmm(places, left.detach(), right.detach().T).values()
 
