@@ -1,9 +1,8 @@
 """Print the score tables of docs/imputation.md.
 
-    python benchmarks/imputation.py ranking masks errors tables cost
+    python benchmarks/imputation.py ranking masks errors intervals draws cost
 
-GRAPHFILL_DATA names a folder of the graphs' .npz files, and GRAPHFILL_FILES the folder that holds
-airports/ and counties/.
+GRAPHFILL_DATA names a folder of the graphs' .npz files, and GRAPHFILL_TABLES that of the tables.
 """
 
 import argparse
@@ -11,15 +10,16 @@ import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
+import tables
+from scipy import sparse, stats
 
 import graphfill as gf
 from graphfill import registry
 from graphfill.compute import blocks
-from graphfill.masks import cell_mask, protocol_split
+from graphfill.masks import protocol_split
 from graphfill.metrics import top_k_scores
 
 METHODS = {x.class_name: x.estimator for x in registry.METHODS if x.task == "impute" and x.name != "saga"}
@@ -64,49 +64,47 @@ def errors(names: list[str]) -> Iterator[Cell]:
             yield method, name, f"{np.sqrt(np.mean((filled - truth) ** 2, dtype=float)):.4g}"
 
 
-def tables(names: list[str]) -> Iterator[Cell]:
-    """The mean over seeds 0 to 4, and the range."""
-    for name in names or ["airports", "counties"]:
-        folder = Path(os.environ["GRAPHFILL_FILES"]) / name
-        full = gf.read(folder / "edges.csv", nodes=folder / "nodes.csv")
-        shape = full.n_nodes, len(full.encoding.fields)
-        for gaps in ("60% of rows", "30% of cells"):
-            keeps = (
-                protocol_split(shape[0], x).observed if "rows" in gaps else cell_mask(shape, x)
-                for x in range(5)
-            )
-            runs = pd.DataFrame(table_scores(full, full.hide(keep)) for keep in keeps)
-            for figure, own in runs.items():
-                yield (
-                    f"{name}, {figure}",
-                    f"{gaps} hidden",
-                    f"{own.mean():.3f} ({own.min():.3f} to {own.max():.3f})",
-                )
+def intervals(names: list[str]) -> Iterator[Cell]:
+    """Coverage of the 90% intervals in each third of a number's fills, at seed 0: the mean, and the range."""
+    for name in names or ["twitch", "us_counties", "tolokers"]:
+        for protocol in tables.PROTOCOLS:
+            posed, covered = tables.problem(name, protocol), []
+            fills = gf.Imputer().fit(graph := posed.graph()).fill(graph)
+            filled, figures = fills.result(), fills.trust().reset_index(drop=True)
+            for column in (x for x in posed.truth if f"{x}_low" in figures):
+                hidden = posed.nodes[column].isna() & posed.truth[column].notna()
+                inside = posed.truth[column].between(figures[f"{column}_low"], figures[f"{column}_high"])
+                thirds = pd.qcut(filled[column][hidden].rank(method="first"), 3, labels=False)
+                covered += inside[hidden].groupby(thirds).mean().tolist()
+            yield name, protocol, f"{np.mean(covered):.3f} ({min(covered):.3f} to {max(covered):.3f})"
 
 
-def table_scores(full: gf.Graph, graph: gf.Graph) -> dict[str, Any]:
-    model, table, scores, r2, covered = gf.Imputer(), full.table, {}, [], []
-    filled, figures = model.fit_transform(graph), model.trust(graph)
-    for field in full.encoding.fields:
-        hidden = graph.gaps(field) & ~full.gaps(field)
-        truth, fills = (x[field.name].to_numpy()[hidden] for x in (table, filled))
-        if field.kind == "category":
-            scores[f"accuracy of `{field.name}`"] = np.mean(truth == fills)
-            continue
-        truth = truth.astype(float)
-        low, high = (figures[f"{field.name}_{end}"].to_numpy()[hidden] for end in ("low", "high"))
-        r2.append(1 - np.mean((truth - fills) ** 2) / truth.var())
-        covered.append(np.mean((low <= truth) & (truth <= high)))
-    return {"mean R² of the numbers": np.mean(r2), **scores, "coverage of 90% intervals": np.mean(covered)}
+def draws(names: list[str]) -> Iterator[Cell]:
+    """How often Rubin's 95% interval from ten draws holds a column's mean, in 100 lone tables of two columns.
+
+    The column is the other one plus noise, and is missing more often where the other is high.
+    """
+    for n_rows in map(int, names or [90, 600]):
+        covered = []
+        for seed in range(100):
+            rng = np.random.default_rng(seed)
+            x, noise = rng.normal(size=(2, n_rows))
+            y = np.where(rng.random(n_rows) < stats.norm.cdf(0.7 * x - 0.3), np.nan, x + noise)
+            graph = gf.Graph(sparse.csr_array((n_rows, n_rows)), np.column_stack([x, y]))
+            drawn = np.array(gf.Imputer(columns=[1], random_state=seed).fit(graph).draws(graph, 10))[:, :, 1]
+            within, between = drawn.var(axis=1, ddof=1).mean() / n_rows, 1.1 * drawn.mean(axis=1).var(ddof=1)
+            quantile = stats.t.ppf(0.975, 9 * (1 + within / between) ** 2)
+            covered.append(abs(drawn.mean()) < quantile * np.sqrt(within + between))
+        yield "covered", f"{n_rows} rows", f"{np.mean(covered):.2f}"
 
 
 def cost(names: list[str]) -> Iterator[Cell]:
-    """Seconds for a whole fit and fill, at seed 72."""
+    """CPU seconds for a whole fit and fill, at seed 72."""
     for name in names or BINARY:
         full = load(name)
-        graph, start = full.hide(protocol_split(full.n_nodes).observed), time.perf_counter()
+        graph, start = full.hide(protocol_split(full.n_nodes).observed), time.process_time()
         gf.Imputer().fit_transform(graph)
-        yield "Imputer", name, f"{time.perf_counter() - start:.1f}"
+        yield "Imputer", name, f"{time.process_time() - start:.1f}"
 
 
 def load(name: str) -> gf.Graph:
@@ -115,7 +113,7 @@ def load(name: str) -> gf.Graph:
 
 
 def main() -> None:
-    kinds = {x.__name__: x for x in (ranking, masks, errors, tables, cost)}
+    kinds = {x.__name__: x for x in (ranking, masks, errors, intervals, draws, cost)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("tables", nargs="+", choices=kinds)
     parser.add_argument("--graph", action="append", default=[], help="in place of a table's own graphs")

@@ -1,6 +1,7 @@
 """Both default methods give the native result on every other back end."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
@@ -56,3 +57,16 @@ def test_the_hierarchy(elsewhere, tight):
     for ours, theirs in zip(model.levels_.T, native.levels_.T, strict=True):
         assert gf.metrics.clustering_scores(theirs, ours)["ARI"] >= 0.98
     assert (model.predict_levels(graph) == model.levels_).all()
+
+
+def test_the_imputers_trees_and_votes(elsewhere):
+    planted, group = planted_graph(700, 20, degree=8, inside=0.9, n_columns=1)
+    (source, target), rng = sparse.triu(planted.adjacency).coords, np.random.default_rng(0)
+    x = rng.normal(size=700)
+    nodes = pd.DataFrame({"id": range(700), "x": x, "y": np.sin(3 * x), "town": [f"t{k}" for k in group]})
+    graph = gf.Graph.from_frames(pd.DataFrame({"source": source, "target": target}), nodes)
+    graph = graph.hide(gf.masks.cell_mask((700, 3)))
+    native, other = (gf.Imputer(columns=["y", "town"], **own).fit_transform(graph) for own in ({}, elsewhere))
+    assert np.abs(native["y"] - nodes["y"])[graph.table["x"].notna()].mean() < 0.1
+    assert np.abs(native["y"] - other["y"]).mean() < 0.01
+    assert (native["town"] == other["town"]).mean() > 0.99

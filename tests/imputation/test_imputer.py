@@ -128,8 +128,6 @@ def test_the_own_cells_solver_gives_the_gaussian_conditional_mean():
     model, _ = factors.fit_factors(surprises, cell_mask((200, 7), 1), np.zeros(200, int), rng)
     covariance = model.loadings.T @ model.loadings + np.diag(1 / model.precision)
     rows, masks = rng.normal(size=(20, 7)).astype(np.float32), cell_mask((20, 7))
-    for row, mask, found in zip(
-        rows, masks, factors.infer(rows, masks, model) @ model.loadings, strict=True
-    ):
+    for row, mask, found in zip(rows, masks, factors.infer(rows, masks, model) @ model.loadings, strict=True):
         expected = covariance[~mask][:, mask] @ np.linalg.solve(covariance[mask][:, mask], row[mask])
         assert_allclose(found[~mask], expected, atol=5e-3)

@@ -49,7 +49,8 @@ def fill_table(
             if field.name in ruled:
                 drafts[field.name] = Draft(field, cells, rows, block)
             else:
-                columns[field.name] = _with_values(field, columns[field.name], rows, field.decode(block))
+                values = field.decode(block) if len(rows) else rows
+                columns[field.name] = _with_values(field, columns[field.name], rows, values)
     enforce(encoding.rules, drafts)
     for name, draft in drafts.items():
         columns[name] = _with_values(draft.field, columns[name], draft.rows, draft.fills())

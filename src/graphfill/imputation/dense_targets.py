@@ -152,7 +152,7 @@ def _as_written(field: Field | None, estimates: np.ndarray, part: Part) -> np.nd
 
 
 def _fallback(field: Field | None, values: np.ndarray) -> float:
-    """A table's typical value, on the common scale: the value that most rows have, or else near the median."""
+    """A table's typical value, on the common scale: the one that most rows have, or near the median."""
     if not isinstance(field, Scalar) or field.wide or not len(values):
         return 0.0
     median = float(np.median(values))
@@ -163,7 +163,7 @@ def _fallback(field: Field | None, values: np.ndarray) -> float:
 
 
 def _tie_radius(estimates: np.ndarray, values: np.ndarray, tie: float) -> float:
-    """If most values are `tie`, such as zero: how near to it an estimate must be for the fill to be just that.
+    """If most values are `tie`, such as zero: how near to it an estimate must be to become it.
 
     It goes as far as the tie is mostly right, and as costs no more than `TIE_COST`.
     """
@@ -176,7 +176,7 @@ def _tie_radius(estimates: np.ndarray, values: np.ndarray, tie: float) -> float:
 
 
 def _level_factors(scores: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Iterative scaling of the scores (n_rows, n_levels), until each level's probabilities add up to its count."""
+    """Iterative scaling of the scores (n_rows, n_levels), until each level's add up to its count."""
     scores, factors = np.maximum(scores, 1e-4), np.ones(scores.shape[1])
     for _ in range(20):
         factors *= (values.sum(axis=0) + 1e-3) / (factors * (1 / (scores @ factors) @ scores))

@@ -89,7 +89,7 @@ class Draw:
 
 
 def _conditional_normals(precision: np.ndarray, gaps: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Standard normals of shape (n_rows, n_columns), correlated as each row's `gaps` are given its other cells."""
+    """Standard normals shaped like `gaps`, correlated as a row's gaps are given its other cells."""
     normals, width = rng.standard_normal(gaps.shape), len(precision)
     several = np.flatnonzero(gaps.sum(axis=1) > 1)
     for rows in np.array_split(several, 1 + len(several) * width**2 // BATCH_CELLS):

@@ -47,7 +47,7 @@ class Reach(NamedTuple):
 
 
 class Labelled(NamedTuple):
-    """Features of shape (n_rows, n_features), NaN where unknown, and the source of each in the user's words."""
+    """Features of shape (n_rows, n_features), NaN where unknown, and the source of each in words."""
 
     values: Any
     sources: list[str]
@@ -155,7 +155,7 @@ class Features:
         ]
 
     def links(self, paths: Paths, chosen: Tall) -> Tall:
-        """Each step's and route's adjacency side by side, in rows of unit length, for the `chosen` (n_nodes, 1)."""
+        """For the `chosen` (n_nodes, 1), each step's and route's edges as sparse rows of unit length."""
         space = self._space
         steps = [x for x in paths.steps if x.way != "both" or not any(_is_half(y, x) for y in paths.steps)]
         rows = [
@@ -182,7 +182,7 @@ def own_cells(attributes: Block, known: Block, *, part: Part) -> Block:
 
 
 def pruned(votes: np.ndarray | sparse.csr_array) -> sparse.csr_array:
-    """`votes` (n_rows, n_levels) without the entries that are a small share of their row. It may be changed."""
+    """`votes` (n_rows, n_levels), perhaps changed in place, without the small shares of each row."""
     if isinstance(votes, np.ndarray):
         return proposals(votes, votes > LEAST_VOTE * blocks.row_sums(votes))
     votes.data[votes.data < LEAST_VOTE * np.repeat(votes.sum(axis=1), np.diff(votes.indptr))] = 0

@@ -107,7 +107,7 @@ class Fills:
             columns[field.name if field else graph.column_names[attribute]] = figures
         table = graph.node_table
         if table is None or not table.parts:
-            return self._frame(columns, slice(int((~graph.auxiliary).sum())))
+            return self._frame(columns, slice(graph.n_shown))
         columns = {table.own_name(name): figures for name, figures in columns.items()}
         return {
             node_type: self._frame({own: columns[x] for own, x in names.items() if x in columns}, rows)

@@ -64,7 +64,7 @@ class _Votes(NamedTuple):
 
 
 class _Shared:
-    """All of the fit that needs the graph. What is left for `fit` runs on the host, for targets side by side."""
+    """All of the fit that needs the graph. `fit` does the rest on the host, for targets side by side."""
 
     def __init__(self, problem: Problem, rng: np.random.Generator) -> None:
         self._problem, layout, holdout, targets = (

@@ -60,7 +60,7 @@ class Imputer(StripwiseImputer):
     importances_ : DataFrame
         Per `column`: each `source` of evidence, and its `share` in the estimates.
     thresholds_ : DataFrame
-        Per category or flag `column`: for each `min_confidence`, the `share_filled` and those fills' `accuracy`.
+        Per category or flag `column`: for each `min_confidence`, the `share_filled` and its `accuracy`.
     calibration_ : DataFrame
         Per `column`: a `stated` probability or coverage, the share `observed` in the check, and the `count`.
     held_out_ : DataFrame
@@ -126,7 +126,7 @@ class Imputer(StripwiseImputer):
         return self.fill(graph).trust()
 
     def draws(self, graph: Any, n_draws: int = 5) -> list[Any]:
-        """Results like `transform`'s whose fills are drawn at random from the predictions: multiple imputation.
+        """Multiple imputation: results like `transform`'s, whose fills are drawn from the predictions.
 
         Compute a statistic on each, and pool them by Rubin's rules.
         """

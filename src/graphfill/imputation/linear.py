@@ -1,4 +1,4 @@
-"""The linear stages, which serve any number of columns: walks, the regression, the factors and their blend."""
+"""The linear stages, for any number of columns: walks, the regression, the factors and their blend."""
 
 from collections.abc import Sequence
 from functools import reduce
@@ -31,7 +31,7 @@ class Linear(NamedTuple):
 
 
 class Estimates(NamedTuple):
-    """The linear stages' results for some columns, on the common scale. They broadcast to (n_rows, n_columns).
+    """The linear stages' results on the common scale. They broadcast to (n_rows, n_columns).
 
     Beside the `blend` are the walks' part of it and their averages at two levels. `remoteness` is 0 beside
     known values and 1 out of reach.
@@ -209,14 +209,14 @@ def _joined(pieces: Sequence[np.ndarray], place: np.ndarray) -> np.ndarray:
 
 
 class _OwnCells:
-    """Predicts each checked cell from a factor model and a row that both lack it, and lack what real gaps do."""
+    """Predicts each checked cell from a factor model that lacks it, and a row that lacks what gaps do."""
 
     def __init__(
         self, holdout: HoldOut, layout: Layout, columns: np.ndarray, user_columns: np.ndarray
     ) -> None:
         self._holdout, self._layout, self._columns = holdout, layout, columns
         self.estimates, self.shares = np.zeros((2, len(holdout.parts), len(columns)), np.float32)
-        # Columns that go missing together are hidden together. One that is complete may later have gaps alone.
+        # Columns that go missing together are hidden together. A complete one may later have gaps alone.
         has_gaps = ~holdout.gaps.known.all(axis=0)[layout.groups]
         keys = np.where(has_gaps, layout.groups, layout.groups.max() + 1 + user_columns)
         _, self._first, self._units = np.unique(keys, return_index=True, return_inverse=True)
@@ -255,7 +255,7 @@ class _OwnCells:
 
 
 class Visible(NamedTuple):
-    """A mask of shape (n_examples, n_columns), held as one column per set of columns that are hidden together."""
+    """A mask of shape (n_examples, n_columns), held once for the columns that are hidden together."""
 
     left: np.ndarray
     units: np.ndarray

@@ -1,4 +1,4 @@
-"""A fitted model: a submodel for each set of columns that belong to the same nodes and may use the same edges."""
+"""A fitted model: a submodel for each set of columns that share their nodes and their edges."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple

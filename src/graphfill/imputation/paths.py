@@ -59,7 +59,7 @@ def step_spaces(space: Workspace) -> Callable[[Step], Workspace]:
 
 
 def dense_mean(space: Workspace, x: Tall, with_own: bool = False) -> Tall:
-    """The mean of `x` (n_nodes, any) over each node's neighbours, and `with_own` over itself; zero for none."""
+    """The mean of `x` (n_nodes, any) over each node's neighbours, and itself if `with_own`; else zero."""
     scale = space.map(lambda x, own: 1 / (x + blocks.floats((x == 0) | own)), space.degree, own=with_own)
     return space.product(x, scale, [(scale, x)] * with_own)
 

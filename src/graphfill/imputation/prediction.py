@@ -59,7 +59,7 @@ class Prediction:
         self._applies = model.scope.applies(space, graph)
 
     def pieces(self, spreads: bool) -> Iterator[Piece]:
-        """The dense targets in the order of their columns, if none or all are stacked; then the ranked ones."""
+        """The dense targets, in the order of their columns if all are narrow; then the ranked ones."""
         pairs, layout = list(zip(self._model.targets, self._model.models, strict=True)), self._layout
         together = any(model.stack and not target.ranked for target, model in pairs)
         narrow, wide = (
@@ -113,7 +113,7 @@ class Prediction:
 
     @cached_property
     def _examples(self) -> tuple[Any, ...]:
-        """The words, links, modelled columns, attributes and mask of about as many known rows as the fit had."""
+        """The words, links, modelled columns, attributes and mask of as many known rows as at the fit."""
         space, inputs = self._space, self._shared[1]
         assert inputs is not None and self._model.sources is not None
         groups = np.unique([self._layout.groups[x.columns[0]] for x in self._model.targets])
@@ -214,7 +214,7 @@ def _count_partial(known: Block, applies: Block, *, groups: Block) -> Block:
 
 
 def _stack(known: np.ndarray, applies: np.ndarray, *arrays: Any, placed: Sequence[_Placed]) -> np.ndarray:
-    """The estimates, stacked in the gaps, and then their log errors. `arrays` are inputs, estimates and loops."""
+    """The estimates, stacked in the gaps, then their log errors; from inputs, estimates and loops."""
     inputs, rest = Inputs(*arrays[: len(Inputs._fields)]), arrays[len(Inputs._fields) :]
     estimates, log_errors = rest[0].copy(), np.zeros_like(rest[0])
     for target, model, places, group, links in placed:

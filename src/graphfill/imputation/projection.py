@@ -43,7 +43,7 @@ class SparseRows(NamedTuple):
 
 @saved_as("axes", "sources")
 class Projection(NamedTuple):
-    """Modelled column j is the attributes times row j of `axes`, and has the mask of attribute `sources[j]`."""
+    """Column j is the attributes times row j of `axes`, and has the mask of attribute `sources[j]`."""
 
     axes: SparseRows
     sources: np.ndarray

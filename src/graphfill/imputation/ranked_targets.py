@@ -1,4 +1,4 @@
-"""Fit, check and apply the stack of a target with many levels, which scores a few candidates for each cell."""
+"""Fit, check and apply the stack of a target with many levels, which scores a few candidates a cell."""
 
 from collections.abc import Sequence
 

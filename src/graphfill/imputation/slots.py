@@ -40,14 +40,14 @@ class Slot(NamedTuple):
         return block[:, self.levels].astype(int)
 
     def chances(self, block: np.ndarray) -> np.ndarray:
-        """The probability of each score of a binary target; of a category, that of being right if it is best."""
+        """Each score as a probability; for a category, that of being right if it is the best."""
         scores = block[:, self.scores]
         if self.model.curve is None or (self.target.kind == "binary" and self.levels is None):
             return np.clip(scores, 0, 1)
         return np.where(self.levels_of(block) >= 0, calibration.probability(scores, self.model.curve), 0)
 
     def probability(self, block: np.ndarray) -> np.ndarray:
-        """That a category is right, or that a list's items are, on average: a column. Else that each cell is 1."""
+        """That a category is right, or on average a list's items: a column. Else that each cell is 1."""
         chances = self.chances(block)
         best = chances.max(axis=1, keepdims=True)
         if not self.is_list:

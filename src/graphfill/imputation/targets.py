@@ -21,7 +21,8 @@ OTHER_COLUMNS = "other columns"
 class TargetModel(NamedTuple):
     """With neither `blend` nor `ranker`, the gaps get `fallback`, which is on the common scale.
 
-    So does an estimate that lies within `radius` of it. A number has `errors`, and the other kinds have a `curve` from scores to probabilities.
+    So does an estimate within `radius` of it.
+    A number has `errors`, and the other kinds have a `curve` from scores to probabilities.
     `level_factors` scale a category's scores so that draws keep each level's share.
     """
 
@@ -37,7 +38,7 @@ class TargetModel(NamedTuple):
 
 
 class Inputs(NamedTuple):
-    """What all targets share, with a row per node: dense `cells` and `context`, sparse `words` and `links`."""
+    """What all targets share, a row per node: dense `cells` and `context`, sparse `words` and `links`."""
 
     cells: Any
     context: Any

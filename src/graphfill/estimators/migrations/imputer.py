@@ -42,10 +42,12 @@ def _target_model(rule: dict[str, Any]) -> dict[str, Any]:
             "joint": rule["joint"],
         }
     if (intervals := rule["intervals"]) is not None:
-        # Only the ends of the 90% interval were kept, so the errors are taken as normal between and beyond them.
+        # Only the ends of the 90% interval were kept, so the errors are taken as normal.
         ends, width = intervals["ends"], np.ptp(intervals["ends"])
         model["errors"] = {
             "slopes": np.insert(intervals["slopes"], -1, 0),
+            "middle": 0.0,
+            "width": 1.0,
             "centres": np.zeros(1),
             "quantiles": (ends.mean() + width / 2 * ndtri(CHANCES) / ndtri(0.95))[None],
             "counts": np.full(1, np.inf),

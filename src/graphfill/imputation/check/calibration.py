@@ -36,12 +36,13 @@ class Evidence(NamedTuple):
         return cls(estimate, *np.zeros((4, 1, 1), np.float32))
 
 
-@saved_as("slopes", "centres", "quantiles", "counts", "blind")
+@saved_as("slopes", "centres", "quantiles", "counts", "blind", "middle", "width")
 class Errors(NamedTuple):
-    """An error is a spread, ``exp(terms @ slopes)``, times a ratio whose distribution depends on the estimate.
+    """An error is a spread, ``exp(terms @ slopes)``, times a ratio that depends on the estimate.
 
-    For the estimates around each of the `centres`, `quantiles` has that ratio's at `CHANCES`, and `counts` the
+    For estimates around each of the `centres`, `quantiles` has that ratio's at `CHANCES`, and `counts` the
     cells that they rest on. `blind` is the least spread of a cell about which nothing is known.
+    `middle` and `width` are the held-out estimates' mean and standard deviation.
     """
 
     slopes: np.ndarray
@@ -49,6 +50,8 @@ class Errors(NamedTuple):
     quantiles: np.ndarray
     counts: np.ndarray
     blind: float
+    middle: float = 0.0
+    width: float = 1.0
 
     @classmethod
     def unknown(cls) -> "Errors":
@@ -80,7 +83,10 @@ class Errors(NamedTuple):
         centres = np.array([np.median(evidence.estimate[x]) for x in members], float)
         quantiles = np.array([_quantiles(ratios[x], weights[x]) for x in members])
         counts = np.array([weights[x].sum() ** 2 / np.sum(weights[x] ** 2) for x in members], float)
-        model = model._replace(centres=centres, quantiles=quantiles, counts=counts)
+        middle, width = float(evidence.estimate.mean()), max(float(evidence.estimate.std()), 1e-3)
+        model = model._replace(
+            centres=centres, quantiles=quantiles, counts=counts, middle=middle, width=width
+        )
         whole, own = (
             np.ptp(_quantiles(values, weights)[[3, -4]]),
             np.ptp(model.interval(np.zeros(1), np.ones(1))),
@@ -100,23 +106,25 @@ class Errors(NamedTuple):
         spread: np.ndarray,
         shifts: np.ndarray | None = None,
     ) -> np.ndarray:
-        """The value that each cell stays below with this chance. `shifts` move each row of `quantiles`."""
-        table = self.quantiles if shifts is None else self.quantiles + shifts[:, None]
+        """The value that each cell stays below with this chance. `shifts` are as from that method."""
+        table = self.quantiles if shifts is None else self.quantiles + shifts[:-1, None]
         ratio = sum(
             np.interp(estimate, self.centres, own) * np.interp(chance, CHANCES, row)
             for own, row in zip(np.eye(len(table)), table, strict=True)
         )
-        return estimate + spread * ratio
+        tilt = 0 if shifts is None else shifts[-1] * (estimate - self.middle) / self.width
+        return estimate + spread * (ratio + tilt)
 
     def interval(self, estimate: np.ndarray, spread: np.ndarray) -> np.ndarray:
         """Both ends for each cell, along a new first axis."""
         return np.stack([self.value_at((1 + side * COVERAGE) / 2, estimate, spread) for side in (-1, 1)])
 
     def shifts(self, rng: np.random.Generator) -> np.ndarray:
-        """How far each bin's mean may be off, which a draw shares among all its cells."""
+        """How far each bin's mean may be off, and then the slope on the estimate. A draw's cells share them."""
         middles, widths = (self.quantiles[:, 1:] + self.quantiles[:, :-1]) / 2, np.diff(CHANCES)
         variance = np.maximum(middles**2 @ widths - (middles @ widths) ** 2, 0)
-        return np.sqrt(variance / self.counts) * rng.standard_normal(len(variance))
+        errors = np.sqrt(np.append(variance / self.counts, variance.mean() / self.counts.sum()))
+        return errors * rng.standard_normal(len(errors))
 
 
 def probability(score: Block, curve: Block) -> Block:

@@ -115,7 +115,7 @@ def validation_sets(parts: np.ndarray, enough: int) -> np.ndarray:
 def gap_patterns(
     known: np.ndarray, real: np.ndarray, asked: np.ndarray, at_once: int, rng: np.random.Generator
 ) -> Iterator[tuple[np.ndarray, ...]]:
-    """Hide each `asked` column of the mask `known`, `at_once` at a time, along with what its real gaps lack too.
+    """Hide the `asked` columns of the mask `known`, `at_once` at a time, with what real gaps lack too.
 
     Yields the columns, and `known` without them. Each example imitates a row of the `real` gaps that has
     the same rank in its number of gaps, and loses only as many values as it takes to equal that row.

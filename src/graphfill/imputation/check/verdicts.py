@@ -12,6 +12,7 @@ from graphfill.columns import Field
 from graphfill.columns.fields import Date, Scalar
 from graphfill.imputation.check import calibration
 from graphfill.imputation.check.calibration import Errors, Evidence
+from graphfill.imputation.features import NEIGHBOURS
 from graphfill.imputation.layout import Part, Target
 
 FEWEST_VALUES = 5
@@ -36,7 +37,7 @@ COLUMNS = {
     "held_out": ["column", "predicted", "actual", "probability", "low", "high"],
 }
 NOTES = {
-    "good": "Fills are usually right or close.",
+    "good": "Fills are usually {near}.",
     "fair": "Better than the {plain}, but single fills are often off.",
     "weak": "Do not trust single fills: they are little better than the {plain}.",
     "none": "Do not trust: nothing beat the {plain} on held-out values, so gaps get a typical value.",
@@ -59,7 +60,7 @@ Findings = dict[str, list[dict[str, Any]]]
 
 
 class Scores(NamedTuple):
-    """Estimates of held-out cells beside their values, of shape (n_rows, n_columns), in the attributes' units.
+    """Estimates of held-out cells beside their values, of shape (n_rows, n_columns).
 
     Of a target with levels, `levels` says which each cell stands for. `missed` counts the true levels of each
     row that are not among them.
@@ -112,7 +113,9 @@ def grade(score: float, baseline: float, kind: str, count: int, helps: bool | No
         else "none"
     )
     notes = NOTES | NOTES_IF_RIGHT if kind == "category" and score >= NEARLY_ALWAYS else NOTES
-    return word, notes[word].format(plain="mode" if kind == "category" else "mean")
+    return word, notes[word].format(
+        plain="mode" if kind == "category" else "mean", near="close" if kind == "number" else "right"
+    )
 
 
 def unchecked(target: Target, count: int) -> Findings:
@@ -218,6 +221,8 @@ def with_importances(findings: Findings, importances: dict[str, float]) -> Findi
     """`findings` with each source's share in the estimates, and the main ones named in the verdict."""
     shares = pd.Series(importances, dtype=float).clip(lower=0).sort_values(ascending=False, kind="stable")
     shares = shares[shares > 0] / shares.sum()
+    if any(x.startswith(f"{NEIGHBOURS} by") for x in shares.index):
+        shares = shares.rename({NEIGHBOURS: f"{NEIGHBOURS} at large"})
     *first, last = shares.index[shares >= min(NAMED_FROM, shares.max())][:MOST_NAMED].tolist() or [""]
     verdict = findings["verdicts"][0] | {"helped": f"{', '.join(first)} and {last}" if first else last}
     return findings | {"verdicts": [verdict], "importances": _rows({"source": shares.index, "share": shares})}

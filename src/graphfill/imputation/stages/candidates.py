@@ -28,7 +28,7 @@ class Discriminant(NamedTuple):
 
     @classmethod
     def fit(cls, features: np.ndarray, members: sparse.csr_array) -> "Discriminant":
-        """From features (n_rows, n_features) with NaN where unknown, and each row's levels (n_rows, n_levels)."""
+        """From features (n_rows, n_features), NaN where unknown, and the levels (n_rows, n_levels)."""
         features, members = np.nan_to_num(features[:DISCRIMINANT_ROWS]), members[:DISCRIMINANT_ROWS]
         counts = members.sum(axis=0)
         levels = np.argsort(-counts, kind="stable")[: min(MOST_CENTROIDS, max(1, np.sum(counts > 1)))]
@@ -55,7 +55,7 @@ class Discriminant(NamedTuple):
 class Ranker(NamedTuple):
     """What proposes levels from a row's own features. `shares` are the levels' shares of all known rows.
 
-    The sparse ridge serves the levels `regressed`; if there are others, `co_occurrences` with words serve all.
+    The sparse ridge serves the levels `regressed`. If there are others, `co_occurrences` serve them all.
     """
 
     shares: np.ndarray

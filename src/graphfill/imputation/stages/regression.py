@@ -101,7 +101,7 @@ class Regression(NamedTuple):
 
 
 class _Ridges:
-    """A ridge per mask. With many masks all columns share one, and known values are scaled up for the gaps."""
+    """A ridge per mask. Many masks share one, and known values are then scaled up for the gaps."""
 
     def __init__(self, design: np.ndarray, holdout: HoldOut, weights: np.ndarray, groups: np.ndarray) -> None:
         known = holdout.examples.known

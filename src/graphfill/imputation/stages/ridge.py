@@ -54,7 +54,7 @@ class Ridge:
         return np.maximum(residual, 0) / np.maximum(left, 1e-3)[:, None] ** 2
 
     def errors_out_of_part(self, values: np.ndarray) -> np.ndarray:
-        """The same by the parts, up to a constant. It is slower, but holds if the rows of a part are related."""
+        """The same by the parts, up to a constant. It is slower, but a part's rows may be related."""
         weighted, errors = values[self._rows] * self._root, np.zeros((len(self._penalties), values.shape[1]))
         moments = [self._weighted[x].T @ weighted[x] for x in self._spans]
         for gram, own in zip(self._grams, moments, strict=True):

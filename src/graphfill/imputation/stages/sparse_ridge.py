@@ -107,7 +107,7 @@ class Particulars(NamedTuple):
         return model if len(features) else None, estimates, weights
 
     def on_links(self, words: sparse.csr_array, links: sparse.csr_array, values: np.ndarray) -> SparseRidge:
-        """The links' part, from known rows in random order, whose `values` have the shape (n_rows, n_columns)."""
+        """The links' part, from known rows in random order and their `values` (n_rows, n_columns)."""
         residuals, training = values - self.words.predict(words), np.ones((len(values), 1), bool)
         return SparseRidge.fit(links, residuals, training, np.array([self.words.penalty]))[0]
 

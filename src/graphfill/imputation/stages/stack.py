@@ -88,7 +88,7 @@ def fit_stack(
     first, values : of shape (n_rows, n_columns), with rows in random order; `first` is held out itself
     features : of shape (n_rows, n_features), with NaN where unknown
     parts : of shape (n_rows,)
-    kept : boolean array of shape (n_features,): features that the trees get even if they correlate with nothing
+    kept : boolean array of shape (n_features,): those that the trees get however little they correlate
     group : about how many consecutive rows belong to one node
     """
     stack = _standardiser(first, features)
@@ -205,7 +205,7 @@ def _regress(
 
 
 class _Screen:
-    """Ranks features by their correlation with some values, apart for the rows outside each validation set."""
+    """Ranks features by their correlation with some values, in the rows outside each validation set."""
 
     def __init__(self, design: np.ndarray, values: np.ndarray, sets: np.ndarray) -> None:
         total, norms = design[:, :-1].T @ values, np.sqrt(np.einsum("ij,ij->j", design, design)[:-1] + 1e-9)

@@ -41,7 +41,7 @@ class Walks:
         return level
 
     def predict(self, values: Tall, levels: Sequence[int]) -> Iterator[Tall]:
-        """What reaches each node after 2 ** level steps, of `values` (n_nodes, any) with zeros in its gaps."""
+        """What reaches each node after 2 ** level steps, of `values` (n_nodes, any), zero in the gaps."""
         state = self._space.map(_start, values, self._step, typical=self._typical)
         del values
         for step in range(1, 2 ** max(levels) + 1):
@@ -51,7 +51,7 @@ class Walks:
 
 
 def divisor(mass: Block, degree: Block, *, level: int) -> Block:
-    """What a level's sums are divided by, given the sums of their mask. `mass` over this is the confidence."""
+    """What a level's sums are divided by, given their mask's. `mass` over this is the confidence."""
     return mass + DOUBT / 4**level / (degree + 1)
 
 

@@ -1,0 +1,147 @@
+"""The stages beyond the linear ones, on tables whose truth is known."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.linear_model import RidgeCV
+from sklearn.metrics import r2_score
+
+import graphfill as gf
+from graphfill.datasets import planted_graph
+
+
+def blanked(table, columns, hidden):
+    return table.assign(**{name: table[name].mask(hidden) for name in columns})
+
+
+def fill(edges, truth, column, share=0.3, **options):
+    """The fitted model, and the fills of a share of one column beside their truth."""
+    hidden = np.random.default_rng(1).random(len(truth)) < share
+    nodes = blanked(truth, [column], hidden)
+    graph = gf.Graph.from_table(nodes, **options) if edges is None else gf.Graph.from_frames(edges, nodes)
+    model = gf.Imputer(columns=column)
+    return model, model.fit_transform(graph)[column][: len(truth)][hidden], truth[column][hidden]
+
+
+def test_trees_find_an_interaction_in_a_lone_table_and_are_saved(tmp_path):
+    a, b, c = np.random.default_rng(0).normal(size=(3, 2500))
+    truth = pd.DataFrame(
+        {"id": range(2500), "a": a, "b": b, "c": c, "y": np.sin(2 * a) + np.abs(b) * (a > 0)}
+    )
+    model, fills, values = fill(None, truth, "y")
+    assert r2_score(values, fills) > 0.95
+    assert model.importances_["source"][:2].tolist() == ["a", "b"]
+    model.save(tmp_path / "model")
+    later = gf.Graph.from_table(truth.loc[fills.index].assign(y=np.nan), model=model)
+    np.testing.assert_allclose(gf.load(tmp_path / "model").transform(later)["y"], fills, atol=0.05)
+
+
+def test_a_small_table_uses_a_nearly_exact_relation():
+    rng = np.random.default_rng(0)
+    cost = rng.uniform(100, 9000, 70).round()
+    truth = pd.DataFrame({"id": range(70), "cost": cost, "price": 2 * cost + rng.integers(0, 50, 70)})
+    _, fills, values = fill(None, truth, "price")
+    assert np.abs(fills - values).mean() < 20
+
+
+def test_the_direction_and_the_name_of_a_relation_inform():
+    rng, n = np.random.default_rng(0), 1200
+    x, boss, friend = rng.normal(size=n), *((np.arange(n) + rng.integers(1, n, n)) % n for _ in range(2))
+    edges = pd.DataFrame(
+        {"source": [*range(n)] * 2, "target": [*boss, *friend], "relation": np.repeat(["boss", "friend"], n)}
+    )
+    model, fills, values = fill(edges, pd.DataFrame({"id": range(n), "x": x, "y": x[boss] + 0.1 * x}), "y")
+    assert r2_score(values, fills) > 0.95
+    assert model.verdicts_.loc["y", "helped"] == "neighbours by boss"
+
+
+def test_own_words_fill_a_category_with_many_levels():
+    rng = np.random.default_rng(0)
+    kind, words = (
+        rng.integers(40, size=1500),
+        ["".join(rng.choice(list("abcdefghij"), 6)) for _ in range(300)],
+    )
+    texts = [" ".join(["a", words[x], "with", *rng.choice(words[40:], 5)]) for x in kind]
+    truth = pd.DataFrame({"id": range(1500), "about": texts, "kind": [f"kind {x}" for x in kind]})
+    model, fills, values = fill(None, truth, "kind")
+    assert np.mean(fills == values) > 0.97
+    assert model.verdicts_.loc["kind", "helped"] == "about"
+
+
+def test_thousands_of_levels_are_filled_from_the_neighbours_and_stay_sparse():
+    ends = sparse.kron(sparse.eye_array(1200), np.triu(np.ones((5, 5)), 1)).tocoo()
+    ends.eliminate_zeros()
+    truth = pd.DataFrame({"id": range(6000), "street": [f"S{x // 5}" for x in range(6000)]})
+    edges = pd.DataFrame({"source": ends.row, "target": ends.col})
+    model, fills, values = fill(edges, truth, "street")
+    assert np.mean(fills == values) > 0.98
+    (estimates,) = model.fill(gf.Graph.from_frames(edges, truth)).estimates()
+    assert estimates.nnz <= 8 * 6000
+
+
+def test_users_with_many_films_do_as_well_as_a_linear_model_on_the_links():
+    rng = np.random.default_rng(0)
+    seen = rng.random((1500, 200)) < 0.08
+    age, hidden = seen @ rng.normal(size=200) + rng.normal(size=1500), rng.random(1500) < 0.3
+    users = pd.DataFrame({"user_id": range(1500), "age": np.where(hidden, np.nan, age)})
+    films = pd.DataFrame({"film_id": range(200), "length": rng.normal(size=200)})
+    ratings = pd.DataFrame(np.argwhere(seen), columns=["user_id", "film_id"])
+    filled = gf.Imputer().fit_transform(gf.Graph.from_frames(ratings, {"user": users, "film": films}))
+    peer = RidgeCV().fit(seen[~hidden], age[~hidden]).score(seen[hidden], age[hidden])
+    assert r2_score(age[hidden], filled["user"]["age"][hidden]) > peer - 0.02
+    assert filled["film"].equals(films)
+
+
+def test_a_signed_rating_informs():
+    rng = np.random.default_rng(0)
+    honesty, (source, target) = rng.normal(size=800), rng.integers(800, size=(2, 8000))
+    edges = pd.DataFrame(
+        {"source": source, "target": target, "rating": honesty[target] + rng.normal(size=8000)}
+    )
+    _, fills, values = fill(edges, pd.DataFrame({"id": range(800), "honesty": honesty}), "honesty")
+    assert r2_score(values, fills) > 0.8
+
+
+@pytest.fixture(scope="module")
+def library():
+    """Books in series, and each series on one shelf."""
+    rng = np.random.default_rng(0)
+    series, shelf = np.repeat(np.arange(150), 8), rng.integers(20, size=150)
+    books = {
+        "book_id": range(1200),
+        "series_id": series,
+        "shelf_id": shelf[series] + 100,
+        "pages": rng.normal(size=1200),
+    }
+    return {
+        "book": pd.DataFrame(books),
+        "series": pd.DataFrame({"series_id": range(150), "price": rng.normal(size=150)}),
+        "shelf": pd.DataFrame({"shelf_id": range(100, 120), "height": rng.normal(size=20)}),
+    }
+
+
+@pytest.mark.parametrize("by_series", [False, True])
+def test_a_missing_key_gets_one_that_exists_and_the_check_hides_what_the_gaps_lack(library, by_series):
+    truth, rng = library["book"], np.random.default_rng(1)
+    hidden = np.repeat(rng.random(150) < 0.4, 8) if by_series else rng.random(1200) < 0.4
+    graph, model = (
+        gf.Graph.from_tables(library | {"book": blanked(truth, ["shelf_id"], hidden)}),
+        gf.Imputer(columns="book.shelf_id"),
+    )
+    fills = model.fit_transform(graph)["book"]["shelf_id"][hidden]
+    assert fills.isin(library["shelf"]["shelf_id"]).all()
+    accuracy = np.mean(fills == truth["shelf_id"][hidden])
+    assert by_series or accuracy > 0.98
+    assert model.verdicts_["score"].item() == pytest.approx(accuracy, abs=0.12)
+    assert model.trust(graph)["book"]["shelf_id_filled"].tolist() == hidden.tolist()
+
+
+def test_a_mostly_zero_column_that_nothing_foretells_gets_zero():
+    rng = np.random.default_rng(0)
+    spend = (rng.lognormal(5, 1, 900) * (rng.random(900) < 0.2)).round(2)
+    ends = sparse.triu(planted_graph(900).graph.adjacency).coords
+    edges = pd.DataFrame({"source": ends[0], "target": ends[1]})
+    model, fills, _ = fill(edges, pd.DataFrame({"id": range(900), "spend": spend}), "spend")
+    assert (fills == 0).all()
+    assert model.verdicts_["verdict"].item() == "none"
