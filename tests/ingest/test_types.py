@@ -277,3 +277,25 @@ def test_two_mode_matrices(tmp_path):
     assert graph.ids.tolist() == list("123abc")
     assert graph.degrees.tolist() == [1, 0, 2, 1, 0, 2]
     assert sorted(graph.edge_values["edges"]["weight"]) == [-1, -1, 1, 1, 2, 2]
+
+
+def test_ids_that_count_from_1_are_not_shifted_to_meet_a_frames_index():
+    users = pd.DataFrame({"user_id": range(1, 9), "age": [31, 45, 22, 67, 38, 54, 29, 41]})
+    seen = pd.DataFrame(np.tri(8, 5), index=users["user_id"], columns=range(1, 6))
+    graph = Graph.from_biadjacency(seen, {"row": users})
+    assert graph.table["row"].equals(users) and graph.degrees[:8].tolist() == [1, 2, 3, 4, 5, 5, 5, 5]
+    ring = pd.DataFrame({"source": range(1, 9), "target": [*range(2, 9), 1]})
+    assert Graph.from_frames(ring, users.rename(columns={"user_id": "ref"})).table.shape == (8, 2)
+
+
+def test_row_numbers_do_not_shift_a_matrixs_nodes_by_one(tmp_path):
+    ties = np.triu(np.ones((8, 8)), 1) * (np.add.outer(np.arange(8), np.arange(8)) < 8)
+    np.save(tmp_path / "ties.npy", ties := ties + ties.T)
+    np.savetxt(tmp_path / "ties.csv", ties, "%d", ",")
+    nodes = pd.DataFrame({"ref": range(8), "degree": ties.sum(axis=1) + 0.5})
+    nodes.to_csv(path := tmp_path / "nodes.csv")
+    graph = read(tmp_path / "ties.npy", nodes=path)
+    assert graph.table["degree"].astype(float).tolist() == (graph.degrees + 0.5).tolist()
+    nodes.iloc[[3, 0, 6, 1, 7, 2, 5, 4]].reset_index(drop=True).to_csv(path)
+    with pytest.raises(InputError, match="--id"):
+        read(tmp_path / "ties.csv", nodes=path)

@@ -87,6 +87,7 @@ def _beside_row_numbers(nodes: Table, counter: str, keys: pa.Array, claimed: boo
         x for x in nodes.names[:MOST_CANDIDATES] if x != counter and _distinct_share(nodes.cells[x]) > 0.9
     ]
     hits = {name: _ends_named(nodes.cells[name], keys) for name in others}
+    others = [x for x in others if hits[x] >= count or x not in row_numbers(nodes)]
     id_like = {x for x in others if (is_entity(x) and not is_part(x)) or plain(x) in ("name", "label")}
     if claimed:
         return [counter, *(x for x in others if hits[x] >= (0.9 if x in id_like else 1.1) * count)]

@@ -106,12 +106,16 @@ def _best_naming(
     if not found:
         raise errors[0] if errors else _no_match(own, table)
     hits = {naming: (rows >= 0).sum() for naming, (_, rows) in found.items()}
-    first = max(hits, key=lambda naming: (naming == own.id_column, hits[naming]))
     # NetworkX numbers a file's nodes as they come, and keeps their true ids as labels.
     counted = counts_rows(own.cells[str(own.id_column)])
+    # A count that is off by one matches nearly all rows, so only a whole match settles a doubt.
+    if errors and counted and max(hits.values()) < min(len(own.cells), len(table.cells)):
+        raise errors[0]
+    first = max(hits, key=lambda naming: (naming == own.id_column, hits[naming]))
     for naming in sorted(hits, key=hits.__getitem__, reverse=True):
         (key, rows), (first_key, first_rows) = found[naming], found[first]
         needed = hits[first] + (not (counted and naming)) if key == first_key else hits[first] / 2
+        needed = needed if naming else max(needed, hits[first])
         contradicts = ((rows >= 0) & (rows != first_rows)).sum() > hits[naming] / 2
         if hits[naming] >= needed and (contradicts or first_key in {*row_numbers(table)} - {key}):
             return naming, key
@@ -150,7 +154,8 @@ def _joined(edges: Table, own: Table, table: Table, options: Mapping[str, Any]) 
     own_rows = np.full(len(everyone), -1)
     own_rows[rows] = np.arange(len(rows))
     left = table.cells.take(pa.array(order, mask=order >= len(listed)))
-    left = with_column(left, key, everyone)
+    whole = pa.types.is_signed_integer(left[key].type) and matches(everyone, r"^(0|-?[1-9]\d{0,17})$").all()
+    left = with_column(left, key, everyone.cast(pa.int64()) if whole else everyone)
     right = own.cells.drop_columns(list({own_key, chosen} if chosen == key else {own_key}))
     right = right.take(pa.array(own_rows, mask=own_rows < 0))
     names = distinct_names(left.column_names + right.column_names)
