@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import graphfill as gf
+from graphfill.clustering import cluster_profiles
 from graphfill.evaluation import evaluate
 from graphfill.report import Report
 
@@ -98,3 +99,32 @@ def test_with_nothing_to_learn_from_the_advice_fits_the_input(run):
     assert "--nodes" in run("impute edges.csv", 2).err
     refusal = run("impute homes.csv --ignore street --ignore town --ignore price", 2).err.splitlines()[-1]
     assert "--kind" in refusal and "--nodes" not in refusal
+
+
+@pytest.mark.parametrize("method", ["auto", "diffusion"])
+def test_a_node_ranks_and_fills_only_its_own_types_columns(run, method):
+    rng = np.random.default_rng(0)
+    for name, count in (("user", 40), ("movie", 20)):
+        flags = pd.DataFrame(rng.integers(2, size=(count - 3, 20))).add_prefix(name[0])
+        flags.set_axis([f"{name[0]}{x}" for x in flags.index]).to_csv(f"{name}.csv", index_label="id")
+    line = f"impute likes.csv --nodes user.csv --nodes movie.csv --method {method}"
+    ranked = frame(run(f"{line} --top-k 25"))
+    assert len(ranked) == 60 * 20 and (ranked["attribute"].str.split(".").str[0] == ranked["type"]).all()
+    run(f"{line} -o out.npy")
+    assert np.array_equal(np.isnan(np.load("out.npy")), np.not_equal.outer(np.r_[:60] < 40, np.r_[:40] < 20))
+
+
+def test_masks_and_labels_have_an_entry_for_each_row_that_link_by_joins(homes):
+    graph, keep = gf.Graph.from_table(homes, link_by="street"), np.arange(72) % 2 == 0
+    assert graph.take_labels("town")[1].tolist() == homes["town"].tolist()
+    assert graph.hide(keep).table["town"].notna().tolist() == keep.tolist()
+
+
+def test_a_networkx_graph_serves_wherever_a_graph_does():
+    club = nx.karate_club_graph()
+    model = gf.Clusterer(n_clusters=2).fit(club)
+    assert Report(model, club).results["n_nodes"] == 34
+    assert sum(profile["size"] for profile in cluster_profiles(club, model.labels_)) == 34
+    assert evaluate(club, ["auto"], labels="club", repeats=1).settings["labelled_nodes"] == 34
+    gf.write(club, "club.graphml")
+    assert nx.read_graphml("club.graphml").number_of_edges() == 78

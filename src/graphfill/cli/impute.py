@@ -1,5 +1,6 @@
 """`graphfill impute`."""
 
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -159,6 +160,7 @@ def write_fills(
     draws: int | None,
 ) -> None:
     """The result, and with --trust the figures per cell. They come first, since they may be refused."""
+    from graphfill.graph.filling import own_columns
     from graphfill.io.results import ranking_table
     from graphfill.io.writing import ARRAYS
 
@@ -169,7 +171,8 @@ def write_fills(
     elif fills is not None and draws is not None:
         destination.write_draws(graph, fills.draw_tables(draws) if graph.encoding else fills.draw_rows(draws))
     elif graph.encoding is None or destination.format in ARRAYS:
-        destination.write_matrix(graph, fills.rows() if fills else model.iter_rows(graph), graph.column_names)
+        rows = fills.rows() if fills else model.iter_rows(graph)
+        destination.write_matrix(graph, own_columns(graph, rows, math.nan), graph.column_names)
     else:
         destination.write_filled(graph, fills.tables() if fills else model.iter_tables(graph))
     if figures is not None and cells is not None:

@@ -13,7 +13,7 @@ from graphfill.columns import Encoding, Field
 from graphfill.columns.cells import Cells
 from graphfill.compute import Block, Tall, Workspace, blocks, place
 from graphfill.errors import InputError
-from graphfill.graph import Graph
+from graphfill.graph import Graph, as_graph
 from graphfill.ingest.encoding import IGNORED, infer_encoding
 from graphfill.ingest.node_table import NodeTable
 from graphfill.matrices import Values
@@ -55,7 +55,7 @@ def cluster_profiles(graph: Graph, labels: np.ndarray, embedding: np.ndarray | N
     "present" in a bag of words. `effect` is the difference of the mean ranks or the shares in standard
     deviations, and `strength` the size of Somers' D, from 0 to 1.
     """
-    with place(graph) as space:
+    with place(graph := as_graph(graph)) as space:
         rows = np.arange(len(labels))
         points = None if embedding is None else space.put(rows, np.asarray(embedding, np.float32))
         return describe(space, graph, space.put(rows, np.asarray(labels)), points, int(np.max(labels)) + 1)

@@ -119,7 +119,7 @@ class GraphEstimator(BaseEstimator):
         if not isinstance(graph, Graph | PartitionedGraph):
             raise TypeError(
                 f"Expected a graphfill.Graph, not {type(graph).__module__}.{type(graph).__name__}. Make one "
-                "with graphfill.read, graphfill.Graph, or a method such as graphfill.Graph.from_networkx."
+                "with graphfill.read, graphfill.Graph, or a method such as graphfill.Graph.from_table."
             )
         if isinstance(graph, PartitionedGraph) and "client" not in self.get_params():
             raise InputError(

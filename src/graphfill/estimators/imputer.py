@@ -12,7 +12,7 @@ from graphfill.errors import InputError
 from graphfill.estimators.base import GraphEstimator
 from graphfill.estimators.output import FrameOutput
 from graphfill.graph import Graph
-from graphfill.graph.filling import filled_blocks, filled_table
+from graphfill.graph.filling import filled_blocks, filled_table, own_columns
 from graphfill.utils.memory import require_memory
 from graphfill.utils.parameters import check_count
 
@@ -73,7 +73,7 @@ class GraphImputer(FrameOutput, GraphEstimator):
         """The `k` highest values in each filled row, without holding the whole result.
 
         Known values take part, so a known binary row lists its own attributes first.
-        The column numbers index `graph.column_names`.
+        The column numbers index `graph.column_names`. A column that a node's type lacks scores -inf.
         """
         check_count("k (--top-k)", k)
         graph = self._conform(graph)
@@ -81,7 +81,10 @@ class GraphImputer(FrameOutput, GraphEstimator):
             raise InputError("The graph has no attributes to rank.")
         if graph.encoding is not None and not graph.encoding.is_wide:
             raise InputError("Top-K (--top-k) ranks columns of one kind, but this table's columns are mixed.")
-        return self._top_k(graph, min(int(k), graph.n_columns))
+        k = min(int(k), graph.n_columns)
+        if isinstance(graph, Graph) and len(graph.type_names) > 1:
+            return GraphImputer._top_k(self, graph, k)  # A subclass's faster ranking knows no node types.
+        return self._top_k(graph, k)
 
     def _estimates(self, graph: Graph) -> Iterator[Any]:
         """An estimate of each cell of `graph.attributes`, in dense or sparse blocks of consecutive rows."""
@@ -100,7 +103,7 @@ class GraphImputer(FrameOutput, GraphEstimator):
 
     def _top_k(self, graph: Graph, k: int) -> TopK:
         columns, scores = [], []
-        for rows in self._rows(graph):
+        for rows in own_columns(graph, self._rows(graph), -np.inf):
             columns.append(blocks.top_k(rows, k))
             scores.append(np.take_along_axis(rows, columns[-1], axis=1))
         return TopK(np.concatenate(columns), np.concatenate(scores))

@@ -26,7 +26,7 @@ from graphfill.evaluation.papers.methods import (
     is_clusterer,
     with_settings,
 )
-from graphfill.graph import Graph
+from graphfill.graph import Graph, as_graph
 from graphfill.imputation import ColumnMean, Diffusion, Imputer, NeighbourMean
 from graphfill.metrics import clustering_scores
 from graphfill.utils.parameters import check_choice, check_count
@@ -138,7 +138,7 @@ def evaluate(
     """
     _check_settings(hide, by, repeats)
     label_name = labels if isinstance(labels, str) else None
-    graph, classes = _classes(graph, labels)
+    graph, classes = _classes(as_graph(graph), labels)
     hide = hide if graph.has_attributes.any() else 0
     by = gap_shape(graph) if by == "auto" else by
     columns = [columns] if isinstance(columns, str) else list(columns or ())

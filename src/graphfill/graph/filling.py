@@ -77,6 +77,17 @@ def type_masks(types: pd.Categorical) -> Callable[[Field], np.ndarray]:
     return lambda field: np.array([not field.node_types or x in field.node_types for x in names])[codes]
 
 
+def own_columns(graph: "Graph", blocks: Iterable[np.ndarray], other: float) -> Iterator[np.ndarray]:
+    """Dense blocks of rows of `graph.attributes`, with `other` where a node's type lacks the column."""
+    types, start = graph.node_types.categories, 0
+    applies, has = np.ones((len(types), graph.n_columns), bool), type_masks(pd.Categorical(types, types))
+    for field in () if graph.encoding is None else graph.encoding.fields:
+        applies[:, field.columns] = has(field)[:, None]
+    for block in blocks:
+        codes = graph.node_types.codes[start : (start := start + len(block))]
+        yield block if applies.all() else np.where(applies[codes], block, other)
+
+
 def _with_gaps(cells: pa.Table, name: str, fills: Any) -> pa.Table:
     column = cells[name].cast(fills.type) if pa.types.is_null(cells[name].type) else cells[name]
     gaps = ~Cells.of(column).without(MARKERS).present & flags(fills.is_valid())

@@ -317,6 +317,8 @@ class Graph:
             return graph
         table, names = self.tabular()[0], [field.name for field in self.encoding.fields]
         shape = (self.n_nodes, len(names))
+        if self.n_shown < self.n_nodes and np.shape(keep)[:1] == (self.n_shown,):
+            keep = np.resize(keep, (self.n_nodes, *np.shape(keep)[1:]))  # The added nodes have no values.
         keep = np.broadcast_to(checked_mask(keep, shape), shape)
         graph.node_table = table = table.blanked(dict(zip(names, keep.T, strict=True)))
         columns = dict.fromkeys(names, Cells.of(pa.nulls(self.n_nodes))) | table.columns(names)
@@ -368,7 +370,7 @@ class Graph:
         rest = Encoding(fields.values(), encoding.carried)
         graph._encode(rest, table.columns(field.name for field in rest.fields))
         graph._unlink([(name, np.zeros(self.n_nodes, bool))])
-        return graph, cells.spread(np.array(cells.texts.to_pylist(), object), None)
+        return graph, cells.spread(np.array(cells.texts.to_pylist(), object), None)[: self.n_shown]
 
     def to_networkx(self, table: Any = None, **results: Any) -> Any:
         """A NetworkX graph whose nodes carry `table`, by default the user's own, and each of `results`.

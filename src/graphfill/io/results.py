@@ -183,4 +183,4 @@ def ranking_table(graph: Graph, columns: np.ndarray, scores: np.ndarray) -> pa.T
     }
     name = distinct_names([*results, id_name(graph)])[-1]
     types = {"type": np.asarray(graph.node_types, object)[nodes]} if has_several_tables(graph) else {}
-    return pa.table({**types, name: id_cells(graph).take(nodes), **results})
+    return pa.table({**types, name: id_cells(graph).take(nodes), **results}).filter(scores.ravel() > -np.inf)

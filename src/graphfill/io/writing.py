@@ -9,7 +9,7 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from graphfill.errors import InputError
-from graphfill.graph import Graph
+from graphfill.graph import Graph, as_graph
 from graphfill.ingest.names import distinct_names
 from graphfill.io.files import format_of
 from graphfill.io.results import NODES, Frames, Tables, frame_tables, id_cells, id_name, own_tables
@@ -37,6 +37,7 @@ def write(graph: Graph, path: PathLike, nodes: PathLike | None = None, table: Fr
     nodes : CSV, TSV, Parquet or xlsx for the node table
     table : a frame with a row per node, such as an imputer's result, to write as the node table
     """
+    graph = as_graph(graph)
     check_output(path, (*TABLES, *GRAPHS, ".npz"), others=[] if nodes is None else [nodes])
     if nodes is not None:
         check_output(nodes, TABLES)

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from graphfill.errors import InputError
 from graphfill.estimators import GraphClusterer
-from graphfill.graph import Graph
+from graphfill.graph import Graph, as_graph
 from graphfill.report.account import load_account
 from graphfill.report.checks import is_neural
 from graphfill.report.cluster_findings import cluster_findings
@@ -32,7 +32,7 @@ class Content:
 
     def __init__(self, model: Any, graph: Graph, *, command: str | None = None) -> None:
         check_is_fitted(model)
-        if not isinstance(graph, Graph):
+        if not isinstance(graph := as_graph(graph), Graph):
             raise InputError("A report needs a Graph in one machine's memory.")
         self.task = "clustering" if isinstance(model, GraphClusterer) else "imputation"
         try:
