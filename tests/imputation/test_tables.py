@@ -1,5 +1,7 @@
 """The stages beyond the linear ones, on tables whose truth is known."""
 
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,7 @@ from sklearn.metrics import r2_score
 
 import graphfill as gf
 from graphfill.datasets import planted_graph
+from graphfill.imputation.stages.trees import Trees
 
 
 def blanked(table, columns, hidden):
@@ -35,6 +38,22 @@ def test_trees_find_an_interaction_in_a_lone_table_and_are_saved(tmp_path):
     model.save(tmp_path / "model")
     later = gf.Graph.from_table(truth.loc[fills.index].assign(y=np.nan), model=model)
     np.testing.assert_allclose(gf.load(tmp_path / "model").transform(later)["y"], fills, atol=0.05)
+
+
+def test_without_openmp_there_are_no_trees(monkeypatch):
+    class Broken:
+        def find_spec(self, name, *_):
+            if name == "lightgbm":
+                raise OSError("libgomp.so.1: cannot open shared object file")
+
+    monkeypatch.delitem(sys.modules, "lightgbm", raising=False)
+    monkeypatch.setattr(sys, "meta_path", [Broken(), *sys.meta_path])
+    x = np.random.default_rng(0).normal(size=300)
+    with pytest.warns(RuntimeWarning, match="libgomp1"):
+        _, fills, values = fill(None, pd.DataFrame({"id": range(300), "x": x, "y": np.tanh(x)}), "y")
+    assert r2_score(values, fills) > 0.8
+    with pytest.raises(ImportError, match="libomp"):
+        Trees(np.arange(1), "saved trees").predict(x[:, None])
 
 
 def test_a_small_table_uses_a_nearly_exact_relation():

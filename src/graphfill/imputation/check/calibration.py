@@ -120,7 +120,7 @@ class Errors(NamedTuple):
         return np.stack([self.value_at((1 + side * COVERAGE) / 2, estimate, spread) for side in (-1, 1)])
 
     def shifts(self, rng: np.random.Generator) -> np.ndarray:
-        """How far each bin's mean may be off, and then the slope on the estimate. A draw's cells share them."""
+        """How far each bin's mean may be off, then the slope on the estimate. A draw's cells share them."""
         middles, widths = (self.quantiles[:, 1:] + self.quantiles[:, :-1]) / 2, np.diff(CHANCES)
         variance = np.maximum(middles**2 @ widths - (middles @ widths) ** 2, 0)
         errors = np.sqrt(np.append(variance / self.counts, variance.mean() / self.counts.sum()))

@@ -1,5 +1,6 @@
 """Gradient-boosted regression trees, from LightGBM, kept as its text."""
 
+import warnings
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ MOST_ROUNDS, PATIENCE = 300, 10
 LEAST_GAIN, TOLERANCE = 0.005, 0.01
 GRID = 1024
 """Features are rounded to this many steps a unit, so that back ends which round differently grow one tree."""
-# Tuned on us_counties, twitch, roads and movies.
+# Chosen on the tables us_counties, twitch, roads and movies, whose scores they hardly move.
 SETTINGS = {
     "learning_rate": 0.1,
     "feature_fraction": 0.4,
@@ -55,8 +56,11 @@ def fit_trees(
     values, sets : of shape (n_rows,): what to predict, and each row's set from 0 up, or -1 for none
     columns : for each set, the features that its model may use
     """
-    import lightgbm
-
+    try:
+        lightgbm = _lightgbm()
+    except ImportError as error:
+        warnings.warn(f"The Imputer fits no trees. {error}", RuntimeWarning, stacklevel=1)
+        return [], np.zeros(len(values), np.float32)
     leaves = int(np.clip(len(values) // ROWS_PER_LEAF, FEWEST_LEAVES, MOST_LEAVES))
     models, estimates, rounds = [], np.zeros(len(values), np.float32), 0
     for number, own in enumerate(columns):
@@ -87,6 +91,15 @@ def _rounded(features: np.ndarray) -> np.ndarray:
 
 @lru_cache(256)
 def _booster(text: str) -> Any:
-    import lightgbm
+    return _lightgbm().Booster(model_str=text)
 
-    return lightgbm.Booster(model_str=text)
+
+def _lightgbm() -> Any:
+    try:
+        import lightgbm
+    except OSError as error:
+        raise ImportError(
+            "LightGBM needs the OpenMP library, which its wheels lack. Run `brew install libomp` on macOS, "
+            "or `apt install libgomp1` on Debian and Ubuntu."
+        ) from error
+    return lightgbm
