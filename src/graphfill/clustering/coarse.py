@@ -178,10 +178,11 @@ class CoarseSearch:
         pool = self._propose(joint_view(space, sample, width, self.reliability, SHORT_WALKS), count)
         if self._edges_win(pool, rivals := self._propose(edges, count), count):
             return rivals
-        # Longer walks add nothing if all starts agree on clusters that the short ones already leave.
+        # Longer walks add nothing if most starts agree on clusters that the short ones already leave.
         best = best_of(pool)
         inside = np.trace(link_shares(sample, best.labels, count))
-        if inside < SHORT_WALKS and self._agreement(best, [x.labels[sample.nodes] for x in pool]) > UNANIMOUS:
+        agreement = self._agreement(best, [x.labels[sample.nodes] for x in pool])
+        if inside < SHORT_WALKS and 2 * len(pool) > STARTS and agreement > UNANIMOUS:
             return pool
         pool += self._propose(joint_view(space, sample, width, self.reliability, LONG_WALKS), count)
         return self._better_half(pool, count)

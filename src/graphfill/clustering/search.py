@@ -30,7 +30,8 @@ K_MEANS_POINTS_PER_CLUSTER = 50
 # Successive starts have these shares of spare clusters, up to a number that keeps merging cheap.
 SPARE_SHARES = (0.5, 0.0, 1.0, 0.25)
 MOST_SPARE = 20
-FAR_LOWER = 0.8
+# Candidates below this share of their view's best score are dropped. Tuned on twelve benchmark graphs.
+NEAR_BEST = 0.96
 
 
 class Candidate(NamedTuple):
@@ -45,11 +46,11 @@ class Candidate(NamedTuple):
 def propose(
     space: Workspace, sample: Sample, view: View, n_clusters: int, starts: int, seed: int
 ) -> list[Candidate]:
-    """`starts` candidates from one view, less any that have fewer clusters or a far lower score."""
+    """`starts` candidates from one view, less any that have fewer clusters or a lower score."""
     found = space.each(lambda number: _propose(sample, view, n_clusters, number, seed), range(starts))
     counts = [np.count_nonzero(np.bincount(candidate.labels)) for candidate in found]
     found = [candidate for candidate, count in zip(found, counts, strict=True) if count == max(counts)]
-    return [candidate for candidate in found if candidate.score >= FAR_LOWER * best_of(found).score]
+    return [candidate for candidate in found if candidate.score >= NEAR_BEST * best_of(found).score]
 
 
 def best_of(candidates: list[Candidate]) -> Candidate:
