@@ -36,7 +36,7 @@ def nested_graph(attributes=None, tight=6000):
 def words_graph():
     """Its families have attributes of their own, and its groups are faint."""
     rng = np.random.default_rng(1)
-    return nested_graph(rng.normal(size=(1200, 40)) + rng.normal(size=(4, 40))[np.arange(1200) // 300], 2800)
+    return nested_graph(rng.normal(size=(1200, 40)) + rng.normal(size=(4, 40))[np.arange(1200) // 300], 3200)
 
 
 def is_nested(coarse, fine):

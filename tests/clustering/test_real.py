@@ -27,7 +27,9 @@ def masked(graph, seed=0):
 
 
 def nmi(graph, truth):
-    return clustering_scores(truth, Clusterer(n_clusters=int(truth.max()) + 1).fit_predict(graph))["NMI"]
+    """The mean over four seeds."""
+    models = (Clusterer(n_clusters=int(truth.max()) + 1, random_state=seed) for seed in range(4))
+    return np.mean([clustering_scores(truth, model.fit_predict(graph))["NMI"] for model in models])
 
 
 @pytest.mark.parametrize("name", PUBLISHED_AMGC)

@@ -20,8 +20,8 @@ from graphfill.utils.records import saved_as
 LEVEL_RATIO = 1.6
 # Of a large and dense graph of communities, only this many links per community guide the merges.
 LINKS_PER_COMMUNITY, FEW_LINKS = 16, 200_000
-# Pieces without links are pooled once they are this much smaller than the usual cluster.
-POOLED_BELOW = 0.05
+# A cluster with this share of the usual size is tiny. Tiny pieces without links are pooled.
+TINY = 0.05
 
 
 @saved_as("levels", "sizes", "merges")
@@ -134,7 +134,7 @@ def ladder(
             step = merge(space, level._replace(labels=step), Likelihood(resolution), rng).labels
             size = np.bincount(step, level.totals[:, SIZE])
             lone = np.bincount(step, np.diff(level.links.indptr)) == 0
-            small = np.flatnonzero(lone & (size < POOLED_BELOW * size @ size / size.sum()))
+            small = np.flatnonzero(lone & (size < TINY * size @ size / size.sum()))
             step = joined_by((small, _pooled(small, parent_of(step, parent))), len(size))[step]
         else:
             step = parent

@@ -7,8 +7,16 @@ import numpy as np
 from graphfill.clustering import placing
 from graphfill.clustering.communities import Communities, intersection, split_into
 from graphfill.clustering.confidence import refit_communities
-from graphfill.clustering.hierarchy import Hierarchy, absorbed, by_size, ladder, parent_of, supported_steps
-from graphfill.clustering.likelihood import SIZE, fit_rates, within
+from graphfill.clustering.hierarchy import (
+    TINY,
+    Hierarchy,
+    absorbed,
+    by_size,
+    ladder,
+    parent_of,
+    supported_steps,
+)
+from graphfill.clustering.likelihood import SIZE, fit_rates, stands_alone, within
 from graphfill.clustering.moves import Partition, contract, merge
 from graphfill.compute import Tall, Workspace
 
@@ -45,7 +53,8 @@ class Levels:
     def placed(self, found: Communities) -> Placed:
         """The communities as the finest level, divided or joined if a number of clusters was asked for."""
         space, (given, most, _, counted) = self.space, self.request
-        fine = self._large_enough(self._with_unlinked(found), lone_too=True)
+        fine = self._with_unlinked(found)
+        fine = self._large_enough(fine, unwanted=(fine.totals[:, SIZE] < 2) | self._specks(fine))
         if given is not None and fine.count < given:
             fine = self._large_enough(split_into(space, found.mass, fine, given, counted, self.rng))
         hierarchy = self.above(fine)[0]
@@ -73,7 +82,8 @@ class Levels:
         merged = merge(
             self.space, Partition(np.arange(fine.count), links, fine.totals), found.likelihood, self.rng
         )
-        return self._large_enough(fine.joined(merged.labels), clusters, lone_too=True)
+        fine = fine.joined(merged.labels)
+        return self._large_enough(fine, clusters, unwanted=fine.totals[:, SIZE] < 2)
 
     def above(self, fine: Partition, parents: np.ndarray | None = None) -> tuple[Hierarchy, int]:
         """The hierarchy above `fine`, through `parents` if they are given, and the level of those."""
@@ -106,13 +116,21 @@ class Levels:
         labels = placing.extend(self.space, found.mass, placer, np.where(self.linked, partition.labels, -1))
         return partition.joined(parent_of(partition.labels, labels))
 
+    def _specks(self, fine: Partition) -> np.ndarray:
+        """Tiny linked communities that could be chance, among large ones that hold nearly all nodes."""
+        sizes = fine.totals[:, SIZE]
+        tiny = (sizes < TINY * sizes @ sizes / sizes.sum()) & (np.diff(fine.links.indptr) > 0)
+        if sizes[tiny].sum() > TINY * sizes.sum():
+            return np.zeros(fine.count, bool)
+        return tiny & ~stands_alone(fine.inside, fine.volumes, sizes, self.dispersion)
+
     def _large_enough(
-        self, fine: Partition, clusters: np.ndarray | None = None, lone_too: bool = False
+        self, fine: Partition, clusters: np.ndarray | None = None, unwanted: np.ndarray | bool = False
     ) -> Partition:
-        """Communities that are too small join others within their `clusters`. The largest comes first."""
+        """Small and `unwanted` communities join others within their `clusters`. The largest comes first."""
         sizes = self._sizes(fine)
         parents = np.zeros(fine.count, int) if clusters is None else parent_of(fine.labels, clusters)
-        labels = absorbed(fine, sizes * (fine.totals[:, SIZE] > lone_too), self.request.min_size, parents)
+        labels = absorbed(fine, np.where(unwanted, 0, sizes), self.request.min_size, parents)
         return fine.joined(by_size(labels, sizes))
 
     def _sizes(self, partition: Partition) -> np.ndarray:
