@@ -160,8 +160,8 @@ class CoarseSearch:
         view, count = edges, min(max(outliers.number, 2), self.most, TRIAL_COUNT)
         if self.reliability:
             view = joint_view(self.space, self.sample, embedding_width(self.most), self.reliability)
-            pools = (self._propose(x.narrowed(2 * count), count, 3) for x in (view, edges))
-            view = edges if self._edges_win(*pools, count) else view
+            joint, rivals = (self._propose(x.narrowed(2 * count), count, 3) for x in (view, edges))
+            view = edges if self._edges_win(joint, rivals, count) else view
         score = partial(community_score, self.space, self.sample, view, outliers, seed=self.seed)
         return scores_by_count(score, min(self.most, len(self.sample.nodes) // 2), hint=outliers.number)
 

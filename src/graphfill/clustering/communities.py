@@ -134,7 +134,7 @@ def _first_moves(
 def _parted(space: Workspace, fragments: Partition, found: Partition, rng: np.random.Generator) -> np.ndarray:
     """Labels that divide each community as modularity would divide it alone. Moves can join but not part."""
     pieces = contract(space, space.degree, intersection(fragments.labels, found.labels))
-    parents = np.zeros(pieces.count, int)
+    parents = np.zeros(pieces.n_groups, int)
     parents[pieces.labels] = found.labels
     pieces = pieces._replace(links=within(pieces.links, parents))
     # At this resolution, the weight inside a community of the usual volume is just what chance would give.
@@ -162,7 +162,7 @@ def support(partition: Partition, dispersion: float, parents: np.ndarray | None 
     """The partition's `evidence`, as a division of the whole graph or of `parents`."""
     inside, volumes = partition.inside, partition.volumes
     if parents is None:
-        parents = np.zeros(partition.count, int)
+        parents = np.zeros(partition.n_groups, int)
     else:
         volumes = inside + within(partition.links, parents).sum(axis=1)
     return evidence(inside, volumes, partition.totals[:, SIZE], parents, dispersion)
@@ -183,7 +183,7 @@ def beats_rewiring(space: Workspace, rng: np.random.Generator) -> bool:
     union, plain = space.beside(links + links.T), Likelihood(1 / (2 * weights.sum()))
     volumes = (links + links.T).sum(axis=1)[:, None].astype(np.float32)
     found = merge(space, contract(union, volumes, _alone(union)), plain, rng)
-    copy = np.zeros(found.count, int)
+    copy = np.zeros(found.n_groups, int)
     copy[found.labels] = union.index // n_nodes
     scores = np.bincount(copy, found.inside - plain.resolution * found.volumes**2)
     return bool(scores[:2].mean() - scores[2:].mean() > LEAST_ERRORS * scores[2:].std(ddof=1) + 1e-3)
@@ -214,12 +214,12 @@ def _beside_background(found: Communities, dispersion: float) -> Communities:
     """If most of the graph has no communities beyond chance, make that part one community."""
     partition = found.partition
     apart = stands_alone(partition.inside, partition.volumes, partition.totals[:, SIZE], dispersion)
-    own = np.arange(partition.count)
+    own = np.arange(partition.n_groups)
     pieces = (
         connected_components(within(partition.links, np.where(apart, own, -1)))[1] if apart.any() else own
     )
     largest = np.bincount(pieces, partition.volumes * ~apart).argmax()
-    parents = compact(np.where(pieces == largest, partition.count, own))
+    parents = compact(np.where(pieces == largest, partition.n_groups, own))
     n_pooled = partition.totals[pieces == largest, SIZE].sum()
     if not apart.any() or 2 * n_pooled < partition.totals[partition.volumes > 0, SIZE].sum():
         return found

@@ -130,7 +130,7 @@ class Fitting:
         found = self._communities
         if found.support <= 0 or found.n_apart:
             return False
-        if found.support < np.log(MOST_SEARCHED) * self.seen.count and self._attributes_win:
+        if found.support < np.log(MOST_SEARCHED) * self.seen.n_known and self._attributes_win:
             return False
         levels, sizes, _ = self._placed.hierarchy
         top, finest = (effective_count(np.bincount(levels[:, x], sizes)) for x in (0, -1))
@@ -156,7 +156,7 @@ class Fitting:
             return True
         if self.seen.mapping is None or self.search.follows_edges:
             return False
-        told = self.search.attribute_evidence * self.seen.count
+        told = self.search.attribute_evidence * self.seen.n_known
         return bool(told > 0 and told > self._communities.support)
 
     @property

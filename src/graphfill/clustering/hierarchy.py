@@ -96,7 +96,7 @@ def absorbed(partition: Partition, sizes: np.ndarray, least: int, parents: np.nd
 
     A small one joins the sibling to which it has the most weight. Those without any are pooled.
     """
-    own = np.arange(partition.count)
+    own = np.arange(partition.n_groups)
     if sizes.min() >= least:
         return own
     level = partition._replace(labels=own, links=within(partition.links, parents))
@@ -109,10 +109,12 @@ def absorbed(partition: Partition, sizes: np.ndarray, least: int, parents: np.nd
         target, lone = np.asarray(links.argmax(axis=1)), np.diff(links.indptr) == 0
         target[lone] = _pooled(small[lone], parent)
         # The last of a pool that is still too small joins the largest of its siblings.
-        last = lone & (np.bincount(target[lone], minlength=level.count)[target] == 1)
-        others = np.argsort(np.where(np.isin(np.arange(level.count), small[last]), -1, size), kind="stable")
+        last = lone & (np.bincount(target[lone], minlength=level.n_groups)[target] == 1)
+        others = np.argsort(
+            np.where(np.isin(np.arange(level.n_groups), small[last]), -1, size), kind="stable"
+        )
         target[last] = parent_of(parent[others], others)[parent[small[last]]]
-        level = level.joined(joined_by((small, target), level.count))
+        level = level.joined(joined_by((small, target), level.n_groups))
 
 
 def ladder(
@@ -122,14 +124,14 @@ def ladder(
 
     Each step maximises modularity at half the resolution of the last.
     """
-    own = np.arange(partition.count)
+    own = np.arange(partition.n_groups)
     level = Partition(
         own, _strongest(within(partition.links, parents), partition.volumes), partition.totals[:, :2]
     )
     steps, merges = [own], [np.zeros((0, 2), np.int32)]
-    while level.count > parents.max() + 1:
+    while level.n_groups > parents.max() + 1:
         resolution /= 2
-        step, parent = np.arange(level.count), parent_of(level.labels, parents)
+        step, parent = np.arange(level.n_groups), parent_of(level.labels, parents)
         if level.links.nnz:
             step = merge(space, level._replace(labels=step), Likelihood(resolution), rng).labels
             size = np.bincount(step, level.totals[:, SIZE])
@@ -138,7 +140,7 @@ def ladder(
             step = joined_by((small, _pooled(small, parent_of(step, parent))), len(size))[step]
         else:
             step = parent
-        if step.max() + 1 < level.count:
+        if step.max() + 1 < level.n_groups:
             merges.append(parent_of(level.labels, own)[merge_order(level.links, level.volumes, step)])
             level = level.joined(step)
             steps.append(level.labels)
@@ -162,7 +164,7 @@ def supported_steps(partition: Partition, steps: Sequence[np.ndarray], dispersio
         middle = np.minimum((low.astype(np.int16) + high) // 2, len(steps) - 1).astype(np.int8)
         same = table[middle, links.row] == table[middle, links.col]
         low, high = np.where(same, low, middle + 1), np.where(same, middle, high)
-    inside = sparse.coo_array((links.data, (links.row, high)), (partition.count, len(steps) + 1)).toarray()
+    inside = sparse.coo_array((links.data, (links.row, high)), (partition.n_groups, len(steps) + 1)).toarray()
     inside = inside.cumsum(axis=1, dtype=np.float64)
     counts = [effective_count(np.bincount(step, partition.totals[:, SIZE])) for step in steps]
 
@@ -202,9 +204,10 @@ def merge_order(links: sparse.csr_array, volumes: np.ndarray, parents: np.ndarra
     ties = within(links, parents).tocoo()
     distances = volumes[ties.row] * volumes[ties.col] / ties.data
     tree = minimum_spanning_tree(sparse.csr_array((distances, ties.coords), ties.shape)).tocoo()
-    heap = list(zip(tree.data.tolist(), tree.row.tolist(), tree.col.tolist(), strict=True))
-    weights = (volumes[tree.row] * volumes[tree.col] / tree.data).tolist()
-    heap = sorted((*entry, weight) for entry, weight in zip(heap, weights, strict=True))
+    weights = volumes[tree.row] * volumes[tree.col] / tree.data
+    heap = sorted(
+        zip(tree.data.tolist(), tree.row.tolist(), tree.col.tolist(), weights.tolist(), strict=True)
+    )
     roots, volume, pairs = list(range(len(volumes))), volumes.tolist(), []
 
     def root(item: int) -> int:

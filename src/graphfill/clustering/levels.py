@@ -55,15 +55,15 @@ class Levels:
         space, (given, most, _, counted) = self.space, self.request
         fine = self._with_unlinked(found)
         fine = self._large_enough(fine, unwanted=(fine.totals[:, SIZE] < 2) | self._specks(fine))
-        if given is not None and fine.count < given:
+        if given is not None and fine.n_groups < given:
             fine = self._large_enough(split_into(space, found.mass, fine, given, counted, self.rng))
         hierarchy = self.above(fine)[0]
-        if fine.count > (count := given or most):
+        if fine.n_groups > (count := given or most):
             fine, hierarchy = fine.joined(hierarchy.cut(count)), hierarchy.from_count(count)
             rates = fit_rates(fine.inside.sum(), fine.volumes, self.dispersion)
             found = found._replace(likelihood=rates._replace(spread=found.likelihood.spread))
         placer = placing.Placer.of(found, fine.totals)
-        order = np.lexsort([self.rng.permutation(fine.count)[level] for level in hierarchy.levels.T[::-1]])
+        order = np.lexsort([self.rng.permutation(fine.n_groups)[level] for level in hierarchy.levels.T[::-1]])
         temperature, stability = refit_communities(space, found.mass, placer, fine.labels, order, self.rng)
         placer = placer._replace(temperature=temperature)
         memberships = placing.memberships(space, found.mass, placer, fine.labels)
@@ -80,20 +80,20 @@ class Levels:
         fine = contract(self.space, found.mass, intersection(found.partition.labels, clusters))
         links = within(fine.links, parent_of(fine.labels, clusters))
         merged = merge(
-            self.space, Partition(np.arange(fine.count), links, fine.totals), found.likelihood, self.rng
+            self.space, Partition(np.arange(fine.n_groups), links, fine.totals), found.likelihood, self.rng
         )
         fine = fine.joined(merged.labels)
         return self._large_enough(fine, clusters, unwanted=fine.totals[:, SIZE] < 2)
 
     def above(self, fine: Partition, parents: np.ndarray | None = None) -> tuple[Hierarchy, int]:
         """The hierarchy above `fine`, through `parents` if they are given, and the level of those."""
-        own, sizes = np.arange(fine.count), self._sizes(fine)
+        own, sizes = np.arange(fine.n_groups), self._sizes(fine)
         levels, merges, start = [own], [], fine
-        if parents is not None and parents.max() + 1 < fine.count:
+        if parents is not None and parents.max() + 1 < fine.n_groups:
             steps, pairs = self._ladder(fine, parents)
             levels, merges = [own, *(by_size(step, sizes) for step in steps), parents], [pairs]
             start = fine._replace(labels=own).joined(parents)
-        steps, pairs = self._ladder(start, np.zeros(start.count, int))
+        steps, pairs = self._ladder(start, np.zeros(start.n_groups, int))
         merges.append(parent_of(levels[-1], own)[pairs])
         levels += [by_size(step[levels[-1]], sizes) for step in steps]
         return Hierarchy(np.column_stack(levels[::-1]).astype(np.int32), sizes, np.concatenate(merges)), len(
@@ -111,7 +111,7 @@ class Levels:
         if self.linked.all():
             return partition
         sizes = partition.totals[:, SIZE] * (partition.volumes > 0)
-        partition = partition.joined(by_size(np.arange(partition.count), sizes))
+        partition = partition.joined(by_size(np.arange(partition.n_groups), sizes))
         placer = placing.Placer.of(found, partition.totals[partition.volumes > 0])
         labels = placing.extend(self.space, found.mass, placer, np.where(self.linked, partition.labels, -1))
         return partition.joined(parent_of(partition.labels, labels))
@@ -121,7 +121,7 @@ class Levels:
         sizes = fine.totals[:, SIZE]
         tiny = (sizes < TINY * sizes @ sizes / sizes.sum()) & (np.diff(fine.links.indptr) > 0)
         if sizes[tiny].sum() > TINY * sizes.sum():
-            return np.zeros(fine.count, bool)
+            return np.zeros(fine.n_groups, bool)
         return tiny & ~stands_alone(fine.inside, fine.volumes, sizes, self.dispersion)
 
     def _large_enough(
@@ -129,9 +129,9 @@ class Levels:
     ) -> Partition:
         """Small and `unwanted` communities join others within their `clusters`. The largest comes first."""
         sizes = self._sizes(fine)
-        parents = np.zeros(fine.count, int) if clusters is None else parent_of(fine.labels, clusters)
+        parents = np.zeros(fine.n_groups, int) if clusters is None else parent_of(fine.labels, clusters)
         labels = absorbed(fine, np.where(unwanted, 0, sizes), self.request.min_size, parents)
         return fine.joined(by_size(labels, sizes))
 
     def _sizes(self, partition: Partition) -> np.ndarray:
-        return np.bincount(partition.labels[self.request.counted], minlength=partition.count)
+        return np.bincount(partition.labels[self.request.counted], minlength=partition.n_groups)

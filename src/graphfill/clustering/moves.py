@@ -44,7 +44,7 @@ class Partition(NamedTuple):
     totals: np.ndarray
 
     @property
-    def count(self) -> int:
+    def n_groups(self) -> int:
         return len(self.totals)
 
     @property
@@ -57,7 +57,7 @@ class Partition(NamedTuple):
         return np.maximum(self.volumes - self.links.sum(axis=1), 0)
 
     def joined(self, parents: np.ndarray) -> "Partition":
-        """The partition into `parents`, of shape (count,), which are numbered from 0 with no gaps."""
+        """The partition into `parents`, of shape (n_groups,), which are numbered from 0 with no gaps."""
         count = int(parents.max()) + 1
         links = groups.contracted(self.links, parents, parents, count)
         return Partition(parents[self.labels], links, groups.sums(parents, self.totals, count))
@@ -126,7 +126,7 @@ def merge(
 ) -> Partition:
     """Move whole communities and contract them, for as long as that joins any."""
     while True:
-        count = partition.count
+        count = partition.n_groups
         mass = partition.totals[:, : None if likelihood.strength else 1].astype(np.float32)
         start = np.arange(count, dtype=np.int32)
         parents = compact(
@@ -143,7 +143,7 @@ def merge(
         if parents.max() + 1 == count:
             return partition
         partition = partition.joined(parents)
-        if count - partition.count <= ROUGHLY_SETTLED * count:
+        if count - partition.n_groups <= ROUGHLY_SETTLED * count:
             return partition
 
 

@@ -66,10 +66,10 @@ class Sample:
 class Observed(NamedTuple):
     """Some nodes with attributes in random order, the map learned from them, and their `coordinates`.
 
-    `count` is the number of all such nodes.
+    `n_known` is the number of all such nodes.
     """
 
-    count: int
+    n_known: int
     rows: np.ndarray
     mapping: AttributeMap | None
     coordinates: np.ndarray

@@ -53,7 +53,7 @@ class _Drawn(NamedTuple):
     """A layer's number of edges, and a sample of their ends and weights."""
 
     layer: Layer
-    count: int
+    n_edges: int
     sources: np.ndarray
     targets: np.ndarray
     weights: np.ndarray
@@ -93,7 +93,7 @@ def fit_layers(space: Workspace, graph: GraphLike, rng: np.random.Generator) -> 
     for name, column in columns:
         ways[name] += (splits := _splits(space, name, column))
         parts += [way[0] for way in splits[:2]]
-    ways = {name: found for name, found in ways.items() if found[0][0].count}
+    ways = {name: found for name, found in ways.items() if found[0][0].n_edges}
     if sum(map(len, ways.values())) < 2:
         return []
     whole = {name: found[0][0] for name, found in ways.items()}
@@ -130,7 +130,7 @@ def _refit(ways: list[list[list[_Drawn]]], labels: np.ndarray) -> tuple[float, l
         chance = (np.bincount(first, minlength=count) @ np.bincount(second, minlength=count) / size + 0.5) / (
             size + 1
         )
-        gain = drawn.count * (rel_entr(inside, chance) + rel_entr(1 - inside, 1 - chance))
+        gain = drawn.n_edges * (rel_entr(inside, chance) + rel_entr(1 - inside, 1 - chance))
         return gain, drawn.layer._replace(
             factor=float(np.clip(logit(inside) - logit(chance), 0, FULL_LOG_ODDS))
         )
@@ -177,7 +177,7 @@ def _draw(space: Workspace, layer: Layer) -> _Drawn:
 def _at_equal_noise(drawn: _Drawn) -> Layer:
     """The factor is one over the root of the mean degree of the nodes that the layer touches."""
     hits = np.unique(np.r_[drawn.sources, drawn.targets], return_counts=True)[1]
-    return drawn.layer._replace(factor=float(hits.mean() * drawn.count / len(drawn.weights)) ** -0.5)
+    return drawn.layer._replace(factor=float(hits.mean() * drawn.n_edges / len(drawn.weights)) ** -0.5)
 
 
 def _damping(space: Workspace, factor: float) -> partial[np.ndarray]:

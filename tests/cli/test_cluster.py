@@ -1,0 +1,31 @@
+"""`graphfill cluster` with levels, a least size and one node type."""
+
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+
+def test_levels_follow_the_present_columns_and_predict_repeats_them(run):
+    families = nx.disjoint_union_all([nx.planted_partition_graph(6, 10, 0.9, 0.06, seed=x) for x in range(3)])
+    nx.to_pandas_edgelist(families).to_csv("nested.csv", index=False)
+    run("cluster nested.csv -o out.csv --save model.gf")
+    result = pd.read_csv("out.csv")
+    assert result.columns.tolist() == ["id", "cluster", "confidence", "evidence", "level_1", "level_2"]
+    assert result.groupby("level_1")["id"].agg(lambda x: (x // 60).nunique()).tolist() == [1, 1, 1]
+    assert result["level_2"].nunique() == 18
+    assert run("predict model.gf nested.csv").out == Path("out.csv").read_text()
+    run("cluster nested.csv --min-size 25 -o large.csv")
+    assert pd.read_csv("large.csv")["cluster"].value_counts().min() >= 25
+
+
+def test_only_one_type_is_written(run):
+    rng = np.random.default_rng(0)
+    users = rng.integers(90, size=900)
+    pairs = pd.DataFrame({"user_id": users, "film_id": 3 * rng.integers(10, size=900) + users % 3})
+    pairs.to_csv("seen.csv", index=False)
+    run("cluster seen.csv --only user -o users.csv")
+    result = pd.read_csv("users.csv")
+    assert len(result) == 90
+    assert len(set(zip(result.iloc[:, 0] % 3, result["cluster"], strict=True))) == 3
