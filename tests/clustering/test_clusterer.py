@@ -32,6 +32,7 @@ def test_auto_finds_the_planted_number(n_nodes, n_clusters):
     graph, truth = planted_graph(n_nodes, n_clusters, seed=n_clusters)
     model = fit(graph)
     assert model.level_counts_ == [model.n_clusters_] == [n_clusters]
+    assert max(model.scores_, key=model.scores_.get) == n_clusters
     assert model.has_structure_
     assert ari(truth, model.labels_) > 0.95
 

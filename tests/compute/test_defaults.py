@@ -53,7 +53,7 @@ def test_the_hierarchy(elsewhere, tight):
     graph = gf.Graph(groups.adjacency.maximum(families.adjacency), families.attributes, families.observed)
     native, model = gf.Clusterer().fit(graph), gf.Clusterer(**elsewhere).fit(graph)
     assert len(model.level_counts_) == len(native.level_counts_) > 1
-    assert (model.level_, bool(model.scores_)) == (native.level_, tight == 5)
+    assert model.level_ == native.level_ == (0 if tight == 5 else len(model.level_counts_) - 1)
     for ours, theirs in zip(model.levels_.T, native.levels_.T, strict=True):
         assert gf.metrics.clustering_scores(theirs, ours)["ARI"] >= 0.98
     assert (model.predict_levels(graph) == model.levels_).all()

@@ -70,7 +70,7 @@ class Clusterer(GraphClusterer):
     evidence_ : array of shape (n_nodes,)
         "attributes", "neighbours" or "none". A node with none gets the clusters' shares as probabilities.
     scores_ : dict
-        The score of each number of clusters that the search tried; empty if the labels are not the search's.
+        With "auto", the score of each number of clusters that the search tried, or else of each level.
     has_structure_ : bool
         False if neither the edges nor the attributes show clusters beyond chance; "auto" then gives one.
     source_ : "both", "edges" or "attributes"

@@ -78,7 +78,9 @@ class Fitting:
         if self._few_large_groups() and not self._attributes_win:
             coarse = search.run(search.n_communities, min_size, False)
             clusters = contract(space, space.map(communities.edge_totals, space.degree), coarse.labels)
-            return self._from_search(coarse, (*self.levels.above(clusters), coarse.labels, None))
+            hierarchy, level = self.levels.above(clusters)
+            coarse = coarse._replace(scores=self.levels.scores(clusters, hierarchy))
+            return self._from_search(coarse, (hierarchy, level, coarse.labels, None))
         if space.n_edges and self._communities_suffice():
             return self._from_communities()
         if self._attributes_win:
@@ -170,7 +172,7 @@ class Fitting:
         return recognised and len(self._placed.hierarchy.counts) > 1
 
     def _from_communities(self) -> Fit:
-        hierarchy, labels, placer, memberships, _, stability = self._placed
+        hierarchy, labels, placer, memberships, _, stability, scores = self._placed
         spread = placer.likelihood.spread
         signal = float(spread.mean() * placer.totals[:, OBSERVED].mean()) if len(spread) else 0.0
         return Fit(
@@ -184,7 +186,7 @@ class Fitting:
             stability,
             "both" if len(spread) else "edges",
             signal / (1 + signal),
-            {},
+            scores,
             self._communities_are_real,
         )
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphfill.clustering import placing
-from graphfill.clustering.communities import Communities, intersection, split_into
+from graphfill.clustering.communities import Communities, intersection, split_into, support
 from graphfill.clustering.confidence import refit_communities
 from graphfill.clustering.hierarchy import (
     TINY,
@@ -39,6 +39,7 @@ class Placed(NamedTuple):
     memberships: Tall
     confidence: np.ndarray
     stability: np.ndarray
+    scores: dict[int, float]
 
 
 class Levels:
@@ -73,7 +74,16 @@ class Levels:
         stability = np.where(np.isnan(stability), mean / (2 - mean), stability)
         if given is not None:
             hierarchy = hierarchy._replace(levels=hierarchy.levels[:, -1:])
-        return Placed(hierarchy, fine.labels, placer, memberships, sure, stability)
+        scores = self.scores(fine, hierarchy) if given is None else {}
+        return Placed(hierarchy, fine.labels, placer, memberships, sure, stability, scores)
+
+    def scores(self, fine: Partition, hierarchy: Hierarchy) -> dict[int, float]:
+        """By its count, the nats a node that each level above `fine` saves in describing the edges."""
+        level, found = fine._replace(labels=np.arange(fine.n_groups)), {}
+        for labels in hierarchy.levels.T[::-1]:
+            level = level.joined(parent_of(level.labels, labels)) if found else level
+            found[level.n_groups] = support(level, self.dispersion) / self.space.n_nodes
+        return dict(sorted(found.items()))
 
     def within_clusters(self, found: Communities, clusters: np.ndarray) -> Partition:
         """The communities cut along the nodes' `clusters`, with the slivers merged."""

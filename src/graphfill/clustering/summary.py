@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from graphfill.utils.wording import counted
+
 MOST_LINES = 30
 SOURCES = {
     "both": "The clusters rest on the edges and the attributes together.",
@@ -23,7 +25,7 @@ def verdict(model: Any) -> str:
 def summarise(model: Any) -> str:
     """The count, the verdict, and a line per cluster."""
     filled = [profile for profile in model.profiles_ if profile["size"]]
-    count = f"{model.n_clusters_:,} cluster{'s' * (model.n_clusters_ != 1)}"
+    count = counted(model.n_clusters_, "cluster")
     lines = [f"{count}. {verdict(model)}"]
     if len(model.level_counts_) > 1:
         counts = ", ".join(f"{count:,}" for count in model.level_counts_)
