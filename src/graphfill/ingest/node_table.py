@@ -116,8 +116,8 @@ class NodeTable:
             found = [part.names[x] for part in self.parts.values() for x in named(list(part.names), spelling)]
             if found := [name for name in found if self.own_name(name)]:
                 return found
-        # A number counts the user's columns.
-        names = [name for name in self.cells.column_names if name not in self.added]
+        # A number counts the user's columns, so those that we added go last.
+        names = sorted(self.cells.column_names, key=self.added.__contains__)
         return [find_column(names, wanted, flag, self.name)]
 
     def ids(self) -> pd.Index:
