@@ -93,6 +93,7 @@ def _learning_curves(
         epochs=EPOCHS,
         learning_rate=0.005,
         weight_decay=1e-5,
+        mixed_precision=True,
         stop=stalled,
     )
     return np.array(hits), np.array(losses)
