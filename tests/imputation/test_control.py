@@ -72,17 +72,18 @@ def test_draws_keep_a_rare_share_the_spread_and_a_correlation(customers):
     assert correlation == pytest.approx(true, abs=0.05)
 
 
-def test_pooled_intervals_cover_the_mean_when_values_are_missing_at_random():
+def test_pooled_intervals_cover_the_full_tables_mean_when_values_are_missing_at_random():
+    """The target is the table's own mean, so Rubin's variance is the part between draws alone."""
     covered = []
     for seed in range(30):
         rng = np.random.default_rng(seed)
-        x = rng.normal(size=90)
-        y = np.where(rng.random(90) < stats.norm.cdf(0.7 * x - 0.3), np.nan, x + rng.normal(size=90))
-        graph = gf.Graph(sparse.csr_array((90, 90)), np.column_stack([x, y]))
-        draws = np.array(gf.Imputer(columns=[1], random_state=seed).fit(graph).draws(graph, 10))[:, :, 1]
-        within, between = draws.var(axis=1, ddof=1).mean() / 90, 1.1 * draws.mean(axis=1).var(ddof=1)
-        quantile = stats.t.ppf(0.975, 9 * (1 + within / between) ** 2)
-        covered.append(abs(draws.mean()) < quantile * np.sqrt(within + between))
+        x, noise = rng.normal(size=(2, 150))
+        y = np.where(rng.random(150) < stats.norm.cdf(0.7 * x - 0.3), np.nan, x + noise)
+        graph = gf.Graph(sparse.csr_array((150, 150)), np.column_stack([x, y]))
+        draws = gf.Imputer(columns=[1], random_state=seed).fit(graph).draws(graph, 10)
+        means = np.mean(draws, axis=1)[:, 1]
+        error = abs(means.mean() - np.mean(x + noise))
+        covered.append(error < stats.t.ppf(0.975, 9) * np.sqrt(1.1 * means.var(ddof=1)))
     assert np.mean(covered) >= 0.88
 
 

@@ -49,16 +49,16 @@ def fit_dense(
         evidence = Evidence(
             estimates, trial.estimates.remoteness[rows], size, share, stacked.log_error[rows, None]
         )
-        if not (helps := check.helps()):
+        if not (helps := check.helps(bool((trial.estimates.remoteness < 1).any()))):
             model, evidence = TargetModel(fallback=fallback), Evidence.of_constant(0 * estimates + fallback)
             check = check._replace(model=Scores(_as_written(field, evidence.estimate, part), values))
         errors, findings = verdicts.judge_numbers(check, evidence, part, helps)
         model = model._replace(errors=errors)
     else:
         truth = values * part.scale + part.mean
-        scores = (Scores(x * part.scale + part.mean, truth[rows]) for x in (estimates, 0 * estimates))
+        ours, mode = (Scores(x * part.scale + part.mean, truth[rows]) for x in (estimates, 0 * estimates))
         helps, curve, findings = verdicts.judge_claims(
-            Check(target, field, *scores, weights, truth[rows].argmax(axis=1))
+            Check(target, field, ours, mode, weights, truth[rows].argmax(axis=1))
         )
         if target.kind == "category":
             model = model._replace(
@@ -122,7 +122,11 @@ def _stacked(
 
 
 def _mirrored(stacked: Stacked, free: slice) -> Stacked:
-    return stacked._replace(estimates=stacked.estimates * np.float32([-1, 1])) if free.start else stacked
+    return (
+        stacked._replace(estimates=stacked.estimates * np.array([-1, 1], np.float32))
+        if free.start
+        else stacked
+    )
 
 
 def _features(

@@ -46,7 +46,7 @@ class Draw:
 
     def estimates(self, block: np.ndarray, known: np.ndarray, groups: np.ndarray) -> Any:
         """Like `Reader.estimates`, for rows whose mask is `known`."""
-        chances, entries = {}, []
+        chances, entries = dict[int, np.ndarray](), []
         for attributes, precision in self._copulas:
             normals = _conditional_normals(precision, ~known[:, groups[attributes]], self._rng)
             chances |= dict(zip(attributes.tolist(), ndtr(normals).T[:, :, None], strict=True))

@@ -145,7 +145,7 @@ class Imputer(StripwiseImputer):
         self._checked_confidence()
         wanted = self._wanted(graph)
         self._seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        rng, submodels, findings = np.random.default_rng(self._seed), [], []
+        rng, submodels, findings = np.random.default_rng(self._seed), [], list[Any]()
         with self._place(graph) as space:
             self._moments = column_moments(space, graph.groups)
             for scope, own in scopes(space, graph, wanted):

@@ -146,7 +146,7 @@ class Predictor:
     def predict(self, part: Part, in_full: bool) -> Estimates:
         """The blend of a part's columns; `in_full`, with the other results too."""
         space, features = self._space, self._features
-        slopes, reach = self._slopes._make(x[..., part.columns] for x in self._slopes), features.reach(part)
+        slopes, reach = Blend(*(x[..., part.columns] for x in self._slopes)), features.reach(part)
         n_levels = len(reach) if in_full else 1 + np.flatnonzero(slopes.walks.any(axis=(1, 2))).max(initial=0)
         walked, averages = space.map(lambda x: 0 * x, space.degree), {}
         for level, (sums, own) in enumerate(zip(features.walk_sums(part, n_levels), reach, strict=False)):
@@ -217,7 +217,7 @@ class _OwnCells:
         self._holdout, self._layout, self._columns = holdout, layout, columns
         self.estimates, self.shares = np.zeros((2, len(holdout.parts), len(columns)), np.float32)
         # Columns that go missing together are hidden together. A complete one may later have gaps alone.
-        has_gaps = ~holdout.gaps.known.all(axis=0)[layout.groups]
+        has_gaps = ~holdout.gaps.known[:, layout.groups].all(axis=0)
         keys = np.where(has_gaps, layout.groups, layout.groups.max() + 1 + user_columns)
         _, self._first, self._units = np.unique(keys, return_index=True, return_inverse=True)
         self._left: dict[int, np.ndarray] = {}

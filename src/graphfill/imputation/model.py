@@ -26,7 +26,7 @@ class Scope(NamedTuple):
 
     def edges(self, space: Workspace, graph: GraphLike) -> Workspace:
         """`space` without the excluded relations."""
-        kept = {name: 1.0 for name in graph.relation_names if name not in self.excluded}
+        kept: dict[Any, Any] = {name: 1.0 for name in graph.relation_names if name not in self.excluded}
         return space if len(kept) == len(graph.relation_names) else space.weighted_sum(kept)
 
     def types(self, graph: GraphLike) -> np.ndarray:

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from graphfill.compute import Block, Tall, Workspace, blocks
-from graphfill.imputation.check.holdout import N_FOLDS, HoldOut, random_folds
+from graphfill.imputation.check.holdout import N_FOLDS, HoldOut, Sample, random_folds
 
 FOLD_CELLS = 2**19
 """Folds are spread side by side up to this size, which saves a cluster most of its tasks."""
@@ -93,7 +93,7 @@ class HeldOut(Nodes):
 
     def only(self, chosen: np.ndarray) -> "HeldOut":
         """The examples at these positions."""
-        examples = self._holdout.examples._make(x[chosen] for x in self._holdout.examples)
+        examples = Sample(*(x[chosen] for x in self._holdout.examples))
         holdout = self._holdout._replace(examples=examples, example_folds=self._holdout.example_folds[chosen])
         return HeldOut(self.space, holdout, self.cut[chosen], self._isolated[chosen])
 

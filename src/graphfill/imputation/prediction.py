@@ -119,7 +119,7 @@ class Prediction:
         groups = np.unique([self._layout.groups[x.columns[0]] for x in self._model.targets])
         usable = space.map(_any_known, space.known, self._applies, groups=groups)
         rate = self._model.sources.n_examples / max(
-            space.total(lambda x: blocks.namespace(x).sum(x), usable), 1
+            float(space.total(lambda x: blocks.namespace(x).sum(x), usable)), 1
         )
         rows = draw_rows(space, space.map(lambda x, rate: x * rate, usable, rate=float(rate)), 0)
         rows = np.random.default_rng(0).permutation(rows)

@@ -72,7 +72,7 @@ class Errors(NamedTuple):
         root = np.linalg.cholesky(signed.T @ signed + 10 * np.eye(signed.shape[1])).T
         halves = nnls(root, np.linalg.solve(root.T, signed.T @ (size - size.mean())))[0]
         slopes = halves[: len(centre)] - np.r_[0, halves[len(centre) : -1], halves[-1] - 1]
-        model = cls(np.r_[slopes, size.mean() - centre @ slopes + centre[-1]], *np.zeros((3, 1)), 0.0)
+        model = cls(np.r_[slopes, size.mean() - centre @ slopes + centre[-1]], *cls.unknown()[1:])
         ratios = (values - evidence.estimate) / model.spread(evidence)
         count = weights.sum() ** 2 / np.sum(weights**2)
         shares = np.linspace(0, 1, int(np.clip(count // BIN_CELLS, 1, MOST_BINS)) + 1)[1:-1]

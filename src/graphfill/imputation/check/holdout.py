@@ -177,7 +177,7 @@ def _group_cut_off(labels: np.ndarray, missing: np.ndarray) -> float:
     return grouped * _cut_off(here, (sums[sizes > 1] - here) / (sizes[sizes > 1] - 1))
 
 
-def _group_folds(labels: np.ndarray, index: np.ndarray, *, share: float, seed: int) -> np.ndarray:
+def _group_folds(labels: Block, index: Block, *, share: float, seed: int) -> Block:
     """This `share` of the groups stay whole."""
     whole = (labels >= 0) & (blocks.uniform(labels[:, 0], 1, seed + 2) < share)
     return np.where(whole, random_folds(labels[:, 0], seed=seed + 3), random_folds(index, seed=seed))

@@ -86,7 +86,7 @@ class Check(NamedTuple):
     weights: np.ndarray
     level: Any = None
 
-    def helps(self) -> bool:
+    def helps(self, by_neighbours: bool = True) -> bool:
         """Whether the model beats the mean, in a paired test of the squared errors over nodes."""
         plain, ours = (
             np.sum(self.weights * (x.values - x.estimates) ** 2, axis=1) + x.missed * self.weights[:, 0]
@@ -94,7 +94,7 @@ class Check(NamedTuple):
         )
         gains = plain - ours
         # Held-out nodes are each other's evidence, so a few of them can show a small gain by chance.
-        by_chance = min(FAIR_FROM, CHANCE_CELLS / self.plain.values.size) * plain.mean()
+        by_chance = min(FAIR_FROM, CHANCE_CELLS / self.plain.values.size) * plain.mean() * by_neighbours
         return bool(gains.mean() > max(SURE * gains.std() / np.sqrt(len(gains)), by_chance, 1e-9))
 
 
@@ -156,7 +156,7 @@ def judge_numbers(check: Check, evidence: Evidence, part: Part, helps: bool) -> 
     if field is not None:
         cells = {name: field.decode(x, rounded=name in ("predicted", "actual")) for name, x in cells.items()}
     error = _typical_error(field, cells["predicted"].astype(float), cells["actual"].astype(float), weight)
-    findings = {
+    findings: Findings = {
         "verdicts": [verdict | (CONSTANT if baseline == 1 else {"typical_error": error})],
         "calibration": [{"stated": calibration.COVERAGE, "observed": coverage, "count": len(values)}],
         "held_out": _rows({name: x[_some(np.arange(len(x)), SHOWN_CELLS)] for name, x in cells.items()}),
@@ -298,6 +298,7 @@ def _claims(check: Check, scores: Scores) -> _Claims:
     levels = np.broadcast_to(
         np.arange(weights.shape[1]) if scores.levels is None else scores.levels, weights.shape
     )
+    cells: tuple[np.ndarray, ...]
     if check.target.kind == "category":
         cells = np.arange(len(weights)), np.where(levels < 0, -np.inf, scores.estimates).argmax(axis=1)
     else:
