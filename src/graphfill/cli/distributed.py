@@ -89,7 +89,9 @@ def run_partitioned(
         fit(model, graph)
         result = model.transform(graph) if fills else graph.assignments(model.assign())
         only = getattr(model, "node_type", None)
-        write({only: result[only]} if only is not None and isinstance(result, dict) else result)
+        if only is not None and isinstance(result, dict):
+            result = {name: table for name, table in result.items() if name.casefold() == only.casefold()}
+        write(result)
 
 
 def _writer(output: Path | None, inputs: list[Path]) -> "Callable[[Result], None]":

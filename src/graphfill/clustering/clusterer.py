@@ -201,10 +201,12 @@ class Clusterer(GraphClusterer):
         """True for the nodes that are clustered for their own sake."""
         if self.node_type is None:
             return ~space.take_all(space.auxiliary)
-        if self.node_type not in graph.type_names:
-            names = ", ".join(map(repr, graph.type_names))
-            raise InputError(f"The graph has no node type {self.node_type!r} (--only). It has {names}.")
-        return space.take_all(space.node_type) == graph.type_names.index(self.node_type)
+        names = graph.type_names
+        alike = [name for name in names if name.casefold() == str(self.node_type).casefold()]
+        if self.node_type not in names and len(alike) != 1:
+            listed = ", ".join(map(repr, names))
+            raise InputError(f"The graph has no node type {self.node_type!r} (--only). It has {listed}.")
+        return space.take_all(space.node_type) == names.index(alike[0] if len(alike) == 1 else self.node_type)
 
     def _dense(self, memberships: Any, labels: Any) -> Any:
         found = self._predictor.dense(memberships)

@@ -8,7 +8,7 @@ MOST_LINES = 30
 SOURCES = {
     "both": "The clusters rest on the edges and the attributes together.",
     "edges": "The edges alone gave the clearest clusters.",
-    "attributes": "The edges show no communities, so the clusters rest on the attributes.",
+    "attributes": "The clusters rest on the attributes, which tell more than any edges do.",
 }
 
 
