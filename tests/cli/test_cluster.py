@@ -25,7 +25,7 @@ def test_only_one_type_is_written(run):
     users = rng.integers(90, size=900)
     pairs = pd.DataFrame({"user_id": users, "film_id": 3 * rng.integers(10, size=900) + users % 3})
     pairs.to_csv("seen.csv", index=False)
-    run("cluster seen.csv --only user -o users.csv")
+    run("cluster seen.csv --only User -o users.csv")
     result = pd.read_csv("users.csv")
     assert len(result) == 90
     assert len(set(zip(result.iloc[:, 0] % 3, result["cluster"], strict=True))) == 3

@@ -57,7 +57,7 @@ def write_clusters(destination: Destination, graph: "Graph", model: Any, found: 
     frame, only = assignments(graph, found), getattr(model, "node_type", None)
     chosen = found.labels >= 0
     if only is not None and has_several_tables(graph):
-        return destination.write_frame(graph, {only: frame[chosen]})
+        return destination.write_frame(graph, {graph.node_types[chosen.argmax()]: frame[chosen]})
     if not chosen.all():
         # In one stacked table, the rows of the other types stay blank.
         frame = frame.astype(dict.fromkeys(frame.select_dtypes("integer"), "Int64"))
