@@ -79,7 +79,8 @@ class Levels:
 
     def scores(self, fine: Partition, hierarchy: Hierarchy) -> dict[int, float]:
         """By its count, the nats a node that each level above `fine` saves in describing the edges."""
-        level, found = fine._replace(labels=np.arange(fine.n_groups)), {}
+        level = fine._replace(labels=np.arange(fine.n_groups))
+        found: dict[int, float] = {}
         for labels in hierarchy.levels.T[::-1]:
             level = level.joined(parent_of(level.labels, labels)) if found else level
             found[level.n_groups] = support(level, self.dispersion) / self.space.n_nodes
