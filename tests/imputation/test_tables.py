@@ -164,3 +164,13 @@ def test_a_mostly_zero_column_that_nothing_foretells_gets_zero():
     model, fills, _ = fill(edges, pd.DataFrame({"id": range(900), "spend": spend}), "spend")
     assert (fills == 0).all()
     assert model.verdicts_["verdict"].item() == "none"
+
+
+def test_a_mildly_skewed_column_is_not_filled_with_its_minimum():
+    x, noise = np.random.default_rng(0).normal(size=(2, 90))
+    truth = pd.DataFrame({"id": range(90), "x": x, "sales": (100 * np.exp(0.55 * x + 0.3 * noise)).round(2)})
+    hidden = np.argsort(np.argsort(x)) < 3
+    graph = gf.Graph.from_table(blanked(truth.assign(x=x - 2 * hidden), ["sales"], hidden))
+    assert graph.find_fields("sales")[0].scale.name == "plain"
+    fills = gf.Imputer(columns="sales").fit_transform(graph)["sales"][hidden]
+    assert (fills > truth["sales"][~hidden].min()).all()

@@ -29,9 +29,12 @@ MOST_MEDIAN_SHIFT = 0.2
 
 
 def fit_dense(
-    examples: Examples, trial: Trial | None, loops: Sequence[np.ndarray], part: Part
+    examples: Examples, trial: Trial | None, loops: Sequence[np.ndarray], part: Part, floor: np.ndarray
 ) -> tuple[TargetModel, Findings]:
-    """Improve on the linear stages' `trial` of the checked columns, `part`; then calibrate and judge."""
+    """Improve on the linear stages' `trial` of the checked columns, `part`; then calibrate and judge.
+
+    The target's entry in `floor`, the least fill of each modelled column, may be raised in place.
+    """
     target, field, values, weights, parts, labels, *_ = examples
     fallback = _fallback(field, values)
     if trial is None or trial.estimates is None or len(parts) < verdicts.FEWEST_VALUES:
@@ -44,6 +47,8 @@ def fit_dense(
         values, plain = values[rows], Scores(_as_written(field, 0 * estimates, part), values[rows])
         model = model._replace(fallback=fallback, radius=_tie_radius(estimates, values, fallback))
         estimates = np.where(np.abs(estimates - fallback) <= model.radius, fallback, estimates)
+        lowest = -np.inf if model.radius else _lowest_typical(field, estimates, values)
+        estimates = np.maximum(estimates, lowest)
         check = Check(target, field, Scores(_as_written(field, estimates, part), values), plain, weights)
         _, size, share = trial.gates[rows].T[:, :, None]
         evidence = Evidence(
@@ -52,6 +57,8 @@ def fit_dense(
         if not (helps := check.helps(bool((trial.estimates.remoteness < 1).any()))):
             model, evidence = TargetModel(fallback=fallback), Evidence.of_constant(0 * estimates + fallback)
             check = check._replace(model=Scores(_as_written(field, evidence.estimate, part), values))
+        else:
+            floor[part.columns] = np.maximum(floor[part.columns], lowest * part.scale + part.mean)
         errors, findings = verdicts.judge_numbers(check, evidence, part, helps)
         model = model._replace(errors=errors)
     else:
@@ -164,6 +171,19 @@ def _fallback(field: Field | None, values: np.ndarray) -> float:
         return median
     is_skewed = field.scale.name != "plain" or abs(np.mean(values**3)) > 1
     return float(np.clip(median, -MOST_MEDIAN_SHIFT, MOST_MEDIAN_SHIFT)) * is_skewed
+
+
+def _lowest_typical(field: Field | None, estimates: np.ndarray, values: np.ndarray) -> float:
+    """The mean value of the lowest estimates, as far as they fall short of it: the first isotonic step.
+
+    On the plain scale, the estimates of a skewed column overshoot its low end, and would all be its minimum.
+    """
+    if not isinstance(field, Scalar) or field.scale.name != "plain" or np.mean(values**3) <= 1:
+        return -np.inf
+    order = np.argsort(estimates.ravel())
+    means = np.cumsum(values.ravel()[order]) / np.arange(1, len(order) + 1)
+    short = np.flatnonzero(estimates.ravel()[order] < means)
+    return float(means[short[-1]]) if len(short) else -np.inf
 
 
 def _tie_radius(estimates: np.ndarray, values: np.ndarray, tie: float) -> float:

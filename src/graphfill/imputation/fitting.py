@@ -52,7 +52,9 @@ def _unchecked(problem: Problem, target: Target) -> tuple[TargetModel, Findings]
     part, known = problem.layout.part(target.columns), problem.holdout.examples.known
     rows = np.flatnonzero(known[:, part.strip.groups].any(axis=1))
     values = standardised(problem.holdout.attributes, known, part=part)[rows]
-    return fit_dense(Examples(target, problem.field(target), values, values, rows, []), None, [], part)
+    return fit_dense(
+        Examples(target, problem.field(target), values, values, rows, []), None, [], part, problem.floor
+    )
 
 
 class _Votes(NamedTuple):
@@ -115,7 +117,7 @@ class _Shared:
                 shares = problem.moments.mean[target.attributes]
                 return fit_ranked(examples._replace(values=members), shares, tried, votes, holdout.clumped)
             loops = [x[np.ix_(rows, np.searchsorted(self._looped, columns))] for x in self._loops]
-        return fit_dense(examples, trial.rows(rows), loops, part)
+        return fit_dense(examples, trial.rows(rows), loops, part, problem.floor)
 
     def _all_inputs(
         self, features: Features, sums: list[np.ndarray], sources: Sources
