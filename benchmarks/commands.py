@@ -40,8 +40,8 @@ JOBS = {
     ),
     "trust": (
         "impute {graph} -o {out}/out.csv --trust {out}/trust.csv",
-        "model = gf.Imputer(); model.fit_transform(graph).to_csv(out / 'out.csv'); "
-        "model.trust(graph).to_csv(out / 'trust.csv')",
+        "fills = gf.Imputer().fit(graph).fill(graph); fills.result().to_csv(out / 'out.csv'); "
+        "fills.trust().to_csv(out / 'trust.csv')",
     ),
     "predict": (
         "predict {model} {graph} -o {out}/out.csv",
