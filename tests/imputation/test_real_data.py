@@ -45,12 +45,31 @@ def test_tables(files_folder, name, by_cell, least_r2, least_accuracy):
         hidden = graph.gaps(field) & ~full.gaps(field)
         truth, fills = table[field.name].to_numpy()[hidden], filled[field.name].to_numpy()[hidden]
         if field.kind == "category":
-            accuracy = np.mean(truth == fills)
-            assert accuracy >= least_accuracy
-            assert figures[f"{field.name}_probability"][hidden].mean() == pytest.approx(accuracy, abs=0.03)
+            assert np.mean(truth == fills) >= least_accuracy
             continue
         truth = truth.astype(float)
         r2.append(1 - np.mean((truth - fills) ** 2) / truth.var())
         low, high = (figures[f"{field.name}_{end}"].to_numpy()[hidden] for end in ("low", "high"))
-        assert 0.87 <= np.mean((low <= truth) & (truth <= high)) <= 0.93
+        # Whole numbers tie with the ends, so a quantile is bounded by the shares with and without those.
+        assert np.mean((low <= truth) & (truth <= high)) >= 0.87
+        assert np.mean((low < truth) & (truth < high)) <= 0.93
+        if field.name == "runways":
+            assert high.max() <= truth.max() + 1
     assert np.mean(r2) >= least_r2
+
+
+@pytest.mark.parametrize("by_cell", [False, True])
+@pytest.mark.parametrize(("name", "column"), [("airports", "country"), ("counties", "winner_2016")])
+def test_a_category_s_mean_probability_is_its_accuracy(files_folder, name, column, by_cell):
+    """Over three masks, since chance alone moves the two 0.013 apart on one."""
+    full = gf.read(files_folder / name / "edges.csv", nodes=files_folder / name / "nodes.csv")
+    (field,), shape, gaps = full.find_fields(column), (full.n_nodes, len(full.encoding.fields)), []
+    for seed in (72, 73, 74):
+        graph = full.hide(cell_mask(shape, seed) if by_cell else protocol_split(full.n_nodes, seed).observed)
+        fills, hidden = (
+            gf.Imputer(columns=column).fit(graph).fill(graph),
+            graph.gaps(field) & ~full.gaps(field),
+        )
+        right = (fills.result()[column] == full.table[column]).to_numpy()[hidden]
+        gaps.append(fills.trust()[f"{column}_probability"].to_numpy()[hidden].mean() - right.mean())
+    assert np.mean(gaps) == pytest.approx(0, abs=0.02)

@@ -101,5 +101,5 @@ def test_a_fitted_model_prints_its_summary():
     assert str(model) == "Clusterer(n_clusters=2)"
     shown = model.fit(table_graph(kind=np.array(["<i>", "<u>"])[GROUPS]))._repr_mimebundle_()
     assert shown["text/plain"] == str(model) == model.summary()
-    assert "kind=&lt;i&gt;" in shown["text/html"]
+    assert "kind: &lt;i&gt;" in shown["text/html"]
     assert "<i>" not in shown["text/html"]

@@ -64,7 +64,7 @@ class Errors(NamedTuple):
         if len(values) < 2:
             return cls.unknown()
         error = np.abs(values - evidence.estimate)
-        size, terms = np.log(error + 0.2 * np.median(error) + 1e-6), np.column_stack(_terms(evidence))
+        size, terms = np.log(error + 0.2 * error.mean() + 1e-6), np.column_stack(_terms(evidence))
         # The branch's own error is taken as it is, so its slope is pulled to one.
         size, centre = size - evidence.log_error, terms.mean(axis=0)
         # Free slopes are differences of two non-negative ones; the first term is remoteness.
