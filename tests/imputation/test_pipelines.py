@@ -42,6 +42,13 @@ def test_a_table_keeps_its_columns_through_a_pipeline_and_a_saved_model(tmp_path
     assert steps[0].set_output(transform="polars").transform(graph).columns == ["spend", "id"]
 
 
+def test_mixed_objects_are_text_in_polars():
+    nodes = pd.DataFrame({"id": [1, "b", 3], "room": [7, "hall", 7], "size": [1.5, None, 3.5]})
+    graph = gf.Graph.from_frames(pd.DataFrame({"source": [1, "b"], "target": ["b", 3]}), nodes)
+    frame = gf.NeighbourMean().set_output(transform="polars").fit_transform(graph)
+    assert frame.rows() == [("1", "7", 1.5), ("b", "hall", 2.5), ("3", "7", 3.5)]
+
+
 def test_each_type_s_columns_are_named_after_it():
     people = pd.DataFrame({"id": [1, 2, 3], "age": [30, None, 40]})
     films = pd.DataFrame({"id": [1, 2], "length": [90, None]})

@@ -7,6 +7,7 @@ from sklearn import get_config
 from sklearn.utils import TransformerTags
 
 from graphfill.graph import Graph
+from graphfill.ingest.objects import frame_table
 from graphfill.utils.parameters import check_choice
 
 
@@ -16,7 +17,8 @@ class FrameOutput:
     def set_output(self, *, transform: str | None = None) -> Self:
         """Have `transform` and `fit_transform` return "pandas" or "polars" frames, or the "default".
 
-        A matrix's pandas frame is indexed by the nodes' ids. None changes nothing.
+        A matrix's pandas frame is indexed by the nodes' ids. In Polars, a column of mixed types is text.
+        None changes nothing.
         """
         if transform is not None:
             check_choice("transform", transform, ("default", "pandas", "polars"))
@@ -48,4 +50,4 @@ class FrameOutput:
             return result
         import polars
 
-        return polars.from_pandas(result)
+        return polars.from_arrow(frame_table(result, "The result").cells)
