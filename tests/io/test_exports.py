@@ -112,6 +112,7 @@ PEER, FRAME = networkx_graph(), pd.DataFrame(NAMED, columns=["source", "target"]
 TOP = ",".join(NAMES) + "\n"
 EDGES, NODES = edges("source,target\n", "{a},{b}"), nodes("id,age\n", "{a},{age}")
 BOTH_WAYS = [np.concatenate([FRAME[a], FRAME[b]]) for a, b in (("source", "target"), ("target", "source"))]
+RING = "6 6\n2 6\n1 3\n2 4\n3 5\n4 6\n5 1\n"
 # A file's name, then its content, the nodes' ids and whether it has the weights.
 GRAPHS = {
     "r.csv": (edges('"","V1","V2"\n', '"{row}",{I},{J}'), FROM_1, False),
@@ -220,6 +221,47 @@ GRAPHS = {
     "pairs.mat": (lambda path: scipy_io.savemat(path, {"edges": np.array(PAIRS) + 1}), FROM_1, False),
     "struct.mat": (lambda path: scipy_io.savemat(path, {"Problem": {"A": WEIGHTED, "id": 3}}), FROM_1, True),
     "blank_nodes.xlsx": (workbook(Edges=NAMED, Nodes=[]), NAMES, False),
+    "units.csv": (matrix("," + TOP + "unit" + ",0/1" * 8 + "\n", "{a},", ","), NAMES, False),
+    "top_units.csv": (matrix(TOP + "tie," * 7 + "tie\n", "", ","), NAMES, False),
+    "full_title.csv": (matrix("who" + ",to" * 8 + "\n," + TOP, "{a},", ",", WEIGHTED), NAMES, True),
+    "numbered_twice.csv": (matrix(",," + ",".join(FROM_1) + "\n,," + TOP, "{I},{a},", ","), NAMES, False),
+    "index_name.csv": (matrix("to," + TOP + "from" + "," * 8 + "\n", "{a},", ","), NAMES, False),
+    "degrees.csv": (matrix("," + TOP, "{a},", ",") + "Degree,2,3,3,3,3,3,3,2\nSource: ours\n", NAMES, False),
+    "yes.csv": (matrix("," + TOP, "{a},", ",", spell=lambda tie: ("No", "Yes")[tie]), NAMES, False),
+    "split.json": (nx.to_pandas_adjacency(PEER).to_json(orient="split"), NAMES, True),
+    "header.json": ([["from", "to"], *NAMED], NAMES, False),
+    "capitals.json": ({"Nodes": [{"id": x} for x in NAMES], "Edges": FRAME.to_dict("records")}, NAMES, False),
+    "printed_matrix.txt": (str(TIES), FROM_1, False),
+    "printed_edges.txt": (str(list(PEER.edges(data=True))), NAMES, True),
+    "brackets.txt": (edges("", "[{i}, {j}]"), FROM_0, False),
+    "dicts.csv": (pd.DataFrame(PEER.edges(data=True)).to_csv(), NAMES, True),
+    "merged.xlsx": (FRAME.assign(n=WEIGHTS).set_index(["source", "target"]).to_excel, NAMES, True),
+    "arrows.txt": (edges("", "{i} -> {j}"), FROM_0, False),
+    "marked.txt": (edges("", "e {I} {J}"), FROM_1, False),
+    "flagged_counts.txt": (edges("8 11 0\n", "{I} {J}"), FROM_1, False),
+    "turned_counts.txt": (edges("11 8\n", "{I} {J}"), FROM_1, False),
+    "worded_counts.txt": (edges("Nodes: 8\nEdges: 11\n", "{I} {J}"), FROM_1, False),
+    "types.csv": (edges("source,target\nint,int\n", "{i},{j}"), FROM_0, False),
+    "psql.txt": (edges(" source | target\n--------+--------\n", " {a} | {b}") + "(11 rows)\n", NAMES, False),
+    "markdown.txt": (edges("| from | to |\n|:--|:--|\n", "| {a} | {b} |"), NAMES, False),
+    "unit.csv": (edges("from,to,Tie strength (calls)\n", "{a},{b},{w}"), NAMES, True),
+    "interactions.csv": (edges("name,interaction\n", "{a} (pp) {b},pp"), NAMES, False),
+    "market.txt": (
+        edges("%%MatrixMarket matrix coordinate real general\n8 8 11\n", "{I} {J} {w}"),
+        FROM_1,
+        True,
+    ),
+    "headed_lists.csv": ("person,friends\n" + neighbours(",", ","), NAMES, False),
+    "melted.csv": (
+        pd.DataFrame(np.where(TIES, WEIGHTED, np.nan), NAMES, NAMES)
+        .reset_index()
+        .melt("index")
+        .to_csv(index=False),
+        NAMES,
+        True,
+    ),
+    "sections.txt": (edges("# train\n", "{i} {j}").replace("3 4", "# test\n3 4"), FROM_0, False),
+    "by_source.txt": ("".join(f"# {i}\n{i} {j}\n" for i, j in PAIRS), FROM_0, False),
     "notes_first.xlsx": (workbook(About=[["Ours"], ["May"]], Data=[FRAME.columns, *NAMED]), NAMES, False),
 }
 
@@ -331,6 +373,19 @@ WITH_AGES = {
     "a survey": {
         "s.csv": "name,pal1,pal2,pal3,age\n"
         + "".join(f"{x},{age}\n" for x, age in zip(neighbours(",", ",", width=3).split(), AGES, strict=True))
+    },
+    "lists of friends": {
+        "s.csv": "name,friends,age\n"
+        + "".join(f"{x},{age}\n" for x, age in zip(neighbours(",", ";").split(), AGES, strict=True))
+    },
+    "records with friends": {
+        "g.json": [
+            {"id": x, "age": age, "friends": list(PEER[x])} for x, age in zip(NAMES, AGES, strict=True)
+        ]
+    },
+    "a row of units": {
+        "e.csv": EDGES,
+        "n.csv": nodes("id,age\n(name),(years)\n", "{a},{age}") + "Source: HR\n",
     },
     "pandas' index": {"e.csv": EDGES, "n.json": pd.DataFrame({"age": AGES}, NAMES).to_json()},
     "pandas' split": {"e.csv": EDGES, "n.json": pd.DataFrame({"age": AGES}, NAMES).to_json(orient="split")},
@@ -507,6 +562,15 @@ def test_what_a_folder_or_a_workbook_leaves_out_is_said(opened):
         ("g.xml", '<?xml version="1.0"?>\n<graph xmlns="http://www.cs.rpi.edu/XGMML"/>', "XGMML.*Cytoscape"),
         ("g.graph", "4 4\n2 3\n1 3\n1 2 4\n3\n", "METIS"),
         ("g.lgl", "# Ann\nBob 1\n", "LGL.*igraph"),
+        ("g.txt", "# Ann\nBob\nCy\n# Bob\nCy\n", "LGL"),
+        ("g.txt", "# 1\n2 5\n3 1\n# 2\n3 4\n", "LGL.*--source"),
+        ("g.txt", "# Ann\nchess 0.5\n# Bob\nchoir 2\n", "LGL"),
+        ("g.txt", RING, "METIS.*--source"),
+        ("g.txt", "% weighted\n4 4 001\n2 7 4 1\n1 7 3 2\n2 2 4 5\n3 5 1 1\n", "METIS"),
+        ("g.txt", "t # 0\nv 0 1\nv 1 1\ne 0 1 1\n", "gSpan"),
+        ("g.txt", "<a> <knows> <b> .\n", "RDF"),
+        ("g.csv", NODES + "\n" + EDGES, "second table.*'source', 'target'"),
+        ("g.csv", EDGES + "\n" + NODES, "second table.*'id', 'age'"),
         ("g.txt", "digraph G {\n a -> b\n}\n", "DOT"),
         ("g.mat", b"MATLAB 7.3 MAT-file" + bytes(500), "HDF5.*-v7"),
         ("g.xlsx", b"\xd0\xcf\x11\xe0" + bytes(500), "password"),
@@ -521,6 +585,44 @@ def test_a_sound_file_that_is_not_read_is_named_and_not_called_damaged(opened, n
     with pytest.raises(InputError, match=message) as refusal:
         opened({name: content})
     assert "damaged" not in str(refusal.value).rpartition("/")[2]
+
+
+def test_an_edge_list_that_is_like_metis_still_loads(opened, links):
+    ring = "6 6\n" + "".join(f"{i + 1} {(i + 1) % 6 + 1}\n" for i in range(6))
+    assert set(links(opened({"g.txt": ring}))) == {tuple(x) for x in ("12", "23", "34", "45", "56", "16")}
+    assert ("1", "3") in links(opened({"g.txt": RING}, source=1, target=2))
+
+
+def test_a_time_before_the_ends_is_not_taken_for_a_node(opened):
+    text = "".join(f"{1000 + 20 * at} {at % 15} {(7 * at + 1) % 15}\n" for at in range(60))
+    with pytest.raises(InputError, match="--source and --target"):
+        opened({"contacts.dat": text})
+
+
+def test_a_row_that_only_sends_stays_in_a_matrix(opened):
+    graph = opened({"m.csv": matrix("," + TOP, "{a},", ",") + "Ida" + ",1" * 8 + "\n"})
+    assert (graph.n_nodes, graph.n_edges) == (9, 19)
+
+
+@pytest.mark.parametrize(("first", "degrees"), [(None, [3, 3, 3]), (0, [3, 3, 3]), (1, [2, 3, 3])])
+def test_a_partial_table_that_fits_both_ways_of_counting(opened, first, degrees):
+    files = {"g.npy": lambda path: np.save(path, TIES), "n.csv": "id,age\n1,31\n2,45\n5,28\n"}
+    graph = opened(files, first_id=first)
+    assert graph.degrees[:3].tolist() == degrees
+    assert ("taken as node 0. If it is node 1, pass --first-id 1" in graph.summary()) == (first is None)
+    assert "--first-id" not in opened(files | {"n.csv": "id,age\n0,31\n2,45\n5,28\n"}).summary()
+
+
+def test_files_that_count_differently_are_noted(opened):
+    files = {"e.csv": edges("from,to\n", "{I},{J}"), "n.csv": nodes("id,age\n", "{i},{age}")}
+    assert "from 0 in one and from 1 in the other" in opened(files).summary()
+
+
+def test_numpys_default_spelling_of_ids_names_the_rows(opened):
+    graph = opened(
+        {"e.txt": lambda path: np.savetxt(path, PAIRS), "x.npy": lambda path: np.save(path, FEATURES)}
+    )
+    assert np.array_equal(graph.adjacency.toarray(), TIES)
 
 
 def test_a_url_is_refused_without_showing_it():

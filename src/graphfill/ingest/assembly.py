@@ -14,6 +14,7 @@ from graphfill.errors import InputError
 from graphfill.ingest.edges import (
     EdgeData,
     Ends,
+    blanks_as_zeros,
     drop_unwanted,
     read_edge_data,
     read_ends,
@@ -121,6 +122,8 @@ def _edge_data(
     decimal: str | None,
 ) -> tuple[EdgeRoles, EdgeData]:
     """The edges' data, with the weight that only all rows can show."""
+    if options.get("weight") != "none":
+        blanks_as_zeros(edges, roles, ends, two_mode)
     undecided = roles.weight is None and options.get("weight") is None
     ties = tie_column(edges, roles, ends, two_mode) if undecided else None
     if ties is not None:

@@ -24,7 +24,7 @@ from graphfill.utils.wording import some
 
 MOST_RELATIONS = 32
 _DISTANCES = {"distance", "dist", "length", "miles", "km", "cost", "time", "minutes", "duration"}
-_ANSWERS = {"true": "1", "yes": "1", "y": "1", "false": "0", "no": "0", "n": "0"}
+_ANSWERS = {"true": "1", "yes": "1", "y": "1", "x": "1", "0": "0", "false": "0", "no": "0", "n": "0"}
 
 
 class Ends(NamedTuple):
@@ -83,13 +83,13 @@ def spread_lists(edges: Table, roles: EdgeRoles, nodes: Sequence[Table]) -> None
 
 def _separator(column: pa.ChunkedArray, other: pa.ChunkedArray, nodes: Sequence[Table]) -> str | None:
     """The mark between several ids, if its pieces are ids elsewhere and the whole cells are not."""
-    if not matches(column[:100_000], r"\S\s*[|;, ]\s*\S").any():
+    if not matches(column[:100_000], r"\S\s*[|;,\s]\s*\S").any():
         return None
     cells = id_texts(column[:100_000].unique().drop_null())
     columns = [x for table in nodes for x in table.cells.columns[:MOST_CANDIDATES] if not x.equals(column)]
     columns = [x for x in (other[:1_000_000], *columns) if is_text(x.type) or pa.types.is_integer(x.type)]
     known = pa.concat_arrays([cells[:0], *(id_texts(Cells.of(x).values) for x in columns)])
-    for mark in "|;, ":
+    for mark in (*"|;,\n", " / ", " "):
         several = flags(pc.match_substring(cells, mark)) & ~matches(cells, r"^\d{1,3}(,\d{3})+$")
         if not several.any() or flags(pc.is_in(cells.filter(several), known)).any():
             continue
@@ -204,6 +204,31 @@ def _relations(cells: Cells) -> EdgeData:
     places[common] = np.arange(len(common))
     names = cells.texts.take(common).to_pylist()
     return EdgeData([*names, "(other)"], cells.spread(places, len(common)))
+
+
+def blanks_as_zeros(edges: Table, roles: EdgeRoles, ends: Ends, two_mode: bool) -> None:
+    """A matrix in long form has a row for every source and target, and may have blanks for no tie."""
+    spare = {*roles[:2], *row_numbers(edges)}
+    others = [name for name in edges.names if name not in spare]
+    if (
+        edges.ends
+        or not len(edges.cells)
+        or len(others) != 1
+        or not is_text((column := edges.cells[others[0]]).type)
+    ):
+        return
+    if not 0 < Cells.of(column[:HEAD_ROWS]).without(NUMERIC_MARKERS).present.mean() <= 0.5:
+        return
+    few, many = sorted(len(np.unique(codes)) for codes in ends[1:])
+    present = (cells := Cells.of(column).without(NUMERIC_MARKERS)).present
+    if (
+        few > 4
+        and few * (many - 1) <= len(column) <= few * many
+        and _has_all_pairs(ends, two_mode)
+        and (parse_numbers(_as_numbers(cells)) > 0).all()
+    ):
+        edges.cells = with_column(edges.cells, others[0], pc.if_else(present, column, "0"))
+        edges.notes.append(f"{edges.name} lists all pairs, so a blank in {others[0]!r} is read as 0.")
 
 
 def tie_column(edges: Table, roles: EdgeRoles, ends: Ends, two_mode: bool) -> str | None:

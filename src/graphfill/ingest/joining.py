@@ -122,6 +122,23 @@ def _best_naming(
     return first, found[first][0]
 
 
+def _counting(
+    own: Table, namings: dict[str, pa.Array], best: str, table: Table, key: str, options: Mapping[str, Any]
+) -> str:
+    """The naming of a matrix's nodes, from 0 or 1: as told, or else the `best`, with a note if in doubt."""
+    firsts = {texts[0].as_py(): naming for naming, texts in namings.items()}
+    if (told := str(options.get("first_id"))) in firsts:
+        return firsts[told]
+    ids = loosely(id_texts(table.cells[key]))
+    if len({flags(pc.is_in(texts, ids)).sum() for texts in namings.values()}) == 1:
+        first = int(namings[best][0].as_py())
+        table.notes.append(
+            f"The ids in {table.name} may count from 0 or from 1. The first row of {own.name} is taken as "
+            f"node {first}. If it is node {1 - first}, pass --first-id {1 - first}."
+        )
+    return best
+
+
 def _joined(edges: Table, own: Table, table: Table, options: Mapping[str, Any]) -> Table:
     """`table`, then the file's other nodes, with the file's attributes as further columns."""
     own.id_column = own_key = own.id_column or (named(own.names, ["id"]) or own.names)[0]
@@ -129,6 +146,7 @@ def _joined(edges: Table, own: Table, table: Table, options: Mapping[str, Any]) 
     namings = _namings(own, ids)
     try:
         chosen, key = _best_naming(own, namings, table, options)
+        chosen = _counting(own, namings, chosen, table, key, options) if "" in namings else chosen
         how = f"by {chosen!r}" if chosen else f"counted from {namings[chosen][0]}"
     except NoMatchError:
         # Only bare numbers have two namings, and a table with a row for each may go by its order.

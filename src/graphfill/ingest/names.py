@@ -26,6 +26,8 @@ OTHER_ENDS = [
     ("node1", "node2"),
     ("nodea", "nodeb"),
     ("id1", "id2"),
+    ("level0", "level1"),
+    ("preferrednamea", "preferrednameb"),
     ("vertex1", "vertex2"),
     ("outv", "inv"),
     ("u", "v"),
@@ -39,14 +41,14 @@ OTHER_ENDS = [
     ("citing", "cited"),
 ]
 IDS = (":id", "id", "nodeid", "node", "vertexid", "vertex")
-TOTALS = ("total", "totals", "grand total", "sum", "average")
+TOTALS = ("total", "totals", "grand total", "sum", "average", "mean")
 TYPES = [":type", ":label", "type", "edgetype", "nodetype", "label", "labels", "relation", "relationship"]
 TYPES += ["relationtype", "relationshiptype", "reltype", "interaction", "predicate", "kind", "bipartite"]
 WEIGHTS = ["weight", "edgeweight", "weights", "wt", "combinedscore", "count", "counts", "frequency", "freq"]
-WEIGHTS += ["strength", "occurrences", "cooccurrences", "n"]
+WEIGHTS += ["strength", "occurrences", "cooccurrences", "n", "w"]
 TIES = ("tie", "edge", "link", "linked", "connected", "adjacent", "isedge", "hasedge", "exists")
 # What R, pandas, Spark and spreadsheets call a column of row numbers. A blank name is read as column1.
-UNNAMED = ("column1", "unnamed0")
+UNNAMED = ("column1", "unnamed0", "unnamed01")
 COUNTERS = [*UNNAMED, "index", "level0", "indexlevel0", "x", "x1", "1", "c0", "", "no", "nr", "row"]
 COUNTERS += ["rowid", "rownum", "rownumber", "rownames", "rowname", "sno", "slno", "srno"]
 

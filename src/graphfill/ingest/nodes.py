@@ -15,13 +15,14 @@ from graphfill.ingest.ids import (
     blank_ids,
     id_texts,
     id_values,
+    loosely,
     markers_among_numbers,
     match_ids,
     refuse_rounded,
 )
 from graphfill.ingest.names import TOTALS, row_label
 from graphfill.ingest.options import listed
-from graphfill.ingest.roles import row_numbers
+from graphfill.ingest.roles import is_unique, row_numbers
 from graphfill.ingest.table import Table
 from graphfill.utils.wording import some
 
@@ -44,9 +45,10 @@ def settle_id(nodes: Table, ends: pa.Array, options: Mapping[str, Any], hints: S
         nodes.id_column = id_column(nodes, ends, options, hints)
     except InputError:
         # A bare matrix of features, as OGB's, has a row per numbered node.
-        if nodes.has_header or options.get("id") is not None or not _are_row_numbers(ends, len(nodes.cells)):
+        numbers = row_ids(ends, len(nodes.cells))
+        if nodes.has_header or options.get("id") is not None or numbers is None:
             raise
-        first = first_id(ends, len(nodes.cells), nodes.name, options)
+        first = first_id(numbers, len(nodes.cells), nodes.name, options)
         nodes.id_column = nodes.prepend("id", id_texts(pa.array(first + np.arange(len(nodes.cells)))))
         nodes.notes.append(f"{nodes.name} has no ids, so its first row is taken as node {first}.")
     nodes.bookkeeping = dict.fromkeys(row_numbers(nodes), "row numbers") | nodes.bookkeeping
@@ -59,16 +61,19 @@ def settle_id(nodes: Table, ends: pa.Array, options: Mapping[str, Any], hints: S
     nodes.drop(totals, "a row of totals")
 
 
-def _are_row_numbers(ids: pa.Array, n_rows: int) -> bool:
-    if not len(ids) or not matches(ids, r"^(0|[1-9]\d{0,17})$").all():
-        return False
-    numbers = np.asarray(ids.cast(pa.int64()))
-    return bool(numbers.max() < n_rows + (numbers.min() > 0))
+def row_ids(ids: pa.Array, n_rows: int) -> np.ndarray | None:
+    """The distinct `ids` as numbers, in any spelling, or None unless they can be those of `n_rows` rows."""
+    pattern = r"^(0|[1-9]\d{0,17})$"
+    texts = ids if matches(ids, pattern).all() else loosely(ids)
+    if not len(ids) or not matches(texts, pattern).all() or not (texts is ids or is_unique(texts)):
+        return None
+    numbers = np.asarray(texts.cast(pa.int64()))
+    return numbers if numbers.max() < n_rows + (numbers.min() > 0) else None
 
 
-def first_id(ids: pa.Array, n_rows: int, place: str, options: Mapping[str, Any]) -> int:
-    """0 or 1: the node that the first of `n_rows` rows without ids belongs to. `ids` are text."""
-    numbers = np.asarray(ids.cast(pa.int64())) if _are_row_numbers(ids, n_rows) else np.array([-1])
+def first_id(numbers: np.ndarray | None, n_rows: int, place: str, options: Mapping[str, Any]) -> int:
+    """0 or 1: the node that the first of `n_rows` rows without ids belongs to. `row_ids` gives `numbers`."""
+    numbers = np.array([-1]) if numbers is None else numbers
     firsts = [first for first in (0, 1) if first <= numbers.min() and numbers.max() < first + n_rows]
     firsts = [first for first in firsts if listed(options.get("first_id")) in ([], [str(first)])]
     if not firsts:
@@ -147,12 +152,23 @@ def number_nodes(nodes: Table, ends: pa.Array, edges: Table, options: Mapping[st
     rows[new] = len(ids) + np.arange(new.sum())
     added = ends.filter(~blank).filter(new)
     _note_marker_ids(edges, id_texts(added))
+    if len(added) == 1 and _is_off_by_one(names, id_texts(ids)):
+        edges.notes.append(
+            f"The ids in {places} seem to count from 0 in one and from 1 in the other, "
+            "but are matched as they stand. If they are the same nodes, renumber one file."
+        )
     ids = joined_ids(ids, added)
     refuse_rounded(ids, nodes.name, SPREADSHEET_NOTATION)
     nodes.cells = _with_blank_rows(nodes.cells, str(nodes.id_column), ids)
     placed = np.full(len(ends), BLANK, np.int32)
     placed[~blank] = rows
     return Numbering(placed, found, respelt)
+
+
+def _is_off_by_one(ends: pa.Array, ids: pa.Array) -> bool:
+    """Whether one side has all of 0 to n - 1, and the other all of 1 to n."""
+    sides = [row_ids(texts, len(ids)) for texts in (ends, ids) if len(texts) == len(ids) > 4]
+    return {int(numbers.min()) for numbers in sides if numbers is not None} == {0, 1}
 
 
 def joined_ids(ids: pa.Array, added: pa.Array) -> pa.Array:

@@ -84,7 +84,7 @@ class ReadOptions(TableOptions, total=False):
         Text, _cell("missing|known", "What a matrix's all-zero rows are.", choices=("missing", "known"))
     ]
     first_id: Annotated[
-        Column, _cell("0|1", "The node of the first row of attributes without ids.", choices=("0", "1"))
+        Column, _cell("0|1", "The node in the first row of a matrix without ids.", choices=("0", "1"))
     ]
     header: Annotated[Switch, _file(None, "Whether the edge list has a header.", "--header/--no-header")]
     node_header: Annotated[

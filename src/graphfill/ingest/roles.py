@@ -19,6 +19,8 @@ from graphfill.utils.wording import some
 
 HEAD_ROWS = 20_000
 MOST_CANDIDATES = 50
+# The last word of a weight's longer name, before any unit in brackets.
+_AMOUNTS = {"count", "frequency", "freq", "weight", "strength"}
 
 
 class EdgeRoles(NamedTuple):
@@ -83,7 +85,7 @@ def _weight_column(edges: Table, others: list[str], options: Mapping[str, Any]) 
     if edges.weight and len(head_numbers(edges, edges.weight)):
         return edges.weight
     usual = [name for name in named(others, WEIGHTS) if min(head_numbers(edges, name), default=-1) >= 0]
-    counts = [name for name in others if {"count", "frequency", "freq"}.intersection(words(name)[-1:])]
+    counts = [name for name in others if _AMOUNTS.intersection(words(name.partition("(")[0])[-1:])]
     if not usual and len(counts) == 1 and min(head_numbers(edges, counts[0]), default=0) > 0:
         return counts[0]
     return usual[0] if usual else None
@@ -143,6 +145,8 @@ def _likely_ends(edges: Table) -> list[tuple[str, str]]:
     if len(names) <= 4 and not (edges.has_header and any(map(noun, names))):
         numbers = [parse_numbers(texts) for texts in head.values()]
         counted = len(numbers[0]) > 5 and (np.diff(numbers[0]) == 1).all() and not (numbers[2] % 1).any()
+        if not (counted or edges.has_header) and (pairs := _beside_first_two(head)):
+            return pairs
         if not counted and all(np.isfinite(column).all() for column in numbers[2:]):
             return [(names[0], names[1])]
         # As from pandas without a header: row numbers, then two ends that mostly share their values.
@@ -174,6 +178,21 @@ def _likely_ends(edges: Table) -> list[tuple[str, str]]:
         return [keys, *rivals] if twins else rivals
     sharing = [pair for pair in sharing if own_keys.isdisjoint(pair)] or sharing
     return [pair for pair in sharing if edges.has_header and _are_named_as_ends(*pair)] or sharing
+
+
+def _beside_first_two(head: dict[str, pa.Array]) -> list[tuple[str, str]]:
+    """The pairs that may be the ends if the first two columns share nothing, and one is much like the third.
+
+    The other is then a mark such as `->` or a relation, or perhaps a time.
+    """
+    (first, second, third), values = list(head)[:3], {x: set(y.unique().to_pylist()) for x, y in head.items()}
+    for end, other in ((first, second), (second, first)):
+        n_shared = len(values[end] & values[third])
+        if 2 * n_shared >= len(values[end] | values[third]) and values[first].isdisjoint(values[second]):
+            if len(values[other]) < min(5, n_shared) and np.isnan(parse_numbers(head[other])).all():
+                return [(end, third)] if len(values[other]) == 1 or n_shared > 5 else []
+            return [(first, second), (end, third)] if n_shared >= 10 else []
+    return []
 
 
 def _is_own_key(name: str, head: pa.Array) -> bool:

@@ -11,7 +11,7 @@ from scipy import sparse
 from graphfill.errors import InputError
 from graphfill.graph import Graph
 from graphfill.ingest.intake import assemble_source, matrix_tables
-from graphfill.ingest.nodes import first_id
+from graphfill.ingest.nodes import first_id, row_ids
 from graphfill.ingest.options import ReadOptions, TableOptions, check_options, flag_of, node_files
 from graphfill.ingest.table import Table
 from graphfill.io.files import existing, format_of
@@ -133,8 +133,9 @@ def _with_matrix(graph: Graph, path: Path, options: ReadOptions) -> Graph:
         )
     attributes = MATRICES[format_of(path)](existing(path)).adjacency
     n_rows = attributes.shape[0] if attributes.ndim else 0
-    first = first_id(pa.array(graph.ids.astype(str), pa.string()), n_rows, str(path), options)
-    rows = graph.ids.astype(np.int64).to_numpy() - first
+    numbers = row_ids(pa.array(graph.ids.astype(str), pa.string()), n_rows)
+    first = first_id(numbers, n_rows, str(path), options)
+    rows = np.asarray(numbers) - first
 
     def renumbered(matrix: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:
         return sparse.csr_array((values, tuple(rows[x] for x in matrix.tocoo().coords)), (n_rows, n_rows))

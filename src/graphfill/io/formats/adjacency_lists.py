@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphfill.columns.cells import MARKERS, Cells, flags, matches
+from graphfill.columns.cells import MARKERS, Cells, flags, is_text, matches
 from graphfill.errors import InputError
 from graphfill.ingest.names import named_ends
 from graphfill.ingest.table import Table
@@ -17,12 +17,13 @@ from graphfill.io.files import format_of
 from graphfill.io.formats.delimited import WORD
 from graphfill.io.formats.detection import refusal
 from graphfill.io.formats.edge_lists import dict_items
-from graphfill.io.formats.headers import names_columns
+from graphfill.io.formats.headers import NUMBER, names_columns
 from graphfill.io.formats.records import ENDS, Record, graph_tables, with_own
 from graphfill.io.formats.request import Request, Tables
+from graphfill.utils.wording import some
 
 _OWNER = re.compile(r"^([^:,\t]+?) ?(:|->)( +|$)")
-_CHOICES = r"(?i)friend|neighbo|contact|alter|choice|nomin|target|link|tie"
+_CHOICES = r"(?i)(friend|neighbo|contact|alter|choice|nomin|target|link|tie)"
 
 
 def read_adjacency_list(path: Path, data: bytes, head: list[str]) -> Tables | None:
@@ -30,8 +31,8 @@ def read_adjacency_list(path: Path, data: bytes, head: list[str]) -> Tables | No
     lines = _content([line[:2000] for line in head[:200]])
     if not (rows := _word_rows(lines)):
         return None
-    if len(rows) > 3 and _is_metis(rows[0], rows[1:], data):
-        raise refusal(path, ".metis")
+    if suffix := ".metis" if _is_metis(rows[0], data) else ".lgl" if _is_lgl(data) else None:
+        raise InputError(f"{refusal(path, suffix)} If it is an edge list, pass --source 1 --target 2.")
     if re.fullmatch(r"\S+ \d+", lines[0]) and any(
         re.fullmatch(r"\S+ \{(['\"].*)?\}", line) for line in lines
     ):
@@ -46,6 +47,9 @@ def read_adjacency_list(path: Path, data: bytes, head: list[str]) -> Tables | No
     rows = _word_rows(_content(data.decode().splitlines()))
     if not is_certain and not _are_neighbours(rows):
         return None
+    is_heading = rows[0] == [str(len(rows) - 1)] or (len(rows[0]) == 2 and re.search(_CHOICES, rows[0][1]))
+    if is_heading and not any(cell in rows[0] for row in rows[1:] for cell in row):
+        del rows[0]
     pairs = [{"source": node, "target": other} for node, *others in rows for other in others if other]
     tables = graph_tables(path, [{"id": node} for node in dict.fromkeys(row[0] for row in rows)], pairs)
     tables["edges"].notes.append(f"{path} is read as an adjacency list: a node and its neighbours to a line.")
@@ -99,15 +103,44 @@ def _are_neighbours(rows: list[list[str]]) -> bool:
     return bool(is_ragged and listed >= 0.5 and not has_header)
 
 
-def _is_metis(first: list[str], rest: list[list[str]], data: bytes) -> bool:
-    """Its first line counts the nodes and the edges, and line i lists the neighbours of node i."""
-    if not (2 <= len(first) <= 4 and all(map(str.isdecimal, first)) and {len(row) for row in rest} - {2}):
+def _is_metis(first: list[str], data: bytes) -> bool:
+    """Its first line has the counts and a code for any weights, and line i the neighbours of node i."""
+    if not (2 <= len(first) <= 4 and all(map(str.isdecimal, first)) and (size := int(first[0])) > 3):
         return False
-    if not 0 <= data.count(b"\n") + 1 - data.count(b"%") - int(first[0]) <= 3:
+    if not 0 <= data.count(b"\n") + 1 - data.count(b"\n%", 0, 2**16) - size <= 20:
         return False
-    rows = [line.split() for line in data.splitlines() if not line.startswith(b"%")][1:]
-    is_ragged = len(set(map(len, rest))) > 1
-    return (len(first) > 2 and is_ragged) or sum(map(len, rows)) == 2 * int(first[1])
+    lines = [line for line in data.lstrip().splitlines() if not line.startswith(b"%")] + [b""] * 20
+    has_size, has_weight, has_edge_weights = (x == "1" for x in "".join(first[2:3]).zfill(3)[-3:])
+    start = has_size + has_weight * int(first[3] if first[3:] else 1)
+
+    def others(line: int) -> list[int]:
+        words = lines[line].split()[start :: 1 + has_edge_weights] if 0 < line <= size else []
+        return [int(word) if word.isdigit() else -1 for word in words]
+
+    pairs = [(line, other) for line in range(1, min(size, 100) + 1) for other in others(line)[:10]]
+    # Some programs count the nodes from 0.
+    return bool(pairs) and any(
+        all(a != b + shift and a - shift in others(b + shift) for a, b in pairs) for shift in (0, 1)
+    )
+
+
+def _is_lgl(data: bytes) -> bool:
+    """Lines such as `# Ann` are each followed by that node's neighbours, with or without a weight."""
+    start = data[: 2**18].decode(errors="ignore")
+    if not re.match(r"\s*# \S+\s*\n", start) or re.search(r"[,;|]|\S[ \t]+\S+[ \t]+\S", start):
+        return False
+    blocks = [[line.split() for line in x.strip().splitlines()] for x in re.split(r"(?m)^# ", start)[1:]]
+    lists = [(x[0][0], list(filter(None, x[1:]))) for x in blocks if x]
+    pairs = [(owner, row) for owner, rows in lists for row in rows]
+    if sum(bool(rows) for _, rows in lists) < 2 or all(owner in row for owner, row in pairs):
+        return False
+    if len({(owner, row[0]) for owner, row in pairs}) < 0.9 * len(pairs):
+        return False
+    if not all(NUMBER.fullmatch(word) for _, row in pairs for word in row[1:]):
+        return False
+    shapes = {(row[0].isdecimal(), "".join(row[1:]).isdecimal()) for _, row in pairs}
+    # Pairs of whole numbers below comments are edges, unless the comments are among those numbers.
+    return shapes != {(True, True)} or not dict(lists).keys().isdisjoint(row[0] for _, row in pairs)
 
 
 def _read_multiline(path: Path, lines: list[str]) -> Tables:
@@ -139,32 +172,44 @@ def read_sif(request: Request) -> Tables:
     return graph_tables(request.path, [{"id": node} for node in nodes], edges)
 
 
+def _chosen(table: Table, key: str, name: str) -> pa.Table:
+    """A source and a target for each name in a column. One without a number may list several in a cell."""
+    if name[-1].isdecimal():
+        return table.cells.select([key, name]).rename_columns(ENDS)
+    if is_text((lists := table.cells[name].combine_chunks()).type):
+        lists = pc.split_pattern_regex(pc.utf8_trim(lists, " []'"), r"'?\s*[|;,]\s*'?")
+    return pa.table([table.cells[key].take(pc.list_parent_indices(lists)), lists.flatten()], ENDS)
+
+
 def nominations(table: Table) -> Tables | None:
-    """The edges and the nodes of a table with columns such as `friend1` and `friend2` that name its rows."""
+    """The edges and the nodes of a table with columns like `friend1` or `friends` that name its rows."""
     if not table.has_header or table.role or len(table.names) < 3 or named_ends(table.names):
         return None
     key, *others = table.names
     stems = {name: found[1] for name in others if (found := re.fullmatch(r"(\D+)[1-9]\d?", name))}
-    if len(stems) < 2 or len(ids := Cells.of(table.cells[key]).texts) < len(table.cells):
+    stems = {name: stem for name, stem in stems.items() if is_text(table.cells[name].type)}
+    groups = [[name for name in stems if stems[name] == stem] for stem in dict.fromkeys(stems.values())]
+    groups += [[name] for name in others if re.fullmatch(rf"{_CHOICES}\w*s", name)]
+    if not groups or len(ids := Cells.of(table.cells[key]).texts) < len(table.cells):
         return None
     # Scores and answers on a scale are among small ids by chance.
     is_numbered = bool(matches(ids, r"^\d+$").all())
-    columns = []
-    for stem in dict.fromkeys(stems.values()):
-        names = [name for name in stems if stems[name] == stem]
-        if len(names) >= 2 + is_numbered and (not is_numbered or re.search(_CHOICES, stem)):
-            chosen = Cells.of(pa.chunked_array([x for name in names for x in table.cells[name].chunks]))
-            texts = chosen.without(MARKERS).texts
+    columns: list[str] = []
+    pieces = []
+    for names in groups:
+        own = pa.concat_tables(_chosen(table, key, name) for name in names)
+        is_several = len(names) >= 2 + is_numbered or len(own) > 1.5 * len(names) * len(table.cells)
+        if is_several and (not is_numbered or re.search(_CHOICES, names[0])):
+            texts = Cells.of(own["target"]).without(MARKERS).texts
             if len(texts) and flags(pc.is_in(texts, ids)).mean() >= 0.8:
                 columns += names
+                pieces.append(own)
     if not columns:
         return None
-    pairs = pa.concat_tables(table.cells.select([key, name]).rename_columns(ENDS) for name in columns)
+    pairs = pa.concat_tables(pieces)
     edges = Table(
         table.name, pairs.filter(Cells.of(pairs["target"]).without(MARKERS).present), role="edges", ends=ENDS
     )
-    edges.notes.append(
-        f"In {table.name}, {columns[0]!r} to {columns[-1]!r} name other rows, and are the edges."
-    )
+    edges.notes.append(f"In {table.name}, the cells of {some(columns)} name other rows, and are the edges.")
     nodes = replace(table, cells=table.cells.drop_columns(columns), role="nodes", id_column=key)
     return {"edges": edges, "nodes": nodes}

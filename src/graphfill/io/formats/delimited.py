@@ -12,13 +12,13 @@ from pyarrow import csv
 from graphfill.columns.cells import matches
 from graphfill.errors import InputError
 from graphfill.io.files import MOST_LINE_BYTES, refusing
-from graphfill.io.formats.headers import Grid, names_columns
+from graphfill.io.formats.headers import FOOTNOTE, Grid, names_columns
 
 MOST_COLUMNS = 100_000
 COMMENT = r"[ \t]*(?:[#%](?:[ #%\t]|\r?$)|// )"
 WORD = r'"[^"]*"(?!\S)|\S+'
-# What SQL clients, DOS and Markdown put below a table.
-_CLOSING = r"\(\d+ rows?( affected)?\)|\x1a|```"
+# What SQL clients, Spark, DOS and Markdown put around a table's rows.
+_CLOSING = r"\(?\d+ rows?( affected| selected)?[).]|\+?(-+\+)+-*|\x1a|```"
 _SAMPLE_CHARACTERS = 8_000
 
 
@@ -197,8 +197,10 @@ def _standard_quotes(path: Path, data: bytes, delimiter: str) -> bytes:
 
 
 def _is_aside(data: bytes, line: str, delimiter: str) -> bool:
-    """Whether a line of another width is blank, a comment, or in a last short paragraph of words."""
+    """Whether a line of another width is blank, a comment, a footnote, or in a last short paragraph."""
     if not line.strip(delimiter + " \t\r") or re.fullmatch(rf"(?s)#.*|{_CLOSING}", line.strip()):
+        return True
+    if FOOTNOTE.match(line) and line.encode() in data[-2000:]:
         return True
     *table, footer = re.split(rb"\n[ \t\r]*\n", data[-2000:].rstrip())
     return bool(

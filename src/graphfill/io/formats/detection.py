@@ -21,6 +21,8 @@ _UNREAD = {
     ".g6 .s6": ("a graph6 or sparse6 file", _EXPORT.format("NetworkX")),
     ".metis": ("a METIS graph", _EDGE_LIST),
     ".dimacs": ("a DIMACS file", _EDGE_LIST),
+    ".lg": ("a list of v and e lines, as gSpan takes", _EDGE_LIST),
+    ".nt .ttl": ("an RDF file", _EDGE_LIST),
     ".dot .gv": ("a Graphviz DOT file", "Convert it with gv2gml."),
     ".xls .xlsb .ods": ("a workbook in another format or with a password", "Save it as plain .xlsx."),
     ".feather .arrow .orc .avro": ("an Arrow, ORC or Avro file", "Save it as Parquet."),
@@ -45,6 +47,7 @@ _MAGIC = {
     b"\x89HDF": ".h5",
     b"MATLAB 7.3": ".h5",
     b"# Created by Octave": ".octave",
+    b"%%MatrixMarket": ".mtx",
     b"PAR1\x15": ".parquet",
 }
 # Plain text is given these suffixes too, and a file that is in the format has this near its start.
@@ -55,6 +58,7 @@ _TEXT_STARTS = {
     _XML + r"<gexf\b": ".gexf",
     _XML + r"<graph\b": ".xgmml",
     r"(?i)<!doctype html|<html\b": ".html",
+    r"@prefix |<[^\s>]+> <[^\s>]+> .* \.\s": ".nt",
     _XML + r"<\w+( xmlns|>\s*<)|<\?xml": ".graphml",
     r"(?i)(%.*\s+)*+\*(vertices\s+\d|network\b)": ".paj",
     r"(?i)((#|creator|version).*\s+)*+graph\s*\[": ".gml",
@@ -64,7 +68,8 @@ _TEXT_STARTS = {
     r"(?i)\*node data": ".vna",
     r"LEDA\.GRAPH": ".leda",
     r"(\d+( [^#\r\n]*)?\r?\n)++#\r?\n\d+ \d": ".tgf",
-    r"(c( .*)?\s+)*+p (edge|sp|col|max) \d+ \d": ".dimacs",
+    r"(c( .*)?\s+)*+p (edge|sp|col|max|tw) \d+ \d": ".dimacs",
+    r"(t .*\s+)?(v \d.*\s+){2,}+e \d": ".lg",
     r"(/\*.*\*/\s*)?(strict )?(di)?graph\b[^\n,]*\{": ".dot",
 }
 

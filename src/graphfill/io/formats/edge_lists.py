@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphfill.columns.cells import Cells
+from graphfill.columns.cells import Cells, matches, with_column
 from graphfill.columns.numbers import parse_numbers
 from graphfill.errors import InputError
+from graphfill.ingest.names import distinct_names, named_ends
 from graphfill.ingest.table import Table
 from graphfill.io.formats.delimited import COMMENT, read_grid
 from graphfill.io.formats.headers import Grid, first_rows
@@ -21,6 +22,7 @@ KONECT = re.compile(rb"%\s*(bip|a?sym)(?:[ \t]+(?:multi)?(\w+))?[ \t\r]*\n(?:%.*
 _DICT_ITEM = re.compile(
     r"""['"]([^'"]+)['"]: (?:np\.\w+\()?(?:'([^']*)'|"([^"]*)"|([\[({].*?[\])}]|[^,)}]+))"""
 )
+_PRINTED = r"[(\[]+[^()\[\]]*[, ][^()\[\]]*[)\]]+,?"
 # What KONECT's third column is, by the word for it in the first line.
 _KONECT_VALUES = {"positive": "weight", "posweighted": "weight", "signed": "sign", "weighted": "rating"}
 
@@ -72,10 +74,50 @@ def read_networkx_edges(request: Request, data: bytes) -> Tables:
     return {"edges": replace(records_table(str(request.path), records(), ENDS), role="edges", ends=ENDS)}
 
 
+def without_brackets(data: bytes, lines: list[str]) -> bytes:
+    """Printed tuples or lists as rows of cells. The first `lines` tell whether `data` has such."""
+    if not all(
+        re.fullmatch(_PRINTED, line[:1000]) or re.match(r"\[[(\[].*[)\]], [(\[]", line[:1000])
+        for line in lines
+    ):
+        return data
+    data = re.sub(rb"(?<=[)\]]), (?=[(\[])", b"\n", data)
+    data = re.sub(rb"(?m)^\s*[(\[]+ *|[)\]]+,?\s*$", b"", data)
+    return re.sub(rb"(?m)(?:^|(?<=,) ?)'([^',\n]*)'(?=,|$)", rb"\1", data).replace(b", {", b",{")
+
+
+def spread_dicts(table: Table) -> Table:
+    """A last column of printed dicts, as in a frame of NetworkX's edges, becomes a column for each key."""
+    last = table.cells.columns[-1]
+    if (
+        len(table.names) < 3
+        or not len(last)
+        or not all(matches(x, r"^\{(['\"].*)?\}$").all() for x in (last[:9], last))
+    ):
+        return table
+    values = records_table(table.name, map(dict_items, last.to_pylist())).cells
+    names = distinct_names([*table.names[:-1], *values.column_names])
+    return replace(table, cells=pa.table(table.cells.columns[:-1] + values.columns, names))
+
+
+def filled_down(table: Table) -> Table:
+    """A pivot table, and pandas' merged cells, name each source only beside the first of its targets."""
+    if not named_ends(table.names[:2]) or 4 * table.cells[0].null_count < max(8, len(table.cells)):
+        return table
+    sources, targets = (Cells.of(column) for column in table.cells.columns[:2])
+    if not sources.present[0] or sources.counts.max() > 1 or targets.counts.max(initial=0) < 2:
+        return table
+    table.cells = with_column(
+        table.cells, table.names[0], pc.fill_null_forward(table.cells[0].combine_chunks())
+    )
+    table.notes.append(f"In {table.name}, a blank {table.names[0]!r} is read as the one above it.")
+    return table
+
+
 def without_counts(grid: Grid) -> tuple[Grid, Tables] | None:
     """The rows below a line that counts the nodes and the edges, and the nodes if some have no edge.
 
-    Such a line is `N M`, `N N M` or either count alone, and it must agree with the rows.
+    Such a line is `N M`, `M N`, `N N M` or either count alone, and it must agree with the rows.
     """
     words = [word for row in grid.preamble for cell in row for word in cell.split()]
     body = grid.cells if words else grid.cells[1:]
@@ -87,6 +129,11 @@ def without_counts(grid: Grid) -> tuple[Grid, Tables] | None:
         or not all(map(str.isdecimal, words))
     ):
         return None
+    if len(words) == 3 and words[0] != words[1] and words[2] in "01":
+        # The third number says whether the edges have a direction or weights.
+        words = words[:2]
+    if len(words) == 2 and int(words[0]) == len(body) > max(4, int(words[1])):
+        words = words[::-1]
     n_nodes, n_edges = int(words[0]), int(words[-1])
     agrees = len(body) in (n_edges, 2 * n_edges)
     if (len(words) == 3 and words[0] != words[1]) or not (

@@ -92,17 +92,13 @@ def _declare_neo4j(table: Table) -> None:
 
 def declare_cytoscape(table: Table) -> None:
     """Cytoscape adds keys of its own, and its edge table has the ends only in names like `a (pp) b`."""
-    if not named(table.names[:100], ("suid", "sharedname")):
-        return
-    table.bookkeeping |= dict.fromkeys(named(table.names, _CYTOSCAPE), "Cytoscape's own key")
-    if (
-        {"name", "interaction"} <= set(table.names)
-        and not named_ends(table.names)
-        and is_text(table.cells["name"].type)
-    ):
-        parts = zip(table.cells["name"].to_pylist(), table.cells["interaction"].to_pylist(), strict=True)
+    if named(table.names[:100], ("suid", "sharedname")):
+        table.bookkeeping |= dict.fromkeys(named(table.names, _CYTOSCAPE), "Cytoscape's own key")
+    pair = [named(table.names[:100], (word, f"shared{word}"))[:1] for word in ("name", "interaction")]
+    if all(pair) and not named_ends(table.names) and is_text(table.cells[pair[0][0]].type):
+        parts = zip(*(table.cells[name].to_pylist() for (name,) in pair), strict=True)
         ends = [(name or "").partition(f" ({interaction}) ") for name, interaction in parts]
-        if all(middle for _, middle, _ in ends):
+        if ends and all(middle for _, middle, _ in ends):
             for name, place in (("target", 2), ("source", 0)):
                 table.cells = table.cells.add_column(0, name, [[end[place] for end in ends]])
             table.role, table.ends = "edges", ("source", "target")

@@ -83,7 +83,10 @@ def _readers(entries: list[Path], read: Reader) -> dict[str, Reader]:
             entries = [entry for entry in entries if entry != header and entry not in rows]
     for entry in entries:
         if (name := _stem(entry)) in readers:
-            raise InputError(f"{entry} and another file are both the table {name!r}. Move one away.")
+            raise InputError(
+                f"{entry} and another file are both the table {name!r}. "
+                "Rename one, or pass the edges as GRAPH and the nodes as --nodes."
+            )
         readers[name] = lambda request, entry=entry: read(replace(request, path=entry))  # type: ignore[misc]
     return readers
 

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphfill.columns.cells import NUMERIC_MARKERS, as_text, flags, is_text
+from graphfill.columns.cells import NUMERIC_MARKERS, as_text, flags, is_text, matches
 from graphfill.columns.decimals import Notation
 from graphfill.errors import InputError
 from graphfill.ingest.names import IDS, distinct_names, named, named_ends, plain
@@ -18,7 +18,10 @@ from graphfill.utils.wording import counted, some
 
 NUMBER = re.compile(r"[-+(]?[$€£]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?\)?%?")
 _TITLE_ROWS, _SAMPLE_ROWS, _SAMPLE_COLUMNS = 20, 200, 60
-_FOOTNOTE = re.compile(r"(?i)(sources?|notes?): |(generated|exported|downloaded) (on|by|from|at) |[*©]+ \w")
+_SEARCHED_ROWS = 1_000_000
+FOOTNOTE = re.compile(
+    r"(?i)(sources?|notes?): |(generated|exported|downloaded) ((on|by|from|at) |\d)|[*©]+ \w"
+)
 _HEADER_WORDS = re.compile(
     r"(user|friend|person|name|author|actor|paper|page|item|product|customer|account|weight|label)(id|name)?[ab]?"
 )
@@ -57,7 +60,7 @@ def without_blank_rows(cells: pa.Table) -> pa.Table:
 
 def title_rows(rows: list[list[str]]) -> int:
     """How many rows, padded to the table's width as spreadsheets do, stand above the header."""
-    filled = [sum(map(bool, row)) for row in rows]
+    filled = [1 if FOOTNOTE.match(row[0]) else sum(map(bool, row)) for row in rows]
     full = max(filled)
     for number, row in enumerate(rows[:_TITLE_ROWS]):
         if names_columns(row) and (number < 4 or max(filled[:number]) < full):
@@ -80,7 +83,9 @@ def to_table(grid: Grid, header: bool | None, beside: Iterable[Table], is_edges:
     if not (rows := first_rows(cells)):
         raise InputError(f"{grid.name} is empty.")
     top = 0 if header is False else title_rows(rows)
-    if header is None and (header := _is_header(rows[top:], cells[top + 1 :], beside, is_edges)) is None:
+    if (guessed := header is None) and (
+        header := _is_header(rows[top:], cells[top + 1 :], beside, is_edges)
+    ) is None:
         raise InputError(
             f"Cannot tell whether the first row of {grid.name}, {some(rows[top])}, is a header. "
             "Pass --header or --no-header."
@@ -112,13 +117,55 @@ def to_table(grid: Grid, header: bool | None, beside: Iterable[Table], is_edges:
     table.count_dropped("blank", len(grid.cells) - len(cells))
     if header:
         table.drop(_rows_equal_to(table.cells, [names[place] for place in used]), "the header again")
-        if re.fullmatch(r"(:?[-=]{3,}:?)+", "".join(rows[top + 1]) if len(rows) > top + 1 else ""):
+        if re.fullmatch(r"[-=:]*[-=]{2}[-=:]+", "".join(rows[top + 1]) if len(rows) > top + 1 else ""):
             table.drop(np.arange(len(table.cells)) == 0, "a rule under the header")
+        if _starts_with_units(table):
+            table.drop(np.arange(len(table.cells)) == 0, "a second row of headings")
     table.drop(_comments(table), "comment")
     table.drop(_footnotes(table.cells, () if is_edges else beside), "a note below the table")
+    if guessed:
+        _check_other_headers(table, is_edges)
     if titles := len(grid.preamble) + top:
         table.notes.append(f"{grid.name}: {counted(titles, 'title line')} above the table skipped.")
     return table
+
+
+def _starts_with_units(table: Table) -> bool:
+    """Whether a row that is no node or edge has words above each column of numbers, or names the ends."""
+    first, *rest = first_rows(table.cells) or [[]]
+    if len(rest) < 5 or not names_columns(table.names, first_only=True):
+        return False
+    numeric = [any(x) and all(map(NUMBER.fullmatch, filter(None, x))) for x in zip(*rest, strict=True)]
+    above = [cell for cell, is_numeric in zip(first, numeric, strict=True) if is_numeric]
+    is_worded = bool(above) and all(
+        x.lower() not in NUMERIC_MARKERS and not re.search(r"\d", x) for x in above
+    )
+    is_heading = (is_worded and ((numeric[0] and len(above) > 1) or first[0][:1] in "([")) or named_ends(
+        first[:2]
+    )
+    return bool(is_heading) and not occur(first[:1], table.cells[1:])
+
+
+def _check_other_headers(table: Table, is_edges: bool) -> None:
+    """Refuse a second table below the first, and note a first edge that may be pandas' header."""
+    cells = table.cells[:_SEARCHED_ROWS]
+    if cells.num_columns < 2:
+        return
+    starts = np.flatnonzero(matches(cells[0], r"(?i)^(source|from|src|id)$"))
+    for at in starts[starts > 0][:2].tolist():
+        row, others = first_rows(cells[at : at + 1])[0], pa.concat_tables([cells[:at], cells[at + 1 :]])
+        is_header = named_ends(row[:2]) or (is_edges and row[0].lower() == "id" and named_ends(table.names))
+        if is_header and not occur(row[:2], others):
+            raise InputError(
+                f"{table.name} seems to hold a second table, under {some(row[:2])}. Give each a file or "
+                "a sheet of its own or, if that row is data, pass --header or --no-header."
+            )
+    if is_edges and not table.has_header and 10 < len(cells) < _SEARCHED_ROWS:
+        row = first_rows(cells[:1])[0]
+        if row == list(map(str, range(len(row)))) and not occur(["0"], cells[1:].select([0, 1])):
+            table.notes.append(
+                f"{table.name} starts with an edge from 0 to 1. If that is a header, pass --header."
+            )
 
 
 def _comments(table: Table) -> np.ndarray:
@@ -133,7 +180,7 @@ def _footnotes(cells: pa.Table, edges: Iterable[Table]) -> np.ndarray:
     """The last rows, if each holds only a note such as `Source: ...` that is no end of the edges."""
     found = np.zeros(len(cells), bool)
     for back, row in enumerate(reversed(first_rows(cells[-_TITLE_ROWS:])), 1):
-        if any(row[1:]) or not _FOOTNOTE.match(row[0]) or any(occur(row[:1], other.cells) for other in edges):
+        if any(row[1:]) or not FOOTNOTE.match(row[0]) or any(occur(row[:1], other.cells) for other in edges):
             break
         found[-back] = True
     return found

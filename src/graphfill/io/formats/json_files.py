@@ -13,7 +13,7 @@ from graphfill.errors import InputError
 from graphfill.ingest.names import IDS, named, named_ends
 from graphfill.ingest.table import Table
 from graphfill.io.files import format_of, refusing
-from graphfill.io.formats.adjacency_lists import are_mutual
+from graphfill.io.formats.adjacency_lists import are_mutual, nominations
 from graphfill.io.formats.headers import Grid, names_columns, occur
 from graphfill.io.formats.records import (
     ENDS,
@@ -26,7 +26,7 @@ from graphfill.io.formats.records import (
     with_own,
 )
 from graphfill.io.formats.request import EDGE_NAMES, NODE_NAMES, Request, Tables
-from graphfill.io.formats.sociomatrix import read_sociomatrix
+from graphfill.io.formats.sociomatrix import read_sociomatrix, split_sociomatrix
 
 # The keys under which an element keeps its values.
 _WRAPPERS = ("data", "attributes", "properties", "metadata")
@@ -63,7 +63,14 @@ def _tables(request: Request, content: Any) -> Tables:
             and not table.has_header
             and not any(map(is_list, table.cells.schema.types))
         )
-        return (is_grid and read_sociomatrix(Grid(table.name, table.cells))) or {path.name: table}
+        found = read_sociomatrix(Grid(table.name, table.cells)) if is_grid else None
+        if (
+            request.role == "graph"
+            and request.may_reshape
+            and not any(map(is_list, table.cells.schema.types[:1]))
+        ):
+            found = found or nominations(table) or split_sociomatrix(table)
+        return found or {path.name: table}
     if request.role == "graph":
         return _neighbours(path, rows)
     records = (
@@ -124,6 +131,10 @@ def _lists_neighbours(rows: Any) -> bool:
 
 def _list_table(path: Path, rows: Any) -> Table:
     if isinstance(rows, list) and rows and all(isinstance(row, list) for row in rows):
+        if all(type(cell) is str for cell in rows[0]) and names_columns(rows[0], first_only=True):
+            return records_table(
+                str(path), (dict(zip(rows[0], row, strict=True)) for row in rows[1:]), rows[0]
+            )
         table = records_table(
             str(path), ({f"column{at}": cell for at, cell in enumerate(row, 1)} for row in rows)
         )
@@ -170,6 +181,8 @@ def _graph(path: Path, content: Any) -> Tables | None:
         content = _sorted_elements(content)
     if not isinstance(content, dict):
         return None
+    if all(isinstance(part, list) and _are_records(part) for part in content.values()):
+        content = {key.lower(): part for key, part in content.items()}
     links = next(
         (x for key in (*EDGE_NAMES, "rels") if isinstance(x := _as_records(content.get(key)), list)), None
     )

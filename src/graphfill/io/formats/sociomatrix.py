@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import product
 from unicodedata import normalize
 
 import numpy as np
@@ -14,14 +15,66 @@ from graphfill.ingest.nouns import is_key
 from graphfill.ingest.table import Table
 from graphfill.io.formats.headers import NUMBER, Grid, first_rows, title_rows, without_blank_rows
 from graphfill.io.formats.request import Tables
+from graphfill.utils.wording import counted
 
-_BLANK = r"(?i)^(na|nan|#?n/a|null|-|\.|)$"
-_ZERO = r"(?i)^(-?0*[.,]?0+(e[-+]\d+)?|false)$"
-_ONE = r"(?i)^(1([.,]0*)?(e\+0+)?|x|true)$"
+_BLANK = r"(?i)^(na|nan|#?n/a|null|[-\x{2013}\x{2014}.]|)$"
+_ZERO = r"(?i)^(-?0*[.,]?0+(e[-+]\d+)?|false|no?)$"
+_ONE = r"(?i)^(1([.,]0*)?(e\+0+)?|x|true|y|yes|[✓✔])$"
 _NUMBER = r"^[-+]?\d*[.,]?\d+([eE][-+]?\d+)?$"
 _ENTRIES = (_BLANK, _ZERO, _ONE, _NUMBER)
 # Below this many rows, a square of numbers may as well be an edge list.
 _FEWEST_ROWS = 5
+# The most rows around a matrix that are not its own.
+_MARGIN = 10
+
+
+def without_extra_rows(grid: Grid) -> Grid:
+    """A grid that has the same names along a row and a column, with only that row and the nodes' rows.
+
+    The others hold titles, units, notes or figures about the nodes. Any other grid comes back as it is.
+    """
+    most_rows = grid.cells.num_columns + _MARGIN
+    if grid.cells.num_columns < 4 or len(grid.cells) - grid.cells[0].null_count > most_rows:
+        return grid
+    rows = first_rows(cells := without_blank_rows(grid.cells))
+    found = []
+    for top, side in product(range(min(len(rows), _MARGIN)), range(3)):
+        names = list(filter(None, rows[top][side + 1 :]))
+        left = [row[side] for row in rows[top + 1 :]]
+        shared = [name for name in left if name in names]
+        if len(shared) == len(set(shared)) >= max(_FEWEST_ROWS, len(left) / 2):
+            # Small numbers meet by chance, but not in the same order.
+            is_numbered = all(map(NUMBER.fullmatch, shared))
+            if not is_numbered or names[: len(shared)] == shared:
+                found.append((is_numbered, top, side))
+    if not found or len(cells) > most_rows:
+        return grid
+    _, top, side = min(found)
+    header, left = _top(cells[top:]), _left(cells.select([side]))
+    places = [at for at in range(side + 1, len(header)) if header[at] and header[at] in left]
+    texts = [[(x or "").strip() for x in cells[at].to_pylist()] for at in places[:60]]
+    square, others = [], {}
+    for at in range(top + 1, len(cells)):
+        row = [column[at] for column in texts]
+        if left[at] and left[at] in header[side + 1 :]:
+            square += row
+        else:
+            others[at] = row
+    if not _are_entries(square):
+        return grid
+    ties = set(square) if _share(square, _BLANK, _ZERO) > 0.5 else None
+
+    def is_extra(at: int, row: list[str]) -> bool:
+        """A node that only sends has a name, and ties like those of the others."""
+        is_unlike = ties is not None and not _share(row, _BLANK, _ZERO) and not ties.issuperset(row)
+        is_bare = not any(_top(cells[at:])[side + 1 :])
+        return not left[at] or is_bare or _share(row, *_ENTRIES) < 0.5 or is_unlike
+
+    if not (extra := {*range(top), *(at for at, row in others.items() if is_extra(at, row))}):
+        return grid
+    note = f"{grid.name}: {counted(len(extra), 'row')} of titles, units or notes around the matrix skipped."
+    kept = cells.take([at for at in range(len(cells)) if at not in extra])
+    return grid._replace(cells=kept, notes=[*grid.notes, note])
 
 
 def read_sociomatrix(grid: Grid, only_named: bool = False) -> Tables | None:
@@ -38,6 +91,11 @@ def read_sociomatrix(grid: Grid, only_named: bool = False) -> Tables | None:
     cells = cells.select([at for at, column in enumerate(cells.columns) if column.null_count < len(cells)])
     if len(cells) < 3 or cells.num_columns < 3:
         return None
+    notes = list(grid.notes)
+    units = first_rows(cells[1:2])[0][1:]
+    if len(cells) > 3 and all(units) and not _share(units, *_ENTRIES):
+        cells = pa.concat_tables([cells[:1], cells[2:]])
+        notes.append(f"{grid.name}: a row of words below the header is skipped.")
     if len(cells) == cells.num_columns and _left(cells.select([len(cells) - 1]))[1:] == _top(cells)[:-1]:
         # The rows' names come last.
         cells = cells.select([len(cells) - 1, *range(len(cells) - 1)])
@@ -59,8 +117,9 @@ def read_sociomatrix(grid: Grid, only_named: bool = False) -> Tables | None:
             f"and column {column + 1} is not a number. Correct it or, for a table of nodes, pass --no-edges."
         )
     is_blank, is_zero = matches(entries.texts, _BLANK), matches(entries.texts, _ZERO)
-    if not is_square and is_zero.any() and (is_blank.any() or not entries.present.all()):
-        # Gaps beside zeros are those of a table of attributes.
+    has_gaps = is_zero.any() and (is_blank.any() or not entries.present.all())
+    if not is_square and (has_gaps or matches(entries.texts, r"(?i)^(y|yes|no?)$").any()):
+        # Gaps beside zeros, and yes or no, are those of a table of attributes.
         return None
     is_tie = ~(is_blank | is_zero)
     codes = np.where(entries.spread(is_tie, False), entries.codes, -1).reshape(len(columns), -1).T
@@ -88,6 +147,7 @@ def read_sociomatrix(grid: Grid, only_named: bool = False) -> Tables | None:
     if not is_square and _share_names(top, left):
         is_square, row_ids = True, pa.array(list(dict.fromkeys(left + top)))
     edges.directed = is_square and not symmetric
+    edges.notes += notes
     edges.notes.append(
         f"{grid.name} is read as {'an adjacency' if is_square else 'a two-mode'} matrix of {len(codes):,} by "
         f"{len(columns):,}. For an edge list pass --source and --target, and for a table of nodes --no-edges."
@@ -101,7 +161,7 @@ def read_sociomatrix(grid: Grid, only_named: bool = False) -> Tables | None:
 def split_sociomatrix(table: Table) -> Tables | None:
     """The ties and the nodes of a table that has a column named for each of its rows, and maybe attributes.
 
-    The rows' names are in the first column or, as pandas stores its index, in the last.
+    The rows' names are in one of the first columns or, as pandas stores its index, in the last.
     """
     n_rows, n_columns = table.cells.shape
     if not table.has_header or not 3 <= n_rows <= n_columns:
@@ -110,11 +170,14 @@ def split_sociomatrix(table: Table) -> Tables | None:
     def matrix(names: list[str]) -> Tables | None:
         texts = [as_text(table.cells[x].combine_chunks()).cast(pa.string()) for x in names]
         columns = [pa.chunked_array([[name], text]) for name, text in zip(names, texts, strict=True)]
-        return read_sociomatrix(Grid(table.name, pa.table(columns, names), notation=table.notation))
+        return read_sociomatrix(
+            Grid(table.name, pa.table(columns, names), (), table.notation, (), table.notes)
+        )
 
     if n_rows == n_columns:
-        return None if any(is_text(column.type) for column in table.cells.columns) else matrix(table.names)
-    for key in (table.names[0], table.names[-1]):
+        has_words = any(is_text(table.cells[x].type) and x not in table.stored_types for x in table.names)
+        return None if has_words else matrix(table.names)
+    for key in (*table.names[:3], table.names[-1]):
         ids = as_text(table.cells[key].combine_chunks()).to_pylist()
         if len(set(ids) & set(table.names) - {key}) < n_rows:
             continue
@@ -169,8 +232,8 @@ def _layout(rows: list[list[str]], cells: pa.Table) -> tuple[bool, bool, bool] |
     names = _left(cells)
     if len(set(names)) == n_rows and (_is_incidence(rows) or _share_names(_top(cells), names)):
         # R calls the columns V1, V2 and so on if only the rows have names.
-        counted = [_key(label) for label in top] == [str(at) for at in range(1, len(top) + 1)]
-        is_square = n_rows == n_columns and counted and _has_empty_diagonal([row[1:] for row in rows[1:]])
+        numbered = [_key(label) for label in top] == [str(at) for at in range(1, len(top) + 1)]
+        is_square = n_rows == n_columns and numbered and _has_empty_diagonal([row[1:] for row in rows[1:]])
         return True, True, is_square
     return None
 

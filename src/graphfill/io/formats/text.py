@@ -11,7 +11,7 @@ from graphfill.io.formats.delimited import COMMENT, find_delimiter, head_lines, 
 from graphfill.io.formats.exports import exported_tables
 from graphfill.io.formats.headers import Grid, to_table
 from graphfill.io.formats.request import Request, Tables
-from graphfill.io.formats.sociomatrix import read_sociomatrix, split_sociomatrix
+from graphfill.io.formats.sociomatrix import read_sociomatrix, split_sociomatrix, without_extra_rows
 
 
 def read_lines(request: Request) -> bytes:
@@ -30,6 +30,8 @@ def read_lines(request: Request) -> bytes:
 
 def read_text(request: Request, data: bytes) -> Tables:
     """The tables in `data`, which is what `read_lines` gives."""
+    if counts := re.match(rb"(?i)((nodes|vertices|edges) ?[:=] ?\d+\s+){2}", data):
+        data = b"\n" * counts[0].count(b"\n") + data[counts.end() :]
     head, delimiter = head_lines(data), request.options.get("delimiter")
     lines = [line.strip() for line in head[:50] if line.strip() and not re.match(COMMENT, line)] or [""]
     if request.role != "nodes" and edge_lists.KONECT.match(data):
@@ -37,10 +39,8 @@ def read_text(request: Request, data: bytes) -> Tables:
     if request.role == "graph":
         if re.fullmatch(r"[^{]+[ ,;\t]\{(['\"].*)?\}", lines[0]):
             return edge_lists.read_networkx_edges(request, data)
-        if all(re.fullmatch(r"\([^(),]+(,[^(),]+)+\),?", line) for line in lines):
-            # Tuples, as Python prints them and Spark saves them.
-            data = re.sub(rb"(?m)^\s*\('?|'?\),?\s*$|'(?=,)|(?<=, )'", b"", data)
-            head = head_lines(data)
+        if (bare := edge_lists.without_brackets(data, lines)) != data:
+            return read_text(request, bare)
         may_be_list = request.may_reshape and not request.options.get("header")
         if may_be_list and (tables := read_adjacency_list(request.path, data, head)):
             return tables
@@ -56,6 +56,7 @@ def grid_tables(request: Request, grid: Grid) -> Tables:
     header = options.get("node_header" if request.role == "nodes" else "header")
     is_edges = request.role == "graph" and not asks_for_nodes(options)
     if request.may_reshape:
+        grid = without_extra_rows(grid)
         if tables := read_sociomatrix(grid, only_named=not is_edges):
             return tables
         grid = edge_lists.transposed(grid) if is_edges else grid
@@ -64,4 +65,6 @@ def grid_tables(request: Request, grid: Grid) -> Tables:
     table = to_table(grid, header, request.beside, is_edges)
     if is_edges and request.may_reshape and (tables := nominations(table) or split_sociomatrix(table)):
         return tables
+    if is_edges and not request.is_part:
+        table = edge_lists.filled_down(edge_lists.spread_dicts(table))
     return exported_tables(request.path, table) | nodes
