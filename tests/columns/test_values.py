@@ -107,6 +107,14 @@ def test_honest_tails_zeros_and_prices_are_no_outliers(draw):
     assert all(column(draw(np.random.default_rng(seed)), name="amount").observed.all() for seed in range(5))
 
 
+@pytest.mark.parametrize("n_rows", [30, 200])
+@pytest.mark.parametrize("mode", [[4980, 5035], [7210, 7050, 7333], [6000, 6000], [-4100, -4012]])
+def test_a_rare_second_mode_is_modelled_and_a_sentinel_beyond_it_is_not(n_rows, mode):
+    cells = [*np.linspace(450, 550, n_rows).round(1), *mode]
+    assert column(cells).observed.all()
+    assert column([*cells, *[999_999] * 3]).observed.tolist() == [True] * len(cells) + [False] * 3
+
+
 @pytest.mark.parametrize(
     ("n_groups", "draw", "kind"),
     [

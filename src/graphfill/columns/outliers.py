@@ -20,8 +20,8 @@ LEAST_CHANCE, MOST_CHANCE = 1e-4, 1e-2
 TAIL_VALUES = 30
 # A tail of ties has no spread to estimate; this is the Hill estimate of a light tail.
 LEAST_HILL = 0.1
-# A wild value is an accident, and so rare. One that many rows share is meant, unless it is a sentinel.
-MOST_WILD_SHARE, MOST_REPEATS, MOST_DISTINCT = 0.005, 3, 10
+# A wild value is an accident, and so rare and alone. Far values that lie together are a second mode.
+MOST_WILD_SHARE, MOST_WILD, MOST_DISTINCT = 0.005, 3, 10
 
 _SENTINEL = re.compile(
     r"-?9+[6-9](\.9+)?|-999\.25|-?(8{3,}|7{3,})|-(66|77|88)|-?3276[78]|65535|-?214748364[78]|4294967295"
@@ -68,8 +68,8 @@ def _upper_fence(
     The user's values are `ordered` times `sign`.
     """
     n = start = len(ordered)
-    most_wild = max(1, min(n // 10, MOST_REPEATS), MOST_WILD_SHARE * n)
-    fence, n_wild = None, 0
+    most_wild = max(1, min(n // 10, MOST_WILD), MOST_WILD_SHARE * n)
+    fence, wild = None, np.zeros(0)
     for _ in range(MOST_DISTINCT):
         value = ordered[start - 1]
         stop, start = start, int(np.searchsorted(ordered, value))
@@ -82,13 +82,14 @@ def _upper_fence(
         gap = (value - rest[-1]) / span if span else 0
         remote = gap > (ZERO_GAP if value == 0 and count < n / 4 else ANY_GAP)
         sentinel = is_sentinel(sign * value) or (remote and len(np.unique(rest)) >= FEWEST_VALUES)
-        n_wild += 0 if sentinel else count
-        if n_wild > most_wild or ((count > MOST_REPEATS or value == 0) and not sentinel):
+        wild = wild if sentinel else np.append(ordered[start:stop], wild)
+        if len(wild) > most_wild or (value == 0 and not sentinel):
             break
-        if gap <= (WILD_GAP if n_wild else max(SENTINEL_GAP, 1 / count)):
+        if gap <= (WILD_GAP if len(wild) else max(SENTINEL_GAP, 1 / count)):
             continue
-        if n_wild:
-            unlikely = _tail_chance(rest, value) < np.clip(0.3 / n, LEAST_CHANCE, MOST_CHANCE)
+        if len(wild):
+            alone = bool(np.all(np.diff(wild) > WILD_GAP * span))
+            unlikely = alone and _tail_chance(rest, value) < np.clip(0.3 / n, LEAST_CHANCE, MOST_CHANCE)
         else:
             unlikely = _tail_chance(rest, value) ** count < MOST_CHANCE and not _one_more_price(
                 sign * rest, sign * value
