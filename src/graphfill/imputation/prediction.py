@@ -1,6 +1,7 @@
 """Apply a submodel to a graph, a few columns at a time."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -23,6 +24,9 @@ from graphfill.imputation.stages.candidates import N_CANDIDATES, commonest
 from graphfill.imputation.stages.sparse_ridge import SparseRidge
 from graphfill.imputation.targets import Inputs, TargetModel
 from graphfill.utils.progress import progress
+
+MOST_SORTED = 250_000
+"""A larger graph's ids are not brought together to be sorted."""
 
 
 class Piece(NamedTuple):
@@ -52,6 +56,7 @@ class Prediction:
 
     def __init__(self, space: Workspace, graph: GraphLike, model: Submodel, moments: Moments) -> None:
         self._model, self._moments = model, moments
+        space = _numbered_by_id(space, graph) if model.view and graph.n_nodes <= MOST_SORTED else space
         self._raw = model.scope.edges(space, graph) if model.view else space
         self._space, groups = projected(self._raw, model.projection, graph.groups)
         self._layout = Layout(groups, model.scaling, model.targets)
@@ -122,7 +127,7 @@ class Prediction:
             float(space.total(lambda x: blocks.namespace(x).sum(x), usable)), 1
         )
         rows = draw_rows(space, space.map(lambda x, rate: x * rate, usable, rate=float(rate)), 0)
-        rows = np.random.default_rng(0).permutation(rows)
+        rows = np.random.default_rng(0).permutation(rows[np.argsort(space.take(space.index, rows))])
         return tuple(
             space.take(x, rows)
             for x in (inputs.words, inputs.links, space.attributes, self._raw.attributes, space.known)
@@ -201,6 +206,17 @@ class Prediction:
         group = int(self._layout.groups[target.columns[0]])
         placed = _Placed(target, model, target.columns, group, self._link_ridge(target, model))
         return space.map_on_host(_rank, space.known, self._applies, *inputs, *votes, placed=placed)
+
+
+def _numbered_by_id(space: Workspace, graph: GraphLike) -> Workspace:
+    """Folds and samples are drawn from `index`. If that is by type and id, row order does not matter."""
+    ids, view = np.asarray(graph.ids[np.arange(graph.n_nodes)], object), copy(space)
+    # By length first, so that numbers sort alike as text and as integers.
+    keys = [
+        (x, len(y), y) for x, y in zip(space.take_all(space.node_type).tolist(), map(str, ids), strict=True)
+    ]
+    view.index = space.put_all(np.argsort(sorted(range(len(keys)), key=keys.__getitem__)))
+    return view
 
 
 def _any_known(known: Block, applies: Block, *, groups: Block) -> Block:

@@ -50,7 +50,7 @@ def _neighbours(edges: sparse.csr_array, index: np.ndarray, *, width: int) -> sp
     """The rows with node numbers as their columns."""
     return sparse.csr_array(
         (np.ones(edges.nnz, np.float32), index[edges.indices], edges.indptr), (edges.shape[0], width)
-    )
+    ).sorted_indices()
 
 
 def _cycles(
