@@ -174,3 +174,38 @@ def test_a_mildly_skewed_column_is_not_filled_with_its_minimum():
     assert graph.find_fields("sales")[0].scale.name == "plain"
     fills = gf.Imputer(columns="sales").fit_transform(graph)["sales"][hidden]
     assert (fills > truth["sales"][~hidden].min()).all()
+
+
+def streets(seed, n_rows, n_streets):
+    """Houses whose agent is mostly one of their street's few, and whose size follows the street."""
+    rng = np.random.default_rng(seed)
+    street, level = rng.integers(n_streets, size=n_rows), rng.normal(size=n_streets)
+    size = level[street] + rng.normal(size=n_rows)
+    return pd.DataFrame(
+        {
+            "id": [f"h{row}" for row in range(n_rows)],
+            "street": [f"s{x}" for x in street],
+            "agent": [f"a{x}-{rng.geometric(0.3)}" for x in street],
+            "size": size,
+            "price": size + 2 * level[street] + rng.normal(size=n_rows),
+        }
+    )
+
+
+def test_a_fitted_model_fills_shuffled_rows_alike():
+    truth, rng = streets(0, 600, 80), np.random.default_rng(1)
+    table = blanked(blanked(truth, ["size"], rng.random(600) < 0.3), ["price"], rng.random(600) < 0.3)
+    model = gf.Imputer(columns=["size", "price"]).fit(gf.Graph.from_table(table, link_by="street"))
+    first, second = (
+        model.transform(gf.Graph.from_table(x, link_by="street")).set_index("id")
+        for x in (table, table.sample(frac=1, random_state=0))
+    )
+    pd.testing.assert_frame_equal(first, second.loc[first.index], atol=1e-3)
+
+
+def test_the_verdict_on_rare_levels_does_not_count_the_held_out_rows():
+    excess = []
+    for seed in range(3):
+        model, fills, values = fill(None, streets(seed, 1500, 150), "agent", 0.5, link_by="street")
+        excess.append(model.verdicts_["score"].item() - np.mean(fills == values))
+    assert abs(np.mean(excess)) < 0.03

@@ -79,6 +79,7 @@ class _Shared:
         self.sources = problem.sources() if any(map(problem.is_stacked, targets)) else None
         paths = self.sources and self.sources.paths
         loops = paths.loops if paths and any(route.is_foreign for route in paths.routes) else []
+        self._grouped = bool(loops)
         groups = [int(layout.groups[x.columns[0]]) for x in targets]
         self._nodes, self._labels = resembling_gaps(
             problem.space, holdout, groups, self.view.n_levels, loops, rng
@@ -114,8 +115,19 @@ class _Shared:
             examples = examples._replace(inputs=self._visible_inputs(trial.visible, rows), names=self._names)
             if target.ranked:
                 members, tried, votes = self._votes[target.name]
-                shares = problem.moments.mean[target.attributes]
-                return fit_ranked(examples._replace(values=members), shares, tried, votes, holdout.clumped)
+                shares, n_known = (
+                    problem.moments.mean[target.attributes],
+                    problem.moments.n_known[target.attributes[0]],
+                )
+                return fit_ranked(
+                    examples._replace(values=members),
+                    shares,
+                    n_known,
+                    tried,
+                    votes,
+                    holdout.clumped,
+                    self._grouped,
+                )
             loops = [x[np.ix_(rows, np.searchsorted(self._looped, columns))] for x in self._loops]
         return fit_dense(examples, trial.rows(rows), loops, part, problem.floor)
 

@@ -23,13 +23,16 @@ MOST_REGRESSED_LEVELS, FEWEST_LEVEL_ROWS = 64, 3
 def fit_ranked(
     examples: Examples,
     shares: np.ndarray,
+    n_known: float,
     tried: np.ndarray,
     votes: Sequence[sparse.csr_array],
     clumped: bool,
+    grouped: bool,
 ) -> tuple[TargetModel, Findings]:
     """Propose candidates for the examples at the positions `tried`, and learn to score them.
 
-    `shares` has the shape (n_levels,), and each of the `votes` (len(tried), n_levels).
+    `shares`, among `n_known` rows, has the shape (n_levels,), and each of the `votes` (len(tried), n_levels).
+    `grouped` says that rows get votes through nodes of another type, as siblings do.
     """
     target, field, members, _, parts, labels, inputs, names = examples
     if len(tried) < verdicts.FEWEST_VALUES or inputs is None or names is None:
@@ -41,13 +44,17 @@ def fit_ranked(
     particulars, estimates, word_weights = Particulars.fit(
         inputs.words, inputs.links, ranker.ridge_values(members), sets
     )
-    ridge = [ranker.ridge_proposals(estimates[tried])] if particulars else []
-    pairs = pairs_of([*votes, *ridge, *own], shares, inputs.context[tried, 0])
+    seen, regressed = _without_own_set(ranker, members, sets, n_known)
+    ridge = [ranker.ridge_proposals(estimates[tried], regressed[sets[tried]])] if particulars else []
+    pairs = pairs_of([*votes, *ridge, *own], seen, sets[tried], inputs.context[tried, 0])
 
     members, parts = members[tried], parts[tried]
     hits = members[pairs.rows, pairs.levels[pairs.levels >= 0]][:, None]
     kept, per_row = np.ones(pairs.features.shape[1], bool), max(1, round(len(hits) / len(tried)))
-    stack, stacked, held = fit_stack(pairs.pooled, pairs.features, hits, parts[pairs.rows], kept, per_row)
+    signs = pairs.signs if grouped else None
+    stack, stacked, held = fit_stack(
+        pairs.pooled, pairs.features, hits, parts[pairs.rows], kept, per_row, signs
+    )
     rows = np.bincount(pairs.rows, ~held) == 0
 
     def scores(estimates: np.ndarray, found: np.ndarray, levels: np.ndarray) -> Scores:
@@ -81,9 +88,24 @@ def predict_ranked(
         else []
     )
     own = ranker.proposals(inputs.dense, inputs.words)
-    pairs = pairs_of([*votes, *ridge, *own], ranker.shares, inputs.context[:, 0])
+    pairs = pairs_of(
+        [*votes, *ridge, *own], ranker.shares[None], np.zeros(len(inputs.context), int), inputs.context[:, 0]
+    )
     scores = pairs.pooled if stack is None else stack.predict(pairs.pooled, pairs.features).estimates
     return np.hstack([pairs.levels, pairs.arranged(scores)], dtype=np.float32)
+
+
+def _without_own_set(
+    ranker: Ranker, members: sparse.csr_array, sets: np.ndarray, n_known: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each set, the levels' shares outside it, and which levels are regressed even without its rows.
+
+    Counts that included a held-out row would give its level away, if that is rare.
+    """
+    inside, counts = sets == np.arange(sets.max() + 1)[:, None], members.sum(axis=0)
+    own, n_others = inside @ members, np.maximum(n_known - inside.sum(axis=1, keepdims=True), 1)
+    shares = np.maximum(np.round(ranker.shares * n_known) - own, 1) / n_others
+    return shares, (counts - own)[:, ranker.regressed] > np.delete(counts, ranker.regressed).max(initial=0)
 
 
 def _fit_ranker(

@@ -67,10 +67,10 @@ class Ranker(NamedTuple):
         """What the sparse ridge predicts, from the rows' levels (n_rows, n_levels)."""
         return np.asarray(members[:, self.regressed].toarray() - self.shares[self.regressed], np.float32)
 
-    def ridge_proposals(self, estimates: np.ndarray) -> sparse.csr_array:
-        """Of shape (n_rows, n_levels), from that ridge's estimates."""
+    def ridge_proposals(self, estimates: np.ndarray, allowed: np.ndarray | bool = True) -> sparse.csr_array:
+        """Of shape (n_rows, n_levels), from those of that ridge's estimates that are `allowed`."""
         scores = (estimates + self.shares[self.regressed]) * estimates.any(axis=1, keepdims=True)
-        return among_all(scores, self.regressed, len(self.shares))
+        return among_all(scores * allowed, self.regressed, len(self.shares))
 
     def proposals(self, features: np.ndarray, words: sparse.csr_array) -> list[sparse.csr_array]:
         """The discriminant's, and those of the co-occurrences if there are any."""
@@ -92,6 +92,15 @@ class Pairs(NamedTuple):
     def sources(self, names: list[str], degree: str) -> list[str]:
         """The source of each feature, given the names of what proposed; "" for those that mix them all."""
         return ["", "", "", degree, *(name for name in names for _ in range(2))]
+
+    @property
+    def signs(self) -> np.ndarray:
+        """Whether each feature may only raise a candidate's score (1), only lower it (-1), or do either (0).
+
+        Siblings share their votes, but for the dip that hiding each one's own level makes. Free trees would
+        learn to look for that dip, which no real gap has.
+        """
+        return np.r_[1, -1, 0, 0, np.ones(self.features.shape[1] - 4, int)]
 
     def arranged(self, values: np.ndarray) -> np.ndarray:
         """A value for each pair in the shape of `levels`, with zero where there is no candidate."""
@@ -119,9 +128,14 @@ def co_occurrences(words: sparse.csr_array, members: sparse.csr_array) -> Sparse
     return SparseRows.of(pruned(counts))
 
 
-def pairs_of(sources: Sequence[sparse.csr_array], shares: np.ndarray, degree: np.ndarray) -> Pairs:
-    """Pool the sources' scores, each of shape (n_rows, n_levels), with the levels' overall `shares`."""
-    n_rows = len(degree)
+def pairs_of(
+    sources: Sequence[sparse.csr_array], seen: np.ndarray, sets: np.ndarray, degree: np.ndarray
+) -> Pairs:
+    """Pool the sources' scores, each of shape (n_rows, n_levels), with the levels' shares.
+
+    `seen`, of shape (n_sets, n_levels), has those shares for the rows of each of the `sets` (n_rows,).
+    """
+    n_rows, shares = len(degree), seen.mean(axis=0)
     commonest = np.argsort(-shares, kind="stable")[:2]
     prior = among_all(np.tile(shares[commonest].clip(2 * LEAST_VOTE), (n_rows, 1)), commonest, len(shares))
     totals, scale = [x.sum(axis=1) for x in sources], max(1.0, float(shares.sum()))
@@ -142,7 +156,7 @@ def pairs_of(sources: Sequence[sparse.csr_array], shares: np.ndarray, degree: np
     arranged = np.full((n_rows, N_CANDIDATES), -1)
     arranged[rows, rank] = levels
 
-    columns = [score / best[rows], rank, np.log(shares[levels] + 1e-6), degree[rows]]
+    columns = [score / best[rows], rank, np.log(seen[sets[rows], levels] + 1e-6), degree[rows]]
     for source, total in zip(sources, totals, strict=True):
         own = source[rows, levels] if len(rows) else np.zeros(0)
         columns += [own / np.where(total > 0, total, np.nan)[rows], np.sqrt(own)]

@@ -80,6 +80,7 @@ def fit_stack(
     parts: np.ndarray,
     kept: np.ndarray,
     group: int = 1,
+    signs: np.ndarray | None = None,
 ) -> tuple[Stack | None, Stacked, np.ndarray]:
     """The stack, or None if it gains nothing; its estimates; and the rows for which those are held out.
 
@@ -90,6 +91,7 @@ def fit_stack(
     parts : of shape (n_rows,)
     kept : boolean array of shape (n_features,): those that the trees get however little they correlate
     group : about how many consecutive rows belong to one node
+    signs : of shape (n_features,): 1 or -1 for those with which the trees may only rise or fall
     """
     stack = _standardiser(first, features)
     scaled, estimates = stack._scaled(first, features), first.astype(np.float32)
@@ -110,13 +112,15 @@ def fit_stack(
     held, inputs = sets >= 0, np.hstack([estimates, scaled])
     if len(first) >= FEWEST_TREE_ROWS * group and min(np.bincount(sets + 1)[1:]) and (sets != 0).any():
         always = np.concatenate([np.ones(2 * width, bool), kept[stack.features]])
+        if signs is not None:
+            signs = np.r_[np.zeros(width, int), np.ones(width, int), signs[stack.features]]
         residuals = values - estimates
         screen = _Screen(design, np.hstack([values - values.mean(axis=0), residuals]), sets)
         for column in range(width):
             chosen = [
                 np.union1d(np.flatnonzero(always), width + x) for x in screen.best([column, width + column])
             ]
-            models, change = fit_trees(inputs, residuals[:, column], sets, chosen)
+            models, change = fit_trees(inputs, residuals[:, column], sets, chosen, signs)
             helps = gains(residuals[held, column, None], (residuals[:, column] - change)[held, None])
             stack.trees.append(models if helps else [])
             estimates[:, column] += change * helps

@@ -44,7 +44,11 @@ class Trees(NamedTuple):
 
 
 def fit_trees(
-    features: np.ndarray, values: np.ndarray, sets: np.ndarray, columns: Sequence[np.ndarray]
+    features: np.ndarray,
+    values: np.ndarray,
+    sets: np.ndarray,
+    columns: Sequence[np.ndarray],
+    signs: np.ndarray | None,
 ) -> tuple[list[Trees], np.ndarray]:
     """A model without each validation set, and its estimates of that set. The first set chooses the rounds.
 
@@ -55,6 +59,7 @@ def fit_trees(
     features : standardised, of shape (n_rows, n_features)
     values, sets : of shape (n_rows,): what to predict, and each row's set from 0 up, or -1 for none
     columns : for each set, the features that its model may use
+    signs : of shape (n_features,): LightGBM's monotone constraints, if any
     """
     try:
         lightgbm = _lightgbm()
@@ -65,6 +70,7 @@ def fit_trees(
     models, estimates, rounds = [], np.zeros(len(values), np.float32), 0
     for number, own in enumerate(columns):
         settings = SETTINGS | {"num_leaves": leaves, "seed": number}
+        settings |= {} if signs is None else {"monotone_constraints": signs[own].tolist()}
         rounded, held = _rounded(features[:, own]), sets == number
         training = lightgbm.Dataset(rounded[~held], values[~held], params=settings)
         booster = lightgbm.Booster(settings, training)
