@@ -3,6 +3,7 @@
 import gzip
 import json
 import warnings
+from itertools import zip_longest
 
 import networkx as nx
 import numpy as np
@@ -262,6 +263,26 @@ GRAPHS = {
     ),
     "sections.txt": (edges("# train\n", "{i} {j}").replace("3 4", "# test\n3 4"), FROM_0, False),
     "by_source.txt": ("".join(f"# {i}\n{i} {j}\n" for i, j in PAIRS), FROM_0, False),
+    "sets.txt": (edges("", "{{{i},{j}}}"), FROM_0, False),
+    "printed_set.txt": (str(set(NAMED)), NAMES, False),
+    "r_vectors.csv": (
+        'from,to\nAnn,"c(""Bob"", ""Cy"")"\nBob,"c(""Cy"", ""Di"")"\nCy,Di\nDi,Ed\n'
+        'Ed,"c(""Flo"", ""Gus"")"\nFlo,"c(Gus, Hal)"\nGus,Hal\nHal,character(0)\n',
+        NAMES,
+        False,
+    ),
+    "closed.txt": (edges("", "{i} {j}") + "-1 -1\n", FROM_0, False),
+    "counted_and_closed.txt": (edges("8 11\n", "{I} {J}") + "0 0\n", FROM_1, False),
+    "total.csv": (EDGES + "Total,11\nExported on May 3, 2024\n", NAMES, False),
+    "cited.txt": (edges("Source: Census\n", "{a} {b}"), NAMES, False),
+    "phrases.csv": (edges("Friends in class 4B,\n", "{a},{b}") + "Page 1 of 1,\n", NAMES, False),
+    "qualtrics.csv": (
+        edges('Q1,Q2\nYou,Your friend\n{"ImportId":"1"},{"ImportId":"2"}\n', "{a},{b}"),
+        NAMES,
+        False,
+    ),
+    "one_section.txt": (edges("# Nodes: 8\n# Edges\n", "{i} {j}").replace("3 4", "#\n3 4"), FROM_0, False),
+    "spaced_out.csv": (edges("from,to,,weight,year\n", "{I},{J},,{w},200{w}"), FROM_1, True),
     "notes_first.xlsx": (workbook(About=[["Ours"], ["May"]], Data=[FRAME.columns, *NAMED]), NAMES, False),
 }
 
@@ -386,6 +407,10 @@ WITH_AGES = {
     "a row of units": {
         "e.csv": EDGES,
         "n.csv": nodes("id,age\n(name),(years)\n", "{a},{age}") + "Source: HR\n",
+    },
+    "a title and a footer as wide as the table": {
+        "e.csv": EDGES,
+        "n.csv": nodes("Exported on,2024-05-03\nname,age\n", "{a},{age}") + "Source: Smith, 2020\n",
     },
     "pandas' index": {"e.csv": EDGES, "n.json": pd.DataFrame({"age": AGES}, NAMES).to_json()},
     "pandas' split": {"e.csv": EDGES, "n.json": pd.DataFrame({"age": AGES}, NAMES).to_json(orient="split")},
@@ -559,6 +584,11 @@ def test_what_a_folder_or_a_workbook_leaves_out_is_said(opened):
         ("g.txt", "DL N=2\nFORMAT=FULLMATRIX\nDATA:\n0 1\n1 0\n", "UCINET.*Pajek"),
         ("g.csv", "nodedef>name VARCHAR\na\nedgedef>node1,node2\na,a\n", "GDF.*Gephi"),
         ("g.txt", nodes("", "{I} {a}") + edges("#\n", "{I} {J}"), "TGF.*yEd"),
+        ("g.txt", nodes("", "{a} Dr.{a}") + edges("#\n", "{a} {b}"), "TGF.*--source"),
+        ("g.txt", nodes("# nodes\n", "{a} {age}") + edges("# edges\n", "{a} {b}"), "section of nodes"),
+        ("g.csv", edges("Edge list,\n", "{I},{J}") + nodes("Vertices,\n", "{I},{a}"), "section of nodes"),
+        ("g.csv", edges("from,to\n", "({i},{j})"), "brackets around each pair"),
+        ("g.csv", 'from,to\n1,2:3\n2,"c(1, 4)"\n', "R's ranges.*unnest"),
         ("g.xml", '<?xml version="1.0"?>\n<graph xmlns="http://www.cs.rpi.edu/XGMML"/>', "XGMML.*Cytoscape"),
         ("g.graph", "4 4\n2 3\n1 3\n1 2 4\n3\n", "METIS"),
         ("g.lgl", "# Ann\nBob 1\n", "LGL.*igraph"),
@@ -585,6 +615,35 @@ def test_a_sound_file_that_is_not_read_is_named_and_not_called_damaged(opened, n
     with pytest.raises(InputError, match=message) as refusal:
         opened({name: content})
     assert "damaged" not in str(refusal.value).rpartition("/")[2]
+
+
+@pytest.mark.parametrize("gap", [(), (None,)])
+@pytest.mark.parametrize("tables", [(EDGE_ROWS, NODE_ROWS), (NODE_ROWS, EDGE_ROWS)])
+def test_two_tables_side_by_side_stop(opened, gap, tables):
+    rows = [(*left, *gap, *right) for left, right in zip_longest(*tables, fillvalue=(None, None))]
+    with pytest.raises(InputError, match=f"second table beside the first, from column {3 + len(gap)}"):
+        opened({"g.xlsx": workbook(Sheet=rows)})
+
+
+def test_qualtrics_questions_are_no_node(opened, check):
+    table = nodes("StartDate,Q1,Q2\nStart Date,Your name,Your age\n", "2020-01-0{I},{a},{age}")
+    graph = opened({"e.csv": EDGES, "n.csv": table})
+    check(graph, NAMES)
+    assert graph.table["Q2"].astype(int).tolist() == AGES
+
+
+@pytest.mark.parametrize(
+    ("last", "is_named"),
+    [("Class 4B,spring", True), ("Total,Ann", False), ("Note: Ida,Ann", False), ("Ida,Jo", False)],
+)
+def test_a_last_row_that_may_be_an_edge_stays(opened, last, is_named):
+    graph = opened({"e.csv": f"{EDGES}{last}\n"})
+    assert (graph.n_edges, "unlike the others" in graph.summary()) == (12, is_named)
+
+
+def test_r_vectors_of_ids_that_only_receive(opened, links):
+    graph = opened({"e.csv": 'from,to\nAnn,"c(7, 9)"\nBob,8\n'})
+    assert set(links(graph)) == {("7", "Ann"), ("9", "Ann"), ("8", "Bob")}
 
 
 def test_an_edge_list_that_is_like_metis_still_loads(opened, links):

@@ -67,7 +67,7 @@ def spread_lists(edges: Table, roles: EdgeRoles, nodes: Sequence[Table]) -> None
     for name, other in (roles[:2], roles[1::-1]):
         column = edges.cells[name]
         if is_text(column.type) and (mark := _separator(column, edges.cells[other], nodes)):
-            column = pc.split_pattern(pc.utf8_trim(column, " []{}"), mark)
+            column = pc.split_pattern(unwrapped(column), mark)
         elif not is_list(column.type):
             continue
         lists = column.combine_chunks()
@@ -81,6 +81,12 @@ def spread_lists(edges: Table, roles: EdgeRoles, nodes: Sequence[Table]) -> None
         edges.notes.append(f"Cells of {name!r} in {edges.name} name several nodes, and give an edge to each.")
 
 
+def unwrapped(cells: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """Lists as Python and R print them, without what is around their items."""
+    bare = pc.replace_substring_regex(cells, r"^(?:c?\(([^()]*)\)|(?:character|integer)\(0\))$", r"\1")
+    return pc.utf8_trim(bare, " []{}")
+
+
 def _separator(column: pa.ChunkedArray, other: pa.ChunkedArray, nodes: Sequence[Table]) -> str | None:
     """The mark between several ids, if its pieces are ids elsewhere and the whole cells are not."""
     if not matches(column[:100_000], r"\S\s*[|;,\s]\s*\S").any():
@@ -89,11 +95,16 @@ def _separator(column: pa.ChunkedArray, other: pa.ChunkedArray, nodes: Sequence[
     columns = [x for table in nodes for x in table.cells.columns[:MOST_CANDIDATES] if not x.equals(column)]
     columns = [x for x in (other[:1_000_000], *columns) if is_text(x.type) or pa.types.is_integer(x.type)]
     known = pa.concat_arrays([cells[:0], *(id_texts(Cells.of(x).values) for x in columns)])
+    vectors = cells.filter(matches(cells, r"^c\(.*, .*\)$"))
+    if len(vectors) and not flags(pc.is_in(vectors, known)).any():
+        if matches(cells, r"^\d+:\d+$").any():
+            raise InputError("Some ends are R's ranges, such as 2:4. Give each edge a row, as unnest does.")
+        return ","
     for mark in (*"|;,\n", " / ", " "):
         several = flags(pc.match_substring(cells, mark)) & ~matches(cells, r"^\d{1,3}(,\d{3})+$")
         if not several.any() or flags(pc.is_in(cells.filter(several), known)).any():
             continue
-        lists = pc.split_pattern(pc.utf8_trim(cells, " []{}"), mark)
+        lists = pc.split_pattern(unwrapped(cells), mark)
         pieces, rows = pc.utf8_trim(lists.flatten(), " '\""), np.asarray(pc.list_parent_indices(lists))
         found = flags(pc.is_in(pieces, pa.concat_arrays([cells.filter(~several), known])))[several[rows]]
         # The parts of a path or of a composite id keep their places, and the items of a list do not.
@@ -113,6 +124,11 @@ def read_ends(edges: Table, roles: EdgeRoles) -> Ends:
     columns = [id_values(edges.cells[name], f"Column {name!r} of {edges.name}") for name in roles[:2]]
     if columns[0].type != columns[1].type:
         columns = [column.cast(pa.large_string()) for column in columns]
+    halves = zip(columns, (r"^\s*[(\[{<][^)\]}>]*$", r"^[^(\[{<]*[)\]}>]"), strict=True)
+    if len(edges.cells) and all(is_text(x.type) and matches(x[:100], half).all() for x, half in halves):
+        raise InputError(
+            f"{edges.name} has brackets around each pair, which would be part of the ids. Delete them."
+        )
     # A column of whole numbers with a gap gets saved as `12.0`, beside one that still says `12`.
     pointed = [_all_end_in_point_zero(column) for column in columns]
     if pointed[0] != pointed[1]:

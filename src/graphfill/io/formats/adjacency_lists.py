@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from graphfill.columns.cells import MARKERS, Cells, flags, is_text, matches
 from graphfill.errors import InputError
+from graphfill.ingest.edges import unwrapped
 from graphfill.ingest.names import named_ends
 from graphfill.ingest.table import Table
 from graphfill.io.files import format_of
@@ -23,6 +24,10 @@ from graphfill.io.formats.request import Request, Tables
 from graphfill.utils.wording import some
 
 _OWNER = re.compile(r"^([^:,\t]+?) ?(:|->)( +|$)")
+_HEADING = (
+    r"(?i)\n[#%\[*=/ -]*(nodes|vertices|edges|links|arcs|(?:node|vertex|edge) ?list)"
+    r"(?: ?[:(].*|[^\w\n]*)(?=\n)"
+)
 _CHOICES = r"(?i)(friend|neighbo|contact|alter|choice|nomin|target|link|tie)"
 
 
@@ -31,7 +36,7 @@ def read_adjacency_list(path: Path, data: bytes, head: list[str]) -> Tables | No
     lines = _content([line[:2000] for line in head[:200]])
     if not (rows := _word_rows(lines)):
         return None
-    if suffix := ".metis" if _is_metis(rows[0], data) else ".lgl" if _is_lgl(data) else None:
+    if suffix := ".metis" if _is_metis(rows[0], data) else ".lgl" if _is_lgl(data) else _sections(data):
         raise InputError(f"{refusal(path, suffix)} If it is an edge list, pass --source 1 --target 2.")
     if re.fullmatch(r"\S+ \d+", lines[0]) and any(
         re.fullmatch(r"\S+ \{(['\"].*)?\}", line) for line in lines
@@ -143,6 +148,19 @@ def _is_lgl(data: bytes) -> bool:
     return shapes != {(True, True)} or not dict(lists).keys().isdisjoint(row[0] for _, row in pairs)
 
 
+def _sections(data: bytes) -> str | None:
+    """The suffix of a text that lists nodes apart from edges: under headings, or above TGF's lone #."""
+    start = "\n" + data[: 2**21].decode(errors="ignore").replace("\r", "")
+    parts = re.split(_HEADING, start)
+    headings = [parts[at] for at in range(1, len(parts), 2) if re.search(r'\n *[\w"]', parts[at + 1])]
+    if len({heading[0] in "nNvV" for heading in headings}) == 2:
+        return ".sections"
+    above, _, below = start.partition("\n#\n")
+    ends = {word for line in _content(below.split("\n", 200)[:200]) for word in line.split()[:2]}
+    ids = [line.split()[0] for line in _content(above.splitlines()) if line] if ends else []
+    return ".tgf" if ends and ends <= set(ids) and len(set(ids)) == len(ids) else None
+
+
 def _read_multiline(path: Path, lines: list[str]) -> Tables:
     """NetworkX's other form: a node and its degree, then a line for each neighbour with the edge's dict."""
     nodes: list[Record] = []
@@ -177,7 +195,7 @@ def _chosen(table: Table, key: str, name: str) -> pa.Table:
     if name[-1].isdecimal():
         return table.cells.select([key, name]).rename_columns(ENDS)
     if is_text((lists := table.cells[name].combine_chunks()).type):
-        lists = pc.split_pattern_regex(pc.utf8_trim(lists, " []'"), r"'?\s*[|;,]\s*'?")
+        lists = pc.split_pattern_regex(pc.utf8_trim(unwrapped(lists), "'\""), r"""['"]?\s*[|;,]\s*['"]?""")
     return pa.table([table.cells[key].take(pc.list_parent_indices(lists)), lists.flatten()], ENDS)
 
 

@@ -75,13 +75,15 @@ def read_networkx_edges(request: Request, data: bytes) -> Tables:
 
 
 def without_brackets(data: bytes, lines: list[str]) -> bytes:
-    """Printed tuples or lists as rows of cells. The first `lines` tell whether `data` has such."""
+    """Printed tuples, lists or sets as rows of cells. The first `lines` tell whether `data` has such."""
+    if all(re.fullmatch(r"\{[^:]*[, ][^:]*\},?", line) for line in lines):
+        return data.translate(bytes.maketrans(b"{}", b"()"))
     if not all(
-        re.fullmatch(_PRINTED, line[:1000]) or re.match(r"\[[(\[].*[)\]], [(\[]", line[:1000])
+        re.fullmatch(_PRINTED, line[:1000]) or re.match(r"[(\[]{2}.*[)\]], ?[(\[]", line[:1000])
         for line in lines
     ):
         return data
-    data = re.sub(rb"(?<=[)\]]), (?=[(\[])", b"\n", data)
+    data = re.sub(rb"(?<=[)\]]), ?(?=[(\[])", b"\n", data)
     data = re.sub(rb"(?m)^\s*[(\[]+ *|[)\]]+,?\s*$", b"", data)
     return re.sub(rb"(?m)(?:^|(?<=,) ?)'([^',\n]*)'(?=,|$)", rb"\1", data).replace(b", {", b",{")
 

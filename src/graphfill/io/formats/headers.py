@@ -22,6 +22,9 @@ _SEARCHED_ROWS = 1_000_000
 FOOTNOTE = re.compile(
     r"(?i)(sources?|notes?): |(generated|exported|downloaded) ((on|by|from|at) |\d)|[*©]+ \w"
 )
+_LAST_LINE = re.compile(r"(?i)(-1|0|end|eof) \1( \1| 0)*|(grand )?totals?( edges| rows)?:? +[\d., ]+")
+_QUALTRICS = r'.*\n(.*\n)?\{"ImportId"|StartDate\nStart Date'
+_FIRST_NAMES = (*IDS, "name", "source", "from", "src")
 _HEADER_WORDS = re.compile(
     r"(user|friend|person|name|author|actor|paper|page|item|product|customer|account|weight|label)(id|name)?[ab]?"
 )
@@ -102,6 +105,8 @@ def to_table(grid: Grid, header: bool | None, beside: Iterable[Table], is_edges:
     if not (header or rows[0][0].startswith("sep=") or (all(is_worded[:top]) and not any(is_worded[top:]))):
         top = 0
     body = cells[top + header :]
+    if guessed and header:
+        _check_side_by_side(grid.name, names, body)
     used = [
         place
         for place, column in enumerate(body.columns)
@@ -122,7 +127,7 @@ def to_table(grid: Grid, header: bool | None, beside: Iterable[Table], is_edges:
         if _starts_with_units(table):
             table.drop(np.arange(len(table.cells)) == 0, "a second row of headings")
     table.drop(_comments(table), "comment")
-    table.drop(_footnotes(table.cells, () if is_edges else beside), "a note below the table")
+    _note_strays(table, () if is_edges else beside)
     if guessed:
         _check_other_headers(table, is_edges)
     if titles := len(grid.preamble) + top:
@@ -176,14 +181,70 @@ def _comments(table: Table) -> np.ndarray:
     return found
 
 
-def _footnotes(cells: pa.Table, edges: Iterable[Table]) -> np.ndarray:
-    """The last rows, if each holds only a note such as `Source: ...` that is no end of the edges."""
-    found = np.zeros(len(cells), bool)
-    for back, row in enumerate(reversed(first_rows(cells[-_TITLE_ROWS:])), 1):
-        if any(row[1:]) or not FOOTNOTE.match(row[0]) or any(occur(row[:1], other.cells) for other in edges):
-            break
-        found[-back] = True
-    return found
+def without_notes(grid: Grid, edges: Iterable[Table], is_edges: bool) -> Grid:
+    """A grid without the notes, totals and closing marks at its ends, and Qualtrics' further headings."""
+    cells = grid.cells
+    head, tail = first_rows(cells), first_rows(cells[-_TITLE_ROWS:])[::-1]
+    is_terse = {" " in row[0] for row in [x for x in head if any(x[1:])][1:]} == {False}
+
+    def is_note(row: list[str], at: int) -> bool:
+        text, is_lone = " ".join(row).strip(), not any(row[1:])
+        is_phrase = is_lone and is_terse and text.count(" ") > 1
+        is_cited = FOOTNOTE.match(text) and (is_lone or text[0] != "*") and not names_columns(row)
+        is_closing = is_edges and at > 2 and _LAST_LINE.fullmatch(text)
+        return not text or bool((is_phrase or is_cited or is_closing) and _is_new(row, at, cells, edges))
+
+    top = next((at for at, row in enumerate(head[:_TITLE_ROWS]) if not is_note(row, at)), 0)
+    n_last = next((at for at, row in enumerate(tail) if not is_note(row, len(cells) - 1 - at)), 0)
+    extra = re.match(_QUALTRICS, "\n".join(row[0] for row in head[top : top + 3]))
+    start = top + 1 + (extra[0].count("\n") if extra else 0)
+    skipped = [*head[:top], *head[top + 1 : start], *tail[:n_last]]
+    if not (texts := [" ".join(row).strip()[:60] for row in skipped if any(row)]):
+        return grid
+    kept = pa.concat_tables([cells[top : top + 1], cells[start : len(cells) - n_last]])
+    return grid._replace(cells=kept, notes=[*grid.notes, f"{grid.name}: skipped as notes: {some(texts)}."])
+
+
+def _is_new(row: list[str], at: int, cells: pa.Table, edges: Iterable[Table]) -> bool:
+    """Whether the first cell and the words of row `at` are in no other row's first two cells, and no edge."""
+    words = [cell for place, cell in enumerate(row) if cell and not (place and NUMBER.fullmatch(cell))]
+    others = pa.concat_tables([cells[:at], cells[at + 1 :]]).select(range(cells.num_columns)[:2])
+    return not any(occur(words, x) for x in (others, *(table.cells for table in edges)))
+
+
+def _note_strays(table: Table, edges: Iterable[Table]) -> None:
+    """Name a first or last row that has a word among numbers, or starts with a phrase among words."""
+    for at in (0, len(table.cells) - 1) if len(table.cells) > 6 else ():
+        rows = first_rows(table.cells[max(0, at + 1 - _SAMPLE_ROWS) :])
+        row = rows.pop(-1 if at else 0)
+        for place, mark in ((0, r"[^\W\d]"), (0, "[ :]"), (0, r"^-"), (min(1, len(row) - 1), r"[^\W\d]")):
+            is_odd = row[place].lower() not in NUMERIC_MARKERS and re.search(mark, row[place])
+            usual = [x[place] for x in rows if x[place]]
+            if is_odd and len(usual) > 5 and not any(re.search(mark, x) for x in usual):
+                if _is_new(row, at, table.cells, edges):
+                    note = "is unlike the others, but is read as data. If it is a title or a note, delete it."
+                    table.notes.append(f"{table.name}: the row {some(row[:2])} {note}")
+                break
+
+
+def _check_side_by_side(name: str, names: list[str], body: pa.Table) -> None:
+    """Refuse the first column's ids in other rows of a column that follows a gap or has another depth."""
+    sizes = [len(body) - column.null_count for column in body.columns[:_SAMPLE_COLUMNS]]
+    first = next((at for at, size in enumerate(sizes) if size), 0)
+    for at in range(first + 2, len(sizes) - 1):
+        left, right, depth = body[first], body[at], min(sizes[first], sizes[at])
+        is_apart, is_named = not (names[at - 1] or sizes[at - 1]), plain(names[at]) in _FIRST_NAMES
+        is_uneven = sizes[first] != sizes[at] and not (left[:depth].null_count or right[:depth].null_count)
+        if depth < 3 or not (is_apart or (is_named and is_uneven)) or left[:depth].equals(right[:depth]):
+            continue
+        ids, others = left.drop_null().unique(), right.drop_null().unique()
+        is_key, is_worded = len(others) == sizes[at], not NUMBER.fullmatch(others[-1].as_py())
+        is_table = is_named or (is_key and named_ends(names)) or (is_worded and (is_key or is_uneven))
+        if is_table and 2 * flags(pc.is_in(others, ids)).sum() >= min(len(ids), len(others)):
+            raise InputError(
+                f"{name} seems to hold a second table beside the first, from column {at + 1}. Give each a "
+                "file or a sheet of its own or, if they are one table, pass --header or --node-header."
+            )
 
 
 def _rows_equal_to(cells: pa.Table, texts: Sequence[str]) -> np.ndarray:

@@ -9,7 +9,7 @@ from graphfill.io.formats import edge_lists
 from graphfill.io.formats.adjacency_lists import nominations, read_adjacency_list
 from graphfill.io.formats.delimited import COMMENT, find_delimiter, head_lines, read_grid
 from graphfill.io.formats.exports import exported_tables
-from graphfill.io.formats.headers import Grid, to_table
+from graphfill.io.formats.headers import Grid, to_table, without_notes
 from graphfill.io.formats.request import Request, Tables
 from graphfill.io.formats.sociomatrix import read_sociomatrix, split_sociomatrix, without_extra_rows
 
@@ -60,6 +60,7 @@ def grid_tables(request: Request, grid: Grid) -> Tables:
         if tables := read_sociomatrix(grid, only_named=not is_edges):
             return tables
         grid = edge_lists.transposed(grid) if is_edges else grid
+    grid = grid if request.is_part else without_notes(grid, () if is_edges else request.beside, is_edges)
     if is_edges and header is None and not request.is_part and (counted := edge_lists.without_counts(grid)):
         (grid, nodes), header = counted, False
     table = to_table(grid, header, request.beside, is_edges)
