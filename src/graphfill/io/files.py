@@ -117,6 +117,8 @@ def read_bytes(path: Path, limit: int = MOST_BYTES) -> bytes:
 def read_utf8(path: Path, encoding: str | None, limit: int = MOST_BYTES) -> bytes:
     """A text file's content in UTF-8, without a byte order mark."""
     data = read_bytes(path, limit)
+    if encoding is None and data.isascii() and b"\0" not in data:
+        return data
     if encoding is None:
         # The library's own best guess takes some valid UTF-8 for Windows-1252, so the order decides.
         found = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1e9, preemptive_behaviour=False)

@@ -150,7 +150,7 @@ def _is_lgl(data: bytes) -> bool:
 
 def _sections(data: bytes) -> str | None:
     """The suffix of a text that lists nodes apart from edges: under headings, or above TGF's lone #."""
-    start = "\n" + data[: 2**21].decode(errors="ignore").replace("\r", "")
+    start = "\n" + data[: 2**20].decode(errors="ignore").replace("\r", "")
     parts = re.split(_HEADING, start)
     headings = [parts[at] for at in range(1, len(parts), 2) if re.search(r'\n *[\w"]', parts[at + 1])]
     if len({heading[0] in "nNvV" for heading in headings}) == 2:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphfill.columns.cells import NUMERIC_MARKERS, as_text, flags, is_text, matches
+from graphfill.columns.cells import NUMERIC_MARKERS, as_text, flags, is_text
 from graphfill.columns.decimals import Notation
 from graphfill.errors import InputError
 from graphfill.ingest.names import IDS, distinct_names, named, named_ends, plain
@@ -156,7 +156,9 @@ def _check_other_headers(table: Table, is_edges: bool) -> None:
     cells = table.cells[:_SEARCHED_ROWS]
     if cells.num_columns < 2:
         return
-    starts = np.flatnonzero(matches(cells[0], r"(?i)^(source|from|src|id)$"))
+    starts = np.flatnonzero(
+        flags(pc.is_in(pc.ascii_lower(cells[0]), pa.array(["source", "from", "src", "id"])))
+    )
     for at in starts[starts > 0][:2].tolist():
         row, others = first_rows(cells[at : at + 1])[0], pa.concat_tables([cells[:at], cells[at + 1 :]])
         is_header = named_ends(row[:2]) or (is_edges and row[0].lower() == "id" and named_ends(table.names))
