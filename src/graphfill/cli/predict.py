@@ -87,6 +87,7 @@ def _for_model(model: Any, graph: "Graph") -> "Graph":
     for field in () if graph.encoding is None else graph.encoding.fields:
         if not field.wide and graph.tabular()[0].own_name(field.name):
             unknown = graph.applies(field) & ~graph.known[:, graph.groups[field.start]]
-            if count := int((unknown & ~graph.gaps(field)).sum()):
+            # Outliers have a note of their own.
+            if (count := int((unknown & ~graph.gaps(field)).sum()) - getattr(field, "n_outliers", 0)) > 0:
                 say(f"Note: {count:,} of the values of {field.name!r} are new to the model: kept, not used.")
     return graph

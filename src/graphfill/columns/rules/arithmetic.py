@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import permutations
 from typing import Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from graphfill.columns.rules.base import Draft, Rule, resolution
 from graphfill.utils.records import saved_as
 
 N_SWEEPS = 20
+MOST_FACTOR_STEPS = 12
 
 
 @saved_as("columns", "sentence", "signs", "constant", "logarithmic", "exact")
@@ -67,20 +69,43 @@ class Equation(Rule):
             steps /= np.abs(values).mean(axis=0) + steps
         steps[[draft.listed for draft in members]] = 0
         for place in np.argsort(-steps, kind="stable"):
-            draft, others = members[place], np.arange(len(members)) != place
+            draft, solved = members[place], self._solved(values, place)
+            if self.logarithmic:
+                # A factor that is rounded to zero could not be made up for.
+                solved = np.maximum(solved, draft.step * ((n_free[rows] > 1) & (solved > 0)))
             with np.errstate(invalid="ignore", over="ignore"):
-                rest = (self.terms(values[:, others]) * np.array(self.signs)[others]).sum(axis=1)
-                solved = (self.constant - rest) * self.signs[place]
-                if self.logarithmic:
-                    # A factor that is rounded to zero could not be made up for.
-                    solved = np.maximum(
-                        np.exp(solved), draft.step * ((n_free[rows] > 1) & (solved > -np.inf))
-                    )
                 solved = draft.rounded(solved)
             free = draft.free[rows]
             values[:, place] = np.where(free & np.isfinite(solved), solved, values[:, place])
             draft.settle(rows[free], values[free, place])
         return bool(len(rows))
+
+    def factorise(self, drafts: Mapping[str, Draft]) -> None:
+        """Where just two factors are free, find the nearest whole one that leaves the other a real value."""
+        members = [drafts[name] for name in self.columns]
+        fields = [x.field for x in members]
+        for whole, other in permutations((i for i, x in enumerate(fields) if isinstance(x, Number)), 2):
+            if members[whole].step < 1 or self.signs[whole] != self.signs[other]:
+                continue
+            free = np.array([x.free for x in members])
+            rows = np.flatnonzero(free[whole] & free[other] & (free.sum(axis=0) == 2))
+            for offset in sorted(range(-MOST_FACTOR_STEPS, MOST_FACTOR_STEPS + 1), key=abs):
+                values = np.column_stack([x.values[rows] for x in members])
+                values[:, whole] = members[whole].rounded(values[:, whole]) + offset * members[whole].step
+                values[:, other] = members[other].rounded(self._solved(values, other))
+                good = self.obeyed(fields, values)
+                good &= members[whole].is_usual(values[:, whole]) & members[other].is_usual(values[:, other])
+                for place in (whole, other):
+                    members[place].settle(rows[good], values[good, place])
+                rows = rows[~good]
+
+    def _solved(self, values: np.ndarray, place: int) -> np.ndarray:
+        """One column of `values` (n_rows, n_columns) as the others imply it."""
+        others = np.arange(len(self.signs)) != place
+        with np.errstate(invalid="ignore", over="ignore"):
+            rest = (self.terms(values[:, others]) * np.array(self.signs)[others]).sum(axis=1)
+            solved = (self.constant - rest) * self.signs[place]
+            return np.asarray(np.exp(solved) if self.logarithmic else solved)
 
     def project(self, drafts: Mapping[str, Draft], leeway: Mapping[str, np.ndarray]) -> None:
         """Move the free cells onto it by the least weighted squares; a cell at its floor does not sink."""
@@ -149,7 +174,9 @@ def enforce_arithmetic(
         if not any((np.abs(drafts[x].values - before[x]) > drafts[x].step / 9).any() for x in leeway):
             break
     # A whole factor leaves a product few values, whereas a sum can take up any remainder.
-    for equation in sorted(equations, key=lambda equation: not equation.logarithmic):
+    for equation in sorted(equations, key=lambda x: (not x.logarithmic, -len(x.columns) * x.logarithmic)):
+        if equation.logarithmic:
+            equation.factorise(drafts)
         equation.settle(drafts, len(equation.columns))
         solve_lone_cells(equations, drafts)
     _settle_orders(orders, drafts)

@@ -109,6 +109,13 @@ class Draft:
             return self.field.rounded(np.maximum(values, self.floor) * self.unit) / self.unit
         return np.where(np.isfinite(values), nearest(self.levels, values), np.nan)
 
+    def is_usual(self, values: np.ndarray) -> np.ndarray:
+        """Whether a number column could be filled with each value if there were no rules."""
+        field = self.field
+        assert isinstance(field, Number)
+        inside = (field.low <= values) & (values <= field.high)
+        return np.asarray(np.isin(values, field.choices) if self.listed else inside)
+
     def leeway(self) -> np.ndarray:
         """How far one standard deviation on the column's scale would move each free cell; else 0."""
         field, width = self.field, np.zeros(1)
