@@ -209,3 +209,25 @@ def test_the_verdict_on_rare_levels_does_not_count_the_held_out_rows():
         model, fills, values = fill(None, streets(seed, 1500, 150), "agent", 0.5, link_by="street")
         excess.append(model.verdicts_["score"].item() - np.mean(fills == values))
     assert abs(np.mean(excess)) < 0.03
+
+
+@pytest.mark.parametrize("n_streets", [8, 20])
+def test_a_key_with_few_parents_gives_noise_no_skill(n_streets):
+    scores = []
+    for seed in range(3):
+        noise = np.random.default_rng(9 + seed).normal(size=300)
+        truth = streets(seed, 300, n_streets).drop(columns="agent").assign(noise=noise)
+        scores.append(fill(None, truth, "noise", link_by="street")[0].verdicts_["score"].item())
+    assert np.mean(scores) < 0.05
+
+
+@pytest.mark.parametrize("prices", [[4.5, 12.0, 19.99, 45.0], np.arange(501, 9000) / 100])
+def test_two_blank_factors_multiply_to_the_known_product(prices):
+    rng = np.random.default_rng(0)
+    truth = pd.DataFrame({"id": range(300), "qty": rng.integers(1, 9, 300), "price": rng.choice(prices, 300)})
+    truth["total"] = (truth["qty"] * truth["price"]).round(2)
+    graph = gf.Graph.from_table(blanked(truth, ["qty", "price"], rng.random(300) < 0.3))
+    model = gf.Imputer(columns=["qty", "price"]).fit(graph)
+    for filled in (model.transform(graph), *model.draws(graph, 1)):
+        np.testing.assert_allclose((filled["qty"] * filled["price"]).to_numpy(float), truth["total"])
+        assert filled["qty"].between(1, 8).all() and filled["price"].isin(prices).all()

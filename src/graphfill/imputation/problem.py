@@ -8,7 +8,7 @@ from scipy import sparse
 from graphfill.columns import Field
 from graphfill.compute import Block, Tall, Workspace, blocks
 from graphfill.graph.protocol import GraphLike
-from graphfill.imputation.check.holdout import SAMPLED_ROWS, draw_rows, hold_out
+from graphfill.imputation.check.holdout import SAMPLED_ROWS, draw_rows, hold_out, sample
 from graphfill.imputation.columns import Moments, column_moments
 from graphfill.imputation.features import View
 from graphfill.imputation.layout import BLOCK_FROM, FEWEST_CHECKED, NARROW, Target, floors, lay_out
@@ -25,6 +25,8 @@ ROWS_PER_MASK = 2000
 LARGE_GRAPH = 200_000
 """Above this many nodes, half as many components describe the surroundings."""
 MOST_AVERAGED = 128
+FEW_PARENTS, MANY_SIBLINGS = 50, 15
+"""Such a key predicted made-up tables as well as a category as it did as a path between siblings."""
 
 
 class Problem:
@@ -48,8 +50,8 @@ class Problem:
     ) -> None:
         self.graph, self.moments, self.scope, self.raw = graph, moments, scope, scope.edges(space, graph)
         fields = graph.encoding.fields if graph.encoding is not None else ()
-        sample = self._sample() if any(x.node_types or is_reduced(x) for x in fields) else None
-        self.projection, self.fields = fit_projection(fields, scope.node_types, sample and sample[0])
+        some = self._sample() if any(x.node_types or is_reduced(x) for x in fields) else None
+        self.projection, self.fields = fit_projection(fields, scope.node_types, some and some[0])
         self.space, groups = projected(self.raw, self.projection, graph.groups)
         self.attribute_of = np.arange(len(groups)) if self.projection is None else self.projection.sources
         own = moments if self.projection is None else column_moments(self.space, groups)
@@ -61,15 +63,16 @@ class Problem:
         self.holdout = hold_out(
             self.space, applies, masks, self._n_examples(groups, chosen), self._groupings(), rng
         )
+        self._linked, self._lacking = self.space, scope.excluded
+        if not self.holdout.clumped:
+            self._leave_small_keys()
         self._rows = self.holdout.attributes, self.holdout.examples.known
-        if sample is not None and any(x.node_types for x in fields):
+        if some is not None and any(x.node_types for x in fields):
             # The examples are of one type, and say nothing of the other types' columns.
             values = (
-                sample[0]
-                if self.projection is None
-                else project(sample[0], axes=self.projection.axes.matrix.T)
+                some[0] if self.projection is None else project(some[0], axes=self.projection.axes.matrix.T)
             )
-            self._rows = values, sample[1][:, np.unique(graph.groups[self.attribute_of])]
+            self._rows = values, some[1][:, np.unique(graph.groups[self.attribute_of])]
         self.layout = lay_out(
             self.fields, graph.column_names, wanted, self.attribute_of, groups, own, *self._rows
         )
@@ -122,7 +125,7 @@ class Problem:
         for field, columns in self.fields:
             holders[columns] = Scope(field.node_types, []).types(graph)
             # A key whose relation is followed is among the links.
-            is_linked = field.relation is not None and field.relation not in self.scope.excluded
+            is_linked = field.relation is not None and field.relation not in self._lacking
             words[field.columns] = is_reduced(field) and self._is_home(field) and not is_linked
             pooled[columns], first[columns[0]] = field.wide, words[field.start]
         pooled &= pooled.sum() > 2 * MOST_ITEMS
@@ -131,12 +134,47 @@ class Problem:
         words[self.attribute_of[pooled]] = sparse.issparse(self.holdout.attributes)
         dense = np.flatnonzero(~pooled)
         paths = find_paths(
-            self.space, self.scope.excluded, home, dense[:MOST_AVERAGED], holders[dense[:MOST_AVERAGED]]
+            self._linked, self._lacking, home, dense[:MOST_AVERAGED], holders[dense[:MOST_AVERAGED]]
+        )
+        # A small key that is among the cells, level by level, is not among the links as well.
+        spelled = {x.relation for x, _ in self.fields if not is_reduced(x)} & {*self.scope.excluded}
+        paths = paths._replace(
+            steps=[x for x in paths.steps if x.relation not in spelled],
+            loops=[x for x in paths.loops if x[0].relation not in self.scope.excluded],
         )
         cells = dense[holders[dense] @ home]
         return Sources(
             paths, cells, np.flatnonzero(words), np.flatnonzero(first[cells]), len(self.holdout.parts)
         )
+
+    def _leave_small_keys(self) -> None:
+        """Let no walk or loop bring values through a key with few parents. It still informs as a category.
+
+        A model can learn each such parent's total. The siblings' mean, which lacks the held-out values,
+        would then give those away.
+        """
+        graph, along = self.graph, step_spaces(self.space)
+        keys = {
+            x.relation
+            for x, _ in self.fields
+            if self._is_home(x)
+            and (
+                not is_reduced(x)
+                or x.width <= min(FEW_PARENTS, self.moments.n_known[x.start] / MANY_SIBLINGS)
+            )
+        }
+        home = self.scope.applies(self.space, graph)
+        # A key to the rows' own type, as to a manager, stays.
+        small = {
+            x
+            for x in set(graph.relation_names).difference(self._lacking) & keys
+            if self.space.total(_edges_abroad, along(Step(x, "in")).degree, home) > 0
+        }
+        if small:
+            self.scope = self.scope._replace(excluded=sorted({*self._lacking, *small}))
+            self.raw, self.space = (self.scope.edges(x, graph) for x in (self.raw, self.space))
+            examples, gaps = (sample(self.space, x.rows) for x in (self.holdout.examples, self.holdout.gaps))
+            self.holdout = self.holdout._replace(examples=examples, gaps=gaps)
 
     def _sample(self) -> tuple[Any, np.ndarray]:
         """Attributes and mask of some rows, among which every column has its share."""
@@ -176,6 +214,10 @@ class Problem:
 
 def _highest_rate(known: Block, *, rates: Block) -> Block:
     return blocks.namespace(known).max(blocks.floats(known) * rates, axis=1, keepdims=True)
+
+
+def _edges_abroad(degree: Block, home: Block) -> Block:
+    return blocks.namespace(degree).sum(degree * (1 - home))
 
 
 def _level(attributes: Any, *, columns: slice) -> np.ndarray:

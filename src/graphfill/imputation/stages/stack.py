@@ -100,8 +100,14 @@ def fit_stack(
     for pivot, rows in zip([*pivots, -1], _branch_rows(scaled, [*pivots, -1]), strict=True):
         coefficients = np.zeros((design.shape[1], width), np.float32)
         if len(rows) >= FEWEST_PIVOT_ROWS:
-            residuals = values[rows] - first[rows]
-            found, change = _regress(design[rows], residuals, parts[rows], [0, pivot, -1] * (pivot >= 0))
+            residuals, free = values[rows] - first[rows], [0, pivot, -1] * (pivot >= 0)
+            found, change = _regress(design[rows], residuals, parts[rows], free)
+            # Among like rows, `first` is low where the values held out from it are high. No gap shows that,
+            # so the regression may shrink it but not reverse it.
+            if len(turned := np.flatnonzero(found.diagonal() < -stack.scale[:width])):
+                others = design[rows]
+                others[:, turned] = 0
+                found, change = _regress(others, residuals, parts[rows], free)
             if gains(residuals, residuals - change):
                 coefficients, estimates[rows] = found, first[rows] + change
         errors = (values - estimates)[rows if len(rows) >= FEWEST_PIVOT_ROWS else slice(None)]
