@@ -142,6 +142,13 @@ def test_filling_first_does_not_cluster_by_what_was_known(real_graph):
     assert clustering_scores(truth, labels)["NMI"] > 0.4
 
 
+def test_filling_first_keeps_a_class_of_half_the_graph_whole(real_graph):
+    graph, truth = real_graph("coauthor_physics")
+    hidden = graph.hide(protocol_split(graph.n_nodes).observed)
+    labels = FillThenCluster(imputer=FeaturePropagation(), n_clusters=5).fit_predict(hidden)
+    assert clustering_scores(truth, labels)["ACC"] > 0.8
+
+
 def test_a_slow_fit_serves_later_tasks(monkeypatch):
     pytest.importorskip("torch")
     monkeypatch.setattr(runs, "WORTH_KEEPING", 0)

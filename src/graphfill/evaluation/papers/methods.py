@@ -9,6 +9,7 @@ from sklearn.preprocessing import normalize
 
 from graphfill import registry
 from graphfill.clustering.attributes import coordinates, fit_attribute_map
+from graphfill.clustering.score import contingency, explained_entropy
 from graphfill.errors import InputError
 from graphfill.graph import Graph
 from graphfill.neural.centres import Centres
@@ -26,10 +27,11 @@ PRESETS: dict[tuple[str, str], dict[str, Any]] = {
 
 
 class FillThenCluster(BaseEstimator):
-    """The two-stage baseline: impute, then k-means on the leading principal components, at unit length.
+    """The two-stage baseline: impute, then k-means on the leading principal components.
 
     What is imputed is the attributes as `Clusterer` prepares them. Given raw rows, k-means spends its
-    clusters on telling the noisy known rows from the smooth filled ones.
+    clusters on telling the noisy known rows from the smooth filled ones. Rows of unit length suit
+    classes of one size and split a large one, so both are tried, and the edges choose as in `Clusterer`.
     """
 
     def __init__(self, *, imputer: Any, n_clusters: int = 2, random_state: int = 0) -> None:
@@ -49,11 +51,16 @@ class FillThenCluster(BaseEstimator):
         if mapping is None:
             raise InputError("There is nothing to fill and cluster: the known attributes do not differ.")
         prepared = Graph(graph.adjacency, coordinates(graph.attributes, graph.known, mapping=mapping), known)
-        rows = normalize(np.asarray(imputer.fit_transform(prepared)), copy=False)
-        reduction = PCA(min(2 * self.n_clusters, *rows.shape), copy=False, random_state=self.random_state)
-        self.embedding_ = normalize(reduction.fit_transform(rows))
-        centres = Centres.of(self.embedding_, self.n_clusters, rng)
-        self.labels_ = centres.probabilities(self.embedding_).argmax(axis=1)
+        rows, count = np.asarray(imputer.fit_transform(prepared)), self.n_clusters
+        rows = PCA(min(2 * count, *rows.shape), copy=False, random_state=self.random_state).fit_transform(
+            rows
+        )
+        found = [
+            (x, Centres.of(x, count, rng).probabilities(x).argmax(axis=1)) for x in (normalize(rows), rows)
+        ]
+        first, second = graph.adjacency.nonzero()
+        told = [explained_entropy(contingency(labels[first], labels[second], count)) for _, labels in found]
+        self.embedding_, self.labels_ = found[int(np.argmax(told))]
         self.converged_ = getattr(imputer, "converged_", True)
         return self
 
