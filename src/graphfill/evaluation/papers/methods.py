@@ -52,12 +52,9 @@ class FillThenCluster(BaseEstimator):
             raise InputError("There is nothing to fill and cluster: the known attributes do not differ.")
         prepared = Graph(graph.adjacency, coordinates(graph.attributes, graph.known, mapping=mapping), known)
         rows, count = np.asarray(imputer.fit_transform(prepared)), self.n_clusters
-        rows = PCA(min(2 * count, *rows.shape), copy=False, random_state=self.random_state).fit_transform(
-            rows
-        )
-        found = [
-            (x, Centres.of(x, count, rng).probabilities(x).argmax(axis=1)) for x in (normalize(rows), rows)
-        ]
+        reduction = PCA(min(2 * count, *rows.shape), copy=False, random_state=self.random_state)
+        views = (normalize(rows := reduction.fit_transform(rows)), rows)
+        found = [(x, Centres.of(x, count, rng).probabilities(x).argmax(axis=1)) for x in views]
         first, second = graph.adjacency.nonzero()
         told = [explained_entropy(contingency(labels[first], labels[second], count)) for _, labels in found]
         self.embedding_, self.labels_ = found[int(np.argmax(told))]
