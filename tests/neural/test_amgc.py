@@ -113,6 +113,8 @@ def test_the_momentum_encoder_follows_the_online_one():
 def test_every_switch_changes_training_and_learns_what_an_untrained_encoder_misses():
     graph, truth = planted_graph(300, 3, inside=0.7, degree=12, n_columns=64, signal=0.15)
     settings = SMALL | {"n_clusters": 3, "epochs": 100, "momentum": 0.5, "learning_rate": 0.02}
+    # Eight steps of smoothing would solve this graph before any training.
+    settings["initial_fill"] = "zeros"
     curves = set()
     switches = [
         {},

@@ -40,6 +40,9 @@ def test_sparse_products_and_their_gradients():
     assert_same_function(operator, lambda x: dense @ x, x)
     assert_same_function(lambda x: operator(x, operator.values**2), lambda x: dense**2 @ x, x)
     assert_same_function(lambda x: operator.series(x, 2), lambda x: x + dense @ x + dense @ dense @ x, x)
+    assert_same_function(
+        lambda x: operator.power(x.repeat(1, 50), 2), lambda x: dense @ dense @ x.repeat(1, 50), x
+    )
 
 
 def test_pair_loss_in_chunks_equals_the_whole(monkeypatch):

@@ -14,6 +14,7 @@ from torch.nn import functional
 Map = Callable[[Tensor], Tensor]
 
 CARD_CHUNK = 2**26
+STRIP_WIDTH = 64
 
 
 class _Linear(torch.autograd.Function):
@@ -54,6 +55,20 @@ class Operator:
             return total
 
         return _Linear.apply(x, lambda x: summed(self.times, x), lambda x: summed(self.transposed_times, x))
+
+    def power(self, x: Tensor, steps: int) -> Tensor:
+        """``matrix ** steps @ x``, a strip of columns at a time, so that the steps stay in the cache."""
+
+        def repeated(product: Callable[[Tensor, Tensor], Tensor], start: Tensor) -> Tensor:
+            strips = list(start.split(chunk_size(STRIP_WIDTH, self.device), dim=1))
+            for place in range(len(strips)):
+                for _ in range(steps):
+                    strips[place] = product(strips[place], self.values)
+            return torch.cat(strips, dim=1)
+
+        return _Linear.apply(
+            x, lambda x: repeated(self.times, x), lambda x: repeated(self.transposed_times, x)
+        )
 
     def times(self, x: Tensor, values: Tensor) -> Tensor:
         """``matrix @ x`` with `values` as the stored entries, and no gradient."""

@@ -29,7 +29,7 @@ class AMGC(GraphClusterer):
     epochs : int, default 1000
     pretrain_epochs : int, default 0
         Epochs on the edge loss alone, before the others.
-    initial_fill : {"zeros", "smoothing", "propagation"}, default "zeros"
+    initial_fill : {"smoothing", "propagation", "zeros"}, default "smoothing"
         Smoothing averages every row over the graph; propagation does the same with known rows held fixed.
     smoothing_steps : int, default 8
     edge_mask : float, default 0.7
@@ -84,7 +84,7 @@ class AMGC(GraphClusterer):
         n_clusters: int | None = None,
         epochs: int = 1000,
         pretrain_epochs: int = 0,
-        initial_fill: str = "zeros",
+        initial_fill: str = "smoothing",
         smoothing_steps: int = 8,
         edge_mask: float = 0.7,
         n_neighbours: int = 2,

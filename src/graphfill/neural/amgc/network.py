@@ -34,9 +34,7 @@ class Encoder:
     def _filled(self, rows: Tensor) -> Tensor:
         if self._fill == "propagation":
             return self._into_gaps.series(rows, self._steps)
-        for _ in range(self._steps if self._fill == "smoothing" else 0):
-            rows = self.adjacency(rows)
-        return rows
+        return self.adjacency.power(rows, self._steps) if self._fill == "smoothing" else rows
 
     @torch.no_grad()
     def whole_graph(self, weights: Weights) -> Tensor:
