@@ -12,7 +12,7 @@ from sklearn.metrics import r2_score
 import graphfill as gf
 from graphfill import registry
 from graphfill.datasets import planted_graph
-from graphfill.imputation import ColumnMean, Imputer
+from graphfill.imputation import ColumnMean, Imputer, problem
 from graphfill.imputation.stages import factors
 from graphfill.masks import cell_mask, protocol_split
 from graphfill.metrics import ranking_scores
@@ -131,3 +131,20 @@ def test_the_own_cells_solver_gives_the_gaussian_conditional_mean():
     for row, mask, found in zip(rows, masks, factors.infer(rows, masks, model) @ model.loadings, strict=True):
         expected = covariance[~mask][:, mask] @ np.linalg.solve(covariance[mask][:, mask], row[mask])
         assert_allclose(found[~mask], expected, atol=5e-3)
+
+
+def test_a_vast_table_ends_with_the_blend_unless_few_columns_are_named(monkeypatch):
+    monkeypatch.setattr(problem, "MOST_STACKED_TABLE", 400 * 39)
+    rng = np.random.default_rng(0)
+    truth = pd.DataFrame(rng.normal(size=(400, 1)) + 0.1 * rng.normal(size=(400, 40))).add_prefix("x")
+    truth["x0"] = truth["x1"] ** 2
+    gaps = rng.random(truth.shape) < 0.2
+    edges = pd.DataFrame(rng.integers(400, size=(1200, 2)), columns=["source", "target"])
+    graph = gf.Graph.from_frames(edges, truth.mask(gaps).reset_index(names="id"))
+
+    def score(filled, place):
+        return r2_score(truth[f"x{place}"][gaps[:, place]], filled[f"x{place}"][gaps[:, place]])
+
+    whole, named = Imputer().fit_transform(graph), Imputer(columns=["x0"]).fit_transform(graph)
+    assert score(whole, 2) > 0.95
+    assert score(whole, 0) < 0.3 < 0.7 < score(named, 0)

@@ -96,7 +96,7 @@ class _Shared:
         )
         if self.sources is not None:
             self._inputs, self._names = self._all_inputs(features, sums, self.sources)
-            narrow = [x.columns for x in targets if x.is_narrow]
+            narrow = [x.columns for x in targets if x.is_narrow and problem.is_stacked(x)]
             self._looped = np.sort(np.concatenate([np.zeros(0, int), *narrow]))
             self._loops = features.loop_means(self.sources.paths, layout.part(self._looped)) if narrow else []
             self._votes = {x.name: self._votes_for(x, self.sources) for x in targets if x.ranked}

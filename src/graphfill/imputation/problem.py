@@ -25,6 +25,8 @@ ROWS_PER_MASK = 2000
 LARGE_GRAPH = 200_000
 """Above this many nodes, half as many components describe the surroundings."""
 MOST_AVERAGED = 128
+MOST_STACKED_TABLE = 2**27
+"""Nodes times targets. A larger table of over 32 targets ends with the blend, as a matrix does."""
 FEW_PARENTS, MANY_SIBLINGS = 50, 15
 """Such a key predicted made-up tables as well as a category as it did as a path between siblings."""
 
@@ -77,6 +79,7 @@ class Problem:
             self.fields, graph.column_names, wanted, self.attribute_of, groups, own, *self._rows
         )
         self.floor = floors(*self._rows, groups, own)
+        self._is_vast = len(self.layout.targets) > max(MOST_ITEMS, MOST_STACKED_TABLE // space.n_nodes)
 
     def field(self, target: Target) -> Field | None:
         """The table column that the target is, if it is one."""
@@ -93,7 +96,7 @@ class Problem:
         """Whether the target gets more than the linear stages."""
         return bool(
             self._has_stacks
-            and (target.is_narrow or target.ranked)
+            and (target.ranked or (target.is_narrow and not self._is_vast))
             and not np.ptp(self.layout.groups[target.columns])
         )
 
