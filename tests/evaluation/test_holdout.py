@@ -6,6 +6,7 @@ from sklearn.metrics import adjusted_rand_score, r2_score
 
 import graphfill as gf
 from graphfill.datasets import planted_graph
+from graphfill.evaluation import holdout
 from graphfill.evaluation.holdout import evaluate
 from graphfill.evaluation.holdout_masks import gap_shape, hide_known
 from graphfill.evaluation.holdout_scores import Column, fill_scores
@@ -191,3 +192,13 @@ def test_a_graph_without_attributes_is_only_clustered():
 def test_bad_settings_are_named(options, message):
     with pytest.raises(gf.InputError, match=message):
         evaluate(GRAPH, **options)
+
+
+def test_k_means_is_no_default_where_there_are_many_clusters(monkeypatch):
+    monkeypatch.setitem(holdout.MOST_CELLS, "kmeans", 200 * 5)
+    graph = planted_graph(200, 3, n_columns=4).graph
+
+    def ran(n_clusters, methods=None):
+        return set(evaluate(graph, methods, n_clusters=n_clusters, hide=0, repeats=1).scores["method"])
+
+    assert ran(5) - ran(6) == ran(6, ["kmeans"]) == {"kmeans"}

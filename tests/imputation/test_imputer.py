@@ -137,7 +137,7 @@ def test_a_vast_table_ends_with_the_blend_unless_few_columns_are_named(monkeypat
     monkeypatch.setattr(problem, "MOST_STACKED_TABLE", 400 * 39)
     rng = np.random.default_rng(0)
     truth = pd.DataFrame(rng.normal(size=(400, 1)) + 0.1 * rng.normal(size=(400, 40))).add_prefix("x")
-    truth["x0"] = truth["x1"] ** 2
+    truth["x0"] = truth["x1"].abs()
     gaps = rng.random(truth.shape) < 0.2
     edges = pd.DataFrame(rng.integers(400, size=(1200, 2)), columns=["source", "target"])
     graph = gf.Graph.from_frames(edges, truth.mask(gaps).reset_index(names="id"))

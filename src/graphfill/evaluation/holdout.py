@@ -164,6 +164,11 @@ def evaluate(
             hidden = hide_known(graph, hide, by, own_seed, columns)
             trial = _Trial(graph, hidden, (narrow, _narrowed(hidden, scored)), own_seed, count)
             for name, method in entries:
+                # k-means compares every node with every cluster.
+                is_costly = graph.n_nodes * (trial.chosen or 0) > MOST_CELLS["kmeans"]
+                if is_costly and methods is None and isinstance(method, FillThenCluster):
+                    advance()
+                    continue
                 if is_clusterer(method):
                     task = "clustering"
                     found, scores = trial.cluster(method, classes)
