@@ -1,4 +1,4 @@
-"""Print the score tables of docs/imputation.md.
+"""Print the score tables of docs/reference/imputation.md.
 
     python benchmarks/imputation.py ranking masks errors intervals draws cost
 

@@ -82,3 +82,8 @@ def run(capsys):
 def shop(in_scratch_folder):
     """Write shop.sqlite, and give its rows without the gaps."""
     return runpy.run_path(Path(__file__).parents[1] / "examples/make_shop.py")["make_shop"]()
+
+
+@pytest.fixture(scope="session")
+def corpus_folder():
+    return _folder("GRAPHFILL_CORPUS")

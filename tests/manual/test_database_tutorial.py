@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pandas as pd
 
-PAGE = (Path(__file__).parents[2] / "docs/databases.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/reference/databases.md").read_text()
 
 
 def test_the_tutorial_runs_and_prints_what_it_shows(shop, run):

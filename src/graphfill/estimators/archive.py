@@ -17,7 +17,7 @@ from graphfill.utils.atomic import replacing
 from graphfill.utils.memory import require_memory
 
 FORMAT = "graphfill model"
-VERSION = 2
+VERSION = 3
 MANIFEST = "model.json"
 # We store entries uncompressed. Another tool may repack them, but no model shrinks by this much.
 MOST_EXPANSION = 200

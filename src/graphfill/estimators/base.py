@@ -51,7 +51,8 @@ class GraphEstimator(BaseEstimator):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to one file, whole or not at all. `graphfill.load` opens it.
 
-        The file holds column names, category levels and statistics of the data: see docs/saved-models.md.
+        The file holds column names, category levels and statistics of the data.
+        docs/reference/saved-models.md lists them.
         """
         check_is_fitted(self, "n_features_in_")
         if (method := method_of(self)) is None:

@@ -31,7 +31,7 @@ def read(
     Parameters
     ----------
     path : an edge list, a graph file, a matrix, one table of nodes, a folder or workbook of tables, a SQLite
-        file or a postgresql:// URL. docs/formats.md lists the formats.
+        file or a postgresql:// URL. docs/reference/formats.md lists the formats.
     nodes : a node table, a dict of node tables by type, or a matrix with a row per node
     **options : see `ReadOptions`. Each is the command line's flag of the same name, but for `model`: a
         fitted estimator, whose encoding of the columns is used in place of a new one.
