@@ -20,8 +20,8 @@ from graphfill.imputation.model import Submodel, scopes
 from graphfill.imputation.prediction import Piece, Prediction
 from graphfill.imputation.problem import Problem
 from graphfill.imputation.slots import Reader
-from graphfill.imputation.stages.rules import find_rules
 from graphfill.imputation.stripwise import Spool, StripwiseImputer
+from graphfill.rules import find_rules
 from graphfill.utils.parameters import check_number
 from graphfill.utils.records import from_plain, to_plain
 

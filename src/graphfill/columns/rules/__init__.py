@@ -1,6 +1,6 @@
 """Rules that every known row of a table obeys, and how filled rows are made to obey them too.
 
-`imputation.stages.rules` finds them. They are applied here, to exact cells and rounded fills.
+`rules.finding.search` finds them. They are applied here, to exact cells and rounded fills.
 """
 
 from collections.abc import Mapping, Sequence

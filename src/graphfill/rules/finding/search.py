@@ -18,9 +18,9 @@ from graphfill.columns.rules import Dependency, Equation, OneHot, Order, Rule, a
 from graphfill.columns.rules.base import is_arithmetic
 from graphfill.columns.rules.choices import set_value
 from graphfill.graph import Graph
-from graphfill.imputation.stages.equations import complete_rows, find_equations, log_chance
-from graphfill.imputation.stages.flags import find_one_hot
 from graphfill.ingest.node_table import NodeTable
+from graphfill.rules.finding.equations import complete_rows, find_equations, log_chance
+from graphfill.rules.finding.flags import find_one_hot
 
 SAMPLE_ROWS, SAMPLE_CELLS = 20_000, 2_000_000
 MOST_COLUMNS = 500

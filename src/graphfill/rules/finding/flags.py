@@ -7,7 +7,7 @@ import numpy as np
 from graphfill.columns import Field
 from graphfill.columns.rules import OneHot, Rule
 from graphfill.columns.rules.choices import set_value
-from graphfill.imputation.stages.equations import log_chance
+from graphfill.rules.finding.equations import log_chance
 
 
 def find_one_hot(fields: list[Field], values: np.ndarray) -> Iterator[Rule]:

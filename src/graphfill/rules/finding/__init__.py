@@ -1,0 +1,1 @@
+"""Find the rules that every known row of a table obeys."""
