@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import haversine_distances
 
 from graphfill import Graph, InputError
-from graphfill.ingest.near import N_NEAREST
+from graphfill.ingest.edges.near import N_NEAREST
 
 pytestmark = pytest.mark.usefixtures("in_scratch_folder")
 

@@ -15,7 +15,7 @@ from graphfill.columns.fields.levels import best_columns
 from graphfill.columns.filling import fill_table
 from graphfill.ingest.ids import id_texts, joined_key
 from graphfill.ingest.node_table import NodeTable
-from graphfill.ingest.type_column import NODE_TYPE
+from graphfill.ingest.nodes.type_column import NODE_TYPE
 from graphfill.matrices import Matrix
 
 if TYPE_CHECKING:

@@ -15,12 +15,12 @@ from graphfill.columns.cells import MARKERS, Cells
 from graphfill.errors import InputError
 from graphfill.graph import account, exports
 from graphfill.graph.filling import type_masks
-from graphfill.ingest import intake, libraries, tensors
+from graphfill.ingest.assembly import libraries, sources, tensors
+from graphfill.ingest.assembly.finishing import Assembly
+from graphfill.ingest.edges.relations import Relation
 from graphfill.ingest.encoding import adapt_encoding, infer_encoding, model_encoding, refitted
-from graphfill.ingest.finishing import Assembly
 from graphfill.ingest.node_table import NodeTable
 from graphfill.ingest.options import TableOptions, check_options
-from graphfill.ingest.relations import Relation
 from graphfill.ingest.table import Table
 from graphfill.matrices import checked_mask, masked_values, require_same_order, undirected, union
 from graphfill.utils.wording import some
@@ -110,17 +110,17 @@ class Graph:
         >>> Graph.from_frames(edges, pd.DataFrame({"id": ["b", "a"], "age": [31, 45]})).ids.tolist()
         ['b', 'a', 'c']
         """
-        return cls.from_assembly(intake.from_frames(edges, nodes, check_options(options)))
+        return cls.from_assembly(sources.from_frames(edges, nodes, check_options(options)))
 
     @classmethod
     def from_tables(cls, tables: Mapping[str, Any], **options: Unpack[TableOptions]) -> Self:
         """A graph from named frames, as of a database: a row is a node, and the keys give the edges."""
-        return cls.from_assembly(intake.from_tables(tables, check_options(options)))
+        return cls.from_assembly(sources.from_tables(tables, check_options(options)))
 
     @classmethod
     def from_table(cls, table: Any, /, **options: Unpack[TableOptions]) -> Self:
         """A graph from one frame of nodes, with the edges that `near` and `link_by` ask for, if any."""
-        return cls.from_assembly(intake.from_table(table, check_options(options)))
+        return cls.from_assembly(sources.from_table(table, check_options(options)))
 
     @classmethod
     def from_biadjacency(cls, matrix: Any, nodes: Any = None, **options: Unpack[TableOptions]) -> Self:
@@ -128,7 +128,7 @@ class Graph:
 
         The types are "row" and "column", or those of `end_types`. `nodes` is a dict of frames by type.
         """
-        return cls.from_assembly(intake.from_biadjacency(matrix, nodes, check_options(options)))
+        return cls.from_assembly(sources.from_biadjacency(matrix, nodes, check_options(options)))
 
     @classmethod
     def from_networkx(cls, graph: Any, **options: Unpack[TableOptions]) -> Self:

@@ -10,8 +10,8 @@ from scipy import sparse
 
 from graphfill.errors import InputError
 from graphfill.graph import Graph
-from graphfill.ingest.intake import assemble_source, matrix_tables
-from graphfill.ingest.nodes import first_id, row_ids
+from graphfill.ingest.assembly.sources import assemble_source, matrix_tables
+from graphfill.ingest.nodes.numbering import first_id, row_ids
 from graphfill.ingest.options import ReadOptions, TableOptions, check_options, flag_of, node_files
 from graphfill.ingest.table import Table
 from graphfill.io.files import existing, format_of

@@ -13,8 +13,8 @@ from graphfill.columns import Encoding, Field
 from graphfill.graph.partitioned.node_tables import Headers, NodeTables, Piece
 from graphfill.ingest import encoding as rules
 from graphfill.ingest.node_table import NodeTable
+from graphfill.ingest.nodes.type_column import NODE_TYPE, find_types
 from graphfill.ingest.options import listed
-from graphfill.ingest.type_column import NODE_TYPE, find_types
 from graphfill.matrices import Matrix
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from graphfill.columns.cells import MARKERS, Cells, flags, is_text, matches
 from graphfill.errors import InputError
-from graphfill.ingest.edges import unwrapped
+from graphfill.ingest.edges.data import unwrapped
 from graphfill.ingest.names import named_ends
 from graphfill.ingest.table import Table
 from graphfill.io.files import format_of

@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from graphfill.columns.cells import is_text
 from graphfill.errors import InputError, require_extra
-from graphfill.ingest.keys import chosen_tables
+from graphfill.ingest.keys.schema import chosen_tables
 from graphfill.ingest.table import ForeignKey, Table
 from graphfill.io.formats.request import ROLES
 from graphfill.utils.memory import require_memory

@@ -17,7 +17,7 @@ from graphfill.compute.partitions import RangeEdges, Relations, spans_between
 from graphfill.compute.relations import Arcs, same_entries
 from graphfill.compute.workers import Workers
 from graphfill.errors import InputError
-from graphfill.ingest.edges import (
+from graphfill.ingest.edges.data import (
     EdgeData,
     drop_unwanted,
     kept_edges,
@@ -25,8 +25,8 @@ from graphfill.ingest.edges import (
     read_ends,
     spread_lists,
 )
+from graphfill.ingest.edges.relations import Relation, relation_of
 from graphfill.ingest.ids import id_texts
-from graphfill.ingest.relations import Relation, relation_of
 from graphfill.ingest.table import Table
 from graphfill.io.formats.parquet import Rows
 from graphfill.io.partitioned.layout import Layout

@@ -14,14 +14,14 @@ from graphfill.columns.cells import Cells, flags, is_list
 from graphfill.compute.partitions import equal_bounds, spans_between
 from graphfill.compute.workers import Workers
 from graphfill.errors import InputError
-from graphfill.ingest.edges import drop_unwanted, read_edge_data, read_ends, spread_lists, tie_column
+from graphfill.ingest.edges.data import drop_unwanted, read_edge_data, read_ends, spread_lists, tie_column
+from graphfill.ingest.edges.end_types import id_spaces
+from graphfill.ingest.edges.roles import HEAD_ROWS, MOST_CANDIDATES, EdgeRoles, edge_roles
 from graphfill.ingest.ids import id_texts
 from graphfill.ingest.names import IDS, TYPES, named, plain
+from graphfill.ingest.nodes.vectors import spread_vectors
 from graphfill.ingest.options import listed
-from graphfill.ingest.roles import HEAD_ROWS, MOST_CANDIDATES, EdgeRoles, edge_roles
-from graphfill.ingest.spaces import id_spaces
 from graphfill.ingest.table import Table
-from graphfill.ingest.vectors import spread_vectors
 from graphfill.io.formats.parquet import Rows
 
 SAMPLED_ROWS = 100_000

@@ -19,7 +19,7 @@ from graphfill.errors import InputError
 from graphfill.ingest.ids import id_texts, id_values
 from graphfill.ingest.names import distinct_names
 from graphfill.ingest.node_table import NodeTable
-from graphfill.ingest.nodes import joined_ids, one_row_per_node
+from graphfill.ingest.nodes.numbering import joined_ids, one_row_per_node
 from graphfill.ingest.options import listed
 from graphfill.ingest.table import Table
 from graphfill.io.formats.parquet import Rows, run_rows

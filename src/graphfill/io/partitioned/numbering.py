@@ -25,7 +25,7 @@ from graphfill.ingest.ids import (
     match_ids,
     refuse_rounded,
 )
-from graphfill.ingest.nodes import BLANK
+from graphfill.ingest.nodes.numbering import BLANK
 
 
 class Numbering(NamedTuple):

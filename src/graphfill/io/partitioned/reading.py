@@ -21,9 +21,9 @@ from graphfill.errors import InputError
 from graphfill.graph.partitioned import PartitionedGraph
 from graphfill.graph.partitioned.encoding import adapt_encoding, encode, infer_encoding
 from graphfill.graph.partitioned.node_tables import Headers, NodeTables
+from graphfill.ingest.edges.roles import HEAD_ROWS, lists_nodes
 from graphfill.ingest.encoding import model_encoding
 from graphfill.ingest.options import TableOptions, check_options, flag_of, node_files
-from graphfill.ingest.roles import HEAD_ROWS, lists_nodes
 from graphfill.ingest.table import Table
 from graphfill.io.formats import is_parquet_table
 from graphfill.io.formats.parquet import Rows

@@ -10,8 +10,8 @@ from distributed import Future
 
 from graphfill.compute.partitions import spans_between
 from graphfill.graph.partitioned.node_tables import Headers, NodeTables, Piece
-from graphfill.ingest.relations import Relation
-from graphfill.ingest.type_column import (
+from graphfill.ingest.edges.relations import Relation
+from graphfill.ingest.nodes.type_column import (
     NODE_TYPE,
     find_types,
     guess_types,

@@ -14,15 +14,15 @@ import pyarrow.compute as pc
 from graphfill.columns.cells import Cells, code_counts, flags, matches
 from graphfill.columns.numbers import parse_numbers
 from graphfill.errors import InputError
-from graphfill.ingest.edges import Ends
+from graphfill.ingest.edges.data import Ends
+from graphfill.ingest.edges.roles import EdgeRoles
 from graphfill.ingest.encoding import model_encoding
 from graphfill.ingest.ids import id_texts, loosely
 from graphfill.ingest.names import named, plain
-from graphfill.ingest.nodes import settle_id
+from graphfill.ingest.nodes.numbering import settle_id
+from graphfill.ingest.nodes.type_column import MOST_TYPES, find_types, guess_types, row_types, type_candidates
 from graphfill.ingest.nouns import are_alike, compare_ends, is_key, noun
-from graphfill.ingest.roles import EdgeRoles
 from graphfill.ingest.table import Table
-from graphfill.ingest.type_column import MOST_TYPES, find_types, guess_types, row_types, type_candidates
 from graphfill.utils.wording import some
 
 ONE_TYPE = "node"

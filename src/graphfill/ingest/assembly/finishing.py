@@ -9,13 +9,13 @@ import pandas as pd
 import pyarrow as pa
 
 from graphfill.errors import InputError
-from graphfill.ingest import near
+from graphfill.ingest.edges import near
+from graphfill.ingest.edges.relations import Relation, relation_of
 from graphfill.ingest.names import distinct_names
 from graphfill.ingest.node_table import Key, NodeTable
+from graphfill.ingest.nodes.type_column import NODE_TYPE, find_types, guess_types
 from graphfill.ingest.options import listed
-from graphfill.ingest.relations import Relation, relation_of
 from graphfill.ingest.table import Table
-from graphfill.ingest.type_column import NODE_TYPE, find_types, guess_types
 from graphfill.utils.wording import some
 
 

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from graphfill.ingest.edges import EdgeData, kept_edges
-from graphfill.ingest.roles import EdgeRoles, row_numbers
+from graphfill.ingest.edges.data import EdgeData, kept_edges
+from graphfill.ingest.edges.roles import EdgeRoles, row_numbers
 from graphfill.ingest.table import Table
 
 

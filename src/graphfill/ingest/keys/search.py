@@ -24,10 +24,10 @@ from graphfill.columns.cells import (
     positions_in,
     value_type,
 )
+from graphfill.ingest.edges.roles import row_numbers
 from graphfill.ingest.ids import id_texts, loosely
-from graphfill.ingest.key_names import Evidence, column_name, is_named_for, name_evidence, table_name
+from graphfill.ingest.keys.names import Evidence, column_name, is_named_for, name_evidence, table_name
 from graphfill.ingest.names import named_ends, plain, words
-from graphfill.ingest.roles import row_numbers
 from graphfill.ingest.table import ForeignKey, Table
 from graphfill.utils.wording import some
 

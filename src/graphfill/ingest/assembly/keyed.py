@@ -10,18 +10,18 @@ import pyarrow.compute as pc
 
 from graphfill.columns.cells import MARKERS, Cells, is_text, with_column
 from graphfill.errors import InputError
-from graphfill.ingest.edges import read_edge_data
-from graphfill.ingest.finishing import Assembly, finish
+from graphfill.ingest.assembly.finishing import Assembly, finish
+from graphfill.ingest.edges.data import read_edge_data
+from graphfill.ingest.edges.relations import Relation, further_columns, relation_of, split_relations
+from graphfill.ingest.edges.roles import edge_roles
 from graphfill.ingest.ids import joined_key
-from graphfill.ingest.key_search import referenced_rows
-from graphfill.ingest.keys import key_options, key_text, with_keys
+from graphfill.ingest.keys.schema import key_options, key_text, with_keys
+from graphfill.ingest.keys.search import referenced_rows
 from graphfill.ingest.node_table import Key, NodeTable, stacked
-from graphfill.ingest.nodes import BLANK
+from graphfill.ingest.nodes.numbering import BLANK
+from graphfill.ingest.nodes.vectors import spread_vectors
 from graphfill.ingest.options import flag_of, listed
-from graphfill.ingest.relations import Relation, further_columns, relation_of, split_relations
-from graphfill.ingest.roles import edge_roles
 from graphfill.ingest.table import ForeignKey, Table
-from graphfill.ingest.vectors import spread_vectors
 
 # A foreign key without gaps is only an edge, and no column to model, if it names more rows than this.
 MOST_IDLE_KEYS = 2_000

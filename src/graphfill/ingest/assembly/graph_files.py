@@ -9,13 +9,13 @@ import pyarrow.compute as pc
 
 from graphfill.columns.cells import flags, matches, positions_in, with_column
 from graphfill.errors import InputError
-from graphfill.ingest.id_column import NoMatchError, counts_rows, id_column, own_id_column
+from graphfill.ingest.edges.end_types import type_of
+from graphfill.ingest.edges.roles import MOST_CANDIDATES, end_columns, is_unique, row_numbers
 from graphfill.ingest.ids import id_texts, loosely, match_ids
 from graphfill.ingest.names import distinct_names, named, plain
-from graphfill.ingest.nodes import one_row_per_node
+from graphfill.ingest.nodes.id_column import NoMatchError, counts_rows, id_column, own_id_column
+from graphfill.ingest.nodes.numbering import one_row_per_node
 from graphfill.ingest.nouns import are_alike, is_key
-from graphfill.ingest.roles import MOST_CANDIDATES, end_columns, is_unique, row_numbers
-from graphfill.ingest.spaces import type_of
 from graphfill.ingest.table import Table
 from graphfill.utils.wording import some
 

@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 from graphfill.columns.cells import as_text
 from graphfill.columns.decimals import usual_decimal
 from graphfill.errors import InputError
-from graphfill.ingest.edges import (
+from graphfill.ingest.assembly.finishing import Assembly, finish
+from graphfill.ingest.edges.data import (
     EdgeData,
     Ends,
     blanks_as_zeros,
@@ -21,18 +22,17 @@ from graphfill.ingest.edges import (
     spread_lists,
     tie_column,
 )
-from graphfill.ingest.finishing import Assembly, finish
-from graphfill.ingest.id_column import own_id_column
+from graphfill.ingest.edges.end_types import Spaces, id_spaces
+from graphfill.ingest.edges.relations import further_columns, split_relations
+from graphfill.ingest.edges.roles import EdgeRoles, edge_roles
 from graphfill.ingest.names import IDS, WEIGHTS, named
 from graphfill.ingest.node_table import NodeTable, stacked
-from graphfill.ingest.nodes import BLANK, FILTERED, number_nodes, one_row_per_node
+from graphfill.ingest.nodes.id_column import own_id_column
+from graphfill.ingest.nodes.numbering import BLANK, FILTERED, number_nodes, one_row_per_node
+from graphfill.ingest.nodes.vectors import spread_vectors
 from graphfill.ingest.nouns import are_alike
 from graphfill.ingest.options import asks_for_nodes, listed
-from graphfill.ingest.relations import further_columns, split_relations
-from graphfill.ingest.roles import EdgeRoles, edge_roles
-from graphfill.ingest.spaces import Spaces, id_spaces
 from graphfill.ingest.table import Table
-from graphfill.ingest.vectors import spread_vectors
 from graphfill.utils.wording import some
 
 

@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 
 from graphfill.errors import InputError
-from graphfill.ingest.assembly import assemble
-from graphfill.ingest.finishing import Assembly
+from graphfill.ingest.assembly.edge_list import assemble
+from graphfill.ingest.assembly.finishing import Assembly
 from graphfill.ingest.objects import frame_table
 from graphfill.ingest.table import FrameMetadata
 

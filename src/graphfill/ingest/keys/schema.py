@@ -14,10 +14,10 @@ import pyarrow as pa
 from graphfill.columns.cells import NUMERIC_MARKERS, Cells
 from graphfill.columns.numbers import parse_numbers
 from graphfill.errors import InputError
-from graphfill.ingest.key_search import LEAST_DISTINCT, find_keys
+from graphfill.ingest.edges.roles import edge_roles, row_numbers
+from graphfill.ingest.keys.search import LEAST_DISTINCT, find_keys
 from graphfill.ingest.names import TOTALS, find_column, plain, row_label, words
 from graphfill.ingest.options import flag_of, listed
-from graphfill.ingest.roles import edge_roles, row_numbers
 from graphfill.ingest.table import ForeignKey, Table
 from graphfill.utils.wording import some
 

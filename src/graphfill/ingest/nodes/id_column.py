@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 from graphfill.columns.cells import Cells, as_text, flags, is_text
 from graphfill.columns.numbers import parse_numbers
 from graphfill.errors import InputError
+from graphfill.ingest.edges.roles import HEAD_ROWS, MOST_CANDIDATES, head_numbers, is_unique, row_numbers
 from graphfill.ingest.ids import id_texts, loosely
 from graphfill.ingest.names import IDS, named, plain
 from graphfill.ingest.nouns import are_alike, is_entity, is_key, is_part
-from graphfill.ingest.roles import HEAD_ROWS, MOST_CANDIDATES, head_numbers, is_unique, row_numbers
 from graphfill.ingest.table import Table
 from graphfill.utils.wording import some
 

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from graphfill.columns.cells import Cells, flags, is_text, matches, with_column
 from graphfill.errors import InputError
-from graphfill.ingest.id_column import id_column
+from graphfill.ingest.edges.roles import is_unique, row_numbers
 from graphfill.ingest.ids import (
     SPREADSHEET_NOTATION,
     blank_ids,
@@ -21,8 +21,8 @@ from graphfill.ingest.ids import (
     refuse_rounded,
 )
 from graphfill.ingest.names import TOTALS, row_label
+from graphfill.ingest.nodes.id_column import id_column
 from graphfill.ingest.options import listed
-from graphfill.ingest.roles import is_unique, row_numbers
 from graphfill.ingest.table import Table
 from graphfill.utils.wording import some
 

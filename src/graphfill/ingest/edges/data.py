@@ -14,11 +14,11 @@ from graphfill.columns.cells import NUMERIC_MARKERS, Cells, flags, is_list, is_t
 from graphfill.columns.decimals import Decimals
 from graphfill.columns.numbers import parse_numbers
 from graphfill.errors import InputError, located
+from graphfill.ingest.edges.roles import HEAD_ROWS, MOST_CANDIDATES, EdgeRoles, row_numbers
 from graphfill.ingest.ids import id_texts, id_values
 from graphfill.ingest.names import IDS, TIES, TOTALS, WEIGHTS, named, plain, row_label, words
-from graphfill.ingest.nodes import BLANK, FILTERED
+from graphfill.ingest.nodes.numbering import BLANK, FILTERED
 from graphfill.ingest.options import listed
-from graphfill.ingest.roles import HEAD_ROWS, MOST_CANDIDATES, EdgeRoles, row_numbers
 from graphfill.ingest.table import Table, folded
 from graphfill.utils.wording import some
 

@@ -9,16 +9,16 @@ import pyarrow as pa
 from scipy import sparse
 
 from graphfill.errors import InputError
-from graphfill.ingest.assembly import assemble, assemble_table
-from graphfill.ingest.finishing import Assembly
+from graphfill.ingest.assembly.edge_list import assemble, assemble_table
+from graphfill.ingest.assembly.finishing import Assembly
+from graphfill.ingest.assembly.graph_files import node_tables
+from graphfill.ingest.assembly.keyed import assemble_keyed
+from graphfill.ingest.assembly.tensors import from_tensor
+from graphfill.ingest.edges.roles import edge_roles, lists_nodes
 from graphfill.ingest.ids import id_texts
-from graphfill.ingest.joining import node_tables
-from graphfill.ingest.keyed import assemble_keyed
 from graphfill.ingest.objects import edge_frame, keyed_frame, node_frame, to_arrow
 from graphfill.ingest.options import flag_of
-from graphfill.ingest.roles import edge_roles, lists_nodes
 from graphfill.ingest.table import Table
-from graphfill.ingest.tensors import from_tensor
 from graphfill.utils.wording import some
 
 _FOR_KEYS = ("key", "no_key", "table", "no_table", "edge_table", "node_table")

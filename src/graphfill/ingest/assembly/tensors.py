@@ -8,9 +8,9 @@ import pyarrow as pa
 from scipy import sparse
 
 from graphfill.errors import InputError
-from graphfill.ingest.finishing import Assembly, finish
+from graphfill.ingest.assembly.finishing import Assembly, finish
+from graphfill.ingest.edges.relations import Relation, relation_of
 from graphfill.ingest.node_table import NodeTable, stacked
-from graphfill.ingest.relations import Relation, relation_of
 from graphfill.matrices import masked_values
 
 

@@ -1,0 +1,1 @@
+"""Keys between tables: as declared, as the options give them, or as found."""

@@ -1,0 +1,1 @@
+"""Nodes: the id column, a row per node, and the column of types."""
