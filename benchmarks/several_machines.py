@@ -21,7 +21,7 @@ from scipy import sparse
 
 import graphfill as gf
 from graphfill.compute import blocks, place
-from graphfill.compute.workers import local_client
+from graphfill.compute.dask.workers import local_client
 from graphfill.io.partitioned import read_partitioned, write_partitioned
 
 N_CLUSTERS, N_FILES, STEP_COLUMNS = 20, 16, 32

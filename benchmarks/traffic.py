@@ -18,7 +18,7 @@ from scipy import sparse
 from uneven import uneven_graph
 
 import graphfill as gf
-from graphfill.compute.cpu import CpuWorkspace
+from graphfill.compute.cpu.workspace import CpuWorkspace
 
 JOBS: dict[str, tuple[str, Callable[[gf.Graph], Any]]] = {
     "planted-k": ("planted", lambda graph: gf.Clusterer(n_clusters=20, n_jobs=1).fit(graph)),

@@ -16,7 +16,7 @@ def client():
     pytest.importorskip("distributed")
     import dask
 
-    from graphfill.compute.workers import local_client
+    from graphfill.compute.dask.workers import local_client
 
     with (
         dask.config.set({"distributed.worker.memory.monitor-interval": "5s"}),
@@ -51,7 +51,8 @@ def inline_client():
     import cloudpickle
     import dask.array
 
-    from graphfill.compute import cluster, shards
+    from graphfill.compute.dask import shards
+    from graphfill.compute.dask import workspace as cluster
 
     def sent(value):
         return cloudpickle.loads(cloudpickle.dumps(value))
@@ -120,7 +121,7 @@ def save():
 @pytest.fixture
 def kill_a_worker(client, monkeypatch):
     """Give a function that has one of the cluster's processes killed once it holds a later step's result."""
-    from graphfill.compute.shards import Plan
+    from graphfill.compute.dask.shards import Plan
 
     victim = psutil.Process(min(client.run(os.getpid).values()))
     submit, calls = Plan.submit, count(1)
@@ -147,7 +148,7 @@ def simulated_card(monkeypatch):
     A tensor made without naming its device lands on another one, and none turns into a NumPy array by itself.
     """
     torch = pytest.importorskip("torch")
-    from graphfill.compute import device
+    from graphfill.compute.cuda import workspace as device
 
     def refuse(*arguments, **keywords):
         raise TypeError("A tensor on a card cannot be mixed with NumPy.")
@@ -190,15 +191,15 @@ def elsewhere(request):
 )
 def anywhere(request, monkeypatch):
     """The arguments that choose each back end, with blocks so small that a test's graph has several."""
-    monkeypatch.setattr("graphfill.compute.local.MOST_ROWS", 50)
-    monkeypatch.setattr("graphfill.compute.local.SPARSE_ROWS", 40)
+    monkeypatch.setattr("graphfill.compute.cpu.blockwise.MOST_ROWS", 50)
+    monkeypatch.setattr("graphfill.compute.cpu.blockwise.SPARSE_ROWS", 40)
     if request.param == "numba":
-        monkeypatch.setattr("graphfill.compute.local.COMPILED_ENTRIES", 0)
+        monkeypatch.setattr("graphfill.compute.cpu.blockwise.COMPILED_ENTRIES", 0)
     arguments = _arguments(request)
     if request.param == "dask-halos":
-        monkeypatch.setattr("graphfill.compute.cluster.WHOLE_SHARD_NODES", 0)
+        monkeypatch.setattr("graphfill.compute.dask.workspace.WHOLE_SHARD_NODES", 0)
     if "device" in arguments:
-        monkeypatch.setattr("graphfill.compute.device._block_rows", lambda arrays: 70)
+        monkeypatch.setattr("graphfill.compute.cuda.workspace._block_rows", lambda arrays: 70)
     return arguments
 
 

@@ -13,7 +13,8 @@ from graphfill.compute import place
 from graphfill.datasets import planted_graph
 
 pytest.importorskip("distributed")
-from graphfill.compute import cluster, workers
+from graphfill.compute.dask import workers
+from graphfill.compute.dask import workspace as cluster
 
 pytestmark = pytest.mark.distributed
 

@@ -147,7 +147,7 @@ def test_a_sparse_tensor_is_sorted_for_its_transpose_only_once(simulated_card, m
 
     graph, sorts, argsort = random_graph(sparse_values=True), [], torch.Tensor.argsort
     monkeypatch.setattr(torch.Tensor, "argsort", lambda *x, **more: sorts.append(1) or argsort(*x, **more))
-    monkeypatch.setattr("graphfill.compute.device._block_rows", lambda arrays: 70)
+    monkeypatch.setattr("graphfill.compute.cuda.workspace._block_rows", lambda arrays: 70)
 
     def scaled_sums(block, degree, factor):
         return blocks.cross(blocks.with_values(block, lambda values: factor * values), degree)

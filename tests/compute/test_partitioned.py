@@ -17,7 +17,7 @@ from graphfill.cli import main
 from graphfill.imputation import ColumnMean, NeighbourMean
 
 pytest.importorskip("distributed")
-from graphfill.compute.workers import Workers
+from graphfill.compute.dask.workers import Workers
 from graphfill.io.partitioned import read_partitioned, write_partitioned
 
 pytestmark = pytest.mark.distributed
@@ -105,7 +105,7 @@ def test_typed_trees_agree_with_one_machine_though_a_worker_is_killed(client, ty
 
 def test_typed_graphs_agree_when_halos_are_exchanged(inline_client, typed, tmp_path, monkeypatch):
     monkeypatch.setattr(Workers, "partition_count", lambda self, n_bytes: 3)
-    monkeypatch.setattr("graphfill.compute.cluster.WHOLE_SHARD_NODES", 0)
+    monkeypatch.setattr("graphfill.compute.dask.workspace.WHOLE_SHARD_NODES", 0)
     *paths, whole = typed
     graph = read_partitioned(*paths, client=inline_client)
     assert_same_levels(gf.Clusterer().fit(graph).levels_, gf.Clusterer().fit(whole))
@@ -124,7 +124,9 @@ def test_a_clusterer_of_edges_alone_predicts_its_own_graph(inline_client, plante
 
 
 def test_the_command_clusters_one_type(inline_client, typed, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("graphfill.compute.workers.remote_client", lambda address: nullcontext(inline_client))
+    monkeypatch.setattr(
+        "graphfill.compute.dask.workers.remote_client", lambda address: nullcontext(inline_client)
+    )
     edges, tables, whole = typed
     flags = [*(f"--nodes={name}={path}" for name, path in tables.items()), "--scheduler", "inline"]
     assert run("cluster", edges, *flags, "--only", "film", "-k", 3, "-o", tmp_path / "out") == 0
@@ -137,7 +139,9 @@ def test_the_command_clusters_one_type(inline_client, typed, tmp_path, monkeypat
 
 
 def test_the_driver_reads_what_workers_cannot(inline_client, planted, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("graphfill.compute.workers.remote_client", lambda address: nullcontext(inline_client))
+    monkeypatch.setattr(
+        "graphfill.compute.dask.workers.remote_client", lambda address: nullcontext(inline_client)
+    )
     flags = "--method", "neighbours", "--near", "a,b", "--scheduler", "inline", "-o", tmp_path / "out.csv"
     assert run("impute", planted[1], *flags) == 0
     assert "So the graph is read here" in capsys.readouterr().err

@@ -13,7 +13,7 @@ import graphfill as gf
 from graphfill.compute import blocks, place
 
 pytest.importorskip("distributed")
-from graphfill.compute.workers import Workers
+from graphfill.compute.dask.workers import Workers
 from graphfill.graph.partitioned import node_tables
 from graphfill.io.partitioned import layout, nodes
 

@@ -14,7 +14,7 @@ from graphfill.compute import Direction, place
 from graphfill.datasets import planted_graph
 
 distributed = pytest.importorskip("distributed")
-from graphfill.compute.workers import Workers, remote_client  # noqa: E402
+from graphfill.compute.dask.workers import Workers, remote_client  # noqa: E402
 
 pytestmark = pytest.mark.distributed
 

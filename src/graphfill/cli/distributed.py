@@ -37,8 +37,8 @@ def connected(model: Any, scheduler: str | None) -> Iterator[None]:
             f"{type(model).__name__} runs on one machine. Drop --scheduler, or use --method auto."
         )
     require_extra("distributed", "distributed", "--scheduler")
+    from graphfill.compute.dask.workers import local_client, remote_client
     from graphfill.compute.threads import thread_count
-    from graphfill.compute.workers import local_client, remote_client
 
     threads = max(1, thread_count(model.n_jobs) // LOCAL_WORKERS)
     with local_client(LOCAL_WORKERS, threads) if scheduler == "local" else remote_client(scheduler) as client:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from graphfill.compute.cpu import CpuWorkspace
+from graphfill.compute.cpu.workspace import CpuWorkspace
 from graphfill.compute.threads import Spread, thread_count, threads
 from graphfill.compute.workspace import Placeable, Workspace
 from graphfill.errors import InputError, require_extra
@@ -58,9 +58,9 @@ def _on_device(graph: Placeable, spread: Spread, name: str, node_bytes: int) -> 
     require_extra("neural", "torch", f"The device {name!r}")
     import torch
 
-    from graphfill.compute import device
+    from graphfill.compute.cuda.workspace import DeviceWorkspace, open_device
 
-    card, free = device.open_device(name)
+    card, free = open_device(name)
     values = graph.attributes
     value_bytes = (
         values.nbytes if isinstance(values, np.ndarray) else (16 + values.dtype.itemsize) * values.nnz
@@ -69,16 +69,16 @@ def _on_device(graph: Placeable, spread: Spread, name: str, node_bytes: int) -> 
     remedy = "Use --device cpu, or a larger card."
     require_memory(needed, f"On {name}, this fit", remedy, free)
     try:
-        yield device.DeviceWorkspace(graph, spread, card)
+        yield DeviceWorkspace(graph, spread, card)
     except torch.cuda.OutOfMemoryError as error:
         raise MemoryError(f"The device {name!r} is full. {remedy}") from error
 
 
 def _on_cluster(graph: Any, spread: Spread, client: Any, node_bytes: int) -> Workspace:
     require_extra("distributed", "distributed", "A Dask client")
-    from graphfill.compute.cluster import ClusterWorkspace
-    from graphfill.compute.partitions import Partitions
-    from graphfill.compute.workers import Workers
+    from graphfill.compute.dask.partitions import Partitions
+    from graphfill.compute.dask.workers import Workers
+    from graphfill.compute.dask.workspace import ClusterWorkspace
 
     gathered = not hasattr(graph, "partitions")
     partitions = Partitions.send(graph, Workers(client)) if gathered else graph.partitions.for_all_workers()

@@ -165,7 +165,7 @@ class Workspace(ABC):
 
     def beside(self, adjacency: sparse.csr_array) -> "Workspace":
         """A workspace in this process for another graph, such as a contracted one. It has edges only."""
-        from graphfill.compute.cpu import CpuWorkspace
+        from graphfill.compute.cpu.workspace import CpuWorkspace
 
         other = CpuWorkspace.of_edges(adjacency, self._spread)
         other._origin_edges = self.origin_edges

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import torch
 from torch import Tensor
 
-from graphfill.compute.device import open_device
+from graphfill.compute.cuda.workspace import open_device
 from graphfill.compute.threads import thread_count
 from graphfill.errors import InputError
 from graphfill.neural.layers import Weights

@@ -1,32 +1,39 @@
-"""The one serialiser: named tuples and dataclasses as plain dicts, lists and arrays, and back."""
+"""The one serialiser: named tuples and dataclasses as plain dicts, lists and arrays, and back.
+
+A field is saved under its own name. So renaming a field changes the file format, unless `saved_as` keeps
+its key.
+"""
 
 import dataclasses
 from collections.abc import Callable
 from types import NoneType, UnionType
 from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
 
-Record = TypeVar("Record", bound=type)
+RecordClass = TypeVar("RecordClass", bound=type)
 
-_KEYS: dict[type, dict[str, str]] = {}
+_KEY_OF_FIELD: dict[type, dict[str, str]] = {}
 
 
-def saved_as(*keys: str) -> Callable[[Record], Record]:
-    """Give each field of a named tuple or dataclass, in order, its key in a saved model.
+def saved_as(*keys: str, **key_of_field: str) -> Callable[[RecordClass], RecordClass]:
+    """Save some fields of a named tuple or dataclass under other keys than their names.
 
-    The keys are the file format. The class and its fields can be renamed without changing it.
+    Name each such field, as below, or else list a key for every field in order.
 
     >>> from typing import NamedTuple
-    >>> @saved_as("low", "high")
+    >>> @saved_as(stop="end")
     ... class Span(NamedTuple):
     ...     start: int
     ...     stop: int
-    >>> to_plain([Span(1, 2)]), from_plain(Span, {"low": 1, "high": 2})
-    ([{'low': 1, 'high': 2}], Span(start=1, stop=2))
+    >>> to_plain([Span(1, 2)]), from_plain(Span, {"start": 1, "end": 2})
+    ([{'start': 1, 'end': 2}], Span(start=1, stop=2))
     """
 
-    def register(kind: Record) -> Record:
-        fields = getattr(kind, "_fields", None) or [field.name for field in dataclasses.fields(kind)]
-        _KEYS[kind] = dict(zip(fields, keys, strict=True))
+    def register(kind: RecordClass) -> RecordClass:
+        fields = _field_names(kind)
+        unknown = key_of_field.keys() - set(fields)
+        if unknown:
+            raise TypeError(f"{kind.__name__} has no field called {min(unknown)!r}.")
+        _KEY_OF_FIELD[kind] = dict(zip(fields, keys, strict=True)) if keys else key_of_field
         return kind
 
     return register
@@ -34,13 +41,13 @@ def saved_as(*keys: str) -> Callable[[Record], Record]:
 
 def to_plain(value: Any) -> Any:
     """`value` with each record, however nested in lists and dicts, as a dict under its saved keys."""
-    if type(value) in _KEYS:
-        return {key: to_plain(getattr(value, field)) for field, key in _KEYS[type(value)].items()}
-    if hasattr(value, "_fields") or dataclasses.is_dataclass(value):
-        raise TypeError(f"{type(value).__name__} has no saved keys. Give it some with @saved_as.")
+    if _is_record(type(value)):
+        return {key: to_plain(getattr(value, field)) for field, key in _saved_keys(type(value)).items()}
     if isinstance(value, dict):
         return {key: to_plain(item) for key, item in value.items()}
-    return [to_plain(item) for item in value] if isinstance(value, list | tuple) else value
+    if isinstance(value, list | tuple):
+        return [to_plain(item) for item in value]
+    return value
 
 
 def from_plain(kind: Any, value: Any) -> Any:
@@ -48,16 +55,34 @@ def from_plain(kind: Any, value: Any) -> Any:
 
     That may be a record, a list, a dict or a tuple of one type, or any of them or None.
     """
-    origin, arguments = get_origin(kind), get_args(kind)
     if value is None:
         return None
+    origin = get_origin(kind)
+    arguments = get_args(kind)
     if origin in (UnionType, Union):
         return from_plain(next(option for option in arguments if option is not NoneType), value)
     if origin in (list, tuple):
         return origin(from_plain(arguments[0], item) for item in value)
     if origin is dict:
         return {key: from_plain(arguments[1], item) for key, item in value.items()}
-    if kind in _KEYS:
+    if _is_record(kind):
         hints = get_type_hints(kind)
-        return kind(**{field: from_plain(hints[field], value[key]) for field, key in _KEYS[kind].items()})
+        fields = {field: from_plain(hints[field], value[key]) for field, key in _saved_keys(kind).items()}
+        return kind(**fields)
     return value
+
+
+def _is_record(kind: Any) -> bool:
+    return dataclasses.is_dataclass(kind) or hasattr(kind, "_fields")
+
+
+def _field_names(kind: Any) -> list[str]:
+    if dataclasses.is_dataclass(kind):
+        return [field.name for field in dataclasses.fields(kind)]
+    return list(kind._fields)
+
+
+def _saved_keys(kind: type) -> dict[str, str]:
+    """The key of each field."""
+    other_keys = _KEY_OF_FIELD.get(kind, {})
+    return {field: other_keys.get(field, field) for field in _field_names(kind)}

@@ -23,7 +23,7 @@ from graphfill.ingest.node_table import NodeTable
 from graphfill.matrices import Matrix
 
 if TYPE_CHECKING:
-    from graphfill.compute.partitions import Partitions
+    from graphfill.compute.dask.partitions import Partitions
 
 Result = PartitionedTable | dict[str, PartitionedTable]
 """One table, or one for each node type that has a table of its own."""

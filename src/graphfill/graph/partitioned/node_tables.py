@@ -14,7 +14,7 @@ from graphfill.ingest.node_table import NodeTable, stacked
 if TYPE_CHECKING:
     from distributed import Future
 
-    from graphfill.compute.workers import Workers
+    from graphfill.compute.dask.workers import Workers
 
 NOT_READ = "not read"
 SAMPLE_CELLS, FEWEST_SAMPLED = 2**21, 2_000

@@ -10,7 +10,7 @@ import pyarrow as pa
 if TYPE_CHECKING:
     from distributed import Future
 
-    from graphfill.compute.workers import Workers
+    from graphfill.compute.dask.workers import Workers
 
 
 @dataclass(frozen=True)

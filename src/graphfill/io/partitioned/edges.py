@@ -13,9 +13,9 @@ from distributed import Future
 from scipy import sparse
 
 from graphfill.columns.cells import Cells, is_list
-from graphfill.compute.partitions import RangeEdges, Relations, spans_between
+from graphfill.compute.dask.partitions import RangeEdges, Relations, spans_between
+from graphfill.compute.dask.workers import Workers
 from graphfill.compute.relations import Arcs, same_entries
-from graphfill.compute.workers import Workers
 from graphfill.errors import InputError
 from graphfill.ingest.edges.data import (
     EdgeData,

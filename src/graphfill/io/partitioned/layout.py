@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphfill.columns.cells import Cells, flags, is_list
-from graphfill.compute.partitions import equal_bounds, spans_between
-from graphfill.compute.workers import Workers
+from graphfill.compute.dask.partitions import equal_bounds, spans_between
+from graphfill.compute.dask.workers import Workers
 from graphfill.errors import InputError
 from graphfill.ingest.edges.data import drop_unwanted, read_edge_data, read_ends, spread_lists, tie_column
 from graphfill.ingest.edges.end_types import id_spaces

@@ -15,7 +15,7 @@ import pyarrow as pa
 from distributed import Future
 
 from graphfill.columns.cells import Cells, is_text
-from graphfill.compute.workers import Workers
+from graphfill.compute.dask.workers import Workers
 from graphfill.ingest.ids import (
     SPREADSHEET_NOTATION,
     blank_ids,

@@ -15,8 +15,8 @@ from distributed import Client
 from scipy import sparse
 
 from graphfill.columns.codes import MOST_PAIRS
-from graphfill.compute.partitions import Partitions, equal_bounds, graph_bytes
-from graphfill.compute.workers import Workers
+from graphfill.compute.dask.partitions import Partitions, equal_bounds, graph_bytes
+from graphfill.compute.dask.workers import Workers
 from graphfill.errors import InputError
 from graphfill.graph.partitioned import PartitionedGraph
 from graphfill.graph.partitioned.encoding import adapt_encoding, encode, infer_encoding

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from distributed import Future
 
-from graphfill.compute.partitions import spans_between
+from graphfill.compute.dask.partitions import spans_between
 from graphfill.graph.partitioned.node_tables import Headers, NodeTables, Piece
 from graphfill.ingest.edges.relations import Relation
 from graphfill.ingest.nodes.type_column import (

@@ -12,7 +12,7 @@ from distributed import Future, get_worker
 from scipy import sparse
 
 from graphfill.compute import edges, groups
-from graphfill.compute.local import (
+from graphfill.compute.cpu.blockwise import (
     CACHED_BYTES,
     Local,
     added,
@@ -23,9 +23,16 @@ from graphfill.compute.local import (
     stacked,
     stream_rows,
 )
-from graphfill.compute.partitions import Adjacency, Halo, Partitions, by_partition, edge_rows, scale_weights
+from graphfill.compute.dask.partitions import (
+    Adjacency,
+    Halo,
+    Partitions,
+    by_partition,
+    edge_rows,
+    scale_weights,
+)
+from graphfill.compute.dask.shards import Plan, Shards
 from graphfill.compute.relations import EdgeRows
-from graphfill.compute.shards import Plan, Shards
 from graphfill.compute.threads import Spread
 from graphfill.compute.workspace import Block, Tall, Term, Workspace
 from graphfill.matrices import Matrix
@@ -248,7 +255,7 @@ def _export_panel(panel: slice, halved: bool, halo: Halo, x: np.ndarray, receive
     rows = np.asarray(_export(halo, x[:, panel], receiver), np.float32)
     if not halved:
         return rows
-    from graphfill.compute import kernel
+    from graphfill.compute.cpu import kernel
 
     halves = np.empty(rows.shape, np.uint16)
     kernel.shorten_rows(rows.view(np.uint32), halves)

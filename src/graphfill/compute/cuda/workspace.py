@@ -9,9 +9,9 @@ import numpy as np
 import torch
 from scipy import sparse
 
-from graphfill.compute.cpu import CpuWorkspace
-from graphfill.compute.local import spans, stream_rows
-from graphfill.compute.tensors import SparseTensor, csr_tensor, stacked, taken, to_device, to_host
+from graphfill.compute.cpu.blockwise import spans, stream_rows
+from graphfill.compute.cpu.workspace import CpuWorkspace
+from graphfill.compute.cuda.tensors import SparseTensor, csr_tensor, stacked, taken, to_device, to_host
 from graphfill.compute.threads import Spread
 from graphfill.compute.workspace import Block, Placeable, Tall, Term
 from graphfill.errors import InputError

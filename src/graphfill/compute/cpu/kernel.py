@@ -12,7 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from graphfill.compute.buffers import CACHE_LINE
+from graphfill.compute.cpu.buffers import CACHE_LINE
 from graphfill.compute.jit import compiled
 
 PANEL = 64

@@ -9,7 +9,16 @@ import numpy as np
 from scipy import sparse
 
 from graphfill.compute import edges, groups, relations
-from graphfill.compute.local import Local, added, beside_edges, edge_rows, placed, rows_of, spans, stream_rows
+from graphfill.compute.cpu.blockwise import (
+    Local,
+    added,
+    beside_edges,
+    edge_rows,
+    placed,
+    rows_of,
+    spans,
+    stream_rows,
+)
 from graphfill.compute.relations import EdgeRows
 from graphfill.compute.threads import Spread
 from graphfill.compute.workspace import Block, Placeable, Tall, Term, Workspace, node_arrays

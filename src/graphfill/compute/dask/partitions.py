@@ -12,9 +12,9 @@ from distributed import Future
 from scipy import sparse
 
 from graphfill.compute import edges, relations
-from graphfill.compute.local import stacked
+from graphfill.compute.cpu.blockwise import stacked
+from graphfill.compute.dask.workers import Workers
 from graphfill.compute.relations import Arcs, EdgeRows, Relation
-from graphfill.compute.workers import Workers
 from graphfill.compute.workspace import Placeable, node_arrays
 
 Relations = dict[str, tuple[Arcs, Arcs, float] | None]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from graphfill.compute.buffers import CACHE_LINE, Buffers
+from graphfill.compute.cpu.buffers import CACHE_LINE, Buffers
 from graphfill.compute.threads import Spread
 from graphfill.compute.workspace import Block, Term
 from graphfill.matrices import Matrix
@@ -86,7 +86,7 @@ class Local:
                 out[span] += factor[span] * array[span]
 
         def with_numba(span: slice) -> None:
-            from graphfill.compute import kernel
+            from graphfill.compute.cpu import kernel
 
             indptr, weights = (
                 adjacency.indptr[span.start : span.stop + 1],
@@ -103,7 +103,7 @@ class Local:
 
     def _packed(self, x: np.ndarray, n_reads: int, rough: bool) -> np.ndarray:
         """A copy whose rows take fewer whole cache lines, if reading it saves more than making it costs."""
-        from graphfill.compute import kernel
+        from graphfill.compute.cpu import kernel
 
         if x.nbytes < CACHED_BYTES:
             return x

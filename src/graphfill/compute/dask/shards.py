@@ -11,7 +11,7 @@ import cloudpickle
 import dask.array
 from distributed import Future
 
-from graphfill.compute.workers import Workers
+from graphfill.compute.dask.workers import Workers
 from graphfill.matrices import Matrix
 
 MOST_DEFERRED = 32
