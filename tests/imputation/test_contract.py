@@ -59,7 +59,7 @@ def test_rows_top_k_and_narrow_strips_agree_with_the_matrix(method, by_cell, wor
     model = clone(method()).fit(graph)
     filled = model.transform(graph)
     assert 0 <= filled.min() <= filled.max() <= 1
-    monkeypatch.setattr("graphfill.imputation.columns.WIDEST_STRIP", 32)
+    monkeypatch.setattr("graphfill.imputation.strips.WIDEST_STRIP", 32)
     monkeypatch.setattr("graphfill.imputation.stripwise.SPOOL_BYTES", 1000)
     monkeypatch.setattr("graphfill.imputation.stripwise.ROW_BLOCK_CELLS", 9000)
     monkeypatch.setattr("graphfill.imputation.stripwise.RANKED_CELLS", 1)

@@ -12,8 +12,9 @@ from sklearn.metrics import r2_score
 import graphfill as gf
 from graphfill import registry
 from graphfill.datasets import planted_graph
-from graphfill.imputation import ColumnMean, Imputer, problem
-from graphfill.imputation.stages import factors
+from graphfill.imputation import ColumnMean, Imputer
+from graphfill.imputation.blocks import problem
+from graphfill.imputation.blocks.stages import factors
 from graphfill.masks import cell_mask, protocol_split
 from graphfill.metrics import ranking_scores
 

@@ -11,7 +11,7 @@ from sklearn.metrics import r2_score
 
 import graphfill as gf
 from graphfill.datasets import planted_graph
-from graphfill.imputation.stages.trees import Trees
+from graphfill.imputation.blocks.stages.trees import Trees
 
 
 def blanked(table, columns, hidden):

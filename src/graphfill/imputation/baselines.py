@@ -7,7 +7,7 @@ import numpy as np
 
 from graphfill.compute import Block, Tall, Workspace, blocks
 from graphfill.graph import Graph
-from graphfill.imputation.columns import (
+from graphfill.imputation.strips import (
     Moments,
     Strip,
     column_moments,

@@ -12,18 +12,13 @@ from graphfill.compute import Tall, Workspace
 from graphfill.errors import InputError
 from graphfill.estimators.imputer import GraphImputer, TopK
 from graphfill.graph import Graph
-from graphfill.imputation.check import verdicts
-from graphfill.imputation.columns import Moments, Strip, column_moments
+from graphfill.imputation.blocks.check import verdicts
+from graphfill.imputation.blocks.model import BlockModel
 from graphfill.imputation.fills import Fills, require_trust_memory
-from graphfill.imputation.fitting import fit_submodel
-from graphfill.imputation.model import Submodel, scopes
-from graphfill.imputation.prediction import Piece, Prediction
-from graphfill.imputation.problem import Problem
-from graphfill.imputation.slots import Reader
-from graphfill.imputation.stripwise import Spool, StripwiseImputer
+from graphfill.imputation.strips import Strip
+from graphfill.imputation.stripwise import StripwiseImputer
 from graphfill.rules import find_rules
 from graphfill.utils.parameters import check_number
-from graphfill.utils.records import from_plain, to_plain
 
 MOST_LISTED_RULES = 20
 
@@ -39,6 +34,8 @@ class Imputer(StripwiseImputer):
     ----------
     columns : str or list of str, optional
         Fill these columns only. The others still inform, and their gaps stay blank.
+    complete : bool, default False
+        Fill every gap.
     min_confidence : float from 0 to 1, optional
         Leave a category, flag or list blank if its fill is less likely than this to be right.
         It can be changed after the fit.
@@ -85,6 +82,7 @@ class Imputer(StripwiseImputer):
         self,
         *,
         columns: str | Sequence[Any] | None = None,
+        complete: bool = False,
         min_confidence: float | None = None,
         random_state: Any = 0,
         n_jobs: int | None = None,
@@ -93,6 +91,7 @@ class Imputer(StripwiseImputer):
     ) -> None:
         super().__init__(random_state=random_state, n_jobs=n_jobs, device=device, client=client)
         self.columns = columns
+        self.complete = complete
         self.min_confidence = min_confidence
 
     def fit(self, graph: Any, y: Any = None) -> "Imputer":
@@ -144,18 +143,11 @@ class Imputer(StripwiseImputer):
     def _fit(self, graph: Graph) -> None:
         self._checked_confidence()
         wanted = self._wanted(graph)
-        self._seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        rng, submodels, findings = np.random.default_rng(self._seed), [], list[Any]()
+        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         with self._place(graph) as space:
-            self._moments = column_moments(space, graph.groups)
-            for scope, own in scopes(space, graph, wanted):
-                submodel, found = fit_submodel(Problem(space, graph, self._moments, scope, own, rng), rng)
-                submodels.append(submodel)
-                findings += zip(submodel.targets, found, strict=True)
-        self._submodels: list[Submodel] = submodels
-        self._keep(
-            verdicts.tables([(x.name, own) for x, own in sorted(findings, key=lambda x: x[0].attributes[0])])
-        )
+            self._blocks = BlockModel.fit(space, graph, wanted, seed)
+        self._moments = self._blocks.moments
+        self._keep(self._blocks.findings)
 
     def _keep(self, tables: dict[str, list[dict[str, Any]]]) -> None:
         frames = {name: pd.DataFrame(tables.get(name, []), columns=x) for name, x in verdicts.COLUMNS.items()}
@@ -193,15 +185,8 @@ class Imputer(StripwiseImputer):
             wanted[field.columns] = field.filled
         return wanted
 
-    def _targeted(self) -> np.ndarray:
-        """Which attributes the fitted model fills."""
-        found = np.zeros(len(self._moments.mean), bool)
-        for target in (x for submodel in self._submodels for x in submodel.targets):
-            found[target.attributes] = True
-        return found
-
     def _filled_names(self) -> set[str]:
-        targeted = self._targeted()
+        targeted = self._blocks.targeted
         return {x.name for x in self.encoding_.fields if targeted[x.start]} if self.encoding_ else set()
 
     def _checked_confidence(self) -> float | None:
@@ -215,27 +200,9 @@ class Imputer(StripwiseImputer):
             )
         return graph
 
-    def _pieces(self, space: Workspace, graph: Graph, spreads: bool) -> Iterator[Piece]:
-        for submodel in self._submodels:
-            yield from Prediction(space, graph, submodel, self._moments).pieces(spreads)
-
-    def _reader(self, pieces: Sequence[tuple[str, np.ndarray]]) -> Reader:
-        blank, lists = ~self._targeted(), set()
-        for field in self.encoding_.fields if self.encoding_ is not None else ():
-            # One NaN leaves a cell blank, so a column with many levels stays sparse.
-            blank[field.start + field.filled : field.columns.stop] = False
-            lists |= {field.start} if field.kind == "list" else set()
-        return Reader(
-            self._submodels, pieces, self._moments, lists, np.flatnonzero(blank), self._checked_confidence()
-        )
-
     def _fills(self, graph: Graph, spreads: bool) -> Fills:
-        places, spool = [], Spool(graph.n_nodes)
         with self._place(graph) as space:
-            for piece in self._pieces(space, graph, spreads):
-                places.append(piece[:2])
-                spool.add(space, piece.values)
-        return Fills(graph, self._reader(places), spool, self._submodels, self._seed)
+            return Fills(graph, self._blocks.predict(space, graph, spreads, self._checked_confidence()))
 
     def _estimates(self, graph: Graph) -> Iterator[Any]:
         return self._fills(graph, spreads=False).estimates()
@@ -245,13 +212,11 @@ class Imputer(StripwiseImputer):
 
     def _is_in_strips(self) -> bool:
         """Whether the pieces are consecutive strips of all attributes, and need no reading."""
-        if len(self._submodels) != 1 or self.min_confidence or not self._targeted().all():
-            return False
-        return self._submodels[0].projection is None and (self.encoding_ is None or self.encoding_.is_wide)
+        is_matrix = self.encoding_ is None or self.encoding_.is_wide
+        return is_matrix and self._blocks.has_strips and not self.min_confidence
 
     def _strips(self, space: Workspace, graph: Graph) -> Iterator[tuple[Strip, Tall]]:
-        for _, attributes, values in self._pieces(space, graph, spreads=False):
-            yield Strip.of(graph.groups, int(attributes[0]), int(attributes[-1]) + 1), values
+        return self._blocks.strips(space, graph)
 
     def _matrix(self, graph: Graph) -> Any:
         if self._is_in_strips():
@@ -259,28 +224,15 @@ class Imputer(StripwiseImputer):
         if isinstance(graph, Graph):
             return GraphImputer._matrix(self, graph)
         with self._place(graph) as space:
-            pieces = list(self._pieces(space, graph, spreads=False))
-            reader, arrays = (
-                self._reader([x[:2] for x in pieces]),
-                [x.values for x in pieces] or [space.degree],
-            )
-            return space.result(space.map_on_host(lambda *own: reader.estimates(np.hstack(own)), *arrays))
+            return space.result(self._blocks.estimates(space, graph, self._checked_confidence()))
 
     def _top_k(self, graph: Graph, k: int) -> TopK:
         return super()._top_k(graph, k) if self._is_in_strips() else GraphImputer._top_k(self, graph, k)
 
     def _state(self) -> dict[str, Any]:
-        frames = self.verdicts_.reset_index(), self.calibration_, self.thresholds_, self.importances_
-        rows = (x.astype(object).where(x.notna(), None).to_dict("records") for x in frames)
-        tables = dict(zip(verdicts.COLUMNS, rows, strict=False))
-        return {
-            "moments": to_plain(self._moments),
-            "submodels": to_plain(self._submodels),
-            "seed": self._seed,
-            **tables,
-        }
+        return {"blocks": self._blocks.state(), "tables": None}
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self._moments, self._seed = from_plain(Moments, state["moments"]), int(state["seed"])
-        self._submodels = from_plain(list[Submodel], state["submodels"])
-        self._keep(state)
+        self._blocks = BlockModel.from_state(state["blocks"])
+        self._moments = self._blocks.moments
+        self._keep(self._blocks.findings)

@@ -12,7 +12,7 @@ import numpy as np
 from graphfill.compute import Block, Tall, Workspace, blocks, place
 from graphfill.estimators.imputer import GraphImputer, TopK
 from graphfill.graph import Graph
-from graphfill.imputation.columns import Moments, Strip, strip_mask, strip_values, strip_width
+from graphfill.imputation.strips import Moments, Strip, strip_mask, strip_values, strip_width
 
 ARRAYS_AT_ONCE = 8
 SPOOL_BYTES = 2**28

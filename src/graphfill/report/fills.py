@@ -11,7 +11,7 @@ from graphfill.evaluation import holdout_scores as scoring
 from graphfill.evaluation.holdout_masks import gap_shape, hide_known
 from graphfill.graph import Graph
 from graphfill.imputation import ColumnMean, Imputer
-from graphfill.imputation.check.verdicts import SHOWN_CELLS, grade
+from graphfill.imputation.blocks.check.verdicts import SHOWN_CELLS, grade
 from graphfill.report.filled_values import is_skewed, matrix_fills, table_fills
 from graphfill.report.wording import clip
 

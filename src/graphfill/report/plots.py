@@ -11,7 +11,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from graphfill.errors import InputError
-from graphfill.imputation.check.calibration import COVERAGE
+from graphfill.imputation.blocks.check.calibration import COVERAGE
 from graphfill.report.colours import PALETTE, colour
 from graphfill.report.content import Content
 from graphfill.report.wording import clip, value

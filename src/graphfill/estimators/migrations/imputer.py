@@ -1,4 +1,4 @@
-"""A saved imputer of format 1 in today's layout: one submodel of all nodes, with the linear stages alone."""
+"""Saved imputers of earlier formats in today's layout."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ CHANCES = np.concatenate([[0.001, 0.005, 0.02], np.linspace(0.05, 0.95, 19), [0.
 
 
 def from_format_1(saved: dict[str, Any]) -> None:
-    """Rewrite `saved` in place."""
+    """Rewrite `saved` in place as format 2: one submodel of all nodes, with the linear stages alone."""
     state = saved["state"]
     old = state.pop("model")
     submodel = {
@@ -29,6 +29,12 @@ def from_format_1(saved: dict[str, Any]) -> None:
         }
     state |= {"submodels": [submodel] if old["targets"] else [], "seed": 0}
     state["verdicts"] = [row | {"typical_error": "", "helped": ""} for row in state["verdicts"]]
+
+
+def from_format_2(saved: dict[str, Any]) -> None:
+    """Rewrite `saved` in place. One model filled every kind of column, and every gap."""
+    saved["state"] = {"blocks": saved["state"], "tables": None}
+    saved["parameters"]["complete"] = True
 
 
 def _target_model(rule: dict[str, Any]) -> dict[str, Any]:

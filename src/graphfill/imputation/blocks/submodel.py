@@ -8,12 +8,12 @@ from scipy import sparse
 
 from graphfill.compute import Block, Tall, Workspace, blocks
 from graphfill.graph.protocol import GraphLike
-from graphfill.imputation.features import View
-from graphfill.imputation.layout import Scaling, Target
-from graphfill.imputation.linear import Linear
-from graphfill.imputation.paths import Paths
-from graphfill.imputation.projection import Projection
-from graphfill.imputation.targets import TargetModel
+from graphfill.imputation.blocks.features import View
+from graphfill.imputation.blocks.layout import Scaling, Target
+from graphfill.imputation.blocks.linear import Linear
+from graphfill.imputation.blocks.paths import Paths
+from graphfill.imputation.blocks.projection import Projection
+from graphfill.imputation.blocks.targets import TargetModel
 from graphfill.utils.records import saved_as
 
 

@@ -9,20 +9,20 @@ import numpy as np
 
 from graphfill.compute import Block, Tall, Workspace, blocks
 from graphfill.graph.protocol import GraphLike
-from graphfill.imputation.check import calibration
-from graphfill.imputation.check.holdout import draw_rows
-from graphfill.imputation.columns import Moments, strip_width
-from graphfill.imputation.dense_targets import free_columns, predict_dense
-from graphfill.imputation.features import Features, own_cells
-from graphfill.imputation.layout import Layout, Part, Target, standardised
-from graphfill.imputation.linear import Estimates, Predictor
-from graphfill.imputation.model import Submodel, sparse_columns, with_blanks
-from graphfill.imputation.nodes import AllNodes
-from graphfill.imputation.projection import projected
-from graphfill.imputation.ranked_targets import predict_ranked
-from graphfill.imputation.stages.candidates import N_CANDIDATES, commonest
-from graphfill.imputation.stages.sparse_ridge import SparseRidge
-from graphfill.imputation.targets import Inputs, TargetModel
+from graphfill.imputation.blocks.check import calibration
+from graphfill.imputation.blocks.check.holdout import draw_rows
+from graphfill.imputation.blocks.dense_targets import free_columns, predict_dense
+from graphfill.imputation.blocks.features import Features, own_cells
+from graphfill.imputation.blocks.layout import Layout, Part, Target, standardised
+from graphfill.imputation.blocks.linear import Estimates, Predictor
+from graphfill.imputation.blocks.nodes import AllNodes
+from graphfill.imputation.blocks.projection import projected
+from graphfill.imputation.blocks.ranked_targets import predict_ranked
+from graphfill.imputation.blocks.stages.candidates import N_CANDIDATES, commonest
+from graphfill.imputation.blocks.stages.sparse_ridge import SparseRidge
+from graphfill.imputation.blocks.submodel import Submodel, sparse_columns, with_blanks
+from graphfill.imputation.blocks.targets import Inputs, TargetModel
+from graphfill.imputation.strips import Moments, strip_width
 from graphfill.utils.progress import progress
 
 MOST_SORTED = 250_000

@@ -8,8 +8,8 @@ from scipy import sparse
 
 from graphfill.columns import Field
 from graphfill.compute import Block, blocks
-from graphfill.imputation.columns import Moments, Strip, strip_mask, strip_values
-from graphfill.imputation.projection import MOST_ITEMS, is_reduced
+from graphfill.imputation.blocks.projection import MOST_ITEMS, is_reduced
+from graphfill.imputation.strips import Moments, Strip, strip_mask, strip_values
 from graphfill.utils.records import saved_as
 
 BLOCK_FROM = 16

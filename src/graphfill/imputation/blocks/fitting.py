@@ -5,19 +5,19 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from graphfill.imputation.check.holdout import N_PARTS
-from graphfill.imputation.check.resemblance import resembling_gaps
-from graphfill.imputation.check.verdicts import FEWEST_VALUES, Findings
-from graphfill.imputation.dense_targets import fit_dense
-from graphfill.imputation.features import Features, own_cells
-from graphfill.imputation.layout import Target, standardised
-from graphfill.imputation.linear import Visible, fit_linear
-from graphfill.imputation.model import Sources, Submodel, sparse_columns, with_blanks
-from graphfill.imputation.nodes import kept_rows
-from graphfill.imputation.problem import Problem
-from graphfill.imputation.ranked_targets import fit_ranked
-from graphfill.imputation.stages.sparse_ridge import compacted
-from graphfill.imputation.targets import OTHER_COLUMNS, Examples, Inputs, SourceNames, TargetModel
+from graphfill.imputation.blocks.check.holdout import N_PARTS
+from graphfill.imputation.blocks.check.resemblance import resembling_gaps
+from graphfill.imputation.blocks.check.verdicts import FEWEST_VALUES, Findings
+from graphfill.imputation.blocks.dense_targets import fit_dense
+from graphfill.imputation.blocks.features import Features, own_cells
+from graphfill.imputation.blocks.layout import Target, standardised
+from graphfill.imputation.blocks.linear import Visible, fit_linear
+from graphfill.imputation.blocks.nodes import kept_rows
+from graphfill.imputation.blocks.problem import Problem
+from graphfill.imputation.blocks.ranked_targets import fit_ranked
+from graphfill.imputation.blocks.stages.sparse_ridge import compacted
+from graphfill.imputation.blocks.submodel import Sources, Submodel, sparse_columns, with_blanks
+from graphfill.imputation.blocks.targets import OTHER_COLUMNS, Examples, Inputs, SourceNames, TargetModel
 from graphfill.utils.progress import progress
 
 RANKED_ROWS = 4000

@@ -8,8 +8,8 @@ from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from graphfill.compute import Block, blocks
-from graphfill.imputation.columns import strip_mask
-from graphfill.imputation.layout import Part, standardised
+from graphfill.imputation.blocks.layout import Part, standardised
+from graphfill.imputation.strips import strip_mask
 from graphfill.utils.records import saved_as
 
 OUTLIER = 6.0

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphfill.imputation.check.holdout import validation_sets
-from graphfill.imputation.stages.ridge import Ridge
-from graphfill.imputation.stages.trees import Trees, fit_trees
+from graphfill.imputation.blocks.check.holdout import validation_sets
+from graphfill.imputation.blocks.stages.ridge import Ridge
+from graphfill.imputation.blocks.stages.trees import Trees, fit_trees
 from graphfill.utils.records import saved_as
 
 PENALTIES = 10.0 ** np.arange(0, 6.1, 0.5)

@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 
 from graphfill.compute import Workspace, blocks
-from graphfill.imputation.check.holdout import HoldOut
-from graphfill.imputation.nodes import HeldOut
-from graphfill.imputation.paths import Step, follow, step_spaces
-from graphfill.imputation.stages.walks import Walks
+from graphfill.imputation.blocks.check.holdout import HoldOut
+from graphfill.imputation.blocks.nodes import HeldOut
+from graphfill.imputation.blocks.paths import Step, follow, step_spaces
+from graphfill.imputation.blocks.stages.walks import Walks
 
 ADJACENT, FARTHER, UNREACHED = range(3)
 MOST_MASKS = 32

@@ -10,10 +10,10 @@ from sklearn.metrics import average_precision_score
 
 from graphfill.columns import Field
 from graphfill.columns.fields import Date, Scalar
-from graphfill.imputation.check import calibration
-from graphfill.imputation.check.calibration import Errors, Evidence
-from graphfill.imputation.features import NEIGHBOURS
-from graphfill.imputation.layout import Part, Target
+from graphfill.imputation.blocks.check import calibration
+from graphfill.imputation.blocks.check.calibration import Errors, Evidence
+from graphfill.imputation.blocks.features import NEIGHBOURS
+from graphfill.imputation.blocks.layout import Part, Target
 
 FEWEST_VALUES = 5
 SURE = 1.5

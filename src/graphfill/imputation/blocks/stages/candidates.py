@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from graphfill.compute import blocks
-from graphfill.imputation.features import DENSE_LEVELS, LEAST_VOTE, proposals, pruned
-from graphfill.imputation.projection import SparseRows
+from graphfill.imputation.blocks.features import DENSE_LEVELS, LEAST_VOTE, proposals, pruned
+from graphfill.imputation.blocks.projection import SparseRows
 from graphfill.utils.records import saved_as
 
 N_CANDIDATES = 8

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphfill.columns import Field
-from graphfill.imputation.check.calibration import Errors
-from graphfill.imputation.check.resemblance import Labels
-from graphfill.imputation.layout import Target
-from graphfill.imputation.stages.blend import Blend
-from graphfill.imputation.stages.candidates import Ranker
-from graphfill.imputation.stages.sparse_ridge import Particulars
-from graphfill.imputation.stages.stack import Stack
+from graphfill.imputation.blocks.check.calibration import Errors
+from graphfill.imputation.blocks.check.resemblance import Labels
+from graphfill.imputation.blocks.layout import Target
+from graphfill.imputation.blocks.stages.blend import Blend
+from graphfill.imputation.blocks.stages.candidates import Ranker
+from graphfill.imputation.blocks.stages.sparse_ridge import Particulars
+from graphfill.imputation.blocks.stages.stack import Stack
 from graphfill.utils.records import saved_as
 
 OTHER_COLUMNS = "other columns"

@@ -5,17 +5,23 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from graphfill.imputation.check import verdicts
-from graphfill.imputation.check.holdout import N_PARTS
-from graphfill.imputation.check.importance import importances
-from graphfill.imputation.check.resemblance import raked
-from graphfill.imputation.check.verdicts import Check, Findings, Scores
-from graphfill.imputation.features import NEIGHBOURS, Labelled
-from graphfill.imputation.stages.candidates import Discriminant, Ranker, co_occurrences, commonest, pairs_of
-from graphfill.imputation.stages.sparse_ridge import Particulars, SparseRidge
-from graphfill.imputation.stages.stack import fit_stack
-from graphfill.imputation.structure import DEGREE
-from graphfill.imputation.targets import OTHER_COLUMNS, Examples, Inputs, TargetModel
+from graphfill.imputation.blocks.check import verdicts
+from graphfill.imputation.blocks.check.holdout import N_PARTS
+from graphfill.imputation.blocks.check.importance import importances
+from graphfill.imputation.blocks.check.resemblance import raked
+from graphfill.imputation.blocks.check.verdicts import Check, Findings, Scores
+from graphfill.imputation.blocks.features import NEIGHBOURS, Labelled
+from graphfill.imputation.blocks.stages.candidates import (
+    Discriminant,
+    Ranker,
+    co_occurrences,
+    commonest,
+    pairs_of,
+)
+from graphfill.imputation.blocks.stages.sparse_ridge import Particulars, SparseRidge
+from graphfill.imputation.blocks.stages.stack import fit_stack
+from graphfill.imputation.blocks.structure import DEGREE
+from graphfill.imputation.blocks.targets import OTHER_COLUMNS, Examples, Inputs, TargetModel
 
 MOST_REGRESSED_LEVELS, FEWEST_LEVEL_ROWS = 64, 3
 

@@ -6,17 +6,17 @@ import numpy as np
 
 from graphfill.columns import Field
 from graphfill.columns.fields import Scalar
-from graphfill.imputation.check import verdicts
-from graphfill.imputation.check.calibration import Errors, Evidence
-from graphfill.imputation.check.importance import importances
-from graphfill.imputation.check.resemblance import raked
-from graphfill.imputation.check.verdicts import Check, Findings, Scores
-from graphfill.imputation.features import NEIGHBOURS, Labelled
-from graphfill.imputation.layout import Part, Target
-from graphfill.imputation.linear import Estimates, Trial
-from graphfill.imputation.stages.sparse_ridge import Particulars, SparseRidge
-from graphfill.imputation.stages.stack import Stacked, fit_stack
-from graphfill.imputation.targets import OTHER_COLUMNS, Examples, Inputs, TargetModel
+from graphfill.imputation.blocks.check import verdicts
+from graphfill.imputation.blocks.check.calibration import Errors, Evidence
+from graphfill.imputation.blocks.check.importance import importances
+from graphfill.imputation.blocks.check.resemblance import raked
+from graphfill.imputation.blocks.check.verdicts import Check, Findings, Scores
+from graphfill.imputation.blocks.features import NEIGHBOURS, Labelled
+from graphfill.imputation.blocks.layout import Part, Target
+from graphfill.imputation.blocks.linear import Estimates, Trial
+from graphfill.imputation.blocks.stages.sparse_ridge import Particulars, SparseRidge
+from graphfill.imputation.blocks.stages.stack import Stacked, fit_stack
+from graphfill.imputation.blocks.targets import OTHER_COLUMNS, Examples, Inputs, TargetModel
 
 SURE = 2.5
 """Standard errors by which the sparse ridge must correlate with the blend's errors to be kept."""

@@ -10,13 +10,13 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from graphfill.compute import Block, Tall, Workspace, blocks
-from graphfill.imputation.columns import strip_mask
-from graphfill.imputation.layout import Layout, Part, part_mask, standardised
-from graphfill.imputation.nodes import Nodes, kept_rows
-from graphfill.imputation.paths import Paths, Step, dense_mean, follow, step_spaces
-from graphfill.imputation.stages import components, walks
-from graphfill.imputation.stages.components import Components
-from graphfill.imputation.structure import DEGREE, structure, where_positive
+from graphfill.imputation.blocks.layout import Layout, Part, part_mask, standardised
+from graphfill.imputation.blocks.nodes import Nodes, kept_rows
+from graphfill.imputation.blocks.paths import Paths, Step, dense_mean, follow, step_spaces
+from graphfill.imputation.blocks.stages import components, walks
+from graphfill.imputation.blocks.stages.components import Components
+from graphfill.imputation.blocks.structure import DEGREE, structure, where_positive
+from graphfill.imputation.strips import strip_mask
 from graphfill.utils.records import saved_as
 
 NEIGHBOURS = "neighbours"

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr
 
-from graphfill.imputation.model import Submodel
-from graphfill.imputation.slots import Reader, Slot
+from graphfill.imputation.blocks.slots import Reader, Slot
+from graphfill.imputation.blocks.submodel import Submodel
 
 MOST_JOINED = 64
 BATCH_CELLS = 2**21

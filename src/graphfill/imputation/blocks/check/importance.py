@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.tree import DecisionTreeRegressor
 
-from graphfill.imputation.features import Labelled
+from graphfill.imputation.blocks.features import Labelled
 
 MOST_ROWS, N_LEAVES = 600, 16
 MOST_FEATURES = 32

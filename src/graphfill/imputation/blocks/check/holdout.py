@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from graphfill.compute import Block, Tall, Workspace, blocks
-from graphfill.imputation.stages.walks import MOST_LEVELS, Walks
+from graphfill.imputation.blocks.stages.walks import MOST_LEVELS, Walks
 
 N_FOLDS, N_PARTS = 10, 5
 SAMPLED_ROWS = 12_000

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from graphfill.compute import Block, Tall, Workspace, blocks
-from graphfill.imputation.paths import Paths, Step, dense_mean
+from graphfill.imputation.blocks.paths import Paths, Step, dense_mean
 
 DEGREE, CYCLES = "degree", "short cycles"
 MOST_PAIRS = 64

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphfill.compute import Block, Tall, blocks
-from graphfill.imputation.check.holdout import SAMPLED_ROWS, HoldOut, gap_patterns
-from graphfill.imputation.columns import strip_mask, strip_width
-from graphfill.imputation.features import Features, Reach
-from graphfill.imputation.layout import NARROW, Layout, Part, standardised
-from graphfill.imputation.stages import blend, components, factors
-from graphfill.imputation.stages.blend import Blend, Term
-from graphfill.imputation.stages.factors import Factors
-from graphfill.imputation.stages.regression import Regression
+from graphfill.imputation.blocks.check.holdout import SAMPLED_ROWS, HoldOut, gap_patterns
+from graphfill.imputation.blocks.features import Features, Reach
+from graphfill.imputation.blocks.layout import NARROW, Layout, Part, standardised
+from graphfill.imputation.blocks.stages import blend, components, factors
+from graphfill.imputation.blocks.stages.blend import Blend, Term
+from graphfill.imputation.blocks.stages.factors import Factors
+from graphfill.imputation.blocks.stages.regression import Regression
+from graphfill.imputation.strips import strip_mask, strip_width
 from graphfill.utils.records import saved_as
 
 NEAR_LEVEL, FAR_LEVEL = 1, 3

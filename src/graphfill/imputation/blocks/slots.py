@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from graphfill.imputation.check import calibration
-from graphfill.imputation.columns import Moments
-from graphfill.imputation.layout import Target
-from graphfill.imputation.model import Submodel
-from graphfill.imputation.stages.candidates import N_CANDIDATES
-from graphfill.imputation.targets import TargetModel
+from graphfill.imputation.blocks.check import calibration
+from graphfill.imputation.blocks.layout import Target
+from graphfill.imputation.blocks.stages.candidates import N_CANDIDATES
+from graphfill.imputation.blocks.submodel import Submodel
+from graphfill.imputation.blocks.targets import TargetModel
+from graphfill.imputation.strips import Moments
 
 SPARSE_FROM = 8
 """Estimates stay sparse if the attributes have this many times more columns than are predicted."""

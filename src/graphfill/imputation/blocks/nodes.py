@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from graphfill.compute import Block, Tall, Workspace, blocks
-from graphfill.imputation.check.holdout import N_FOLDS, HoldOut, Sample, random_folds
+from graphfill.imputation.blocks.check.holdout import N_FOLDS, HoldOut, Sample, random_folds
 
 FOLD_CELLS = 2**19
 """Folds are spread side by side up to this size, which saves a cluster most of its tasks."""

@@ -8,9 +8,9 @@ from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from graphfill.compute import Block, blocks
-from graphfill.imputation.check.holdout import HoldOut
-from graphfill.imputation.layout import NARROW, Layout, standardised
-from graphfill.imputation.stages.ridge import Ridge
+from graphfill.imputation.blocks.check.holdout import HoldOut
+from graphfill.imputation.blocks.layout import NARROW, Layout, standardised
+from graphfill.imputation.blocks.stages.ridge import Ridge
 from graphfill.utils.records import saved_as
 
 PENALTIES = 10.0 ** np.arange(-2, 3.1, 0.5)

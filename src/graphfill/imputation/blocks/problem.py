@@ -8,15 +8,15 @@ from scipy import sparse
 from graphfill.columns import Field
 from graphfill.compute import Block, Tall, Workspace, blocks
 from graphfill.graph.protocol import GraphLike
-from graphfill.imputation.check.holdout import SAMPLED_ROWS, draw_rows, hold_out, sample
-from graphfill.imputation.columns import Moments, column_moments
-from graphfill.imputation.features import View
-from graphfill.imputation.layout import BLOCK_FROM, FEWEST_CHECKED, NARROW, Target, floors, lay_out
-from graphfill.imputation.model import Scope, Sources
-from graphfill.imputation.paths import Step, find_paths, step_spaces
-from graphfill.imputation.projection import MOST_ITEMS, fit_projection, is_reduced, project, projected
-from graphfill.imputation.stages import walks
-from graphfill.imputation.stages.components import Components
+from graphfill.imputation.blocks.check.holdout import SAMPLED_ROWS, draw_rows, hold_out, sample
+from graphfill.imputation.blocks.features import View
+from graphfill.imputation.blocks.layout import BLOCK_FROM, FEWEST_CHECKED, NARROW, Target, floors, lay_out
+from graphfill.imputation.blocks.paths import Step, find_paths, step_spaces
+from graphfill.imputation.blocks.projection import MOST_ITEMS, fit_projection, is_reduced, project, projected
+from graphfill.imputation.blocks.stages import walks
+from graphfill.imputation.blocks.stages.components import Components
+from graphfill.imputation.blocks.submodel import Scope, Sources
+from graphfill.imputation.strips import Moments, column_moments
 
 FEWEST_ROWS, MOST_STACKED_ROWS = 1500, 50_000
 MASK_CELLS, CHECKED_CELLS, STACKED_CELLS = 2**23, 2**21, 400_000

@@ -1,0 +1,1 @@
+"""The linear model that fills wide matrices and wide blocks of columns."""
