@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from scipy import sparse, stats
 
 import graphfill as gf
-from graphfill.clustering import cluster_profiles, profiles
-from graphfill.clustering.contrasts import rank_contrasts
+from graphfill.clustering import cluster_profiles
+from graphfill.clustering.describe import profiles
+from graphfill.clustering.describe.contrasts import rank_contrasts
 
 SIZE = 400
 LABELS = np.repeat([0, 1, 2], SIZE)

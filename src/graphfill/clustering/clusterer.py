@@ -7,11 +7,11 @@ from typing import Any, Literal
 import numpy as np
 
 from graphfill.clustering.coarse import MOST_SEARCHED, embedding_width
+from graphfill.clustering.describe.profiles import describe
 from graphfill.clustering.fitted_nodes import FittedNodes
 from graphfill.clustering.fitting import MOST_GIVEN, Fitting
 from graphfill.clustering.levels import Request
 from graphfill.clustering.prediction import Earlier, Predictor
-from graphfill.clustering.profiles import describe
 from graphfill.clustering.sample import draw_observed
 from graphfill.clustering.summary import summarise
 from graphfill.clustering.views import FIRST_WIDTH

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from graphfill.clustering.members import key_names
+from graphfill.clustering.describe.members import key_names
 from graphfill.columns import Field
 from graphfill.columns.cells import Cells
 from graphfill.compute import blocks

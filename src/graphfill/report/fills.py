@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from graphfill.clustering.members import key_names
+from graphfill.clustering.describe.members import key_names
 from graphfill.evaluation import holdout_scores as scoring
 from graphfill.evaluation.holdout_masks import gap_shape, hide_known
 from graphfill.graph import Graph

@@ -10,8 +10,8 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from graphfill.clustering.members import key_names, node_names
-from graphfill.clustering.profiles import ignored_columns
+from graphfill.clustering.describe.members import key_names, node_names
+from graphfill.clustering.describe.profiles import ignored_columns
 from graphfill.columns import Encoding
 from graphfill.compute import blocks
 from graphfill.evaluation.holdout_scores import MOST_CELLS, pick_rows

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from graphfill.clustering.contrasts import best_of_each
+from graphfill.clustering.describe.contrasts import best_of_each
 from graphfill.columns import Encoding
 from graphfill.columns.cells import Cells
 from graphfill.ingest.encoding import IGNORED

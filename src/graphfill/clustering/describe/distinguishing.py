@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from graphfill.clustering import contrasts
-from graphfill.clustering.contrasts import Contrasts, best_of_each
-from graphfill.clustering.naming import Attribute
+from graphfill.clustering.describe import contrasts
+from graphfill.clustering.describe.contrasts import Contrasts, best_of_each
+from graphfill.clustering.describe.naming import Attribute
 from graphfill.columns import Encoding, Field
 from graphfill.compute.blocks import dense
 from graphfill.matrices import Values

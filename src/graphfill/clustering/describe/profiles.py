@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from graphfill.clustering.distinguishing import ProfiledColumns
-from graphfill.clustering.members import key_names, node_names, typical_members
-from graphfill.clustering.naming import Attribute, cluster_names
+from graphfill.clustering.describe.distinguishing import ProfiledColumns
+from graphfill.clustering.describe.members import key_names, node_names, typical_members
+from graphfill.clustering.describe.naming import Attribute, cluster_names
 from graphfill.columns import Encoding, Field
 from graphfill.columns.cells import Cells
 from graphfill.compute import Block, Tall, Workspace, blocks, place

@@ -1,0 +1,1 @@
+"""Clusters in the user's terms: names, contrasts and typical members."""
