@@ -23,7 +23,7 @@ def test_repeats_add_and_directions_take_the_larger(rows, weighted):
     np.fill_diagonal(expected, 0)
     graph = build([row[: 2 + weighted] for row in rows], range(6))
     assert np.array_equal(graph.adjacency.toarray(), np.maximum(expected, expected.T))
-    record = graph.load["edges"]
+    record = graph.account()["load"]["edges"]
     assert record["rows"] - sum(record["dropped"].values()) - sum(record["merged"].values()) == graph.n_edges
 
 
@@ -84,9 +84,9 @@ def test_repeated_and_nameless_rows_are_accounted_for():
     nodes = pd.DataFrame({"id": ["a", "b", "a", None], "age": [1.0, 2, 1, 5]})
     graph = Graph.from_frames(pd.DataFrame([("a", "c")]), nodes)
     assert graph.table["id"].tolist() == ["a", "b", "c"]
-    assert graph.load["nodes"]["dropped"] == {"no id": 1}
-    assert graph.load["nodes"]["merged"] == {"repeats of an earlier row": 1}
-    assert graph.load["ids"]["match_rate"] == 0.5
+    assert graph.account()["load"]["nodes"]["dropped"] == {"no id": 1}
+    assert graph.account()["load"]["nodes"]["merged"] == {"repeats of an earlier row": 1}
+    assert graph.account()["load"]["ids"]["match_rate"] == 0.5
 
 
 def test_an_unnamed_id_is_the_best_match_unless_there_are_two():

@@ -80,7 +80,7 @@ def test_ends_among_other_columns_that_share_values(saved, edges, ends):
         with pytest.raises(InputError, match="--source and --target"):
             read(saved(edges))
     else:
-        assert read(saved(edges)).load["edges"]["source"] == ends
+        assert read(saved(edges)).account()["load"]["edges"]["source"] == ends
 
 
 def test_a_counter_called_id_does_not_beat_a_column_that_matches_better():

@@ -106,7 +106,7 @@ def test_hashtags_are_not_comments(load, mark):
 
 def test_a_row_of_totals_is_no_node_unless_an_edge_names_it(load):
     nodes = "id,sales\nShell,5\nEni,7\nTotal,12\n"
-    assert load("Shell,Eni\n", nodes).load["nodes"]["dropped"] == {"a row of totals": 1}
+    assert load("Shell,Eni\n", nodes).account()["load"]["nodes"]["dropped"] == {"a row of totals": 1}
     assert load("Shell,Eni\n", nodes + "Average,6\n,2\n").ids.tolist() == ["Shell", "Eni"]
     assert load("Shell,Total\n", nodes).has_attributes.tolist() == [True] * 3
 

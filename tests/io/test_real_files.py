@@ -56,7 +56,7 @@ def test_openflights(real):
         real(*OPENFLIGHTS)
     graph = real(*OPENFLIGHTS, source=4, target=6)
     assert size(graph) == (7810, 19079, 4480)
-    assert graph.load["edges"]["dropped"]["a missing end"] == 423
+    assert graph.account()["load"]["edges"]["dropped"]["a missing end"] == 423
     assert graph.account()["nodes_without_attributes"] == 112
 
 
@@ -70,7 +70,7 @@ def test_counties(real):
 def test_unemployment(real, files_folder):
     graph = real("counties/edges.csv", "counties/unemployment.csv")
     assert graph.n_edges == 9483
-    assert graph.load["ids"]["matched"] == 3217
+    assert graph.account()["load"]["ids"]["matched"] == 3217
     filled = filled_table(graph, [np.zeros(graph.attributes.shape)]).set_index("FIPS")
     assert filled.loc["1001", "Civilian_labor_force_2007"] == 24383
     assert filled.loc["1001", "Median_Household_Income_2017"] == 58343
@@ -88,7 +88,7 @@ def test_quakers(real):
 def test_political_books(real):
     graph = real(*BOOKS)
     assert size(graph) == (105, 441, 0)
-    assert graph.load["edges"]["weight"] == "Weight"
+    assert graph.account()["load"]["edges"]["weight"] == "Weight"
 
 
 def test_polblogs(real):
@@ -96,14 +96,14 @@ def test_polblogs(real):
     kinds = graph.account()["columns"]
     assert size(graph) == (1490, 16715, 266)
     assert (kinds["source"], kinds["value"]) == ("list", "category")
-    assert graph.load["edges"]["merged"]["repeats of an earlier edge"] == 65
+    assert graph.account()["load"]["edges"]["merged"]["repeats of an earlier edge"] == 65
     assert "directed input" in str(graph)
 
 
 def test_airlines(real):
     graph = real("airlines.graphml")
     assert size(graph) == (235, 1297, 0)
-    assert graph.load["edges"]["rows"] == 2101
+    assert graph.account()["load"]["edges"]["rows"] == 2101
     assert graph.n_columns == 0
 
 

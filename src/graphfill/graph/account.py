@@ -1,18 +1,16 @@
 """The account of a graph and its load, and its wording."""
 
 from copy import deepcopy
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from graphfill.columns.cells import MARKERS
 from graphfill.columns.fields import Binary
+from graphfill.graph.attributed import AttributedGraph
 from graphfill.ingest.encoding import IGNORED
 from graphfill.matrices import is_weighted
 from graphfill.utils.wording import counted, some
-
-if TYPE_CHECKING:
-    from graphfill.graph.graph import Graph
 
 IN_BLOCK = "in a wide block"
 BLOCK_LINES = 10
@@ -20,13 +18,13 @@ MOST_LISTED = 12
 MOST_REMARKS = 20
 
 
-def account_of(graph: "Graph") -> dict[str, Any]:
+def account_of(graph: AttributedGraph) -> dict[str, Any]:
     """Auxiliary nodes are not counted, and a type that has no columns does not lack them."""
     fields = () if graph.encoding is None else graph.encoding.fields
     everyone = graph.type_names
     types = {name for field in fields for name in field.node_types or everyone}
     described = ~graph.auxiliary & graph.node_types.isin(types or everyone)
-    load, details = deepcopy(graph.load), _column_details(graph)
+    load, details = deepcopy(graph.origin.load), _column_details(graph)
     remarks = [remark for field in fields for remark in field.remarks()]
     if len(remarks) > MOST_REMARKS:
         remarks[MOST_REMARKS:] = [f"There are {len(remarks):,} such notes."]
@@ -49,7 +47,7 @@ def account_of(graph: "Graph") -> dict[str, Any]:
     }
 
 
-def _relation_details(graph: "Graph", name: str) -> dict[str, Any]:
+def _relation_details(graph: AttributedGraph, name: str) -> dict[str, Any]:
     matrix, types, codes = graph.relations[name], list(graph.node_types.categories), graph.node_types.codes
     directed = matrix is not graph.adjacency and graph.was_directed
     directed = directed and (len(graph.relations) == 1 or bool((matrix != matrix.T).nnz))
@@ -66,7 +64,7 @@ def _relation_details(graph: "Graph", name: str) -> dict[str, Any]:
     }
 
 
-def _column_details(graph: "Graph") -> dict[str, dict[str, Any]]:
+def _column_details(graph: AttributedGraph) -> dict[str, dict[str, Any]]:
     """Each column's kind, role and missing share among the nodes that it applies to."""
     counts = graph.known.sum(axis=0)[graph.groups]
     if graph.node_table is None:

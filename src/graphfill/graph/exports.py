@@ -1,20 +1,18 @@
 """A graph and results as other libraries' objects."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from graphfill.errors import InputError, require_extra
+from graphfill.graph.attributed import AttributedGraph
 from graphfill.matrices import is_weighted, union
 
-if TYPE_CHECKING:
-    from graphfill.graph.graph import Graph
 
-
-def _per_node(graph: "Graph", results: Mapping[str, Any]) -> dict[str, np.ndarray]:
+def _per_node(graph: AttributedGraph, results: Mapping[str, Any]) -> dict[str, np.ndarray]:
     """Each result as an array with a row per node of the user's."""
     arrays = {name: x.toarray() if sparse.issparse(x) else np.asarray(x) for name, x in results.items()}
     n_shown = graph.n_shown
@@ -26,7 +24,7 @@ def _per_node(graph: "Graph", results: Mapping[str, Any]) -> dict[str, np.ndarra
     return {name: array[:n_shown] for name, array in arrays.items()}
 
 
-def _edges(graph: "Graph", name: str) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
+def _edges(graph: AttributedGraph, name: str) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
     """A relation's sources, targets and further numbers, without the edges of auxiliary nodes."""
     matrix = graph.relations[name].tocoo()
     shown = ~(graph.auxiliary[matrix.row] | graph.auxiliary[matrix.col])
@@ -34,7 +32,7 @@ def _edges(graph: "Graph", name: str) -> tuple[np.ndarray, np.ndarray, dict[str,
     return matrix.row[shown], matrix.col[shown], {key: values[shown] for key, values in numbers.items()}
 
 
-def to_networkx(graph: "Graph", table: Any, results: Mapping[str, Any]) -> Any:
+def to_networkx(graph: AttributedGraph, table: Any, results: Mapping[str, Any]) -> Any:
     import networkx as nx
 
     several, shown = len(graph.relations) > 1, ~graph.auxiliary
@@ -72,13 +70,13 @@ def _known(cells: Mapping[Any, Any]) -> dict[Any, Any]:
     return {name: cell for name, cell in cells.items() if pd.isna(cell) is not True}
 
 
-def _labels(graph: "Graph", rows: np.ndarray) -> dict[str, np.ndarray]:
+def _labels(graph: AttributedGraph, rows: np.ndarray) -> dict[str, np.ndarray]:
     """These nodes' classes as `y`, if all have one that is a number."""
     labels = np.array(None if graph.labels is None else graph.labels[rows].tolist())
     return {"y": labels} if labels.dtype.kind in "biuf" else {}
 
 
-def to_pyg(graph: "Graph", x: Any, results: Mapping[str, Any]) -> Any:
+def to_pyg(graph: AttributedGraph, x: Any, results: Mapping[str, Any]) -> Any:
     require_extra("bench", "torch_geometric", "to_pyg")
     import torch
     from torch_geometric.data import Data, HeteroData

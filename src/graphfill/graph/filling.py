@@ -1,7 +1,7 @@
 """The user's table with its gaps filled from a method's estimates."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,18 +13,16 @@ from graphfill.columns import Encoding, Field
 from graphfill.columns.cells import MARKERS, Cells, flags, is_text, positions_in, with_column
 from graphfill.columns.fields.levels import best_columns
 from graphfill.columns.filling import fill_table
+from graphfill.graph.attributed import AttributedGraph
 from graphfill.ingest.ids import id_texts, joined_key
 from graphfill.ingest.node_table import NodeTable
 from graphfill.ingest.nodes.type_column import NODE_TYPE
 from graphfill.matrices import Matrix
 
-if TYPE_CHECKING:
-    from graphfill.graph.graph import Graph
-
 BLOCK_CELLS = 2**23
 
 
-def filled_blocks(graph: "Graph", blocks: Iterable[Matrix]) -> Iterator[pa.Table]:
+def filled_blocks(graph: AttributedGraph, blocks: Iterable[Matrix]) -> Iterator[pa.Table]:
     """The filled table in runs of rows, without auxiliary nodes. Known cells keep their text.
 
     `blocks` are dense or CSR estimates of consecutive rows of `attributes`; NaN leaves a gap blank.
@@ -43,7 +41,7 @@ def filled_blocks(graph: "Graph", blocks: Iterable[Matrix]) -> Iterator[pa.Table
         raise ValueError(f"The estimates have {start} rows, and the table has {graph.n_nodes}.")
 
 
-def filled_table(graph: "Graph", blocks: Iterable[Matrix]) -> pd.DataFrame | dict[str, pd.DataFrame]:
+def filled_table(graph: AttributedGraph, blocks: Iterable[Matrix]) -> pd.DataFrame | dict[str, pd.DataFrame]:
     """The user's frame, or one per node type, filled from `blocks`, with numbers as numbers."""
     table, encoding = graph.tabular()
     cells = pa.concat_tables(filled_blocks(graph, blocks), promote_options="permissive")
@@ -77,7 +75,7 @@ def type_masks(types: pd.Categorical) -> Callable[[Field], np.ndarray]:
     return lambda field: np.array([not field.node_types or x in field.node_types for x in names])[codes]
 
 
-def own_columns(graph: "Graph", blocks: Iterable[np.ndarray], other: float) -> Iterator[np.ndarray]:
+def own_columns(graph: AttributedGraph, blocks: Iterable[np.ndarray], other: float) -> Iterator[np.ndarray]:
     """Dense blocks of rows of `graph.attributes`, with `other` where a node's type lacks the column."""
     types, start = graph.node_types.categories, 0
     applies, has = np.ones((len(types), graph.n_columns), bool), type_masks(pd.Categorical(types, types))

@@ -1,32 +1,37 @@
 """The graph that every method takes: ids, edges, attributes and what is known of them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from copy import copy
-from dataclasses import replace
 from typing import Any, Self, Unpack
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from scipy import sparse
 
-from graphfill.columns import Encoding, Field
-from graphfill.columns.cells import MARKERS, Cells
+from graphfill.columns import Encoding
+from graphfill.columns.cells import MARKERS
 from graphfill.errors import InputError
 from graphfill.graph import account, exports
-from graphfill.graph.filling import type_masks
+from graphfill.graph.attributed import AttributedGraph
+from graphfill.graph.encoded_table import (
+    EncodedTable,
+    adapted_table,
+    inferred_table,
+    with_cells_hidden,
+    without_column,
+)
+from graphfill.graph.origin import Origin
+from graphfill.graph.relations import relation_matrices, unlinked_relations
 from graphfill.ingest.assembly import libraries, sources, tensors
 from graphfill.ingest.assembly.finishing import Assembly
 from graphfill.ingest.edges.relations import Relation
-from graphfill.ingest.encoding import adapt_encoding, infer_encoding, model_encoding, refitted
-from graphfill.ingest.node_table import NodeTable
+from graphfill.ingest.encoding import model_encoding
 from graphfill.ingest.options import TableOptions, check_options
-from graphfill.ingest.table import Table
-from graphfill.matrices import checked_mask, masked_values, require_same_order, undirected, union
+from graphfill.matrices import Structure, Values, checked_mask, masked_values, undirected, union
 from graphfill.utils.wording import some
 
 
-class Graph:
+class Graph(AttributedGraph):
     """A graph whose nodes have attributes, some or all of them missing.
 
     Parameters
@@ -62,6 +67,8 @@ class Graph:
         For a graph made from a table, how its columns became `attributes`.
     labels : array of shape (n_nodes,) or None
         The classes that a benchmark file or a PyG graph came with. No method reads them.
+    origin : Origin
+        What the reader knew of the source, for the summary and the writers.
 
     Examples
     --------
@@ -69,35 +76,6 @@ class Graph:
     >>> graph.n_edges, graph.observed.tolist()
     (1, [True, False])
     """
-
-    def __init__(
-        self,
-        adjacency: Any,
-        attributes: Any = None,
-        observed: Any = None,
-        *,
-        ids: Any = None,
-        column_names: Any = None,
-    ) -> None:
-        require_same_order(adjacency, attributes, observed)
-        adjacency, attributes, observed = map(tensors.from_tensor, (adjacency, attributes, observed))
-        self.adjacency, directed = undirected(adjacency)
-        self.relations, self.was_directed = {"edges": directed}, directed is not self.adjacency
-        self.declares_direction = self.was_directed
-        self.edge_values: dict[str, dict[str, np.ndarray]] = {"edges": {}}
-        self.node_types = pd.Categorical.from_codes(np.zeros(self.n_nodes, np.int8), ["node"])
-        self.auxiliary = np.zeros(self.n_nodes, bool)
-        self.attributes, self.known, self.groups = masked_values(attributes, observed, self.n_nodes)
-        self.ids = _names(ids, self.n_nodes, "ids")
-        self.column_names = _names(column_names, self.n_columns, "column_names")
-        self.encoding: Encoding | None = None
-        self.labels: np.ndarray | None = None
-        # What the reader knew, for the account and the writers.
-        self.node_table: NodeTable | None = None
-        self.edge_tables: dict[str, Table] = {}
-        self.sources: Mapping[str, Table] = {}
-        self.options: Mapping[str, Any] = {}
-        self.load: dict[str, Any] = {}
 
     @classmethod
     def from_frames(cls, edges: Any, nodes: Any = None, **options: Unpack[TableOptions]) -> Self:
@@ -153,7 +131,8 @@ class Graph:
             return graph
         relation = tensors.pyg_relation(data, (data.num_nodes, data.num_nodes))
         graph = cls(relation.matrix, data.get("x"), data.get("observed") if observed is None else observed)
-        graph.edge_values, graph.labels = {"edges": relation.values}, tensors.pyg_labels(data, graph.n_nodes)
+        graph.edge_values = {"edges": relation.values}
+        graph.labels = tensors.pyg_labels(data, graph.n_nodes)
         return graph
 
     @classmethod
@@ -162,146 +141,56 @@ class Graph:
         n_nodes = len(parts.ids)
         relations = parts.relations or {"edges": Relation(sparse.csr_array((n_nodes, n_nodes)), {})}
         graph = cls(union([relation.matrix for relation in relations.values()]))
-        graph.ids, graph.node_types, graph.node_table = parts.ids, parts.node_types, parts.table
+        graph.ids = parts.ids
+        graph.node_types = parts.node_types
         graph.auxiliary = np.arange(n_nodes) >= n_nodes - parts.n_auxiliary
-        graph._set_relations(relations)
-        graph.load, graph.sources = parts.load, parts.sources
-        graph.options = {name: value for name, value in parts.options.items() if name != "model"}
+
+        whole = Structure(adjacency=graph.adjacency, directed=graph.relations["edges"])
+        joined = relation_matrices(relations, whole, graph.auxiliary)
+        graph.relations = joined.matrices
+        graph.was_directed = joined.directed
+        graph.declares_direction = any(relation.directed for relation in relations.values())
+        graph.edge_values = {name: relation.values for name, relation in relations.items()}
+
+        fitted = model_encoding(parts.options)
+        if fitted is None:
+            encoded = inferred_table(parts.table, parts.options, graph.adjacency)
+        else:
+            encoded = adapted_table(parts.table, parts.options, fitted, graph.type_names)
+        graph._set_table(encoded)
         both_ways = sum(relation.matrix.nnz for relation in relations.values()) - graph.n_edges
         if both_ways and "edges" in parts.load and not parts.table.keys:
             reason = (
                 "the reverse of another edge" if len(relations) == 1 else "a pair that another edge joins"
             )
             parts.load["edges"]["merged"][reason] = both_ways
-        if (fitted := model_encoding(parts.options)) is None:
-            graph._encode(*infer_encoding(parts.table, parts.options, graph.adjacency))
-        else:
-            graph.load["notes"] += graph._adapt(fitted)
+        parts.load["notes"] += encoded.notes
+        graph.origin = Origin(
+            load=parts.load,
+            options={name: value for name, value in parts.options.items() if name != "model"},
+            sources=parts.sources,
+            edge_tables={name: x.rows for name, x in relations.items() if x.rows is not None},
+        )
         return graph
 
-    def _set_relations(self, relations: Mapping[str, Relation]) -> None:
-        """Keep each relation of which `adjacency` is the union."""
-        whole = self.adjacency, self.relations["edges"]
-        self.relations, self.was_directed = {}, False
-        for name, (matrix, _, directed, _) in relations.items():
-            symmetric, given = whole if len(relations) == 1 else undirected(matrix)
-            self.relations[name] = symmetric if directed is False else given
-            # The links to the nodes that --link-by adds have a direction that is not the user's.
-            if not self.auxiliary[given.indices[:1]].any():
-                self.was_directed |= given is not symmetric if directed is None else directed
-        self.declares_direction = any(relation.directed for relation in relations.values())
-        self.edge_values = {name: relation.values for name, relation in relations.items()}
-        self.edge_tables = {name: x.rows for name, x in relations.items() if x.rows is not None}
+    def _set_values(self, values: Values) -> None:
+        self.attributes = values.attributes
+        self.known = values.known
+        self.groups = values.groups
 
-    def _encode(self, encoding: Encoding, columns: Mapping[str, Cells]) -> None:
-        self.attributes, self.known, self.groups = encoding.encode(columns, self.n_nodes)
-        self.encoding, self.column_names = encoding, pd.Index(encoding.column_names)
+    def _set_table(self, encoded: EncodedTable) -> None:
+        self.node_table = encoded.table
+        self.encoding = encoded.encoding
+        self.column_names = pd.Index(encoded.encoding.column_names)
+        self._set_values(encoded.values)
 
-    def _adapt(self, fitted: Encoding) -> list[str]:
-        """Encode the table as a model's was, and return notes on what differs."""
-        assert self.node_table is not None
-        types = list(dict.fromkeys(name for field in fitted.fields for name in field.node_types))
-        if types and set(types).isdisjoint(self.type_names):
-            raise InputError(
-                f"The model was fitted to the node types {some(types)}, and this graph has "
-                f"{some(self.type_names)}. Read it with model=, and name its tables as at the fit."
-            )
-        encoding, columns, notes = adapt_encoding(self.node_table, self.options, fitted)
-        if self.encoding is None or encoding.fields != self.encoding.fields:
-            self._encode(encoding, columns)
-        self.encoding = encoding
-        return notes
-
-    def tabular(self) -> tuple[NodeTable, Encoding]:
-        """The node table and its encoding, for a step that a matrix of attributes does not serve."""
-        if self.node_table is None or self.encoding is None:
-            raise InputError("This needs a graph with a node table, but its attributes are a matrix.")
-        return self.node_table, self.encoding
-
-    @property
-    def table(self) -> pd.DataFrame | dict[str, pd.DataFrame] | None:
-        """A copy of the user's table, or one per type; None for a matrix. A file's cells are text."""
-        if self.node_table is None:
-            return None
-        return self.node_table.to_frames(self.node_table.cells[: self.n_shown], self.ids)
-
-    @property
-    def column_weights(self) -> np.ndarray | None:
-        """Factors for `attributes` under which no table column dominates the others; None for a matrix."""
-        return None if self.encoding is None else self.encoding.column_weights
-
-    @property
-    def n_nodes(self) -> int:
-        return int(self.adjacency.shape[0])
-
-    @property
-    def n_shown(self) -> int:
-        """The nodes that results show: all but the auxiliary ones, which come last."""
-        return int(np.count_nonzero(~self.auxiliary))
-
-    @property
-    def n_edges(self) -> int:
-        """Distinct undirected pairs."""
-        return int(self.adjacency.nnz // 2)
-
-    @property
-    def n_columns(self) -> int:
-        """Columns of `attributes`; a table's categories, lists and texts take several each."""
-        return int(self.attributes.shape[1])
-
-    @property
-    def degrees(self) -> np.ndarray:
-        """Each node's number of neighbours."""
-        return np.diff(self.adjacency.indptr)
-
-    @property
-    def has_attributes(self) -> np.ndarray:
-        """True for each node with at least one known value."""
-        return np.asarray(self.known.any(axis=1))
-
-    @property
-    def observed(self) -> np.ndarray:
-        """The mask: per node if only whole rows are missing, else per cell of `attributes`."""
-        return self.known[:, 0] if self.known.shape[1] == 1 else self.known[:, self.groups]
-
-    @property
-    def type_names(self) -> list[str]:
-        """The types of the user's nodes, without those of auxiliary nodes."""
-        first_added = self.node_types.codes[self.auxiliary].min(initial=len(self.node_types.categories))
-        return list(self.node_types.categories[:first_added])
-
-    @property
-    def relation_names(self) -> list[str]:
-        return list(self.relations)
-
-    def find_fields(self, name: str, flag: str = "columns") -> list[Field]:
-        """The modelled columns that a user means: `GenreId`, in any spelling, or `Track.GenreId`."""
-        table, encoding = self.tabular()
-        names = table.find(name, flag)
-        if not (found := [field for field in encoding.fields if table.own_name(field.name) in names]):
-            reason = encoding.carried.get(names[0], "not in the model")
-            raise InputError(f"Column {names[0]!r} ({flag}) is only carried along: {reason}. See --kind.")
-        return found
-
-    def cells(self, names: Sequence[str], rows: np.ndarray) -> pa.Table:
-        """The user's cells in these columns and rows; null where a column does not apply or is absent."""
-        table = self.tabular()[0]
-        columns = [
-            table.cells[x].take(rows) if (x := table.own_name(name)) else pa.nulls(len(rows))
-            for name in names
-        ]
-        return pa.table(columns, names=list(names))
-
-    def applies(self, field: Field) -> np.ndarray:
-        """True for each node of a type that has this table column."""
-        return type_masks(self.node_types)(field) & ~self.auxiliary
-
-    def gaps(self, field: Field) -> np.ndarray:
-        """True for each node that has this table column, and whose cell is blank or marked as missing."""
-        cells = self.tabular()[0].columns([field.name]).get(field.name)
-        if cells is None:
-            return np.zeros(self.n_nodes, bool)
-        return ~field.clean(cells).present & self.applies(field)
+    def _drop_edges_of_cells(self, keep: Mapping[str, np.ndarray]) -> None:
+        """Drop the edges that each column made, but for the rows that `keep` marks in it."""
+        table, _ = self.tabular()
+        changed = unlinked_relations(self.relations, table.keys, keep)
+        if changed:
+            self.relations = self.relations | changed
+            self.adjacency = undirected(union(list(self.relations.values()))).adjacency
 
     def hide(self, keep: np.ndarray) -> Self:
         """A copy in which only the values where `keep` is true are still known.
@@ -313,38 +202,28 @@ class Graph:
         graph = copy(self)
         if self.encoding is None:
             keep = checked_mask(keep, self.attributes.shape) & self.observed.reshape(self.n_nodes, -1)
-            graph.attributes, graph.known, graph.groups = masked_values(self.attributes, keep, self.n_nodes)
+            graph._set_values(masked_values(self.attributes, keep, self.n_nodes))
             return graph
-        table, names = self.tabular()[0], [field.name for field in self.encoding.fields]
-        shape = (self.n_nodes, len(names))
+        table, encoding = self.tabular()
         if self.n_shown < self.n_nodes and np.shape(keep)[:1] == (self.n_shown,):
-            keep = np.resize(keep, (self.n_nodes, *np.shape(keep)[1:]))  # The added nodes have no values.
+            # Auxiliary nodes have no values, so their part of the mask may be anything.
+            keep = np.resize(keep, (self.n_nodes, *np.shape(keep)[1:]))
+        shape = (self.n_nodes, len(encoding.fields))
         keep = np.broadcast_to(checked_mask(keep, shape), shape)
-        graph.node_table = table = table.blanked(dict(zip(names, keep.T, strict=True)))
-        columns = dict.fromkeys(names, Cells.of(pa.nulls(self.n_nodes))) | table.columns(names)
-        graph._encode(refitted(self.encoding, table, columns), columns)
-        graph._unlink(zip(names, keep.T, strict=True))
+        by_column = {field.name: keep[:, place] for place, field in enumerate(encoding.fields)}
+        graph._set_table(with_cells_hidden(table, encoding, by_column))
+        graph._drop_edges_of_cells(by_column)
         return graph
-
-    def _unlink(self, kept: Iterable[tuple[str, np.ndarray]]) -> None:
-        """Drop the edges that each column made, but for the rows that it keeps."""
-        keys, relations = self.tabular()[0].keys, dict(self.relations)
-        for name, rows in kept:
-            if name in keys and not rows.all():
-                mask, relation = sparse.diags_array(rows.astype(np.float32)), keys[name].relation
-                matrix = (
-                    mask @ relations[relation] @ mask if keys[name].mutual else mask @ relations[relation]
-                )
-                relations[relation] = undirected(matrix).directed
-        if any(matrix is not self.relations[name] for name, matrix in relations.items()):
-            self.relations, self.adjacency = relations, undirected(union(list(relations.values()))).adjacency
 
     def with_encoding(self, encoding: Encoding) -> Self:
         """This graph with its table encoded as another's was. An unseen category counts as unknown."""
-        if encoding == self.tabular()[1]:
+        table, own_encoding = self.tabular()
+        if encoding == own_encoding:
             return self
+        values = Values(attributes=self.attributes, known=self.known, groups=self.groups)
+        current = EncodedTable(table, own_encoding, values)
         graph = copy(self)
-        graph._adapt(encoding)
+        graph._set_table(adapted_table(table, self.options, encoding, self.type_names, current))
         return graph
 
     def take_labels(self, name: str) -> tuple[Self, np.ndarray]:
@@ -359,18 +238,17 @@ class Graph:
         if self.node_table is None:
             raise InputError(f"The graph has no labels called {name!r}. An .npz file keeps them as 'labels'.")
         table, encoding = self.tabular()
-        name, *rivals = table.find(name, "--labels")
+        column, *rivals = table.find(name, "--labels")
         if rivals:
-            raise InputError(f"--labels may mean {some([name, *rivals])}. Name one of them.")
+            raise InputError(f"--labels may mean {some([column, *rivals])}. Name one of them.")
+        graph._set_table(without_column(table, encoding, column))
+        graph._drop_edges_of_cells({column: np.zeros(self.n_nodes, bool)})
+
         fields = {table.own_name(field.name): field for field in encoding.fields}
-        cells = table.columns([name])[name]
-        cells = fields.pop(name).clean(cells) if name in fields else cells.without(MARKERS)
-        if name != table.id_column:
-            graph.node_table = replace(table, cells=table.cells.drop_columns(name))
-        rest = Encoding(fields.values(), encoding.carried)
-        graph._encode(rest, table.columns(field.name for field in rest.fields))
-        graph._unlink([(name, np.zeros(self.n_nodes, bool))])
-        return graph, cells.spread(np.array(cells.texts.to_pylist(), object), None)[: self.n_shown]
+        cells = table.columns([column])[column]
+        cells = fields[column].clean(cells) if column in fields else cells.without(MARKERS)
+        labels = cells.spread(np.array(cells.texts.to_pylist(), object), None)
+        return graph, labels[: self.n_shown]
 
     def to_networkx(self, table: Any = None, **results: Any) -> Any:
         """A NetworkX graph whose nodes carry `table`, by default the user's own, and each of `results`.
@@ -411,17 +289,13 @@ class Graph:
 
 def as_graph(graph: Any) -> Any:
     """A NetworkX, igraph or PyG graph as a `Graph`; anything else as it is."""
-    makers = {"networkx": Graph.from_networkx, "igraph": Graph.from_igraph, "torch_geometric": Graph.from_pyg}
-    homes = (kind.__module__.partition(".")[0] for kind in type(graph).__mro__)
-    return next((makers[home](graph) for home in homes if home in makers), graph)  # type: ignore[operator]
-
-
-def _names(names: Any, count: int, argument: str) -> pd.Index:
-    if names is None:
-        return pd.RangeIndex(count)
-    index = pd.Index(names, tupleize_cols=False)
-    if len(index) != count:
-        raise InputError(f"`{argument}` has {len(index)} entries, but {count} are needed.")
-    if index.has_duplicates:
-        raise InputError(f"`{argument}` repeats {index[index.duplicated()][0]!r}.")
-    return index
+    makers: dict[str, Callable[[Any], Graph]] = {
+        "networkx": Graph.from_networkx,
+        "igraph": Graph.from_igraph,
+        "torch_geometric": Graph.from_pyg,
+    }
+    for kind in type(graph).__mro__:
+        library = kind.__module__.partition(".")[0]
+        if library in makers:
+            return makers[library](graph)
+    return graph

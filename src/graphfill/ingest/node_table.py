@@ -1,6 +1,6 @@
 """The user's node table, held in Arrow. With a table per node type, it is those tables stacked."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from graphfill.columns import Field
+from graphfill.columns import Encoding, Field
 from graphfill.columns.cells import Cells
 from graphfill.columns.decimals import Notation
 from graphfill.errors import InputError
@@ -119,6 +119,23 @@ class NodeTable:
         # A number counts the user's columns, so those that we added go last.
         names = sorted(self.cells.column_names, key=self.added.__contains__)
         return [find_column(names, wanted, flag, self.name)]
+
+    def find_fields(self, encoding: Encoding, wanted: str, flag: str) -> list[Field]:
+        """The fields of `encoding` that the user means. A column that is not modelled is refused."""
+        names = self.find(wanted, flag)
+        fields = [field for field in encoding.fields if self.own_name(field.name) in names]
+        if not fields:
+            reason = encoding.carried.get(names[0], "not in the model")
+            raise InputError(f"Column {names[0]!r} ({flag}) is only carried along: {reason}. See --kind.")
+        return fields
+
+    def take(self, names: Sequence[str], rows: np.ndarray) -> pa.Table:
+        """The cells in these columns and rows. A column that the table lacks is null."""
+        columns = []
+        for name in names:
+            own_name = self.own_name(name)
+            columns.append(self.cells[own_name].take(rows) if own_name else pa.nulls(len(rows)))
+        return pa.table(columns, names=list(names))
 
     def ids(self) -> pd.Index:
         """The id column's values."""

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from graphfill.errors import InputError
 from graphfill.graph import Graph
+from graphfill.graph.origin import Origin
 from graphfill.ingest.assembly.sources import assemble_source, matrix_tables
 from graphfill.ingest.nodes.numbering import first_id, row_ids
 from graphfill.ingest.options import ReadOptions, TableOptions, check_options, flag_of, node_files
@@ -150,5 +151,5 @@ def _with_matrix(graph: Graph, path: Path, options: ReadOptions) -> Graph:
         result.relations[name] = result.adjacency if undirected else renumbered(matrix, matrix.data)
         result.edge_values[name] = {x: renumbered(matrix, y).data for x, y in graph.edge_values[name].items()}
     result.was_directed, result.declares_direction = graph.was_directed, graph.declares_direction
-    result.load = graph.load
+    result.origin = Origin(load=graph.origin.load)
     return result

@@ -9,11 +9,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from graphfill.columns import Encoding
+from graphfill.columns import Encoding, Field
 from graphfill.evidence import Assignment, node_evidence
 from graphfill.graph import account
 from graphfill.graph.filling import filled_run
-from graphfill.graph.graph import Graph
 from graphfill.graph.partitioned.encoding import adapt_encoding, encode
 from graphfill.graph.partitioned.node_tables import Headers, NodeTables, Piece
 from graphfill.graph.partitioned.results import PartitionedTable
@@ -109,14 +108,15 @@ class PartitionedGraph:
         """The node table without its rows, and its encoding."""
         return self.tables.headers.empty, self.encoding
 
-    find_fields = Graph.find_fields
+    def find_fields(self, name: str, flag: str = "columns") -> list[Field]:
+        """The modelled columns that a user means by a name."""
+        return self.tables.headers.empty.find_fields(self.encoding, name, flag)
 
     def cells(self, names: Sequence[str], rows: np.ndarray) -> pa.Table:
         """Fetch the user's cells in these columns and rows; null where one does not apply or is absent."""
         own = [self.tables.headers.empty.own_name(name) for name in names]
         distinct, places = np.unique(rows, return_inverse=True)
-        cells = self.tables.take(distinct, list(filter(None, own))).cells
-        return pa.table([cells[x].take(places) if x else pa.nulls(len(rows)) for x in own], names=list(names))
+        return self.tables.take(distinct, list(filter(None, own))).take(names, places)
 
     def with_encoding(self, encoding: Encoding) -> Self:
         """This graph with its table encoded as another's was."""

@@ -26,7 +26,11 @@ def _shown_relations(graph: Graph) -> list[str]:
 def is_directed(graph: Graph) -> bool:
     """Whether the edges that are written have a direction: as declared, or else as the rows gave them."""
     shown = _shown_relations(graph)
-    if any(graph.edge_tables[name].directed is not False for name in shown if name in graph.edge_tables):
+    if any(
+        graph.origin.edge_tables[name].directed is not False
+        for name in shown
+        if name in graph.origin.edge_tables
+    ):
         return True
     if len(shown) == len(graph.relations):
         return graph.was_directed
@@ -39,9 +43,9 @@ def edge_table(graph: Graph, ids: pa.Array | pa.ChunkedArray, with_types: bool =
     `with_types` adds each end's node type, for ids that only their type tells apart.
     """
     names, directed = _shown_relations(graph), is_directed(graph)
-    label, parts = graph.load.get("edges", {}).get("relation") or "relation", []
+    label, parts = graph.origin.load.get("edges", {}).get("relation") or "relation", []
     for name in names:
-        if name in graph.edge_tables:
+        if name in graph.origin.edge_tables:
             sources, targets, columns, types = _given_rows(graph, name)
         else:
             sources, targets, columns, types = _entries(graph, name, directed)
@@ -68,7 +72,7 @@ def _entries(graph: Graph, name: str, directed: bool) -> tuple[Any, Any, dict[st
 
 def _given_rows(graph: Graph, name: str) -> tuple[Any, Any, dict[str, Any], dict[str, str]]:
     """The same from the user's rows. A weight under another name is repeated as `weight`."""
-    table, matrix = graph.edge_tables[name], graph.relations[name]
+    table, matrix = graph.origin.edge_tables[name], graph.relations[name]
     sources, targets = (table.cells[end].to_numpy() for end in table.ends or ())
     columns = {x: table.cells[x] for x in table.names if x not in (table.ends or ())}
     if is_weighted(matrix) and "weight" not in map(str.lower, columns):
