@@ -302,7 +302,7 @@ def test_blocks_of_any_size_give_the_same_table(monkeypatch):
     graph = table(MIXED)
     estimates = np.random.default_rng(0).random(graph.attributes.shape)
     whole = filled_table(graph, [estimates])
-    monkeypatch.setattr("graphfill.graph.filling.BLOCK_CELLS", 1)
+    monkeypatch.setattr("graphfill.graph.filling.FILLED_CELLS_AT_ONCE", 1)
     pd.testing.assert_frame_equal(filled_table(graph, np.split(estimates, 4)), whole)
 
 

@@ -1,7 +1,6 @@
 """The user's table with its gaps filled from a method's estimates."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,31 +13,26 @@ from graphfill.columns.cells import MARKERS, Cells, flags, is_text, positions_in
 from graphfill.columns.fields.levels import best_columns
 from graphfill.columns.filling import fill_table
 from graphfill.graph.attributed import AttributedGraph
+from graphfill.graph.constraints import has_constraints, without_refused
+from graphfill.ingest.database_table import Refusal
 from graphfill.ingest.ids import id_texts, joined_key
 from graphfill.ingest.node_table import NodeTable
 from graphfill.ingest.nodes.type_column import NODE_TYPE
 from graphfill.matrices import Matrix
 
-BLOCK_CELLS = 2**23
+__all__ = [
+    "Refusal",
+    "filled_blocks",
+    "filled_run",
+    "filled_table",
+    "own_columns",
+    "proposed_blocks",
+    "regrouped",
+    "type_masks",
+    "without_refused",
+]
 
-
-def filled_blocks(graph: AttributedGraph, blocks: Iterable[Matrix]) -> Iterator[pa.Table]:
-    """The filled table in runs of rows, without auxiliary nodes. Known cells keep their text.
-
-    `blocks` are dense or CSR estimates of consecutive rows of `attributes`; NaN leaves a gap blank.
-    With a table per type the runs are stacked, and `graph.node_table.split` parts them.
-    """
-    table, encoding = graph.tabular()
-    start, n_shown = 0, graph.n_shown
-    for estimates in regrouped(blocks):
-        rows = slice(start, min(start + estimates.shape[0], n_shown))
-        start += estimates.shape[0]
-        if rows.start < rows.stop:
-            types, estimates = graph.node_types[rows], estimates[: rows.stop - rows.start]
-            cells = filled_run(table, encoding, rows, estimates, types)
-            yield cells if table.parts else cells.drop_columns(list(table.added))
-    if start != graph.n_nodes:
-        raise ValueError(f"The estimates have {start} rows, and the table has {graph.n_nodes}.")
+FILLED_CELLS_AT_ONCE = 2**23
 
 
 def filled_table(graph: AttributedGraph, blocks: Iterable[Matrix]) -> pd.DataFrame | dict[str, pd.DataFrame]:
@@ -48,48 +42,91 @@ def filled_table(graph: AttributedGraph, blocks: Iterable[Matrix]) -> pd.DataFra
     return table.to_frames(cells, graph.ids, encoding.fields)
 
 
+def filled_blocks(graph: AttributedGraph, blocks: Iterable[Matrix]) -> Iterator[pa.Table]:
+    """`proposed_blocks`, with the fills that a key or a declared constraint refuses left blank."""
+    runs = proposed_blocks(graph, blocks)
+    if has_constraints(graph):
+        # A UNIQUE constraint compares rows, so they are judged all at once.
+        proposed = pa.concat_tables(runs, promote_options="permissive")
+        allowed, _ = without_refused(graph, proposed)
+        yield allowed
+    else:
+        yield from runs
+
+
+def proposed_blocks(graph: AttributedGraph, blocks: Iterable[Matrix]) -> Iterator[pa.Table]:
+    """The filled table in runs of rows, without auxiliary nodes. Known cells keep their text.
+
+    `blocks` are dense or CSR estimates of consecutive rows of `attributes`; NaN leaves a gap blank.
+    With a table per type the runs are stacked, and `graph.node_table.split` parts them.
+    """
+    table, encoding = graph.tabular()
+    n_shown = graph.n_shown
+    start = 0
+    for estimates in regrouped(blocks):
+        stop = start + estimates.shape[0]
+        if start < n_shown:
+            rows = slice(start, min(stop, n_shown))
+            shown = estimates[: rows.stop - start]
+            cells = filled_run(table, encoding, rows, shown, graph.node_types[rows])
+            yield cells if table.parts else cells.drop_columns(list(table.added))
+        start = stop
+    if start != graph.n_nodes:
+        raise ValueError(f"The estimates have {start} rows, and the table has {graph.n_nodes}.")
+
+
 def filled_run(
     table: NodeTable, encoding: Encoding, rows: slice, estimates: Matrix, types: pd.Categorical | None = None
 ) -> pa.Table:
     """Some `rows` of `table`, filled given their `types` and `estimates` of shape (n_rows, n_columns)."""
     cells = table.cells[rows]
     names = cells.column_names
-    modelled = {table.own_name(field.name): field.name for field in encoding.fields}
-    cells = cells.rename_columns([modelled.get(name, name) for name in names])
-    cells = fill_table(
-        encoding, cells, estimates, None if types is None else type_masks(types)
-    ).rename_columns(names)
+    fields = {table.own_name(field.name): field for field in encoding.fields}
+    model_names = [fields[name].name if name in fields else name for name in names]
+    applies = None if types is None else type_masks(types)
+    cells = fill_table(encoding, cells.rename_columns(model_names), estimates, applies).rename_columns(names)
     for name, key in table.keys.items():
-        if key.referenced is not None and name in names:
-            for field in (x for x in encoding.fields if x.name == modelled.get(name)):
-                cells = _with_key_parts(cells, name, key.referenced, field, estimates)
-    for name, reason in encoding.carried.items():
-        if reason == NODE_TYPE and types is not None and name in names and is_text(cells[name].type):
-            cells = _with_gaps(cells, name, pa.array(np.asarray(types, object), cells[name].type))
+        if key.referenced is not None and name in names and name in fields:
+            cells = _with_key_parts(cells, name, key.referenced, fields[name], estimates)
+    if types is not None:
+        for name, reason in encoding.carried.items():
+            if reason == NODE_TYPE and name in names and is_text(cells[name].type):
+                gaps = ~Cells.of(cells[name]).without(MARKERS).present
+                cells = _with_fills(cells, name, pa.array(np.asarray(types, object), cells[name].type), gaps)
     return cells
 
 
 def type_masks(types: pd.Categorical) -> Callable[[Field], np.ndarray]:
     """A function that gives, for a field, whether it applies to each of these nodes."""
-    names, codes = list(types.categories), types.codes
-    return lambda field: np.array([not field.node_types or x in field.node_types for x in names])[codes]
+
+    def applies(field: Field) -> np.ndarray:
+        by_type = [not field.node_types or name in field.node_types for name in types.categories]
+        return np.array(by_type)[types.codes]
+
+    return applies
 
 
 def own_columns(graph: AttributedGraph, blocks: Iterable[np.ndarray], other: float) -> Iterator[np.ndarray]:
     """Dense blocks of rows of `graph.attributes`, with `other` where a node's type lacks the column."""
-    types, start = graph.node_types.categories, 0
-    applies, has = np.ones((len(types), graph.n_columns), bool), type_masks(pd.Categorical(types, types))
-    for field in () if graph.encoding is None else graph.encoding.fields:
-        applies[:, field.columns] = has(field)[:, None]
+    type_names = graph.node_types.categories
+    applies_to_type = type_masks(pd.Categorical(type_names, type_names))
+    applies = np.ones((len(type_names), graph.n_columns), bool)
+    if graph.encoding is not None:
+        for field in graph.encoding.fields:
+            applies[:, field.columns] = applies_to_type(field)[:, None]
+    start = 0
     for block in blocks:
-        codes = graph.node_types.codes[start : (start := start + len(block))]
+        codes = graph.node_types.codes[start : start + len(block)]
         yield block if applies.all() else np.where(applies[codes], block, other)
+        start += len(block)
 
 
-def _with_gaps(cells: pa.Table, name: str, fills: Any) -> pa.Table:
-    column = cells[name].cast(fills.type) if pa.types.is_null(cells[name].type) else cells[name]
-    gaps = ~Cells.of(column).without(MARKERS).present & flags(fills.is_valid())
-    return with_column(cells, name, pc.if_else(gaps, fills.cast(column.type), column))
+def _with_fills(cells: pa.Table, name: str, fills: pa.Array | pa.ChunkedArray, gaps: np.ndarray) -> pa.Table:
+    column = cells[name]
+    if pa.types.is_null(column.type):
+        column = column.cast(fills.type)
+    replaced = gaps & flags(fills.is_valid())
+    return with_column(cells, name, pc.if_else(replaced, fills.cast(column.type), column))
 
 
 def _with_key_parts(
@@ -98,24 +135,37 @@ def _with_key_parts(
     """Fill the columns of a composite key. Where some are known, the likeliest key with them is chosen."""
     levels = pa.array(field.levels, pa.large_string())
     keys = referenced.take(pc.index_in(levels, joined_key(referenced)))
+    parts = keys.column_names
     chosen = positions_in(id_texts(cells[joined]), levels)
-    known = np.array([Cells.of(cells[x]).without(MARKERS).present for x in keys.column_names])
-    partly = np.flatnonzero(known.any(axis=0) & ~known.all(axis=0) & (chosen >= 0))
-    own, offered = (
-        np.array([id_texts(x).to_numpy(False) for x in part.columns])
-        for part in (cells.select(keys.column_names).take(partly), keys)
-    )
-    patterns = pd.DataFrame(np.where(known[:, partly], own, "").T).groupby(list(range(len(own)))).indices
-    for pattern, places in patterns.items():
-        wanted, rows = np.array(pattern, object)[:, None], partly[places]
-        fitting = np.flatnonzero(((offered == wanted) | (wanted == "")).all(axis=0))
-        scores = estimates[:, field.start + fitting][rows]
-        chosen[rows] = fitting[best_columns(scores)] if len(fitting) else -1
-    for name, column in zip(
-        keys.column_names, keys.take(pa.array(chosen, mask=chosen < 0)).columns, strict=True
-    ):
-        cells = _with_gaps(cells, name, column)
+    known = np.column_stack([_is_known_part(cells[name], referenced[name]) for name in parts])
+    partly_known = np.flatnonzero(known.any(axis=1) & ~known.all(axis=1) & (chosen >= 0))
+
+    # Rows that know the same parts choose among the same keys. An unknown part is "".
+    offered = _text_matrix(keys)
+    patterns = np.where(known[partly_known], _text_matrix(cells.select(parts).take(partly_known)), "")
+    for pattern, places in pd.DataFrame(patterns).groupby(list(range(len(parts)))).indices.items():
+        wanted = np.array(pattern, object)
+        rows = partly_known[places]
+        fitting = np.flatnonzero(((offered == wanted) | (wanted == "")).all(axis=1))
+        if len(fitting):
+            chosen[rows] = fitting[best_columns(estimates[:, field.start + fitting][rows])]
+        else:
+            chosen[rows] = -1
+
+    fills = keys.take(pa.array(chosen, mask=chosen < 0))
+    for place, name in enumerate(parts):
+        cells = _with_fills(cells, name, fills[name], ~known[:, place])
     return cells
+
+
+def _is_known_part(column: pa.ChunkedArray, referenced: pa.ChunkedArray) -> np.ndarray:
+    """`NA` is a gap, unless it is the key of Namibia."""
+    names_a_row = flags(pc.is_in(id_texts(column), id_texts(referenced), skip_nulls=True))
+    return Cells.of(column).without(MARKERS).present | names_a_row
+
+
+def _text_matrix(cells: pa.Table) -> np.ndarray:
+    return np.column_stack([id_texts(column).to_numpy(zero_copy_only=False) for column in cells.columns])
 
 
 def regrouped(blocks: Iterable[Matrix]) -> Iterator[Matrix]:
@@ -123,10 +173,12 @@ def regrouped(blocks: Iterable[Matrix]) -> Iterator[Matrix]:
     waiting: list[Matrix] = []
     size = 0
     for block in blocks:
-        waiting, size = [*waiting, block], size + block.size
-        if size >= BLOCK_CELLS:
+        waiting.append(block)
+        size += block.size
+        if size >= FILLED_CELLS_AT_ONCE:
             yield _joined(waiting)
-            waiting, size = [], 0
+            waiting = []
+            size = 0
     if waiting:
         yield _joined(waiting)
 

@@ -13,6 +13,7 @@ from graphfill.columns import Encoding, Field
 from graphfill.columns.cells import Cells
 from graphfill.columns.decimals import Notation
 from graphfill.errors import InputError
+from graphfill.ingest.database_table import DatabaseTable
 from graphfill.ingest.ids import id_texts, id_values
 from graphfill.ingest.names import find_column, named, plain
 from graphfill.ingest.restoring import to_frame, to_series
@@ -70,6 +71,7 @@ class NodeTable:
     parts: Mapping[str, Part] = field(default_factory=dict)
     applies: Mapping[str, list[str]] = field(default_factory=dict)
     keys: Mapping[str, Key] = field(default_factory=dict)
+    database_table: DatabaseTable | None = None
 
     @classmethod
     def of(cls, table: Table) -> Self:
@@ -90,7 +92,16 @@ class NodeTable:
             key = numbered.prepend("row", pa.array(np.arange(len(cells))))
             cells, added = numbered.cells, (key,)
         declared = tuple(table.drawing), table.bookkeeping, table.kinds, table.stored_types
-        return cls(cells, key, table.name, *declared, metadata, table.notation, added=added)
+        return cls(
+            cells,
+            key,
+            table.name,
+            *declared,
+            metadata,
+            table.notation,
+            added=added,
+            database_table=table.database_table,
+        )
 
     @cached_property
     def _spellings(self) -> tuple[set[str], dict[str, str | None]]:

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from graphfill.columns.cells import Cells
 from graphfill.columns.decimals import Notation
 from graphfill.errors import InputError
+from graphfill.ingest.database_table import DatabaseTable
 from graphfill.ingest.names import TYPES, distinct_names, find_column, named
 from graphfill.utils.wording import some
 
@@ -58,6 +59,7 @@ class Table:
     kinds : column to one of `columns.inference.KINDS`, or "string" for any kind of words
     stored_types : column to what a typed file held, for the writer, where the cells are now text:
         "integer", "number", "boolean", "date", "datetime", "percent", "list" or "text"
+    database_table : the table as a database holds it, if it came from one
     notes, dropped, merged : for the account of the load; the last two count rows by reason
     """
 
@@ -81,6 +83,7 @@ class Table:
     stored_types: dict[str, str] = field(default_factory=dict)
     notation: Notation = "plain"
     metadata: FrameMetadata | None = None
+    database_table: DatabaseTable | None = None
     notes: list[str] = field(default_factory=list)
     dropped: dict[str, int] = field(default_factory=dict)
     merged: dict[str, int] = field(default_factory=dict)

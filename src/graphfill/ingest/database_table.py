@@ -1,0 +1,44 @@
+"""A table as its database holds it, which is asked whether it would take a fill."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+
+class ColumnFills(NamedTuple):
+    """New `values` for some `rows` of a column."""
+
+    rows: np.ndarray
+    values: pa.ChunkedArray
+
+
+class Refusal(NamedTuple):
+    """The fills in these `rows` of a `column` would break a `constraint`, such as "UNIQUE (email)"."""
+
+    column: str
+    rows: np.ndarray
+    constraint: str
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class DatabaseTable(ABC):
+    """Each dialect has a subclass.
+
+    Attributes
+    ----------
+    name : the table's name among the graph's tables
+    cells : the rows as they were read, by which fills and refusals are numbered
+    generated : the columns that the database computes from others
+    """
+
+    name: str
+    cells: pa.Table
+    generated: tuple[str, ...] = ()
+
+    @abstractmethod
+    def refusals(self, fills: Mapping[str, ColumnFills]) -> list[Refusal]:
+        """The fills to leave out, so that the others can be stored together. The database is not changed."""

@@ -1,0 +1,1 @@
+"""A class for each dialect of database: its catalogue, its rows, and its verdict on fills."""
