@@ -11,8 +11,8 @@ from graphfill import InputError
 from graphfill.cli import main
 from graphfill.datasets import planted_graph, public
 from graphfill.evaluation import benchmark
+from graphfill.evaluation.methods import FillThenCluster
 from graphfill.evaluation.papers import planning, runs
-from graphfill.evaluation.papers.methods import FillThenCluster
 from graphfill.evaluation.papers.published import published
 from graphfill.evaluation.papers.results import as_text
 from graphfill.evaluation.projection import project
@@ -151,8 +151,8 @@ def test_filling_first_keeps_a_class_of_half_the_graph_whole(real_graph):
 
 def test_a_slow_fit_serves_later_tasks(monkeypatch):
     pytest.importorskip("torch")
-    monkeypatch.setattr(runs, "WORTH_KEEPING", 0)
-    monkeypatch.setattr("graphfill.evaluation.papers.classification.EPOCHS", 40)
+    monkeypatch.setattr(runs, "SECONDS_WORTH_KEEPING", 0)
+    monkeypatch.setattr("graphfill.evaluation.papers.classification.GCN_EPOCHS", 40)
     benchmark("profiling", datasets="cora", methods="diffusion", runs=1)
     monkeypatch.delattr(runs, "_fit")
     summary = benchmark("classification", datasets="cora", methods="diffusion", runs=1)
@@ -166,7 +166,7 @@ def test_a_slow_fit_serves_later_tasks(monkeypatch):
 )
 def test_the_neural_experiments_write_their_rows_and_plot(experiment, rows, tmp_path, monkeypatch):
     pytest.importorskip("torch")
-    monkeypatch.setattr("graphfill.evaluation.papers.classification.EPOCHS", 2)
+    monkeypatch.setattr("graphfill.evaluation.papers.classification.GCN_EPOCHS", 2)
     summary = benchmark(
         experiment, datasets="cora", methods=["amgc", "saga"], runs=1, settings=TINY, coarse=True
     )

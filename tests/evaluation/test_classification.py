@@ -14,12 +14,12 @@ def test_each_half_is_scored_at_the_epoch_that_the_other_chose():
 
 
 def test_epochs_after_a_stall_cannot_be_chosen(monkeypatch):
-    monkeypatch.setattr(classification, "PATIENCE", 2)
+    monkeypatch.setattr(classification, "GCN_PATIENCE", 2)
     assert classification.chosen_epoch(np.array([5.0, 6, 4, 5, 4, 1])) == 2
 
 
 def test_on_random_labels_only_the_published_way_gains_from_choosing_an_epoch(monkeypatch):
-    monkeypatch.setattr(classification, "EPOCHS", 40)
+    monkeypatch.setattr(classification, "GCN_EPOCHS", 40)
     rng = np.random.default_rng(0)
     attributes, labels = rng.normal(size=(300, 40)), rng.permutation(300) % 2
     scores = classification.classification_scores(

@@ -6,10 +6,10 @@ from sklearn.metrics import adjusted_rand_score, r2_score
 
 import graphfill as gf
 from graphfill.datasets import planted_graph
-from graphfill.evaluation import holdout
-from graphfill.evaluation.holdout import evaluate
-from graphfill.evaluation.holdout_masks import gap_shape, hide_known
-from graphfill.evaluation.holdout_scores import Column, fill_scores
+from graphfill.evaluation import evaluate
+from graphfill.evaluation.holdout.fills import HiddenColumn, fill_scores
+from graphfill.evaluation.holdout.masks import gap_shape, hide_known
+from graphfill.evaluation.holdout.methods import MOST_BASELINE_CELLS
 from graphfill.masks import cell_mask
 
 GRAPH, GROUPS = planted_graph(200, 2, degree=10, inside=0.9, n_columns=2, signal=2, missing=0.25)
@@ -118,13 +118,15 @@ def test_a_table_linked_by_a_column_is_clustered_and_filled():
 
 def test_block_and_list_scores_by_hand():
     actual = np.array([[1, 0, np.nan], [np.nan, 1, 0]])
-    scores = fill_scores(Column("", "binary", actual, np.array([[0.9, 0.1, np.nan], [np.nan, 0.2, 0.7]])))
+    scores = fill_scores(
+        HiddenColumn("", "binary", actual, np.array([[0.9, 0.1, np.nan], [np.nan, 0.2, 0.7]]))
+    )
     assert scores == pytest.approx({"NDCG@50": (1 + 1 / np.log2(3)) / 2, "Recall@10": 1})
     scores = fill_scores(
-        Column("", "numbers", np.array([[0, np.nan], [4, 7]]), np.array([[1, np.nan], [3, 6]]))
+        HiddenColumn("", "numbers", np.array([[0, np.nan], [4, 7]]), np.array([[1, np.nan], [3, 6]]))
     )
     assert scores == pytest.approx({"R²": 1 - 3 / 8, "RMSE": 1})
-    assert fill_scores(Column("", "list", [["a", "b"], ["c"]], [["a"], ["c"]])) == {"overlap": 0.75}
+    assert fill_scores(HiddenColumn("", "list", [["a", "b"], ["c"]], [["a"], ["c"]])) == {"overlap": 0.75}
 
 
 def test_scores_without_labels_match_their_definitions():
@@ -195,10 +197,17 @@ def test_bad_settings_are_named(options, message):
 
 
 def test_k_means_is_no_default_where_there_are_many_clusters(monkeypatch):
-    monkeypatch.setitem(holdout.MOST_CELLS, "kmeans", 200 * 5)
+    monkeypatch.setitem(MOST_BASELINE_CELLS, "kmeans", 200 * 5)
     graph = planted_graph(200, 3, n_columns=4).graph
 
     def ran(n_clusters, methods=None):
         return set(evaluate(graph, methods, n_clusters=n_clusters, hide=0, repeats=1).scores["method"])
 
     assert ran(5) - ran(6) == ran(6, ["kmeans"]) == {"kmeans"}
+
+
+def test_the_default_imputer_is_scored_on_every_hidden_value():
+    """Noise cannot be filled well, so by default it stays blank, and a blank is never right."""
+    coin = np.random.default_rng(0).choice(["heads", "tails"], 200)
+    result = evaluate(table(coin=coin), [gf.Imputer(), "trees"], hide=0.4, repeats=1)
+    assert min(values(result, "accuracy", "coin")) > 0.3

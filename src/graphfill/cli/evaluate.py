@@ -47,19 +47,20 @@ def evaluate(
     as_json: Annotated[bool, typer.Option("--json", help="Print every score as JSON.")] = False,
 ) -> None:
     """Compare methods on your own graph: hide known values, then print scores and times side by side."""
-    from graphfill.evaluation import holdout
+    from graphfill import evaluation
+    from graphfill.evaluation.holdout.methods import named_methods
 
     names = [name.strip() for given in method or () for name in given.split(",")]
     if running.epochs is not None and not {"amgc", "saga"} & set(names):
         raise InputError(EPOCHS_MISPLACED)
     # Checks the names and flags before the graph is read, and gives PyTorch its threads.
     for name in names or ["auto"]:
-        for _, model in holdout.named_methods(name):
+        for _, model in named_methods(name):
             if name != "kmeans":
                 configured(model, running.device, running.jobs)
     options: dict[str, Any] = {"n_clusters": clusters and cluster_count(clusters), "hide": hide, "by": by}
     parameters = {"device": running.device, "n_jobs": running.jobs, "epochs": running.epochs}
-    result = holdout.evaluate(
+    result = evaluation.evaluate(
         source.read(),
         names or None,
         labels=labels,

@@ -5,9 +5,9 @@ from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE
 from threadpoolctl import threadpool_limits
 
-COMPONENTS = 50
-PERPLEXITY = 20
-EXAGGERATION = 2
+TSNE_COMPONENTS = 50
+TSNE_PERPLEXITY = 20
+TSNE_EXAGGERATION = 2
 FEWEST_FOR_TSNE = 10
 
 
@@ -21,8 +21,10 @@ def project(embedding: np.ndarray, *, limit: int = 5000, seed: int = 0) -> tuple
     points = np.asarray(embedding[rows], dtype=float)
     if not np.ptp(points, axis=0).any():
         return rows, np.zeros((len(rows), 2))
-    points = PCA(min(COMPONENTS, *points.shape), random_state=seed).fit_transform(points)
-    points = np.pad(points / points[:, 0].std(), ((0, 0), (0, max(0, 2 - points.shape[1]))))
+    points = PCA(min(TSNE_COMPONENTS, *points.shape), random_state=seed).fit_transform(points)
+    points = points / points[:, 0].std()
+    if points.shape[1] == 1:
+        points = np.column_stack([points, np.zeros(len(rows))])
     if len(rows) < FEWEST_FOR_TSNE:
         return rows, points[:, :2]
 
@@ -30,9 +32,9 @@ def project(embedding: np.ndarray, *, limit: int = 5000, seed: int = 0) -> tuple
     start = 1e-4 * (points[:, :2] + 0.01 * rng.standard_normal((len(rows), 2)))
     # Only the first phase runs, with a mild exaggeration and a coarse tree: a quarter of the usual steps.
     tsne = TSNE(
-        perplexity=min(PERPLEXITY, (len(rows) - 1) / 3),
-        early_exaggeration=EXAGGERATION,
-        learning_rate=len(rows) / (2 * EXAGGERATION),
+        perplexity=min(TSNE_PERPLEXITY, (len(rows) - 1) / 3),
+        early_exaggeration=TSNE_EXAGGERATION,
+        learning_rate=len(rows) / (2 * TSNE_EXAGGERATION),
         max_iter=250,
         init=start,
         angle=1.0,

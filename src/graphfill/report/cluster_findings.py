@@ -9,7 +9,7 @@ from sklearn.base import clone
 from graphfill.clustering import Clusterer
 from graphfill.clustering.agreement import STABLE_FROM, stability_grade
 from graphfill.clustering.summary import verdict
-from graphfill.evaluation.holdout_scores import inside_shares
+from graphfill.evaluation.holdout.clusters import inside_shares
 from graphfill.graph import Graph
 from graphfill.matrices import is_weighted
 from graphfill.report.checks import Check, Level, check, convergence, missing_at_random, worst

@@ -9,7 +9,7 @@ from scipy import sparse
 from graphfill.clustering import Clusterer, cluster_profiles
 from graphfill.clustering.agreement import jaccard_stability, stability_grade
 from graphfill.clustering.describe.naming import column_label
-from graphfill.evaluation.holdout_scores import cluster_links, inside_shares
+from graphfill.evaluation.holdout.clusters import cluster_links, inside_shares
 from graphfill.graph import Graph
 from graphfill.matrices import undirected, union
 from graphfill.neural.centres import Centres

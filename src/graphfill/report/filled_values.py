@@ -11,7 +11,7 @@ from graphfill.clustering.describe.members import key_names
 from graphfill.columns import Field
 from graphfill.columns.cells import Cells
 from graphfill.compute import blocks
-from graphfill.evaluation.holdout_scores import pick_rows
+from graphfill.evaluation.holdout.fills import pick_rows
 from graphfill.graph import Graph
 from graphfill.report.distributions import level_bins, number_bins
 

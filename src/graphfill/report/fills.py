@@ -7,8 +7,8 @@ import pandas as pd
 from sklearn.base import clone
 
 from graphfill.clustering.describe.members import key_names
-from graphfill.evaluation import holdout_scores as scoring
-from graphfill.evaluation.holdout_masks import gap_shape, hide_known
+from graphfill.evaluation.holdout import fills as scoring
+from graphfill.evaluation.holdout.masks import gap_shape, hide_known
 from graphfill.graph import Graph
 from graphfill.imputation import ColumnMean, Imputer
 from graphfill.imputation.blocks.check.verdicts import SHOWN_CELLS, grade
@@ -118,7 +118,7 @@ def _refitted_check(model: Any, graph: Graph, seed: int) -> list[dict[str, Any]]
     return [_verdict(column, mean) for column, mean in zip(own, means, strict=True)]
 
 
-def _verdict(column: scoring.Column, mean: scoring.Column) -> dict[str, Any]:
+def _verdict(column: scoring.HiddenColumn, mean: scoring.HiddenColumn) -> dict[str, Any]:
     metric, score = next(iter(scoring.fill_scores(column).items()), ("", np.nan))
     baseline = scoring.fill_scores(mean).get(metric, np.nan)
     kind = {"numbers": "number", "date": "number"}.get(column.kind, column.kind)
@@ -140,7 +140,7 @@ def _verdict(column: scoring.Column, mean: scoring.Column) -> dict[str, Any]:
     }
 
 
-def _sampled_cells(column: scoring.Column) -> dict[str, Any]:
+def _sampled_cells(column: scoring.HiddenColumn) -> dict[str, Any]:
     """Some hidden cells. Of a binary block, as many true ones as false, since most are false."""
     actual, predicted = column.actual.ravel(), column.predicted.ravel()
     pools = [actual == 0, actual == 1] if column.kind == "binary" else [pd.notna(actual)]

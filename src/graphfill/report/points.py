@@ -14,7 +14,7 @@ from graphfill.clustering.describe.members import key_names, node_names
 from graphfill.clustering.describe.profiles import ignored_columns
 from graphfill.columns import Encoding
 from graphfill.compute import blocks
-from graphfill.evaluation.holdout_scores import MOST_CELLS, pick_rows
+from graphfill.evaluation.holdout.fills import MOST_DENSE_CELLS, pick_rows
 from graphfill.evaluation.projection import project
 from graphfill.graph import Graph
 from graphfill.matrices import Values
@@ -56,7 +56,7 @@ def cluster_map(clustering: Clustering, telling: set[str]) -> dict[str, Any]:
 
 def fill_map(model: Any, graph: Graph, seed: int) -> dict[str, Any]:
     """The filled attributes, grouped by how much of a node was filled."""
-    count = min(MOST_POINTS, max(500, MOST_CELLS // max(1, graph.n_columns)))
+    count = min(MOST_POINTS, max(500, MOST_DENSE_CELLS // max(1, graph.n_columns)))
     rows, points = _sampled(graph, np.flatnonzero(~graph.auxiliary), count, seed)
     points |= _places(_comparable(graph, pick_rows(model.iter_rows(graph), rows)), seed)
     known = graph.known[rows]

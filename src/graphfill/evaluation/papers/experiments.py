@@ -3,12 +3,21 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+from graphfill.evaluation.methods import METHOD_NAMES
 from graphfill.evaluation.papers import published
-from graphfill.evaluation.papers.methods import NAMES
 from graphfill.neural import AMGC, SAGA
 
-MISSING = 0.6
-IMPUTERS = tuple(name for name in NAMES if name != "amgc")
+PAPERS_MISSING_SHARE = 0.6
+IMPUTER_NAMES = tuple(name for name in METHOD_NAMES if name != "amgc")
+
+_SAGA_ON_AMAZON = {"embedding_size": 400, "cross_entropy": True, "epochs": 8000, "validation_fraction": 0}
+AUTHORS_SETTINGS: dict[tuple[str, str], dict[str, Any]] = {
+    ("amgc", "pubmed"): {"epochs": 400},
+    ("saga", "citeseer"): {"embedding_size": 512},
+    ("saga", "amazon_computers"): _SAGA_ON_AMAZON,
+    ("saga", "amazon_photo"): _SAGA_ON_AMAZON,
+}
+"""By method and graph. They belong to the benchmark; the estimators' defaults know no graph."""
 
 ABLATIONS: dict[type, dict[str, dict[str, bool]]] = {
     AMGC: {
@@ -38,7 +47,7 @@ class Variant(NamedTuple):
     parameter: str = ""
     value: str | float = ""
     settings: Mapping[str, Any] = {}
-    missing: float = MISSING
+    missing: float = PAPERS_MISSING_SHARE
     task: str | None = None
 
 
@@ -47,24 +56,26 @@ def _as_it_is(estimator: Any, coarse: bool) -> list[Variant]:
 
 
 def _ablations(estimator: Any, coarse: bool) -> list[Variant]:
-    return [Variant("variant", *entry) for entry in ABLATIONS.get(type(estimator), {"full": {}}).items()]
+    ablations = ABLATIONS.get(type(estimator), {"full": {}})
+    return [Variant("variant", name, settings=settings) for name, settings in ablations.items()]
 
 
 def _missing_rates(estimator: Any, coarse: bool) -> list[Variant]:
-    shares = _points(tuple(tenths / 10 for tenths in range(1, 10)), MISSING, coarse)
+    shares = _points(tuple(tenths / 10 for tenths in range(1, 10)), PAPERS_MISSING_SHARE, coarse)
     return [Variant("missing", share, missing=share) for share in shares]
 
 
 def _sweeps(estimator: Any, coarse: bool) -> list[Variant]:
     """One parameter at a time. The paper judges gamma by classification."""
     return [
-        Variant(name, value, {name: value}, task="classification" if name == "gamma" else None)
+        Variant(name, value, settings={name: value}, task="classification" if name == "gamma" else None)
         for name, values in SWEEPS.get(type(estimator), {}).items()
         for value in _points(values, getattr(estimator, name), coarse)
     ]
 
 
 def _points(values: tuple[float, ...], usual: float, coarse: bool) -> list[float]:
+    """The values to try: all of them, or only both ends and the usual one."""
     return sorted({values[0], usual, values[-1]} if coarse else values)
 
 
@@ -76,16 +87,16 @@ class Experiment(NamedTuple):
     variants: Callable[[Any, bool], list[Variant]] = _as_it_is
 
 
-_CLUSTERING = {"clustering": tuple(published.AMGC)}
-_PROFILING = {"profiling": tuple(published.SAGA_PROFILING)}
-_FIGURES = {"clustering": ("cora", "coauthor_cs"), "profiling": ("cora", "citeseer")}
+_CLUSTERING_GRAPHS = {"clustering": tuple(published.AMGC_CLUSTERING)}
+_PROFILING_GRAPHS = {"profiling": tuple(published.SAGA_PROFILING)}
+_PLOTTED_GRAPHS = {"clustering": ("cora", "coauthor_cs"), "profiling": ("cora", "citeseer")}
 
 EXPERIMENTS = {
-    "clustering": Experiment(tuple(name for name in NAMES if name != "saga"), _CLUSTERING),
-    "profiling": Experiment(IMPUTERS, _PROFILING),
-    "classification": Experiment(IMPUTERS, {"classification": tuple(published.SAGA_CLASSIFICATION)}),
-    "ablation": Experiment(("amgc", "saga"), _CLUSTERING | _PROFILING, _ablations),
-    "missing-rate": Experiment(("auto", "amgc", "saga"), _FIGURES, _missing_rates),
-    "sensitivity": Experiment(("amgc", "saga"), _FIGURES, _sweeps),
-    "embedding": Experiment(("auto", "amgc", "saga"), _FIGURES | {"profiling": ("cora",)}),
+    "clustering": Experiment(tuple(name for name in METHOD_NAMES if name != "saga"), _CLUSTERING_GRAPHS),
+    "profiling": Experiment(IMPUTER_NAMES, _PROFILING_GRAPHS),
+    "classification": Experiment(IMPUTER_NAMES, {"classification": tuple(published.SAGA_CLASSIFICATION)}),
+    "ablation": Experiment(("amgc", "saga"), _CLUSTERING_GRAPHS | _PROFILING_GRAPHS, _ablations),
+    "missing-rate": Experiment(("auto", "amgc", "saga"), _PLOTTED_GRAPHS, _missing_rates),
+    "sensitivity": Experiment(("amgc", "saga"), _PLOTTED_GRAPHS, _sweeps),
+    "embedding": Experiment(("auto", "amgc", "saga"), _PLOTTED_GRAPHS | {"profiling": ("cora",)}),
 }

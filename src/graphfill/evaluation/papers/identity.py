@@ -22,9 +22,10 @@ def identity(value: Any) -> Any:
             "code": _code(kind),
             "parameters": identity(value.get_params(deep=False)),
         }
-    value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
     if isinstance(value, dict):
-        return {repr(key) if not isinstance(key, str) else key: identity(x) for key, x in value.items()}
+        return {key if isinstance(key, str) else repr(key): identity(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [identity(item) for item in value]
     if isinstance(value, str | int | float | None):
@@ -39,8 +40,9 @@ def _code(kind: type) -> str:
         raise UnidentifiedError
     digest = hashlib.sha256()
     for name, method in inspect.getmembers(kind, inspect.isfunction):
-        constants = [x for x in method.__code__.co_consts if isinstance(x, str | int | float)]
-        digest.update(repr((name, method.__code__.co_code, method.__code__.co_names, constants)).encode())
+        code = method.__code__
+        constants = [constant for constant in code.co_consts if isinstance(constant, str | int | float)]
+        digest.update(repr((name, code.co_code, code.co_names, constants)).encode())
     sources = set(Path(file).parent.glob("*.py"))
     for package in ("graphfill", kind.__module__.partition(".")[0]):
         for folder in getattr(sys.modules.get(package), "__path__", ()):

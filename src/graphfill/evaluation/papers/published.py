@@ -6,7 +6,7 @@ CLUSTERING_METRICS = ("ACC", "NMI", "ARI", "F1")
 PROFILING_METRICS = ("Recall@10", "Recall@20", "Recall@50", "NDCG@10", "NDCG@20", "NDCG@50")
 
 # AMGC's Table 4, in percent. Its full model is also the last column of Tables 2 and 3.
-AMGC = {
+AMGC_CLUSTERING = {
     "cora": {
         "base": (40.70, 27.11, 19.16, 38.05),
         "no cluster loss": (57.17, 40.97, 35.45, 53.50),
@@ -60,9 +60,12 @@ SAGA_CLASSIFICATION = {
 
 def published(dataset: str, metric: str, variant: str = "full") -> float:
     """The paper's figure as a fraction, or NaN. A variant without its own gets the full model's."""
-    if metric in CLUSTERING_METRICS and dataset in AMGC:
-        figures = AMGC[dataset].get(variant, AMGC[dataset]["full"])
-        return round(figures[CLUSTERING_METRICS.index(metric)] / 100, 4)
+    if metric in CLUSTERING_METRICS and dataset in AMGC_CLUSTERING:
+        variants = AMGC_CLUSTERING[dataset]
+        percentages = variants.get(variant, variants["full"])
+        return round(percentages[CLUSTERING_METRICS.index(metric)] / 100, 4)
     if metric in PROFILING_METRICS and dataset in SAGA_PROFILING:
         return SAGA_PROFILING[dataset][PROFILING_METRICS.index(metric)]
-    return SAGA_CLASSIFICATION.get(dataset, math.nan) if metric == "best epoch" else math.nan
+    if metric == "best epoch":
+        return SAGA_CLASSIFICATION.get(dataset, math.nan)
+    return math.nan

@@ -4,8 +4,7 @@ import pandas as pd
 
 from graphfill.evaluation.papers.published import published
 
-ROW = ["method", "parameter", "value"]
-PAPER = {"clustering": "AMGC", "profiling": "SAGA", "classification": "SAGA"}
+PAPER_OF_TASK = {"clustering": "AMGC", "profiling": "SAGA", "classification": "SAGA"}
 NOT_CONVERGED = "*"
 
 
@@ -13,7 +12,7 @@ def summarise(results: pd.DataFrame) -> pd.DataFrame:
     """A row per task, graph, method, variant and metric, from a row per run and metric."""
     typed = results.assign(unconverged=~results["converged"], epochs=results["epochs"].astype(float))
     summary = (
-        typed.groupby(["task", "dataset", *ROW, "metric"], sort=False)
+        typed.groupby(["task", "dataset", "method", "parameter", "value", "metric"], sort=False)
         .agg(
             mean=("score", "mean"),
             spread=("score", "std"),
@@ -24,7 +23,7 @@ def summarise(results: pd.DataFrame) -> pd.DataFrame:
         )
         .reset_index()
     )
-    figures = [published(*key) for key in summary[["dataset", "metric", "value"]].itertuples(index=False)]
+    figures = [published(row.dataset, row.metric, row.value) for row in summary.itertuples()]
     summary.insert(list(summary).index("runs"), "published", figures)
     return summary
 
@@ -46,25 +45,35 @@ def row_label(method: str, parameter: str, value: object) -> str:
 
 
 def _table(task: str, part: pd.DataFrame) -> str:
-    ours, theirs = {}, {}
-    for key, rows in part.groupby(ROW, sort=False):
-        cells, first = rows.set_index("metric"), rows.iloc[0]
-        marked = f" ({first['unconverged']}{NOT_CONVERGED})" if first["unconverged"] else ""
-        ours[row_label(*key)] = {
-            **{metric: _figure(task, cell["mean"], cell["spread"]) for metric, cell in cells.iterrows()},
-            "runs": f"{first['runs']}{marked}",
-            "CPU s": f"{first['seconds']:.1f}",
-        }
-        variant = f", {first['value']}" if task == "clustering" and first["parameter"] == "variant" else ""
-        theirs[f"{PAPER[task]}{variant}, published"] = {
-            metric: _figure(task, figure, float("nan")) for metric, figure in cells["published"].items()
-        }
-    return pd.DataFrame(list((ours | theirs).values()), index=list(ours | theirs)).fillna("").to_string()
+    measured = {}
+    from_paper = {}
+    for (method, parameter, value), rows in part.groupby(["method", "parameter", "value"], sort=False):
+        measured[row_label(method, parameter, value)] = _measured_cells(task, rows)
+        # Only AMGC's authors give figures for their ablations.
+        variant = f", {value}" if task == "clustering" and parameter == "variant" else ""
+        cells = {row.metric: _figure(task, row.published) for row in rows.itertuples()}
+        from_paper[f"{PAPER_OF_TASK[task]}{variant}, published"] = cells
+    lines = measured | from_paper
+    return pd.DataFrame(list(lines.values()), index=list(lines)).fillna("").to_string()
 
 
-def _figure(task: str, mean: float, spread: float) -> str:
+def _measured_cells(task: str, rows: pd.DataFrame) -> dict[str, str]:
+    """One method's line, from a row per metric."""
+    cells = {}
+    for row in rows.itertuples():
+        cells[row.metric] = _figure(task, row.mean)
+        if pd.notna(row.spread):
+            cells[row.metric] += f" ± {_figure(task, row.spread)}"
+    first = rows.iloc[0]
+    cells["runs"] = str(first["runs"])
+    if first["unconverged"]:
+        cells["runs"] += f" ({first['unconverged']}{NOT_CONVERGED})"
+    cells["CPU s"] = f"{first['seconds']:.1f}"
+    return cells
+
+
+def _figure(task: str, value: float) -> str:
     """Ranking scores as fractions and the rest in percent, as the papers print them."""
-    if pd.isna(mean):
+    if pd.isna(value):
         return "-"
-    texts = [f"{x:.4f}" if task == "profiling" else f"{100 * x:.2f}" for x in (mean, spread) if pd.notna(x)]
-    return " ± ".join(texts)
+    return f"{value:.4f}" if task == "profiling" else f"{100 * value:.2f}"

@@ -7,9 +7,9 @@ from typing import Any
 import pandas as pd
 
 from graphfill.errors import InputError
-from graphfill.evaluation.papers.planning import Request, Trial, plan
+from graphfill.evaluation.papers.planning import BenchmarkRequest, PlannedRun, plan
 from graphfill.evaluation.papers.results import summarise
-from graphfill.evaluation.papers.runs import Store
+from graphfill.evaluation.papers.runs import RunStore
 from graphfill.graph import Graph
 from graphfill.utils.atomic import replacing
 
@@ -56,22 +56,29 @@ def benchmark(
     """
     from graphfill.evaluation.papers import plots
 
-    request = Request(
-        experiment, _named(datasets), _listed(methods), runs, dict(settings or {}), same_mask, coarse
+    request = BenchmarkRequest(
+        experiment=experiment,
+        datasets=_named(datasets),
+        methods=_listed(methods),
+        runs=runs,
+        settings=dict(settings or {}),
+        same_mask=same_mask,
+        coarse=coarse,
     )
-    trials, folder = plan(request, log), Path(output)
+    trials = plan(request, log)
+    folder = Path(output)
     try:
-        store = Store(folder / "runs")
+        store = RunStore(folder / "runs")
     except OSError as error:
         raise InputError(
             f"Cannot write to {folder}: {error.strerror}. Choose another folder with -o."
         ) from None
 
     rows = []
-    for done, trial in enumerate(trials):
+    for position, trial in enumerate(trials, start=1):
         variant = f" {trial.variant.parameter}={trial.variant.value}" if trial.variant.parameter else ""
         log(
-            f"[{done + 1}/{len(trials)}] {trial.run.dataset}: {trial.method}{variant}, run {trial.number + 1}"
+            f"[{position}/{len(trials)}] {trial.run.dataset}: {trial.method}{variant}, run {trial.number + 1}"
         )
         rows += _rows(trial, store.record(trial.run, trial.task))
     results = pd.DataFrame(rows)
@@ -87,23 +94,26 @@ def benchmark(
 
 
 def _listed(values: Any) -> list[Any]:
-    return [values] if isinstance(values, str | Graph) or hasattr(values, "get_params") else list(values)
+    is_single = isinstance(values, str | Graph) or hasattr(values, "get_params")
+    return [values] if is_single else list(values)
 
 
 def _named(datasets: Any) -> dict[str, Graph | None]:
-    given = datasets.items() if isinstance(datasets, Mapping) else enumerate(_listed(datasets), start=1)
+    """Each graph by its name, or None for a name that `datasets.load` is to find."""
+    if not isinstance(datasets, Mapping):
+        datasets = {f"graph {number}": dataset for number, dataset in enumerate(_listed(datasets), start=1)}
     named: dict[str, Graph | None] = {}
-    for key, dataset in given:
+    for name, dataset in datasets.items():
         if isinstance(dataset, str):
             named[dataset] = None
         elif isinstance(dataset, Graph):
-            named[key if isinstance(key, str) else f"graph {key}"] = dataset
+            named[str(name)] = dataset
         else:
             raise InputError(f"A dataset is a name or a graphfill.Graph, not {type(dataset).__name__}.")
     return named
 
 
-def _rows(trial: Trial, record: dict[str, Any]) -> list[dict[str, Any]]:
+def _rows(trial: PlannedRun, record: dict[str, Any]) -> list[dict[str, Any]]:
     place = {
         "task": trial.task,
         "dataset": trial.run.dataset,

@@ -11,18 +11,18 @@ from scipy import sparse
 from sklearn.base import clone
 
 from graphfill.errors import require_extra
+from graphfill.evaluation.methods import is_clusterer
 from graphfill.evaluation.papers.identity import UnidentifiedError, identity
-from graphfill.evaluation.papers.methods import is_clusterer
 from graphfill.graph import Graph
 from graphfill.masks import Split, protocol_split
 from graphfill.metrics import clustering_scores, ranking_scores
 from graphfill.utils.atomic import replacing
 
-WORTH_KEEPING = 10.0
+SECONDS_WORTH_KEEPING = 10.0
 """A fit of more CPU seconds than this has its arrays kept, for other experiments to use."""
 
 
-class Run(NamedTuple):
+class MaskedRun(NamedTuple):
     """An unfitted estimator, a graph with nothing hidden, and the mask to put on it."""
 
     estimator: Any
@@ -37,7 +37,8 @@ class Run(NamedTuple):
 
     def description(self) -> dict[str, Any]:
         """All that the result depends on."""
-        graph, content = self.graph, hashlib.sha256()
+        graph = self.graph
+        content = hashlib.sha256()
         for matrix in (graph.adjacency, sparse.csr_array(graph.attributes)):
             content.update(np.concatenate([matrix.indptr, matrix.indices, matrix.data], dtype=float).data)
         content.update(graph.known.tobytes())
@@ -51,7 +52,7 @@ class Run(NamedTuple):
         }
 
 
-class Store:
+class RunStore:
     """A folder with a JSON record per finished run, and the arrays of the slow ones.
 
     A run whose code cannot be identified is never kept.
@@ -61,11 +62,12 @@ class Store:
         folder.mkdir(parents=True, exist_ok=True)
         self._folder = folder
 
-    def record(self, run: Run, task: str) -> dict[str, Any]:
+    def record(self, run: MaskedRun, task: str) -> dict[str, Any]:
         """The run's `seconds`, `epochs` and `converged`, and under `scores[task]` its scores."""
         if task == "classification":
             require_extra("neural", "torch", "The classification experiment")
-        if (path := self._path(run)) is None:
+        path = self._path(run)
+        if path is None:
             outputs, facts = _fit(run)
             return facts | {"scores": {task: _score(run, task, outputs)}}
         if not path.exists() or task not in _read(path)["scores"]:
@@ -75,23 +77,25 @@ class Store:
             _write(path, record)
         return _read(path)
 
-    def outputs(self, run: Run) -> dict[str, np.ndarray]:
+    def outputs(self, run: MaskedRun) -> dict[str, np.ndarray]:
         """A clusterer's `labels` or an imputer's `filled` test rows, and the `embedding` if it has one."""
-        if (path := self._path(run)) is None:
-            return _fit(run)[0]
+        path = self._path(run)
+        if path is None:
+            outputs, _ = _fit(run)
+            return outputs
         kept = path.with_suffix(".npz")
         if path.exists() and kept.exists():
             with np.load(kept) as file:
                 return dict(file)
         outputs, facts = _fit(run)
-        if facts["seconds"] > WORTH_KEEPING:
+        if facts["seconds"] > SECONDS_WORTH_KEEPING:
             with replacing(kept) as scratch:
                 np.savez(scratch, allow_pickle=False, **outputs)
         if not path.exists():
             _write(path, run.description() | facts | {"scores": {}})
         return outputs
 
-    def _path(self, run: Run) -> Path | None:
+    def _path(self, run: MaskedRun) -> Path | None:
         try:
             digest = hashlib.sha256(json.dumps(run.description(), sort_keys=True).encode()).hexdigest()
         except UnidentifiedError:
@@ -99,8 +103,10 @@ class Store:
         return self._folder / f"{type(run.estimator).__name__}-{digest[:16]}.json"
 
 
-def _fit(run: Run) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-    model, split = clone(run.estimator), run.split
+def _fit(run: MaskedRun) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """The arrays that the run gives, and its `seconds`, `epochs` and `converged`."""
+    model = clone(run.estimator)
+    split = run.split
     graph = run.graph.hide(split.observed)
     graph.labels = None
     start = time.process_time()
@@ -118,8 +124,10 @@ def _fit(run: Run) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     return outputs, facts
 
 
-def _score(run: Run, task: str, outputs: dict[str, np.ndarray]) -> dict[str, float]:
-    graph, test, labels = run.graph, np.flatnonzero(run.split.test), np.asarray(run.graph.labels)
+def _score(run: MaskedRun, task: str, outputs: dict[str, np.ndarray]) -> dict[str, float]:
+    graph = run.graph
+    test = np.flatnonzero(run.split.test)
+    labels = np.asarray(graph.labels)
     if task == "clustering":
         return clustering_scores(labels, outputs["labels"])
     if task == "profiling":

@@ -1,4 +1,4 @@
-"""The methods that the benchmark enters by name, and the settings that it gives them."""
+"""The estimators that `evaluate` and `benchmark` compare: ours by name, a user's, and a k-means baseline."""
 
 from typing import Any, Self
 
@@ -14,16 +14,7 @@ from graphfill.errors import InputError
 from graphfill.graph import Graph
 from graphfill.neural.centres import Centres
 
-NAMES = registry.names("cluster", "impute")
-
-_SAGA_ON_AMAZON = {"embedding_size": 400, "cross_entropy": True, "epochs": 8000, "validation_fraction": 0}
-PRESETS: dict[tuple[str, str], dict[str, Any]] = {
-    ("amgc", "pubmed"): {"epochs": 400},
-    ("saga", "citeseer"): {"embedding_size": 512},
-    ("saga", "amazon_computers"): _SAGA_ON_AMAZON,
-    ("saga", "amazon_photo"): _SAGA_ON_AMAZON,
-}
-"""The authors' settings per graph. They belong to the benchmark; the estimators' defaults know no graph."""
+METHOD_NAMES = registry.names("cluster", "impute")
 
 
 class FillThenCluster(BaseEstimator):
@@ -41,23 +32,21 @@ class FillThenCluster(BaseEstimator):
 
     def fit(self, graph: Graph) -> Self:
         """Fill the gaps and cluster the rows."""
+        rng = np.random.default_rng(self.random_state)
         imputer = with_settings(self.imputer, {"random_state": self.random_state})
-        rng, known = np.random.default_rng(self.random_state), graph.has_attributes
-        mapping = (
-            fit_attribute_map(graph.attributes[known], graph.known[known], graph, rng)
-            if known.any()
-            else None
-        )
-        if mapping is None:
-            raise InputError("There is nothing to fill and cluster: the known attributes do not differ.")
-        prepared = Graph(graph.adjacency, coordinates(graph.attributes, graph.known, mapping=mapping), known)
-        rows, count = np.asarray(imputer.fit_transform(prepared)), self.n_clusters
-        reduction = PCA(min(2 * count, *rows.shape), copy=False, random_state=self.random_state)
-        views = (normalize(rows := reduction.fit_transform(rows)), rows)
-        found = [(x, Centres.of(x, count, rng).probabilities(x).argmax(axis=1)) for x in views]
-        first, second = graph.adjacency.nonzero()
-        told = [explained_entropy(contingency(labels[first], labels[second], count)) for _, labels in found]
-        self.embedding_, self.labels_ = found[int(np.argmax(told))]
+        filled = np.asarray(imputer.fit_transform(_prepared(graph, rng)))
+        n_components = min(2 * self.n_clusters, *filled.shape)
+        components = PCA(n_components, copy=False, random_state=self.random_state).fit_transform(filled)
+
+        sources, targets = graph.adjacency.nonzero()
+        best_score = -np.inf
+        for points in (normalize(components), components):
+            labels = Centres.of(points, self.n_clusters, rng).probabilities(points).argmax(axis=1)
+            score = explained_entropy(contingency(labels[sources], labels[targets], self.n_clusters))
+            if score > best_score:
+                best_score = score
+                self.embedding_ = points
+                self.labels_ = labels
         self.converged_ = getattr(imputer, "converged_", True)
         return self
 
@@ -66,15 +55,25 @@ class FillThenCluster(BaseEstimator):
         return self.fit(graph).labels_
 
 
+def _prepared(graph: Graph, rng: np.random.Generator) -> Graph:
+    """`graph` with its attributes scaled and reduced as `Clusterer` does it."""
+    known = graph.has_attributes
+    mapping = None
+    if known.any():
+        mapping = fit_attribute_map(graph.attributes[known], graph.known[known], graph, rng)
+    if mapping is None:
+        raise InputError("There is nothing to fill and cluster: the known attributes do not differ.")
+    return Graph(graph.adjacency, coordinates(graph.attributes, graph.known, mapping=mapping), known)
+
+
 def estimators(method: Any) -> list[Any]:
     """What a name or an estimator stands for; `auto` is both default methods."""
-    if not isinstance(method, str):
-        if not hasattr(method, "get_params") or not (
-            is_clusterer(method) or hasattr(method, "fit_transform")
-        ):
-            raise InputError(f"{method!r} needs get_params, and fit_predict or fit_transform.")
-        return [method]
-    return [found.estimator() for found in registry.find(method, "cluster", "impute")]
+    if isinstance(method, str):
+        return [found.estimator() for found in registry.find(method, "cluster", "impute")]
+    can_be_run = is_clusterer(method) or hasattr(method, "fit_transform")
+    if not (can_be_run and hasattr(method, "get_params")):
+        raise InputError(f"{method!r} needs get_params, and fit_predict or fit_transform.")
+    return [method]
 
 
 def is_clusterer(estimator: Any) -> bool:

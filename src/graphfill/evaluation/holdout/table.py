@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-MOST_ROWS = 60
-UNRANKED = ("clusters", "edges inside", "seconds")
-BASELINES = {
+MOST_PRINTED_SCORES = 60
+UNRANKED_MEASURES = ("clusters", "edges inside", "seconds")
+BASELINE_MEANINGS = {
     "edges": "edges: the default method without the attributes.",
-    "trees": "trees: the default imputer without the edges: boosted trees and regression on a node's cells.",
+    "trees": "trees: the default imputer without the edges: it sees only a node's own cells.",
     "kmeans": "kmeans: k-means on the attributes, with gaps filled by diffusion.",
 }
-MEANINGS = {
+MEASURE_MEANINGS = {
     "ACC": "ACC, NMI, ARI, F1: agreement with the labels, where 1 is perfect.",
     "modularity": "modularity: the share of edges inside clusters, less what chance would give.",
     "hidden R²": "hidden R²: how much of the hidden values' variance their clusters' means explain.",
@@ -27,52 +27,63 @@ MEANINGS = {
 
 def side_by_side(summary: pd.DataFrame, settings: dict[str, Any]) -> str:
     """The tables, under a line on how values were hidden and above the meaning of each measure."""
+    methods = set(summary["method"])
+    measures = set(summary["measure"])
+    lines = _heading(settings, methods)
+    for task, part in summary.groupby("task"):
+        lines += ["", *_table(str(task), part)]
+    lines.append("")
+    lines += [meaning for name, meaning in BASELINE_MEANINGS.items() if name in methods]
+    lines += [meaning for measure, meaning in MEASURE_MEANINGS.items() if measure in measures]
+    return "\n".join(lines).rstrip()
+
+
+def _heading(settings: dict[str, Any], methods: set[str]) -> list[str]:
+    hidden = "Nothing hidden"
+    if settings["hide"]:
+        hidden = f"{settings['hide']:.0%} of the known {settings['by']} hidden"
     repeats = settings["repeats"]
-    hidden = (
-        f"{settings['hide']:.0%} of the known {settings['by']} hidden"
-        if settings["hide"]
-        else "Nothing hidden"
-    )
     spread = f"mean ± standard deviation of {repeats} repeats" if repeats > 1 else "one run"
     lines = [f"{hidden}; {spread}; * marks the best mean."]
-    if settings["by"] == "rows" and not settings["columns"] and (summary["method"] == "trees").any():
+    if settings["by"] == "rows" and not settings["columns"] and "trees" in methods:
         lines.append(
             "A hidden row leaves the trees little to go by; --by cells compares them on single gaps."
         )
     if settings["classes"]:
         lines.append(f"Labels: {settings['classes']:,} classes on {settings['labelled_nodes']:,} nodes.")
-    for task, part in summary.groupby("task"):
-        lines += ["", *_table(str(task), part)]
-    meanings = [meaning for measure, meaning in MEANINGS.items() if (summary["measure"] == measure).any()]
-    baselines = [meaning for name, meaning in BASELINES.items() if (summary["method"] == name).any()]
-    return "\n".join([*lines, "", *baselines, *meanings]).rstrip()
-
-
-def _table(task: str, summary: pd.DataFrame) -> list[str]:
-    methods = list(summary["method"].unique())
-    timed = summary["measure"] == "seconds"
-    groups = list(summary[~timed].groupby(["column", "measure"], sort=False))
-    rows = [[task.capitalize(), *methods]]
-    for (column, measure), part in [*groups[:MOST_ROWS], (("", "seconds"), summary[timed])]:
-        cells = _cells(str(measure), part)
-        rows.append(
-            [f"  {column:.40} {measure}" if column else f"  {measure}", *(cells.get(x, "") for x in methods)]
-        )
-    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
-    lines = ["   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    if len(groups) > MOST_ROWS:
-        lines.append(f"  ... and {len(groups) - MOST_ROWS:,} more rows; --json lists them all")
     return lines
 
 
-def _cells(measure: str, part: pd.DataFrame) -> dict[str, str]:
+def _table(task: str, summary: pd.DataFrame) -> list[str]:
+    """A line per column and measure, and last the seconds."""
+    methods = list(summary["method"].unique())
+    is_time = summary["measure"] == "seconds"
+    scores = [part for _, part in summary[~is_time].groupby(["column", "measure"], sort=False)]
+    rows = [[task.capitalize(), *methods]]
+    rows += [_row(part, methods) for part in scores[:MOST_PRINTED_SCORES]]
+    rows.append(_row(summary[is_time], methods))
+
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    if len(scores) > MOST_PRINTED_SCORES:
+        lines.append(f"  ... and {len(scores) - MOST_PRINTED_SCORES:,} more rows; --json lists them all")
+    return lines
+
+
+def _row(part: pd.DataFrame, methods: list[str]) -> list[str]:
+    """The title and each method's cell, from the summary of one column and measure."""
+    column = part["column"].iloc[0]
+    measure = part["measure"].iloc[0]
     style = {"clusters": ".3g", "seconds": ".2f", "RMSE": ".4g"}.get(measure, ".3f")
+    # The best is chosen among the printed means, so that equal figures get equal marks.
     means = [format(mean, f"z{style}") for mean in part["mean"]]
-    best = (min if measure == "RMSE" else max)(means, key=float)
-    ranked = measure not in UNRANKED and len(set(means)) > 1
-    cells = {}
+    best = min(means, key=float) if measure == "RMSE" else max(means, key=float)
+    has_best = measure not in UNRANKED_MEASURES and len(set(means)) > 1
+
+    cells = dict.fromkeys(methods, "")
     for method, mean, spread in zip(part["method"], means, part["spread"], strict=True):
         cells[method] = mean if np.isnan(spread) else f"{mean} ± {spread:{style}}"
-        if ranked and mean == best:
+        if has_best and mean == best:
             cells[method] += " *"
-    return cells
+    title = f"  {column:.40} {measure}" if column else f"  {measure}"
+    return [title, *cells.values()]

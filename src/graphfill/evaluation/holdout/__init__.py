@@ -1,0 +1,1 @@
+"""Compare methods on the user's own graph, by hiding some of what it knows."""
