@@ -16,7 +16,7 @@ from graphfill.graph.filling import filled_blocks, filled_table, own_columns
 from graphfill.utils.memory import require_memory
 from graphfill.utils.parameters import check_count
 
-BLOCK_CELLS = 2**22
+DENSE_BLOCK_CELLS = 2**22
 TOP_K_REMEDY = (
     "Ask for each node's best columns with top_k(graph, k) (--top-k on the command line), "
     "or take the rows in turn from iter_rows(graph)."
@@ -35,7 +35,8 @@ class GraphImputer(FrameOutput, GraphEstimator):
 
     def fit_transform(self, graph: Any, y: Any = None) -> Any:
         """Fit, and return the attributes with their gaps filled. `y` is ignored."""
-        if isinstance(graph := self._as_graph(graph), Graph):
+        graph = self._as_graph(graph)
+        if isinstance(graph, Graph):
             require_dense_result(graph)
         return self.fit(graph).transform(graph)
 
@@ -50,10 +51,9 @@ class GraphImputer(FrameOutput, GraphEstimator):
         if not isinstance(graph, Graph):
             return graph.filled_table(self._matrix(graph) if graph.n_columns else None)
         require_dense_result(graph)
-        filled = (
-            self._matrix(graph) if graph.encoding is None else filled_table(graph, self._estimates(graph))
-        )
-        return self._output(filled, graph)
+        if graph.encoding is None:
+            return self._output(self._matrix(graph), graph)
+        return self._output(filled_table(graph, self._estimates(graph)), graph)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The columns that `transform` gives for the fitted graph; `x0`, `x1`, ... if they are unnamed."""
@@ -62,7 +62,8 @@ class GraphImputer(FrameOutput, GraphEstimator):
 
     def iter_rows(self, graph: Graph) -> Iterator[np.ndarray]:
         """The filled `graph.attributes` as dense blocks of rows, in node order, never all in memory."""
-        return self._rows(self._conform(graph))
+        graph = self._conform(graph)
+        return with_known(graph, self._estimates(graph))
 
     def iter_tables(self, graph: Graph) -> Iterator[pa.Table]:
         """The filled node table as Arrow tables of consecutive rows. Known cells keep their text."""
@@ -81,37 +82,34 @@ class GraphImputer(FrameOutput, GraphEstimator):
             raise InputError("The graph has no attributes to rank.")
         if graph.encoding is not None and not graph.encoding.is_wide:
             raise InputError("Top-K (--top-k) ranks columns of one kind, but this table's columns are mixed.")
-        k = min(int(k), graph.n_columns)
-        if isinstance(graph, Graph) and len(graph.type_names) > 1:
-            return GraphImputer._top_k(self, graph, k)  # A subclass's faster ranking knows no node types.
-        return self._top_k(graph, k)
+        return self._top_k(graph, min(int(k), graph.n_columns))
 
     def _estimates(self, graph: Graph) -> Iterator[Any]:
         """An estimate of each cell of `graph.attributes`, in dense or sparse blocks of consecutive rows."""
         raise NotImplementedError
 
-    def _rows(self, graph: Graph) -> Iterator[np.ndarray]:
-        return with_known(graph, self._estimates(graph))
-
     def _matrix(self, graph: Graph) -> Any:
         filled = np.empty(graph.attributes.shape, graph.attributes.dtype)
         start = 0
-        for rows in self._rows(graph):
+        for rows in with_known(graph, self._estimates(graph)):
             filled[start : start + len(rows)] = rows
             start += len(rows)
         return filled
 
     def _top_k(self, graph: Graph, k: int) -> TopK:
-        columns, scores = [], []
-        for rows in own_columns(graph, self._rows(graph), -np.inf):
-            columns.append(blocks.top_k(rows, k))
-            scores.append(np.take_along_axis(rows, columns[-1], axis=1))
-        return TopK(np.concatenate(columns), np.concatenate(scores))
+        columns = []
+        scores = []
+        for rows in own_columns(graph, with_known(graph, self._estimates(graph)), -np.inf):
+            best = blocks.top_k(rows, k)
+            columns.append(best)
+            scores.append(np.take_along_axis(rows, best, axis=1))
+        return TopK(columns=np.concatenate(columns), scores=np.concatenate(scores))
 
 
 def with_known(graph: Graph, estimates: Iterable[Any]) -> Iterator[np.ndarray]:
     """Blocks of estimates, dense or sparse, as dense blocks with the known values in place."""
-    start, step = 0, max(1, BLOCK_CELLS // max(1, graph.n_columns))
+    step = max(1, DENSE_BLOCK_CELLS // max(1, graph.n_columns))
+    start = 0
     for block in estimates:
         for first in range(0, block.shape[0], step):
             own = blocks.dense(block[first : first + step])

@@ -16,11 +16,12 @@ from graphfill.imputation.strips import (
     strip_width,
     strips,
 )
-from graphfill.imputation.stripwise import ARRAYS_AT_ONCE, StripwiseImputer
+from graphfill.imputation.stripwise import STRIPS_IN_MEMORY, StripwiseImputer
 from graphfill.utils.memory import require_memory
 from graphfill.utils.parameters import check_count, check_number
 
-TINY = 1e-30
+LEAST_WEIGHT = 1e-30
+"""A smaller weight counts as none, so that nothing is divided by it."""
 
 
 class Baseline(StripwiseImputer):
@@ -42,17 +43,16 @@ class Baseline(StripwiseImputer):
 
     def _strips(self, space: Workspace, graph: Graph) -> Iterator[tuple[Strip, Tall]]:
         for strip in strips(graph.groups, self._width(graph)):
-            values = space.map(
-                lambda x, strip: blocks.floats(strip_values(x, strip)), space.attributes, strip=strip
-            )
-            mask = space.map(lambda x, strip: blocks.floats(strip_mask(x, strip)), space.known, strip=strip)
+            values = space.map(_values, space.attributes, strip=strip)
+            mask = space.map(_mask, space.known, strip=strip)
             mean = self._moments.mean[strip.start : strip.stop].astype(np.float32)
-            yield strip, self._estimate(space, values, mask, mean)
+            yield strip, self._moments.bounded(space, self._estimate(space, values, mask, mean), strip)
 
     def _width(self, graph: Graph) -> int:
         return strip_width(graph.n_nodes)
 
     def _estimate(self, space: Workspace, values: Tall, mask: Tall, mean: np.ndarray) -> Tall:
+        """A strip's estimates, from its `values` (zero in the gaps), its `mask` and its columns' means."""
         raise NotImplementedError
 
 
@@ -94,7 +94,8 @@ class FeaturePropagation(Baseline):
         self.n_steps = n_steps
 
     def _estimate(self, space: Workspace, values: Tall, mask: Tall, mean: np.ndarray) -> Tall:
-        root, state = _inverse_root(space), values
+        root = _inverse_root(space)
+        state = values
         for _ in range(self.n_steps):
             state = space.map(_reset, _normalised_step(space, state, root), values, mask, keep=0.0)
         return state
@@ -131,7 +132,8 @@ class Diffusion(Baseline):
 
         def diffused(start: Tall) -> Tall:
             # The state is H over the root of the degree, a factor that the ratio cancels.
-            state = source = space.map(_scaled, start, root)
+            source = space.map(_scaled, start, root)
+            state = source
             for _ in range(self.n_steps):
                 state = space.product(state, step, [(1.0 - self.alpha, source)])
             return state
@@ -168,17 +170,12 @@ class ARB(Baseline):
         self.n_steps = n_steps
 
     def _estimate(self, space: Workspace, values: Tall, mask: Tall, mean: np.ndarray) -> Tall:
-        root, state = _inverse_root(space), values
-
-        def update(
-            moved: Block, values: Block, mask: Block, *, pull: Block, alpha: float, beta: float
-        ) -> Block:
-            return _reset(alpha * moved + (1 - alpha) * pull, values, mask, keep=beta)
-
+        root = _inverse_root(space)
+        state = values
         for _ in range(self.n_steps):
-            pull = space.total(lambda x: blocks.namespace(x).sum(x, axis=0), state) / space.n_nodes
-            settings = {"pull": pull.astype(np.float32), "alpha": float(self.alpha), "beta": float(self.beta)}
-            state = space.map(update, _normalised_step(space, state, root), values, mask, **settings)
+            moved = _normalised_step(space, state, root)
+            pulled = space.map(_pulled, moved, centre=_centre(space, state), alpha=float(self.alpha))
+            state = space.map(_reset, pulled, values, mask, keep=float(self.beta))
         return state
 
 
@@ -216,32 +213,59 @@ class PCFI(Baseline):
 
     def _width(self, graph: Graph) -> int:
         width = max(1, graph.n_columns)
-        needed = 4.0 * ARRAYS_AT_ONCE * width * (graph.n_nodes + 2 * width)
+        needed = 4.0 * STRIPS_IN_MEMORY * width * (graph.n_nodes + 2 * width)
         require_memory(needed, "PCFI", "The default method and the other baselines need far less.")
         return width
 
     def _estimate(self, space: Workspace, values: Tall, mask: Tall, mean: np.ndarray) -> Tall:
-        confidence = mask
-        for distance in range(1, self.n_steps + 1):
-            level = max(float(self.alpha) ** distance, TINY)
-            confidence = space.map(_reach, confidence, space.product(confidence), level=level)
-        weight, state = space.product(confidence), values
+        confidence = self._confidence(space, mask)
+        weight = space.product(confidence)
+        state = values
         for _ in range(self.n_steps):
             moved = space.product(space.map(_scaled, state, confidence))
             state = space.map(_pseudo_step, moved, weight, values, mask, mean=mean)
-        centre = space.total(lambda x: blocks.namespace(x).sum(x, axis=0), state) / space.n_nodes
-        centred = space.map(lambda x, centre: x - centre, state, centre=centre.astype(np.float32))
-        scatter = space.total(lambda x: blocks.cross(x, x), centred)
-        length = np.sqrt(np.maximum(scatter.diagonal(), TINY))
-        correlation = scatter / np.outer(length, length) * (1 - np.eye(len(length)))
-        mixing = (self.beta * correlation).astype(np.float32)
+        centred = space.map(lambda x, centre: x - centre, state, centre=_centre(space, state))
+        mixing = (self.beta * _correlations(space, centred)).astype(np.float32)
         return space.map(_between_columns, state, centred, confidence, mixing=mixing)
+
+    def _confidence(self, space: Workspace, mask: Tall) -> Tall:
+        """By a breadth-first search from each column's known values."""
+        confidence = mask
+        for distance in range(1, self.n_steps + 1):
+            level = max(float(self.alpha) ** distance, LEAST_WEIGHT)
+            confidence = space.map(_reach, confidence, space.product(confidence), level=level)
+        return confidence
 
 
 def _check_settings(settings: dict[str, Any]) -> None:
     check_count("n_steps", settings.get("n_steps", 1))
     for name in ("alpha", "beta"):
         check_number(name, settings.get(name, 0), most=1)
+
+
+def _values(attributes: Block, *, strip: Strip) -> Block:
+    return blocks.floats(strip_values(attributes, strip))
+
+
+def _mask(known: Block, *, strip: Strip) -> Block:
+    return blocks.floats(strip_mask(known, strip))
+
+
+def _centre(space: Workspace, state: Tall) -> np.ndarray:
+    """Each column's mean over all nodes."""
+    sums = space.total(lambda x: blocks.namespace(x).sum(x, axis=0), state)
+    return (sums / space.n_nodes).astype(np.float32)
+
+
+def _correlations(space: Workspace, centred: Tall) -> np.ndarray:
+    """Between different columns: the diagonal is zero."""
+    scatter = space.total(lambda x: blocks.cross(x, x), centred)
+    length = np.sqrt(np.maximum(scatter.diagonal(), LEAST_WEIGHT))
+    return scatter / np.outer(length, length) * (1 - np.eye(len(length)))
+
+
+def _pulled(state: Block, *, centre: Block, alpha: float) -> Block:
+    return alpha * state + (1 - alpha) * centre
 
 
 def _inverse_root(space: Workspace) -> Tall:
@@ -260,15 +284,18 @@ def _scaled(block: Block, factor: Block) -> Block:
 
 
 def _ratio(values: Block, weight: Block, *, mean: Block) -> Block:
+    """A weighted mean, or the column's `mean` where there is no weight."""
     xp = blocks.namespace(values)
-    return xp.where(weight > TINY, values / xp.where(weight > TINY, weight, 1.0), mean)
+    return xp.where(weight > LEAST_WEIGHT, values / xp.where(weight > LEAST_WEIGHT, weight, 1.0), mean)
 
 
 def _reset(state: Block, values: Block, mask: Block, *, keep: float) -> Block:
+    """Put the known values back, but for the share `keep` of the state."""
     return state * (1 - (1 - keep) * mask) + (1 - keep) * values
 
 
 def _reach(confidence: Block, nearby: Block, *, level: float) -> Block:
+    """Give the confidence `level` to the cells that the search reaches for the first time."""
     return blocks.namespace(confidence).where((confidence == 0) & (nearby > 0), level, confidence)
 
 

@@ -10,7 +10,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from graphfill.compute import Tall, Workspace
 from graphfill.errors import InputError
-from graphfill.estimators.imputer import GraphImputer, TopK
 from graphfill.graph import Graph
 from graphfill.imputation.blocks.check import verdicts
 from graphfill.imputation.blocks.model import BlockModel
@@ -146,7 +145,6 @@ class Imputer(StripwiseImputer):
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         with self._place(graph) as space:
             self._blocks = BlockModel.fit(space, graph, wanted, seed)
-        self._moments = self._blocks.moments
         self._keep(self._blocks.findings)
 
     def _keep(self, tables: dict[str, list[dict[str, Any]]]) -> None:
@@ -207,9 +205,6 @@ class Imputer(StripwiseImputer):
     def _estimates(self, graph: Graph) -> Iterator[Any]:
         return self._fills(graph, spreads=False).estimates()
 
-    def _rows(self, graph: Graph) -> Iterator[np.ndarray]:
-        return GraphImputer._rows(self, graph)
-
     def _is_in_strips(self) -> bool:
         """Whether the pieces are consecutive strips of all attributes, and need no reading."""
         is_matrix = self.encoding_ is None or self.encoding_.is_wide
@@ -218,21 +213,14 @@ class Imputer(StripwiseImputer):
     def _strips(self, space: Workspace, graph: Graph) -> Iterator[tuple[Strip, Tall]]:
         return self._blocks.strips(space, graph)
 
-    def _matrix(self, graph: Graph) -> Any:
+    def _partitioned_estimates(self, space: Workspace, graph: Graph) -> Tall:
         if self._is_in_strips():
-            return super()._matrix(graph)
-        if isinstance(graph, Graph):
-            return GraphImputer._matrix(self, graph)
-        with self._place(graph) as space:
-            return space.result(self._blocks.estimates(space, graph, self._checked_confidence()))
-
-    def _top_k(self, graph: Graph, k: int) -> TopK:
-        return super()._top_k(graph, k) if self._is_in_strips() else GraphImputer._top_k(self, graph, k)
+            return super()._partitioned_estimates(space, graph)
+        return self._blocks.estimates(space, graph, self._checked_confidence())
 
     def _state(self) -> dict[str, Any]:
         return {"blocks": self._blocks.state(), "tables": None}
 
     def _restore(self, state: dict[str, Any]) -> None:
         self._blocks = BlockModel.from_state(state["blocks"])
-        self._moments = self._blocks.moments
         self._keep(self._blocks.findings)

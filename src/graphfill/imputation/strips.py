@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphfill.compute import Block, Workspace, blocks
-from graphfill.utils.records import saved_as
+from graphfill.compute import Block, Tall, Workspace, blocks
 
 STRIP_CELLS = 2**23
-NARROWEST_STRIP, WIDEST_STRIP = 32, 512
+NARROWEST_STRIP = 32
+WIDEST_STRIP = 512
 
 
 class Strip(NamedTuple):
@@ -23,10 +23,9 @@ class Strip(NamedTuple):
     def of(cls, groups: np.ndarray, start: int, stop: int) -> "Strip":
         """Given the mask `groups` of all columns."""
         own = groups[start:stop]
-        return cls(start, start + len(own), own[:1] if (own == own[0]).all() else own)
+        return cls(start, start + len(own), collapsed(own))
 
 
-@saved_as("n_known", "mean", "low", "high")
 class Moments(NamedTuple):
     """Per column, over its known values. Binary columns are bounded by 0 and 1, non-negative ones by 0."""
 
@@ -34,6 +33,17 @@ class Moments(NamedTuple):
     mean: np.ndarray
     low: np.ndarray
     high: np.ndarray
+
+    def bounded(self, space: Workspace, estimates: Tall, strip: Strip) -> Tall:
+        """A strip's estimates, held within their columns' bounds."""
+        low = self.low[strip.start : strip.stop].astype(np.float32)
+        high = self.high[strip.start : strip.stop].astype(np.float32)
+        return space.map(_clipped, estimates, low=low, high=high)
+
+
+def collapsed(groups: np.ndarray) -> np.ndarray:
+    """Some columns' mask groups, or just one if they are all the same."""
+    return groups[:1] if (groups == groups[0]).all() else groups
 
 
 def strip_width(n_nodes: int) -> int:
@@ -58,22 +68,34 @@ def strip_mask(known: Block, strip: Strip) -> Block:
 
 def column_moments(space: Workspace, groups: np.ndarray) -> Moments:
     """Count and average the known values, without making sparse attributes dense."""
-    count = space.total(_count, space.known)[groups]
-    sums, not_binary, negative = space.total(_tally, space.attributes).reshape(3, -1)
-    low, high = np.where(negative, -np.inf, 0), np.where(not_binary, np.inf, 1)
-    return Moments(count, sums / np.maximum(count, 1), low, high)
+    n_known = space.total(known_counts, space.known)[groups]
+    sums, n_not_binary, n_negative = space.total(_tallies, space.attributes)
+    return Moments(
+        n_known=n_known,
+        mean=sums / np.maximum(n_known, 1),
+        low=np.where(n_negative > 0, -np.inf, 0),
+        high=np.where(n_not_binary > 0, np.inf, 1),
+    )
 
 
-def _count(known: Block) -> Block:
+def known_counts(known: Block) -> Block:
+    """How many rows have each mask group."""
     return blocks.namespace(known).count_nonzero(known, axis=0)
 
 
-def _tally(attributes: Block) -> Block:
-    xp = blocks.namespace(attributes)
-    ones = xp.ones((attributes.shape[0], 1), dtype=xp.float64, device=getattr(attributes, "device", None))
-    parts = (
-        attributes,
-        blocks.with_values(attributes, lambda x: blocks.floats((x != 0) & (x != 1))),
-        blocks.with_values(attributes, lambda x: blocks.floats(x < 0)),
-    )
-    return xp.concat([blocks.cross(part, ones) for part in parts])
+def column_sums(block: Block) -> Block:
+    """Of a dense or sparse block, in double precision."""
+    xp = blocks.namespace(block)
+    ones = xp.ones((block.shape[0], 1), dtype=xp.float64, device=getattr(block, "device", None))
+    return blocks.cross(block, ones)[:, 0]
+
+
+def _tallies(attributes: Block) -> Block:
+    not_binary = blocks.with_values(attributes, lambda x: blocks.floats((x != 0) & (x != 1)))
+    negative = blocks.with_values(attributes, lambda x: blocks.floats(x < 0))
+    return blocks.namespace(attributes).stack([column_sums(x) for x in (attributes, not_binary, negative)])
+
+
+def _clipped(estimates: Block, *, low: Block, high: Block) -> Block:
+    xp = blocks.namespace(estimates)
+    return xp.minimum(xp.maximum(estimates, low), high)

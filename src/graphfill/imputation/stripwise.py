@@ -1,10 +1,7 @@
 """Turn estimates that arrive as strips of columns into a matrix, into rows, or into each node's top K."""
 
-import os
-import weakref
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from tempfile import SpooledTemporaryFile
 from typing import Any
 
 import numpy as np
@@ -12,18 +9,21 @@ import numpy as np
 from graphfill.compute import Block, Tall, Workspace, blocks, place
 from graphfill.estimators.imputer import GraphImputer, TopK
 from graphfill.graph import Graph
-from graphfill.imputation.strips import Moments, Strip, strip_mask, strip_values, strip_width
+from graphfill.imputation.spool import Spool
+from graphfill.imputation.strips import Strip, strip_mask, strip_values, strip_width
 
-ARRAYS_AT_ONCE = 8
-SPOOL_BYTES = 2**28
-ROW_BLOCK_CELLS = 2**22
+STRIPS_IN_MEMORY = 8
+"""How many arrays of a strip's size an imputer may hold at once."""
 RANKED_CELLS = 2**25
+"""Ranking is slow, so strips are gathered until they hold this many cells."""
 
 
 class StripwiseImputer(GraphImputer):
-    """An imputer that works on a `Workspace`, a strip of columns at a time, so n x d is never needed."""
+    """An imputer that works on a `Workspace`, a strip of columns at a time, so n x d is never needed.
 
-    _moments: Moments
+    A subclass supplies `_fit` and `_strips`. If some of its fitted models do not come in strips, it says so
+    in `_is_in_strips`, and serves those from `_estimates` and `_partitioned_estimates`.
+    """
 
     def __init__(
         self, *, random_state: Any = 0, n_jobs: int | None = None, device: str = "cpu", client: Any = None
@@ -33,99 +33,81 @@ class StripwiseImputer(GraphImputer):
         self.device = device
         self.client = client
 
+    def _is_in_strips(self) -> bool:
+        """Whether `_strips` gives the fitted model's fills of all attributes."""
+        return True
+
     def _strips(self, space: Workspace, graph: Graph) -> Iterator[tuple[Strip, Tall]]:
         """An estimate of every cell, for consecutive strips."""
         raise NotImplementedError
 
+    def _estimates(self, graph: Graph) -> Iterator[Any]:
+        spool = Spool(graph.n_nodes)
+        with self._place(graph) as space:
+            for _, filled in self._filled_strips(space, graph):
+                spool.add(space, filled)
+        return iter(spool)
+
+    def _partitioned_estimates(self, space: Workspace, graph: Graph) -> Tall:
+        """An estimate of every cell of a partitioned graph, as one array that stays on the cluster."""
+        return space.map(blocks.side_by_side, *(filled for _, filled in self._filled_strips(space, graph)))
+
     def _place(self, graph: Graph) -> AbstractContextManager[Workspace]:
-        columns = ARRAYS_AT_ONCE * min(graph.n_columns, strip_width(graph.n_nodes))
+        columns = STRIPS_IN_MEMORY * min(graph.n_columns, strip_width(graph.n_nodes))
         return place(graph, device=self.device, n_jobs=self.n_jobs, client=self.client, columns=columns)
 
-    def _filled(self, space: Workspace, graph: Graph) -> Iterator[tuple[Strip, Tall]]:
+    def _filled_strips(self, space: Workspace, graph: Graph) -> Iterator[tuple[Strip, Tall]]:
+        """`_strips` with the known values in place."""
         for strip, estimate in self._strips(space, graph):
-            low, high = (bound[strip.start : strip.stop].astype(np.float32) for bound in self._moments[2:])
-            estimate = space.map(
-                _fill, estimate, space.attributes, space.known, strip=strip, low=low, high=high
-            )
-            yield strip, estimate
+            yield strip, space.map(_with_known, estimate, space.attributes, space.known, strip=strip)
             del estimate
 
     def _matrix(self, graph: Graph) -> Any:
+        if not isinstance(graph, Graph):
+            with self._place(graph) as space:
+                return space.result(self._partitioned_estimates(space, graph))
+        if not self._is_in_strips():
+            return super()._matrix(graph)
+        matrix = np.empty(graph.attributes.shape, graph.attributes.dtype)
         with self._place(graph) as space:
-            if not isinstance(graph, Graph):
-                parts = [part for _, part in self._filled(space, graph)]
-                return space.result(space.map(blocks.side_by_side, *parts))
-            filled = np.empty(graph.attributes.shape, graph.attributes.dtype)
-            for strip, part in self._filled(space, graph):
-                filled[:, strip.start : strip.stop] = space.result(part)
-                del part
-            return filled
+            for strip, filled in self._filled_strips(space, graph):
+                matrix[:, strip.start : strip.stop] = space.result(filled)
+                del filled
+        return matrix
 
     def _top_k(self, graph: Graph, k: int) -> TopK:
+        has_types = isinstance(graph, Graph) and len(graph.type_names) > 1
+        if has_types or not self._is_in_strips():
+            return super()._top_k(graph, k)
         with self._place(graph) as space:
-            best: list[Tall] = []
-            waiting, start = [], 0
-            for strip, part in self._filled(space, graph):
-                waiting.append(part)
-                # Ranking is slow, so several strips are ranked at once.
+            best = space.map(lambda degree: degree[:, :0], space.degree)
+            waiting = []
+            start = 0
+            for strip, filled in self._filled_strips(space, graph):
+                waiting.append(filled)
                 if (strip.stop - start) * space.n_nodes >= RANKED_CELLS or strip.stop == graph.n_columns:
-                    best = [space.map(_keep_best, *best, *waiting, held=min(k, start), start=start, k=k)]
-                    waiting, start = [], strip.stop
-            columns = space.map(_column_numbers, *best)
-            return TopK(space.result(columns), space.result(space.map(lambda x: x[:, k:], *best)))
-
-    def _rows(self, graph: Graph) -> Iterator[np.ndarray]:
-        return self._estimates(graph)
-
-    def _estimates(self, graph: Graph) -> Iterator[np.ndarray]:
-        spool = Spool(graph.n_nodes)
-        with self._place(graph) as space:
-            for _, part in self._filled(space, graph):
-                spool.add(space, part)
-        return iter(spool)
+                    best = space.map(_keep_best, best, *waiting, start=start, k=k)
+                    waiting = []
+                    start = strip.stop
+            columns = space.map(_column_numbers, best)
+            scores = space.map(lambda best: best[:, k:], best)
+            return TopK(columns=space.result(columns), scores=space.result(scores))
 
 
-class Spool:
-    """Takes strips of columns, and gives them back as blocks of rows. Large ones wait in a temporary file."""
-
-    def __init__(self, n_rows: int) -> None:
-        self._file = SpooledTemporaryFile(SPOOL_BYTES)  # noqa: SIM115 (it is closed with this object)
-        weakref.finalize(self, self._file.close)
-        self._n_rows, self._strips = n_rows, list[tuple[int, int, np.dtype]]()
-
-    def add(self, space: Workspace, strip: Tall) -> None:
-        offset = self._file.seek(0, os.SEEK_END)
-        for block in space.stream(lambda x: x, strip):
-            self._file.write(block.tobytes())
-        self._strips.append((offset, block.shape[1], block.dtype))
-
-    def __iter__(self) -> Iterator[np.ndarray]:
-        step = max(1, ROW_BLOCK_CELLS // max(1, sum(width for _, width, _ in self._strips)))
-        for start in range(0, self._n_rows, step):
-            count = min(step, self._n_rows - start)
-            pieces = [np.empty((count, 0), np.float32)]
-            for offset, width, dtype in self._strips:
-                self._file.seek(offset + start * width * dtype.itemsize)
-                data = self._file.read(count * width * dtype.itemsize)
-                pieces.append(np.frombuffer(data, dtype).reshape(count, width))
-            yield np.hstack(pieces)
-
-
-def _fill(
-    estimate: Block, attributes: Block, known: Block, *, strip: Strip, low: Block, high: Block
-) -> Block:
+def _with_known(estimate: Block, attributes: Block, known: Block, *, strip: Strip) -> Block:
     xp = blocks.namespace(estimate)
     values = strip_values(attributes, strip)
-    bounded = xp.astype(xp.minimum(xp.maximum(estimate, low), high), values.dtype, copy=False)
-    return xp.where(strip_mask(known, strip), values, bounded)
+    return xp.where(strip_mask(known, strip), values, xp.astype(estimate, values.dtype, copy=False))
 
 
-def _keep_best(*parts: Block, held: int, start: int, k: int) -> Block:
-    """The best columns so far, then their scores. The first part holds `held` earlier ones in that form."""
-    xp, joined = blocks.namespace(parts[0]), blocks.side_by_side(*parts)
-    scores = joined[:, held:]
+def _keep_best(best: Block, *strips: Block, start: int, k: int) -> Block:
+    """`best` has the best column numbers so far, then their scores. `strips` begin at column `start`."""
+    xp = blocks.namespace(best)
+    n_held = best.shape[1] // 2
+    joined = blocks.side_by_side(xp.astype(best, strips[0].dtype), *strips)
+    scores = joined[:, n_held:]
     order = blocks.top_k(scores, min(k, scores.shape[1]))
-    columns = xp.where(order < held, xp.take_along_axis(joined, order, axis=1), order - held + start)
+    columns = xp.where(order < n_held, xp.take_along_axis(joined, order, axis=1), order - n_held + start)
     return blocks.side_by_side(xp.astype(columns, joined.dtype), xp.take_along_axis(scores, order, axis=1))
 
 

@@ -17,8 +17,8 @@ from graphfill.imputation.blocks.projection import MOST_ITEMS
 from graphfill.imputation.blocks.results import BlockResults
 from graphfill.imputation.blocks.slots import Reader
 from graphfill.imputation.blocks.submodel import Submodel, scopes
+from graphfill.imputation.spool import Spool
 from graphfill.imputation.strips import Moments, Strip, column_moments
-from graphfill.imputation.stripwise import Spool
 from graphfill.utils.records import from_plain, to_plain
 
 
@@ -74,7 +74,8 @@ class BlockModel:
     def strips(self, space: Workspace, graph: GraphLike) -> Iterator[tuple[Strip, Tall]]:
         """An estimate of every cell of a matrix, in consecutive strips of columns. See `has_strips`."""
         for _, attributes, values in self._pieces(space, graph, spreads=False):
-            yield Strip.of(graph.groups, int(attributes[0]), int(attributes[-1]) + 1), values
+            strip = Strip.of(graph.groups, int(attributes[0]), int(attributes[-1]) + 1)
+            yield strip, self.moments.bounded(space, values, strip)
 
     def estimates(self, space: Workspace, graph: GraphLike, min_confidence: float | None = None) -> Tall:
         """What `BlockResults.estimates` gives, as one array that stays on the back end."""
