@@ -65,15 +65,25 @@ def undirected(adjacency: Any) -> Structure:
         matrix = matrix - sparse.diags_array(loops, format="csr")
     matrix.eliminate_zeros()
     mirror = matrix.T.tocsr()
-    directed = not all(
-        np.array_equal(getattr(matrix, part), getattr(mirror, part)) for part in ("indptr", "indices", "data")
-    )
-    return Structure(_compact(matrix.maximum(mirror)) if directed else matrix, matrix)
+    if same_entries(matrix, mirror):
+        return Structure(adjacency=matrix, directed=matrix)
+    return Structure(adjacency=_compact(matrix.maximum(mirror)), directed=matrix)
 
 
 def is_weighted(matrix: sparse.csr_array | sparse.coo_array) -> bool:
     """Whether any stored entry differs from 1."""
     return bool((matrix.data != 1).any())
+
+
+def same_entries(first: sparse.csr_array, second: sparse.csr_array) -> bool:
+    """Whether two matrices with sorted indices store the same values in the same places."""
+    if first is second:
+        return True
+    return (
+        np.array_equal(first.indptr, second.indptr)
+        and np.array_equal(first.indices, second.indices)
+        and np.array_equal(first.data, second.data)
+    )
 
 
 def union(relations: Sequence[sparse.csr_array]) -> sparse.csr_array:

@@ -51,8 +51,7 @@ def inline_client():
     import cloudpickle
     import dask.array
 
-    from graphfill.compute.dask import shards
-    from graphfill.compute.dask import workspace as cluster
+    from graphfill.compute.dask import shards, tasks
 
     def sent(value):
         return cloudpickle.loads(cloudpickle.dumps(value))
@@ -69,9 +68,9 @@ def inline_client():
             return function()
 
         def run(self, function, *arguments, on_error=None):
-            return {
-                "first": function(*[worker] * ("dask_worker" in signature(function).parameters), *arguments)
-            }
+            if "dask_worker" in signature(function).parameters:
+                return {"first": function(worker, *arguments)}
+            return {"first": function(*arguments)}
 
         def submit(self, function, *arguments, **placement):
             self.n_tasks += 1
@@ -96,7 +95,7 @@ def inline_client():
         dask.array.from_delayed, lambda x, *_, **__: dask.array.from_array(x.value, -1, asarray=False)
     )
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(cluster, "get_worker", this_worker)
+        patch.setattr(tasks, "get_worker", this_worker)
         patch.setattr(shards.dask.array, "from_delayed", held)
         yield Inline()
 
@@ -121,20 +120,20 @@ def save():
 @pytest.fixture
 def kill_a_worker(client, monkeypatch):
     """Give a function that has one of the cluster's processes killed once it holds a later step's result."""
-    from graphfill.compute.dask.shards import Plan
+    from graphfill.compute.dask.shards import StepQueue
 
     victim = psutil.Process(min(client.run(os.getpid).values()))
-    submit, calls = Plan.submit, count(1)
+    submit, calls = StepQueue.submit, count(1)
 
     def arrange(at_step):
-        def fatal(plan):
-            steps = [step for _, step in plan._deferred]
-            submit(plan)
+        def fatal(queue):
+            steps = [step for _, step in queue._deferred]
+            submit(queue)
             if next(calls) == at_step:
-                plan.workers.finish([future for step in steps for future in step.futures])
+                queue.workers.finish([future for step in steps for future in step.futures])
                 victim.kill()
 
-        monkeypatch.setattr(Plan, "submit", fatal)
+        monkeypatch.setattr(StepQueue, "submit", fatal)
 
     yield arrange
     assert not victim.is_running()
@@ -186,18 +185,21 @@ def elsewhere(request):
         "torch",
         pytest.param("cuda", marks=pytest.mark.cuda),
         pytest.param("dask", marks=pytest.mark.distributed),
-        pytest.param("dask-halos", marks=pytest.mark.distributed),
+        pytest.param("dask-packed", marks=pytest.mark.distributed),
+        pytest.param("dask-exports", marks=pytest.mark.distributed),
     ]
 )
 def anywhere(request, monkeypatch):
     """The arguments that choose each back end, with blocks so small that a test's graph has several."""
-    monkeypatch.setattr("graphfill.compute.cpu.blockwise.MOST_ROWS", 50)
-    monkeypatch.setattr("graphfill.compute.cpu.blockwise.SPARSE_ROWS", 40)
+    monkeypatch.setattr("graphfill.compute.cpu.blockwise.MOST_BLOCK_ROWS", 50)
+    monkeypatch.setattr("graphfill.compute.cpu.blockwise.MOST_SPARSE_BLOCK_ROWS", 40)
     if request.param == "numba":
-        monkeypatch.setattr("graphfill.compute.cpu.blockwise.COMPILED_ENTRIES", 0)
+        monkeypatch.setattr("graphfill.compute.cpu.product.COMPILED_ENTRIES", 0)
     arguments = _arguments(request)
-    if request.param == "dask-halos":
-        monkeypatch.setattr("graphfill.compute.dask.workspace.WHOLE_SHARD_NODES", 0)
+    if request.param in ("dask-packed", "dask-exports"):
+        monkeypatch.setattr("graphfill.compute.dask.exchange.WHOLE_SHARD_NODES", 0)
+        share = 0 if request.param == "dask-packed" else 2
+        monkeypatch.setattr("graphfill.compute.dask.exchange.DENSE_HALO_SHARE", share)
     if "device" in arguments:
         monkeypatch.setattr("graphfill.compute.cuda.workspace._block_rows", lambda arrays: 70)
     return arguments

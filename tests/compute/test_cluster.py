@@ -13,8 +13,7 @@ from graphfill.compute import place
 from graphfill.datasets import planted_graph
 
 pytest.importorskip("distributed")
-from graphfill.compute.dask import workers
-from graphfill.compute.dask import workspace as cluster
+from graphfill.compute.dask import exchange, workers, workspace
 
 pytestmark = pytest.mark.distributed
 
@@ -34,15 +33,17 @@ def test_a_clone_shares_the_client(client):
 def test_a_partition_receives_only_its_neighbours_rows(client):
     path = sparse.eye_array(10, k=1)
     with place(Graph(path), client=client) as space:
-        first, second = client.gather(space._parts.halos)
+        first, second = client.gather(space._partitions.halos)
     assert first.nodes.tolist() == [0, 1, 2, 3, 4, 5]
     assert (first.exports[1].tolist(), second.exports[0].tolist()) == ([4], [0])
 
 
-def test_many_partitions_and_narrow_panels_give_the_same_product(client, monkeypatch):
+@pytest.mark.parametrize("dense_share", [0, 2], ids=["packed", "exports"])
+def test_many_partitions_and_narrow_panels_give_the_same_product(client, monkeypatch, dense_share):
+    monkeypatch.setattr(exchange, "DENSE_HALO_SHARE", dense_share)
     monkeypatch.setattr(workers.Workers, "partition_count", lambda self, n_bytes: 5)
-    monkeypatch.setattr(cluster, "WIDEST_PANEL", 3)
-    monkeypatch.setattr(cluster, "WHOLE_SHARD_NODES", 0)
+    monkeypatch.setattr(exchange, "WIDEST_PANEL", 3)
+    monkeypatch.setattr(exchange, "WHOLE_SHARD_NODES", 0)
     graph = planted_graph(300, n_columns=7).graph
     results = []
     for arguments in ({}, {"client": client}):
@@ -52,13 +53,29 @@ def test_many_partitions_and_narrow_panels_give_the_same_product(client, monkeyp
     assert_array_equal(*results)
 
 
-def test_rough_rows_of_a_large_array_travel_with_three_digits(client, monkeypatch):
-    monkeypatch.setattr(cluster, "CACHED_BYTES", 0)
-    monkeypatch.setattr(cluster, "WHOLE_SHARD_NODES", 0)
+@pytest.mark.parametrize("dense_share", [0, 2], ids=["packed", "exports"])
+def test_rough_rows_of_a_large_array_travel_with_three_digits(client, monkeypatch, dense_share):
+    monkeypatch.setattr(exchange, "DENSE_HALO_SHARE", dense_share)
+    monkeypatch.setattr(workspace, "CACHED_BYTES", 0)
+    monkeypatch.setattr(exchange, "WHOLE_SHARD_NODES", 0)
     graph = Graph(sparse.eye_array(2, k=1), np.array([[np.pi], [-1e-20]], np.float32))
     with place(graph, client=client) as space:
         swapped = space.result(space.product(space.attributes, rough=True))
     assert swapped[:, 0].tolist() == [pytest.approx(-1e-20, rel=2**-8, abs=0), 3.140625]
+
+
+@pytest.mark.parametrize(("inside", "n_tasks"), [(0, 4 + 4), (1, 16 + 4)], ids=["scattered", "communities"])
+def test_whole_shards_travel_only_if_most_of_their_rows_are_needed(
+    inline_client, monkeypatch, inside, n_tasks
+):
+    monkeypatch.setattr(workers.Workers, "partition_count", lambda self, n_bytes: 4)
+    monkeypatch.setattr(exchange, "WHOLE_SHARD_NODES", 0)
+    graph = planted_graph(400, 4, inside=inside, n_columns=2, shuffle=False).graph
+    with place(graph, client=inline_client) as space:
+        assert space.attributes.shape == (400, 2)
+        before = inline_client.n_tasks
+        space.take_all(space.product(space.attributes))
+    assert inline_client.n_tasks - before == n_tasks
 
 
 def test_a_graph_from_the_driver_survives_a_killed_worker(client, kill_a_worker):

@@ -10,9 +10,11 @@ from scipy import sparse
 
 from graphfill import InputError
 from graphfill.compute import blocks, place
-from graphfill.compute.cpu import blockwise
+from graphfill.compute.cpu import product
+from graphfill.compute.cpu.blockwise import Blockwise
 from graphfill.compute.cpu.buffers import Buffers
-from graphfill.compute.edges import drawn_entries
+from graphfill.compute.edges import Adjacency, drawn_entries
+from graphfill.compute.rows import rows_of
 from graphfill.compute.threads import threads
 from graphfill.datasets import planted_graph
 
@@ -25,7 +27,7 @@ def graph():
 @pytest.mark.parametrize("index_type", [np.int32, np.int64])
 @pytest.mark.parametrize("weighted", [False, True])
 def test_compiled_product_at_every_width(monkeypatch, weighted, index_type):
-    monkeypatch.setattr(blockwise, "COMPILED_ENTRIES", 0)
+    monkeypatch.setattr(product, "COMPILED_ENTRIES", 0)
     rng = np.random.default_rng(0)
     dense = (rng.random((30, 41)) < 0.2) * (rng.random((30, 41)) if weighted else 1)
     dense[[0, 29]] = 0
@@ -35,18 +37,20 @@ def test_compiled_product_at_every_width(monkeypatch, weighted, index_type):
     )
     for width in range(140):
         x = rng.standard_normal((41, width), np.float32)
-        assert_allclose(blockwise.Local(map).product(adjacency, weighted, x, None, []), dense @ x, atol=1e-5)
+        assert_allclose(
+            product.multiply(Blockwise(map), Adjacency(adjacency, weighted), x), dense @ x, atol=1e-5
+        )
 
 
 @pytest.mark.parametrize("width", [3, 7, 15, 20, 30, 32, 63, 64, 100])
 def test_packed_rows_are_exact_unless_rough(monkeypatch, width):
-    monkeypatch.setattr(blockwise, "COMPILED_ENTRIES", 0)
-    monkeypatch.setattr(blockwise, "CACHED_BYTES", 0)
+    monkeypatch.setattr(product, "COMPILED_ENTRIES", 0)
+    monkeypatch.setattr(product, "CACHED_BYTES", 0)
     rng = np.random.default_rng(0)
     dense = rng.random((50, 40), np.float32)
     x = (rng.standard_normal((40, width)) * 10.0 ** rng.integers(-20, 20, width)).astype(np.float32)
     exact, rough = (
-        blockwise.Local(map).product(sparse.csr_array(dense), True, x, None, [], rough)
+        product.multiply(Blockwise(map), Adjacency.of(sparse.csr_array(dense)), x, rough=rough)
         for rough in (False, True)
     )
     errors = [np.max(np.abs(out - dense @ x.astype(float)) / (dense @ np.abs(x))) for out in (exact, rough)]
@@ -107,7 +111,7 @@ def test_an_interrupt_drops_the_work_not_yet_begun():
 
 def test_sparse_blocks_share_memory():
     matrix = sparse.random_array((100, 9), density=0.3, format="csr", rng=0)
-    block = blockwise.rows_of(matrix, slice(20, 30))
+    block = rows_of(matrix, slice(20, 30))
     assert np.shares_memory(block.data, matrix.data)
     assert_array_equal(block.toarray(), matrix.toarray()[20:30])
 
@@ -161,10 +165,10 @@ def test_a_small_graph_imports_nothing_heavy():
     run_product(2000, "not {'numba', 'torch', 'dask'} & set(sys.modules)")
 
 
-def test_the_compiled_product_needs_no_folder_to_write_to():
-    # This leaves Numba only a place for notebook cells, as if the install and the home folder were read-only.
-    check = "not hasattr(sys.modules['graphfill.compute.cpu.kernel'].multiply_rows._cache, '_cache_file')"
-    run_product(20_000, check, NUMBA_CACHE_LOCATOR_CLASSES="IPythonCacheLocator")
+def test_a_second_process_does_not_compile_the_product(tmp_path):
+    statistics = "sys.modules['graphfill.compute.cpu.kernel'].multiply_rows.stats"
+    run_product(20_000, f"{statistics}.cache_misses", NUMBA_CACHE_DIR=str(tmp_path))
+    run_product(20_000, f"not {statistics}.cache_misses", NUMBA_CACHE_DIR=str(tmp_path))
 
 
 def test_no_card_and_no_pytorch_are_named(graph, monkeypatch):

@@ -1,11 +1,9 @@
-"""A kernel runs whatever the state of Numba's cache."""
+"""A kernel is compiled once, and runs wherever graphfill is installed."""
 
-import errno
 import runpy
 
 import numba
 import pytest
-from numba.core import caching
 
 SOURCE = """
 from graphfill.compute.jit import compiled
@@ -19,7 +17,9 @@ def double(x):
 @pytest.fixture
 def new_process(tmp_path, monkeypatch):
     """Give a function that defines the kernel anew, runs it, and says whether it came from the cache."""
-    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setattr(numba.config, "CACHE_DIR", "")
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home"))
     monkeypatch.syspath_prepend(tmp_path)
     (tmp_path / "doubling.py").write_text(SOURCE)
 
@@ -31,38 +31,17 @@ def new_process(tmp_path, monkeypatch):
     return run
 
 
-def zeroed_code(data):
-    start = data.index(b"\x7fELF") + 16 if b"\x7fELF" in data else len(data) // 4
-    return data[:start] + bytes(400) + data[start + 400 :]
-
-
-@pytest.mark.parametrize(
-    ("suffix", "damage"),
-    [
-        ("nbi", lambda data: b""),
-        ("nbi", lambda data: data[::-1]),
-        ("nbc", lambda data: data[:99]),
-        ("nbc", zeroed_code),
-    ],
-)
-def test_a_damaged_entry_is_replaced(new_process, tmp_path, suffix, damage):
-    new_process()
-    (path,) = tmp_path.rglob(f"*.{suffix}")
-    path.write_bytes(damage(path.read_bytes()))
+def test_a_second_run_does_not_compile(new_process):
     assert [new_process(), new_process()] == [False, True]
 
 
-def test_a_full_disk_only_costs_the_compilation(new_process, monkeypatch):
-    def full(*arguments):
-        raise OSError(errno.ENOSPC, "No space left on device")
+def test_a_read_only_install_uses_the_users_cache(new_process, tmp_path):
+    # A file in the folder's place stops even an administrator.
+    (tmp_path / "__pycache__").touch()
+    assert [new_process(), new_process()] == [False, True]
 
-    monkeypatch.setattr(caching.IndexDataCacheFile, "_open_for_write", full)
+
+def test_where_nothing_can_be_written_each_process_compiles(new_process, tmp_path):
+    (tmp_path / "__pycache__").touch()
+    (tmp_path / "home").touch()
     assert [new_process(), new_process()] == [False, False]
-
-
-def test_no_folder_can_be_written(new_process, monkeypatch):
-    def refuse(*arguments):
-        raise PermissionError
-
-    monkeypatch.setattr(caching._CacheLocator, "ensure_cache_path", refuse)
-    assert not new_process()

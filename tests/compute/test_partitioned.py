@@ -105,7 +105,7 @@ def test_typed_trees_agree_with_one_machine_though_a_worker_is_killed(client, ty
 
 def test_typed_graphs_agree_when_halos_are_exchanged(inline_client, typed, tmp_path, monkeypatch):
     monkeypatch.setattr(Workers, "partition_count", lambda self, n_bytes: 3)
-    monkeypatch.setattr("graphfill.compute.dask.workspace.WHOLE_SHARD_NODES", 0)
+    monkeypatch.setattr("graphfill.compute.dask.exchange.WHOLE_SHARD_NODES", 0)
     *paths, whole = typed
     graph = read_partitioned(*paths, client=inline_client)
     assert_same_levels(gf.Clusterer().fit(graph).levels_, gf.Clusterer().fit(whole))

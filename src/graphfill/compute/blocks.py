@@ -100,10 +100,12 @@ def one_hot(labels: Block, n_classes: int) -> Block:
 
 def uniform(index: Block, n_columns: int, seed: int) -> Block:
     """Numbers in [0, 1) that depend only on the row's number, the column and the seed."""
-    low = 2**32 - 1
+    # An integer hash of the row, in three rounds of xorshift and multiply that each mix in one more number.
+    low_bits = 2**32 - 1
     columns = namespace(index).arange(n_columns, device=device(index))
-    state = index[:, None] & low
-    for salt in (seed & low, columns, 0):
-        state = ((state ^ (state >> 16)) + salt + 1 & low) * 0x45D9F3B & low
-        state = (state ^ (state >> 15)) * 0x2C1B3C6D & low
-    return floats(state >> 8) / 2**24
+    state = index[:, None] & low_bits
+    for salt in (seed & low_bits, columns, 0):
+        state = ((state ^ (state >> 16)) + salt + 1) & low_bits
+        state = (state * 0x45D9F3B) & low_bits
+        state = ((state ^ (state >> 15)) * 0x2C1B3C6D) & low_bits
+    return floats(state >> 8) / 2**24  # A float32 holds 24 bits exactly.

@@ -1,58 +1,72 @@
 """What every back end does alike with the edges."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import sparse
 
-Edges = tuple[np.ndarray, np.ndarray, np.ndarray]
+from graphfill.matrices import is_weighted
 
 
-def scaled(adjacency: sparse.csr_array, mean: float) -> sparse.csr_array:
-    """The adjacency with its weights divided by `mean`. Its indices are shared, and so are weights of one."""
-    if mean == 1:
-        return adjacency
-    weights = adjacency.data / np.float32(mean)
-    return sparse.csr_array((weights, adjacency.indices, adjacency.indptr), shape=adjacency.shape)
+class Adjacency(NamedTuple):
+    """The edges of some nodes, a row each. Unless it is `weighted`, every entry is 1."""
+
+    matrix: sparse.csr_array
+    weighted: bool
+
+    @classmethod
+    def of(cls, matrix: sparse.csr_array) -> "Adjacency":
+        return cls(matrix, is_weighted(matrix))
+
+    def divided_by(self, mean: float) -> "Adjacency":
+        if mean == 1:
+            return self
+        return Adjacency.of(with_data(self.matrix, self.matrix.data / np.float32(mean)))
+
+    def degrees(self, are_weights: bool) -> np.ndarray:
+        """Each row's summed weights, or else its count of entries: float32 of shape (n_rows, 1)."""
+        sums = self.matrix.sum(axis=1) if are_weights and self.weighted else np.diff(self.matrix.indptr)
+        return sums.astype(np.float32)[:, None]
 
 
-def mean_weight(adjacency: sparse.csr_array) -> float:
-    return float(adjacency.data.mean(dtype=np.float64)) if adjacency.nnz else 1.0
+class EdgeSample(NamedTuple):
+    """Some edges, as arrays of one length."""
+
+    sources: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray
+
+    def once_each(self) -> "EdgeSample":
+        """Those above the diagonal, since an adjacency stores each edge twice."""
+        upper = self.sources < self.targets
+        return EdgeSample(self.sources[upper], self.targets[upper], self.weights[upper])
 
 
-def is_weighted(adjacency: sparse.csr_array) -> bool:
-    return bool(adjacency.nnz) and not adjacency.data.min() == adjacency.data.max() == 1
+def with_data(matrix: sparse.csr_array, data: np.ndarray) -> sparse.csr_array:
+    """The same entries with other values, of shape (nnz,). The indices are shared."""
+    return sparse.csr_array((data, matrix.indices, matrix.indptr), matrix.shape)
 
 
-def degrees(adjacency: sparse.csr_array, are_weights: bool = True) -> np.ndarray:
-    """Each row's summed weights, or else its count of entries: float32 of shape (n_rows, 1)."""
-    sums = adjacency.sum(axis=1) if are_weights and is_weighted(adjacency) else np.diff(adjacency.indptr)
-    return sums.astype(np.float32)[:, None]
-
-
-def sampled(adjacency: sparse.csr_array, count: int, seed: int) -> Edges:
-    """About `count` edges drawn uniformly, or all if there are fewer."""
-    return once_each(*edges_at(adjacency, drawn_entries(adjacency.nnz, count, seed)))
+def mean_weight(matrix: sparse.csr_array) -> float:
+    return float(matrix.data.mean(dtype=np.float64)) if matrix.nnz else 1.0
 
 
 def drawn_entries(n_entries: int, count: int, seed: int) -> np.ndarray:
-    """Sorted positions among the adjacency's entries, of which about `count` lie above the diagonal."""
-    if 2 * count >= n_entries:
+    """Sorted positions among an adjacency's entries, of which about `count` lie above the diagonal."""
+    wanted = 2 * count
+    if wanted >= n_entries:
         return np.arange(n_entries)
     rng = np.random.default_rng(seed)
-    if 8 * count >= n_entries:
-        return np.sort(rng.choice(n_entries, 2 * count, replace=False))
-    # For any but a tiny share, `choice` would shuffle a number per entry.
-    draws = round(-n_entries * np.log1p(-2 * count / n_entries))
-    entries = np.sort(rng.integers(n_entries, size=draws))
+    if wanted >= n_entries / 4:
+        return np.sort(rng.choice(n_entries, wanted, replace=False))
+    # `choice` may shuffle a number for every entry. So draw with replacement, as many times as are
+    # expected to give the wanted number of distinct entries.
+    n_draws = round(-n_entries * np.log1p(-wanted / n_entries))
+    entries = np.sort(rng.integers(n_entries, size=n_draws))
     return entries[np.diff(entries, prepend=-1) > 0]
 
 
-def edges_at(adjacency: sparse.csr_array, entries: np.ndarray) -> Edges:
+def edges_at(matrix: sparse.csr_array, entries: np.ndarray) -> EdgeSample:
     """The row, column and weight of the given entries."""
-    rows = np.searchsorted(adjacency.indptr, entries.astype(adjacency.indptr.dtype), side="right") - 1
-    return rows, adjacency.indices[entries].astype(np.int64), adjacency.data[entries]
-
-
-def once_each(sources: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> Edges:
-    """Keep the entries above the diagonal, since each edge is stored twice."""
-    upper = sources < targets
-    return sources[upper], targets[upper], weights[upper]
+    rows = np.searchsorted(matrix.indptr, entries.astype(matrix.indptr.dtype), side="right") - 1
+    return EdgeSample(rows, matrix.indices[entries].astype(np.int64), matrix.data[entries])

@@ -5,35 +5,45 @@ from scipy import sparse
 
 from graphfill.compute.threads import Spread
 
-ROWS_AT_ONCE = 2**17
-ENTRIES_AT_ONCE = 2**20
+CONTRACTED_ENTRIES_PER_TASK = 2**20
+MOST_CONTRACTION_TASKS = 16
 
 
 def sums(labels: np.ndarray, x: np.ndarray, n_groups: int) -> np.ndarray:
     """The sum of the rows of `x` that have each label: (n_groups, width), in the precision of `x`."""
-    ones = np.ones(len(labels), x.dtype)
-    return sparse.csc_array((ones, labels, np.arange(len(labels) + 1)), (n_groups, len(labels))) @ x
+    n_rows = len(labels)
+    members = sparse.csc_array((np.ones(n_rows, x.dtype), labels, np.arange(n_rows + 1)), (n_groups, n_rows))
+    return members @ x
 
 
 def contracted(
-    edges: sparse.csr_array, around: np.ndarray, own: np.ndarray, n_groups: int, spread: Spread = map
+    edges: sparse.csr_array,
+    column_labels: np.ndarray,
+    row_labels: np.ndarray,
+    n_groups: int,
+    spread: Spread = map,
 ) -> sparse.csr_array:
     """The summed weights between different groups: (n_groups, n_groups).
 
-    `own` labels the rows of `edges` and `around` its columns. Labels from `n_groups` up are left out.
+    Labels from `n_groups` up are left out.
     """
-    kind, rows = edges.indices.dtype, np.flatnonzero(own < n_groups)
-    ends = np.minimum(around, n_groups).astype(kind)[edges.indices]
-    to_groups = sparse.csr_array((edges.data, ends, edges.indptr), (len(own), n_groups + 1))
-    places = own[rows].astype(kind), rows.astype(kind)
-    members = sparse.csr_array((np.ones(len(rows), edges.dtype), places), (n_groups, len(own)))
+    index_type = edges.indices.dtype
+    n_rows = len(row_labels)
+    left_out = n_groups  # One spare column takes the edges to all nodes that are left out.
+    target_groups = np.minimum(column_labels, left_out).astype(index_type)[edges.indices]
+    node_to_group = sparse.csr_array((edges.data, target_groups, edges.indptr), (n_rows, n_groups + 1))
 
-    def between(groups: np.ndarray) -> sparse.csr_array:
-        part = members[groups] @ to_groups
-        inside = part.indices == np.repeat(groups, np.diff(part.indptr))
-        part.data[inside | (part.indices == n_groups)] = 0
-        part.eliminate_zeros()
-        return sparse.csr_array((part.data, part.indices, part.indptr), (len(groups), n_groups))
+    rows = np.flatnonzero(row_labels < n_groups).astype(index_type)
+    places = (row_labels[rows].astype(index_type), rows)
+    members = sparse.csr_array((np.ones(len(rows), edges.dtype), places), (n_groups, n_rows))
 
-    runs = np.array_split(np.arange(n_groups, dtype=kind), min(1 + edges.nnz // ENTRIES_AT_ONCE, 16))
-    return sparse.vstack(list(spread(between, runs)), format="csr")
+    def links_of(groups: np.ndarray) -> sparse.csr_array:
+        links = members[groups] @ node_to_group
+        inside = links.indices == np.repeat(groups, np.diff(links.indptr))
+        links.data[inside | (links.indices == left_out)] = 0
+        links.eliminate_zeros()
+        return sparse.csr_array((links.data, links.indices, links.indptr), (len(groups), n_groups))
+
+    n_tasks = min(1 + edges.nnz // CONTRACTED_ENTRIES_PER_TASK, MOST_CONTRACTION_TASKS)
+    parts = list(spread(links_of, np.array_split(np.arange(n_groups, dtype=index_type), n_tasks)))
+    return parts[0] if n_tasks == 1 else sparse.vstack(parts, format="csr")

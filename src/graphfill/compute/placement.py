@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from graphfill.compute.cpu.workspace import CpuWorkspace
+from graphfill.compute.placeable import Placeable
 from graphfill.compute.threads import Spread, thread_count, threads
-from graphfill.compute.workspace import Placeable, Workspace
+from graphfill.compute.workspace import Workspace
 from graphfill.errors import InputError, require_extra
 from graphfill.utils.memory import require_memory
 
@@ -31,62 +32,73 @@ def place(
     columns : int
         The most float32 columns per node that the caller holds at once. A job that cannot fit is refused.
     """
-    if not re.fullmatch(r"cpu|cuda(:\d+)?", str(device)):
+    device = str(device)
+    if not re.fullmatch(r"cpu|cuda(:\d+)?", device):
         raise InputError(f"The device (--device) must be cpu, cuda or cuda:N, not {device!r}.")
     on_cluster = client is not None or hasattr(graph, "partitions")
-    if on_cluster and str(device) != "cpu":
+    if on_cluster and device != "cpu":
         raise InputError(
             "A Dask cluster works on its processors. Choose either --device cuda or --scheduler."
         )
     with threads(thread_count(n_jobs)) as spread:
         if on_cluster:
-            yield _on_cluster(graph, spread, client, 4 * columns)
-        elif str(device) == "cpu":
-            yield _on_processors(graph, spread, 4 * columns)
+            yield _on_dask(graph, spread, client, columns)
+        elif device == "cpu":
+            yield _on_processors(graph, spread, columns)
         else:
-            yield from _on_device(graph, spread, str(device), 4 * columns)
+            with _on_card(graph, spread, device, columns) as space:
+                yield space
 
 
-def _on_processors(graph: Placeable, spread: Spread, node_bytes: int) -> Workspace:
+def _on_processors(graph: Placeable, spread: Spread, columns: int) -> Workspace:
     n_nodes = len(graph.known)
     remedy = "Use a machine with more, or several machines (--scheduler)."
-    require_memory(node_bytes * n_nodes, f"Beside the graph itself, a fit to {n_nodes:,} nodes", remedy)
-    return CpuWorkspace(graph, spread)
+    require_memory(4 * columns * n_nodes, f"Beside the graph itself, a fit to {n_nodes:,} nodes", remedy)
+    return CpuWorkspace.of_graph(graph, spread)
 
 
-def _on_device(graph: Placeable, spread: Spread, name: str, node_bytes: int) -> Iterator[Workspace]:
+@contextmanager
+def _on_card(graph: Placeable, spread: Spread, name: str, columns: int) -> Iterator[Workspace]:
     require_extra("neural", "torch", f"The device {name!r}")
     import torch
 
-    from graphfill.compute.cuda.workspace import DeviceWorkspace, open_device
+    from graphfill.compute.cuda.workspace import CudaWorkspace, open_device
 
     card, free = open_device(name)
     values = graph.attributes
-    value_bytes = (
-        values.nbytes if isinstance(values, np.ndarray) else (16 + values.dtype.itemsize) * values.nnz
-    )
-    needed = node_bytes * len(graph.known) + 8 * graph.adjacency.nnz + value_bytes + graph.known.nbytes
+    if isinstance(values, np.ndarray):
+        attribute_bytes = values.nbytes
+    else:
+        attribute_bytes = (16 + values.dtype.itemsize) * values.nnz  # With a row and a column for each.
+    graph_bytes = attribute_bytes + graph.known.nbytes + 8 * graph.adjacency.nnz
     remedy = "Use --device cpu, or a larger card."
-    require_memory(needed, f"On {name}, this fit", remedy, free)
+    require_memory(graph_bytes + 4 * columns * len(graph.known), f"On {name}, this fit", remedy, free)
     try:
-        yield DeviceWorkspace(graph, spread, card)
+        yield CudaWorkspace.of_graph(graph, spread, device=card)
     except torch.cuda.OutOfMemoryError as error:
         raise MemoryError(f"The device {name!r} is full. {remedy}") from error
 
 
-def _on_cluster(graph: Any, spread: Spread, client: Any, node_bytes: int) -> Workspace:
+def _on_dask(graph: Any, spread: Spread, client: Any, columns: int) -> Workspace:
     require_extra("distributed", "distributed", "A Dask client")
     from graphfill.compute.dask.partitions import Partitions
     from graphfill.compute.dask.workers import Workers
-    from graphfill.compute.dask.workspace import ClusterWorkspace
+    from graphfill.compute.dask.workspace import DaskWorkspace
 
-    gathered = not hasattr(graph, "partitions")
-    partitions = Partitions.send(graph, Workers(client)) if gathered else graph.partitions.for_all_workers()
-    if client is not None and client is not partitions.workers.client:
+    is_in_memory = not hasattr(graph, "partitions")
+    if is_in_memory:
+        partitions = Partitions.send(graph, Workers(client))
+        n_columns = graph.attributes.shape[1]
+    elif client is None or client is graph.partitions.workers.client:
+        partitions = graph.partitions.for_all_workers()
+        n_columns = graph.n_columns
+    else:
         raise InputError("This graph was read by another Dask client. Pass that one as `client`, or none.")
     # Workers put the partitions that they are not working on to disk.
-    needed = node_bytes * np.diff(partitions.bounds).max()
+    needed = 4 * columns * np.diff(partitions.bounds).max()
     require_memory(
         needed, "On a worker, one partition of this fit", "Add workers.", partitions.workers.memory
     )
-    return ClusterWorkspace(partitions, spread, gathered)
+    return DaskWorkspace(
+        partitions, spread, n_columns=n_columns, working_columns=columns, gather_results=is_in_memory
+    )

@@ -2,15 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from graphfill.compute import edges
-
-if TYPE_CHECKING:
-    from graphfill.compute.workspace import Placeable
+from graphfill.compute.edges import mean_weight, with_data
+from graphfill.compute.placeable import Placeable
+from graphfill.matrices import same_entries
 
 
 class Direction(NamedTuple):
@@ -44,12 +43,13 @@ class Arcs(NamedTuple):
         """Apply a function that only selects or moves entries, and let the columns follow."""
         if not self.values:
             return Arcs(function(self.weights), {})
-        places = function(with_data(self.weights, np.arange(self.weights.nnz)))
-        values = {name: column[places.data] for name, column in self.values.items()}
-        return Arcs(with_data(places, self.weights.data[places.data]), values)
+        # The function moves each entry's position, which then tells where its values are.
+        positions = function(with_data(self.weights, np.arange(self.weights.nnz)))
+        values = {name: column[positions.data] for name, column in self.values.items()}
+        return Arcs(with_data(positions, self.weights.data[positions.data]), values)
 
 
-class Relation:
+class RelationArcs:
     """The edges of one relation that leave some nodes, and those that arrive at them.
 
     For a whole graph `backward` may be left out: it is then the transpose, made when first needed.
@@ -69,44 +69,47 @@ class Relation:
 
     @cached_property
     def mean(self) -> float:
-        return edges.mean_weight(self.forward.weights)
+        return mean_weight(self.forward.weights)
+
+    def rearranged(self, function: Callable[[sparse.csr_array], sparse.csr_array]) -> "RelationArcs":
+        """Apply a function that only selects or moves entries to both directions."""
+        return RelationArcs(self.forward.rearranged(function), self.backward.rearranged(function), self.mean)
 
 
 class EdgeRows(NamedTuple):
     """The edges at a range of nodes. All arrays have a row per node of the range, and the same columns."""
 
     adjacency: sparse.csr_array
-    weighted: bool
-    relations: Mapping[str, Relation]
+    relations: Mapping[str, RelationArcs]
 
 
-def of_graph(graph: "Placeable") -> dict[str, Relation]:
+def relations_of(graph: Placeable) -> dict[str, RelationArcs]:
     """A graph's relations, sharing its arrays."""
-    found = {}
+    relations = {}
     for name, weights in graph.relations.items():
         arcs = Arcs(weights, graph.edge_values.get(name, {}))
-        found[name] = Relation(arcs, arcs if weights is graph.adjacency and not arcs.values else None)
-    return found
-
-
-def with_data(matrix: sparse.csr_array, data: np.ndarray) -> sparse.csr_array:
-    """The same entries with other values, of shape (nnz,)."""
-    return sparse.csr_array((data, matrix.indices, matrix.indptr), matrix.shape)
+        is_own_reverse = weights is graph.adjacency and not arcs.values
+        relations[name] = RelationArcs(forward=arcs, backward=arcs if is_own_reverse else None)
+    return relations
 
 
 def along(direction: Direction, rows: EdgeRows) -> sparse.csr_array:
     """A relation's weights, or the entries of an edge column that are not blank. Zeros stay entries."""
-    if (relation := rows.relations.get(direction.relation)) is None:
+    relation = rows.relations.get(direction.relation)
+    if relation is None:
         return _no_edges(rows)
-    weights, columns = relation.backward if direction.reverse else relation.forward
+    arcs = relation.backward if direction.reverse else relation.forward
     if direction.values is None:
-        return weights
-    if direction.values not in columns:
+        return arcs.weights
+    if direction.values not in arcs.values:
         return _no_edges(rows)
-    values = columns[direction.values].astype(np.float32)
+
+    matrix = arcs.weights
+    values = arcs.values[direction.values].astype(np.float32)
     given = ~np.isnan(values)
-    indptr = np.concatenate([[0], np.cumsum(given)])[weights.indptr].astype(weights.indptr.dtype)
-    return sparse.csr_array((values[given], weights.indices[given], indptr), weights.shape)
+    given_before = np.concatenate([[0], np.cumsum(given)])
+    indptr = given_before[matrix.indptr].astype(matrix.indptr.dtype)
+    return sparse.csr_array((values[given], matrix.indices[given], indptr), matrix.shape)
 
 
 def weighted_sum(factors: Mapping[str | Band, Factor], rows: EdgeRows) -> sparse.csr_array:
@@ -114,20 +117,21 @@ def weighted_sum(factors: Mapping[str | Band, Factor], rows: EdgeRows) -> sparse
     total = _no_edges(rows)
     for key, factor in factors.items():
         relation = rows.relations.get(key.relation if isinstance(key, Band) else key)
-        if relation is not None and factor:
-            forward, backward = (_within(key, arcs) for arcs in (relation.forward, relation.backward))
-            part = forward.maximum(backward)
-            weights = part.data / np.float32(relation.mean)
-            total = total + with_data(
-                part, factor(weights) if callable(factor) else np.float32(factor) * weights
-            )
+        if relation is None or not factor:
+            continue
+        undirected = _weights_within(key, relation.forward).maximum(_weights_within(key, relation.backward))
+        weights = undirected.data / np.float32(relation.mean)
+        weights = factor(weights) if callable(factor) else np.float32(factor) * weights
+        total = total + with_data(undirected, weights)
     return total
 
 
-def _within(key: str | Band, arcs: Arcs) -> sparse.csr_array:
+def _weights_within(key: str | Band, arcs: Arcs) -> sparse.csr_array:
+    """The weights, with zeros outside the band if `key` is one."""
     if not isinstance(key, Band) or key.values not in arcs.values:
         return arcs.weights
-    return with_data(arcs.weights, arcs.weights.data * ((arcs.values[key.values] >= key.split) == key.upper))
+    is_upper = arcs.values[key.values] >= key.split
+    return with_data(arcs.weights, np.where(is_upper == key.upper, arcs.weights.data, 0))
 
 
 def reweighted(function: Callable[[np.ndarray], np.ndarray], rows: EdgeRows) -> sparse.csr_array:
@@ -136,24 +140,19 @@ def reweighted(function: Callable[[np.ndarray], np.ndarray], rows: EdgeRows) -> 
 
 def informative_directions(rows: EdgeRows) -> dict[Direction, bool]:
     """For each direction, whether on these rows it differs from the adjacency and from its own reverse."""
-    found = {}
+    informative = {}
     for name, relation in rows.relations.items():
-        forward, backward = relation.forward, relation.backward
-        directed = not same_entries(forward.weights, backward.weights)
-        found[Direction(name)] = directed or len(rows.relations) > 1
-        found[Direction(name, True)] = directed
-        for column, values in forward.values.items():
-            found[Direction(name, False, column)] = True
-            found[Direction(name, True, column)] = directed or not np.array_equal(
-                values, backward.values[column], equal_nan=True
+        directed = not same_entries(relation.forward.weights, relation.backward.weights)
+        informative[Direction(name)] = directed or len(rows.relations) > 1
+        informative[Direction(name, reverse=True)] = directed
+        for column, values in relation.forward.values.items():
+            same_both_ways = not directed and np.array_equal(
+                values, relation.backward.values[column], equal_nan=True
             )
-    return found
+            informative[Direction(name, values=column)] = True
+            informative[Direction(name, reverse=True, values=column)] = not same_both_ways
+    return informative
 
 
 def _no_edges(rows: EdgeRows) -> sparse.csr_array:
     return sparse.csr_array(rows.adjacency.shape, dtype=np.float32)
-
-
-def same_entries(first: sparse.csr_array, second: sparse.csr_array) -> bool:
-    parts = ("indptr", "indices", "data")
-    return first is second or all(np.array_equal(getattr(first, x), getattr(second, x)) for x in parts)

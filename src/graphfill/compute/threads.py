@@ -1,10 +1,12 @@
 """Share work among threads so that the result does not depend on how many there are."""
 
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
+from functools import lru_cache
 from numbers import Integral
 from typing import Any
 
@@ -19,18 +21,18 @@ Spread = Callable[[Callable[[Any], Any], Sequence[Any]], Iterator[Any]]
 
 def thread_count(n_jobs: int | None) -> int:
     """For None, the processors that this process or its container may use; negative numbers count back."""
-    processors = cpu_count()
     if n_jobs is None:
-        return processors
+        return cpu_count()
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise InputError(f"n_jobs (--jobs) must be a whole number other than zero, not {n_jobs!r}.")
-    return max(1, n_jobs if n_jobs > 0 else processors + 1 + n_jobs)
+    return n_jobs if n_jobs > 0 else max(1, cpu_count() + 1 + n_jobs)
 
 
 @contextmanager
 def threads(count: int) -> Iterator[Spread]:
     """Give a `map` that runs on `count` threads. On an error or Ctrl-C, work not yet begun is dropped."""
-    libraries, local = ThreadpoolController(), threading.local()
+    libraries = _threaded_libraries(len(sys.modules))
+    local = threading.local()
 
     def enter_thread() -> None:
         local.in_pool = True
@@ -49,3 +51,9 @@ def threads(count: int) -> Iterator[Spread]:
             yield spread
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
+
+
+@lru_cache(maxsize=1)
+def _threaded_libraries(n_modules: int) -> ThreadpoolController:
+    """The loaded BLAS and OpenMP libraries. The search takes milliseconds, and only an import adds one."""
+    return ThreadpoolController()

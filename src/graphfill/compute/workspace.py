@@ -3,13 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
-from typing import Any, Protocol, Self
+from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
-from graphfill.compute import groups, relations
+from graphfill.compute import relations
+from graphfill.compute.edges import EdgeSample
 from graphfill.compute.relations import Band, Direction, EdgeRows, Factor
 from graphfill.compute.threads import Spread
 
@@ -20,28 +20,7 @@ Block = Any
 """Some rows of a `Tall`: NumPy or SciPy on the CPU, a tensor on a device. See `compute.blocks`."""
 
 Term = tuple[float | Tall, Tall]
-
-
-class Placeable(Protocol):
-    """The parts of a graph that a back end holds."""
-
-    adjacency: sparse.csr_array
-    attributes: np.ndarray | sparse.csr_array
-    known: np.ndarray
-    node_types: pd.Categorical
-    auxiliary: np.ndarray
-    relations: dict[str, sparse.csr_array]
-    edge_values: dict[str, dict[str, np.ndarray]]
-
-
-def node_arrays(graph: Placeable) -> dict[str, Any]:
-    """A graph's arrays with a row per node, by their names in a `Workspace`."""
-    return {
-        "attributes": graph.attributes,
-        "known": graph.known,
-        "node_type": graph.node_types.codes.astype(np.int32),
-        "auxiliary": graph.auxiliary,
-    }
+"""A factor, and the array that it multiplies."""
 
 
 class Workspace(ABC):
@@ -121,7 +100,7 @@ class Workspace(ABC):
         """An array that has `values` in the given distinct rows and is zero elsewhere."""
 
     @abstractmethod
-    def sample_edges(self, count: int, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def sample_edges(self, count: int, seed: int) -> EdgeSample:
         """Both ends and the weight of about `count` edges drawn uniformly, or of all if there are fewer."""
 
     @abstractmethod
@@ -131,6 +110,29 @@ class Workspace(ABC):
     @abstractmethod
     def result(self, x: Tall) -> Any:
         """`x` for the user, in node order: a NumPy array, or a Dask array if the graph is partitioned."""
+
+    @abstractmethod
+    def put_all(self, values: np.ndarray) -> Tall:
+        """`put` for a value per node, in node order."""
+
+    @abstractmethod
+    def take_all(self, x: Tall) -> np.ndarray:
+        """`take` for every row of a narrow array. The result must not be changed."""
+
+    @abstractmethod
+    def group_sums(self, labels: Tall, x: Tall, n_groups: int) -> np.ndarray:
+        """The sum of the dense rows of `x` that have each of the integer `labels`: (n_groups, width)."""
+
+    @abstractmethod
+    def contracted(self, labels: Tall, n_groups: int) -> sparse.csr_array:
+        """The summed weights between different groups of nodes, of shape (n_groups, n_groups).
+
+        A node whose label is `n_groups` or more is left out.
+        """
+
+    @abstractmethod
+    def beside(self, adjacency: sparse.csr_array) -> "Workspace":
+        """A workspace in this process for another graph, such as a contracted one. It has edges only."""
 
     def each(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
         """Run independent jobs on small arrays, side by side where threads are to spare."""
@@ -143,33 +145,6 @@ class Workspace(ABC):
     def sparse_product(self, x: Tall) -> Tall:
         """``adjacency @ x`` for a sparse `x` of shape (n_nodes, width). The result is sparse too."""
         return self.map_edges(sparse.csr_array.__matmul__, [x])
-
-    def put_all(self, values: np.ndarray) -> Tall:
-        """`put` for a value per node, in node order."""
-        return self.put(np.arange(self.n_nodes), values)
-
-    def take_all(self, x: Tall) -> np.ndarray:
-        """`take` for every row of a narrow array. The result must not be changed."""
-        return self.take(x, np.arange(self.n_nodes))
-
-    def group_sums(self, labels: Tall, x: Tall, n_groups: int) -> np.ndarray:
-        """The sum of the dense rows of `x` that have each of the integer `labels`: (n_groups, width)."""
-        return self.total_edges(lambda _, own, rows: groups.sums(own, rows, n_groups), [], labels, x)
-
-    def contracted(self, labels: Tall, n_groups: int) -> sparse.csr_array:
-        """The summed weights between different groups of nodes, of shape (n_groups, n_groups).
-
-        A node whose label is `n_groups` or more is left out.
-        """
-        return self.total_edges(groups.contracted, [labels], labels, n_groups=n_groups).astype(np.float32)
-
-    def beside(self, adjacency: sparse.csr_array) -> "Workspace":
-        """A workspace in this process for another graph, such as a contracted one. It has edges only."""
-        from graphfill.compute.cpu.workspace import CpuWorkspace
-
-        other = CpuWorkspace.of_edges(adjacency, self._spread)
-        other._origin_edges = self.origin_edges
-        return other
 
     @property
     def origin_edges(self) -> int:
@@ -189,19 +164,19 @@ class Workspace(ABC):
         With `direction.values`, the entries are that column as given, and `degree` counts them.
         A relation or column that the graph lacks has no edges.
         """
-        return self._with_edges(partial(relations.along, direction), direction.values is None)
+        return self._with_edges(partial(relations.along, direction), are_weights=direction.values is None)
 
     def weighted_sum(self, factors: Mapping[str | Band, Factor]) -> Self:
         """This workspace with a sum of relations, or of bands of them, as its undirected adjacency."""
-        return self._with_edges(partial(relations.weighted_sum, dict(factors)), True)
+        return self._with_edges(partial(relations.weighted_sum, dict(factors)), are_weights=True)
 
     def reweighted(self, function: Callable[[np.ndarray], np.ndarray]) -> Self:
         """This workspace with an element-wise function applied to its weights, which must stay positive."""
-        return self._with_edges(partial(relations.reweighted, function), True)
+        return self._with_edges(partial(relations.reweighted, function), are_weights=True)
 
     @abstractmethod
     def _with_edges(self, build: Callable[[EdgeRows], sparse.csr_array], are_weights: bool) -> Self:
-        """A copy that shares all arrays but the adjacency. Weights are scaled to a mean of one."""
+        """A copy with another adjacency. If `are_weights`, that is scaled to a mean of one."""
 
     @abstractmethod
     def _ask_edges(self, function: Callable[[EdgeRows], Any]) -> list[Any]:

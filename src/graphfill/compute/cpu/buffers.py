@@ -3,12 +3,11 @@
 import math
 import weakref
 from collections import deque
-from contextlib import suppress
 
 import numpy as np
 
 CACHE_LINE = 64
-LARGE = 2**22
+SMALLEST_REUSED_BYTES = 2**22
 
 
 class Buffers:
@@ -23,12 +22,13 @@ class Buffers:
     def empty(self, shape: tuple[int, ...], dtype: np.typing.DTypeLike) -> np.ndarray:
         """Like `numpy.empty`."""
         size = math.prod(shape) * np.dtype(dtype).itemsize
-        if size < LARGE:
+        if size < SMALLEST_REUSED_BYTES:
             return np.empty(shape, dtype)
         memory = self._reused(size)
         if memory is None:
             padded = np.empty(size + CACHE_LINE, np.uint8)
-            memory = padded[-padded.ctypes.data % CACHE_LINE :][:size]
+            start = -padded.ctypes.data % CACHE_LINE
+            memory = padded[start : start + size]
         # Behind a memoryview, this array is the base of every view of it, so it dies with the last of them.
         owner = np.frombuffer(memory.data, dtype)
         weakref.finalize(owner, _give_back, weakref.ref(self._freed), memory)
@@ -36,15 +36,19 @@ class Buffers:
 
     def _reused(self, size: int) -> np.ndarray | None:
         """Freed memory of this size. If there is none, the rest is let go, so that it adds to no peak."""
-        others = []
-        with suppress(IndexError):
-            while (memory := self._freed.pop()).size != size:
-                others.append(memory)
-            self._freed.extend(others)
-            return memory
-        return None
+        others: list[np.ndarray] = []
+        while True:
+            try:
+                memory = self._freed.pop()  # Other threads pop too, so it cannot be asked first.
+            except IndexError:
+                return None
+            if memory.size == size:
+                self._freed.extend(others)
+                return memory
+            others.append(memory)
 
 
 def _give_back(reference: "weakref.ref[deque[np.ndarray]]", memory: np.ndarray) -> None:
-    if (freed := reference()) is not None:
+    freed = reference()
+    if freed is not None:
         freed.append(memory)

@@ -1,10 +1,11 @@
 """The compiled sparse product. Importing this module imports Numba, so only large graphs do.
 
 The product waits on memory, not on arithmetic. So each neighbour's row is prefetched some edges ahead, and a
-row's sum stays in vector registers. Sums run in the order of the edges, as SciPy's do.
+row's sum stays in vector registers. Numba can express neither, so the inner loop is written as LLVM
+instructions. Sums run in the order of the edges, as SciPy's do.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
@@ -15,33 +16,35 @@ from numba.extending import intrinsic
 from graphfill.compute.cpu.buffers import CACHE_LINE
 from graphfill.compute.jit import compiled
 
-PANEL = 64
+REGISTER_COLUMNS = 64
 """Columns summed at once: eight registers of 256 bits."""
-AHEAD = 32
+PREFETCH_DISTANCE = 32
 """Edges between a row's prefetch and its use."""
 
-_FLOAT, _INT, _SHORT = ir.FloatType(), ir.IntType(32), ir.IntType(16)
+_INT32 = ir.IntType(32)
+
+
+class ProductOperands(NamedTuple):
+    """Some rows of a CSR matrix, the array that they multiply, and the place for the result.
+
+    No `weights` means ones. `x` is float32 or comes from `round_to_bfloat16`, and may have spare columns.
+    """
+
+    indptr: np.ndarray
+    indices: np.ndarray
+    weights: np.ndarray | None
+    x: np.ndarray
+    out: np.ndarray
 
 
 @compiled
-def multiply_rows(
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    weights: np.ndarray | None,
-    x: np.ndarray,
-    scale: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    """Set `out` to ``scale * (A @ x)`` for the rows of A in `indptr`.
-
-    No weights means ones. `x` is float32 or comes from `shorten_rows`, and may have spare columns.
-    """
-    width = out.shape[1]
-    for row in range(len(out)):
-        first, last, factor = np.intp(indptr[row]), np.intp(indptr[row + 1]), scale[row, 0]
-        for column in range(0, width, PANEL):
-            count = min(PANEL, width - column)
-            _sum_panel(indices, weights, x, out, row, first, last, column, count, factor)  # type: ignore[call-arg]
+def multiply_rows(operands: ProductOperands, scale: np.ndarray) -> None:
+    """Set `operands.out` to ``scale * (matrix @ x)``; `scale` has one column."""
+    n_rows, n_columns = operands.out.shape
+    for row in range(n_rows):
+        for start in range(0, n_columns, REGISTER_COLUMNS):
+            count = min(REGISTER_COLUMNS, n_columns - start)
+            _sum_columns(operands, row, (start, count), scale[row, 0])  # type: ignore[call-arg]
 
 
 @compiled
@@ -54,104 +57,118 @@ def add_rows(factor: np.ndarray, array: np.ndarray, out: np.ndarray) -> None:
 
 
 @compiled
-def shorten_rows(bits: np.ndarray, out: np.ndarray) -> None:
-    """Round float32 values, viewed as uint32, to their upper halves: the format called bfloat16."""
+def round_to_bfloat16(bits: np.ndarray, out: np.ndarray) -> None:
+    """Round float32 values, viewed as uint32, to their upper halves."""
     for row in range(len(bits)):
         for column in range(bits.shape[1]):
             out[row, column] = (bits[row, column] + np.uint32(0x8000)) >> np.uint32(16)
 
 
 @intrinsic
-def _sum_panel(
-    typing: Any,
-    indices: Any,
-    weights: Any,
-    x: Any,
-    out: Any,
-    row: Any,
-    first: Any,
-    last: Any,
-    column: Any,
-    count: Any,
-    factor: Any,
-) -> Any:
-    """Sum `count` columns of `x`, from `column` on, over edges `first` to `last`, into `out[row]`."""
+def _sum_columns(typing: Any, operands: Any, row: Any, columns: Any, factor: Any) -> Any:
+    """With `start, count = columns`, do the following for at most `REGISTER_COLUMNS` columns::
+
+    edges = slice(indptr[row], indptr[row + 1])
+    out[row, start : start + count] = factor * (weights[edges] @ x[indices[edges], start : start + count])
+    """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        arrays = [
-            None if kind == types.none else context.make_array(kind)(context, builder, value)
-            for kind, value in zip(signature.args[:4], arguments, strict=False)
-        ]
-        size, short = arguments[-2], signature.args[2].dtype == types.uint16
-        for lanes in (1, 2, 4, 8, 16, PANEL // 2):
-            longer = builder.icmp_signed(">", size, size.type(lanes if lanes > 1 else 0))
-            covered = builder.icmp_signed("<=", size, size.type(2 * lanes))
-            with builder.if_then(builder.and_(longer, covered)):
-                _emit_sum(builder, lanes, short, arrays, *arguments[4:])
+        emitter = _RowSumEmitter(context, builder, signature, arguments)
+        count = emitter.count
+        # A vector's length is fixed when it is compiled, so there is a version for each range of counts.
+        covered = 0
+        for lanes in (1, 2, 4, 8, 16, REGISTER_COLUMNS // 2):
+            is_wider = builder.icmp_signed(">", count, count.type(covered))
+            covered = 2 * lanes
+            fits = builder.icmp_signed("<=", count, count.type(covered))
+            with builder.if_then(builder.and_(is_wider, fits)):
+                emitter.emit_sum(lanes)
 
-    return types.none(indices, weights, x, out, row, first, last, column, count, factor), generate
+    return types.none(operands, row, columns, factor), generate
 
 
-def _emit_sum(
-    builder: Any,
-    lanes: int,
-    short: bool,
-    arrays: list[Any],
-    row: Any,
-    first: Any,
-    last: Any,
-    column: Any,
-    count: Any,
-    factor: Any,
-) -> None:
-    """Two vectors cover the columns, one from each end. They may overlap, so no width leaves a remainder."""
-    indices, weights, x, out = arrays
-    vector, number = ir.VectorType(_FLOAT, lanes), count.type
-    offsets = (number(0), builder.sub(count, number(lanes)))
-    final_edge = builder.sub(indices.nitems, number(1))
+class _RowSumEmitter:
+    """Writes the instructions of `_sum_columns`. Its attributes are LLVM values, not numbers."""
 
-    def cell(array: Any, row: Any, offset: Any, kind: Any) -> Any:
-        width = builder.extract_value(array.shape, 1)
-        position = builder.add(builder.add(builder.mul(row, width), column), offset)
+    def __init__(self, context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        self.builder = builder
+        operands, self.row, columns, self.factor = arguments
+        self.start, self.count = cgutils.unpack_tuple(builder, columns)
+        self.integer = self.count.type
+
+        kinds = ProductOperands(*signature.args[0])
+        values = ProductOperands(*cgutils.unpack_tuple(builder, operands))
+        self.indptr = context.make_array(kinds.indptr)(context, builder, values.indptr)
+        self.indices = context.make_array(kinds.indices)(context, builder, values.indices)
+        self.x = context.make_array(kinds.x)(context, builder, values.x)
+        self.out = context.make_array(kinds.out)(context, builder, values.out)
+        self.weights = None
+        if kinds.weights != types.none:
+            self.weights = context.make_array(kinds.weights)(context, builder, values.weights)
+        self.is_bfloat16 = kinds.x.dtype == types.uint16
+
+    def emit_sum(self, lanes: int) -> None:
+        """Two vectors cover the columns, one from each end. They may overlap, so nothing is left over."""
+        builder = self.builder
+        vector = ir.VectorType(ir.FloatType(), lanes)
+        offsets = [self.integer(0), builder.sub(self.count, self.integer(lanes))]
+        totals = [cgutils.alloca_once_value(builder, vector(None)) for _ in offsets]
+        first_edge = self._integer_at(self.indptr, self.row)
+        last_edge = self._integer_at(self.indptr, builder.add(self.row, self.integer(1)))
+
+        with cgutils.for_range(builder, last_edge, start=first_edge) as loop:
+            self._prefetch(builder.add(loop.index, self.integer(PREFETCH_DISTANCE)), 2 * lanes)
+            neighbour = self._integer_at(self.indices, loop.index)
+            for offset, total in zip(offsets, totals, strict=True):
+                term = self._load_cells(neighbour, offset, vector)
+                if self.weights is not None:
+                    weight = builder.load(builder.gep(self.weights.data, [loop.index]))
+                    term = builder.fmul(term, self._in_every_lane(weight, vector))
+                builder.store(builder.fadd(builder.load(total), term), total)
+
+        for offset, total in zip(offsets, totals, strict=True):
+            scaled = builder.fmul(builder.load(total), self._in_every_lane(self.factor, vector))
+            builder.store(scaled, self._address(self.out, self.row, offset, vector), align=4)
+
+    def _prefetch(self, edge: Any, most_columns: int) -> None:
+        """Ask for each cache line of the columns that `edge` will read."""
+        builder = self.builder
+        final_edge = builder.sub(self.indices.nitems, self.integer(1))
+        edge = builder.select(builder.icmp_signed("<", edge, final_edge), edge, final_edge)
+        neighbour = self._integer_at(self.indices, edge)
+
+        cells_per_line = CACHE_LINE // (2 if self.is_bfloat16 else 4)
+        offsets = [self.integer(offset) for offset in range(0, most_columns, cells_per_line)]
+        offsets.append(builder.sub(self.count, self.integer(1)))
+        for offset in offsets:
+            inside = builder.select(builder.icmp_signed("<", offset, self.count), offset, self.integer(0))
+            address = self._address(self.x, neighbour, inside, ir.IntType(8))
+            kind = ir.FunctionType(ir.VoidType(), [address.type, _INT32, _INT32, _INT32])
+            prefetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+            # The flags mean: to read, into every level of the cache, as data.
+            builder.call(prefetch, [address, _INT32(0), _INT32(3), _INT32(1)])
+
+    def _load_cells(self, row: Any, offset: Any, vector: Any) -> Any:
+        """Consecutive cells of `x`, as float32."""
+        builder = self.builder
+        if not self.is_bfloat16:
+            return builder.load(self._address(self.x, row, offset, vector), align=4)
+        halves = ir.VectorType(ir.IntType(16), vector.count)
+        words = ir.VectorType(_INT32, vector.count)
+        widened = builder.zext(builder.load(self._address(self.x, row, offset, halves), align=2), words)
+        return builder.bitcast(builder.shl(widened, words([16] * vector.count)), vector)
+
+    def _address(self, array: Any, row: Any, offset: Any, kind: Any) -> Any:
+        """A pointer to ``array[row, start + offset]``, as one to a value of this kind."""
+        builder = self.builder
+        row_start = builder.mul(row, builder.extract_value(array.shape, 1))
+        position = builder.add(builder.add(row_start, self.start), offset)
         return builder.bitcast(builder.gep(array.data, [position]), kind.as_pointer())
 
-    def neighbour(edge: Any) -> Any:
-        return builder.sext(builder.load(builder.gep(indices.data, [edge])), number)
+    def _integer_at(self, array: Any, position: Any) -> Any:
+        return self.builder.sext(self.builder.load(self.builder.gep(array.data, [position])), self.integer)
 
-    def values(row: Any, offset: Any) -> Any:
-        if not short:
-            return builder.load(cell(x, row, offset, vector), align=4)
-        whole = ir.VectorType(_INT, lanes)
-        halves = builder.zext(
-            builder.load(cell(x, row, offset, ir.VectorType(_SHORT, lanes)), align=2), whole
-        )
-        return builder.bitcast(builder.shl(halves, whole([16] * lanes)), vector)
-
-    def repeated(value: Any) -> Any:
-        single = builder.insert_element(vector(None), value, _INT(0))
-        return builder.shuffle_vector(single, single, ir.VectorType(_INT, lanes)(None))
-
-    sums = [cgutils.alloca_once_value(builder, vector(None)) for _ in offsets]
-    with cgutils.for_range(builder, last, start=first) as loop:
-        ahead = builder.add(loop.index, number(AHEAD))
-        coming = neighbour(builder.select(builder.icmp_signed("<", ahead, final_edge), ahead, final_edge))
-        lines = range(0, 2 * lanes, CACHE_LINE // (2 if short else 4))
-        for offset in (*map(number, lines), builder.sub(count, number(1))):
-            inside = builder.select(builder.icmp_signed("<", offset, count), offset, number(0))
-            _emit_prefetch(builder, cell(x, coming, inside, ir.IntType(8)))
-        current = neighbour(loop.index)
-        for offset, total in zip(offsets, sums, strict=True):
-            term = values(current, offset)
-            if weights is not None:
-                term = builder.fmul(term, repeated(builder.load(builder.gep(weights.data, [loop.index]))))
-            builder.store(builder.fadd(builder.load(total), term), total)
-    for offset, total in zip(offsets, sums, strict=True):
-        builder.store(
-            builder.fmul(builder.load(total), repeated(factor)), cell(out, row, offset, vector), align=4
-        )
-
-
-def _emit_prefetch(builder: Any, address: Any) -> None:
-    kind = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
-    prefetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-    builder.call(prefetch, [address, _INT(0), _INT(3), _INT(1)])  # To read, into every level, as data.
+    def _in_every_lane(self, value: Any, vector: Any) -> Any:
+        in_first_lane = self.builder.insert_element(vector(None), value, _INT32(0))
+        zeros = ir.VectorType(_INT32, vector.count)(None)
+        return self.builder.shuffle_vector(in_first_lane, in_first_lane, zeros)

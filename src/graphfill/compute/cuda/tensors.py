@@ -3,7 +3,8 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -14,17 +15,56 @@ from graphfill.compute import blocks
 
 
 @dataclass(frozen=True)
-class SparseTensor:
-    """A sparse matrix on a device, as its entries in order of row and then column.
+class SparsePattern:
+    """The places of a sparse matrix's entries, in order of row and then column.
 
-    `_pattern` keeps what follows from the entries' places alone, and a copy with other values shares it.
+    What follows from them alone is worked out once, and serves every matrix with this pattern.
     """
 
     rows: torch.Tensor
     columns: torch.Tensor
-    values: torch.Tensor
     shape: tuple[int, int]
-    _pattern: dict[Any, Any] = field(default_factory=dict, repr=False)
+    _row_ranges: dict[tuple[int, int], "PatternSelection"] = field(default_factory=dict, repr=False)
+
+    @cached_property
+    def indptr(self) -> torch.Tensor:
+        starts = torch.arange(self.shape[0] + 1, device=self.rows.device)
+        return torch.searchsorted(self.rows, starts)
+
+    @cached_property
+    def transposed(self) -> "PatternSelection":
+        order = self.columns.argsort(stable=True)
+        n_rows, n_columns = self.shape
+        return PatternSelection(
+            SparsePattern(self.columns[order], self.rows[order], (n_columns, n_rows)), order
+        )
+
+    def row_range(self, start: int, stop: int) -> "PatternSelection":
+        if (start, stop) not in self._row_ranges:
+            entries = slice(int(self.indptr[start]), int(self.indptr[stop]))
+            shape = (stop - start, self.shape[1])
+            pattern = SparsePattern(self.rows[entries] - start, self.columns[entries], shape)
+            self._row_ranges[start, stop] = PatternSelection(pattern, entries)
+        return self._row_ranges[start, stop]
+
+
+class PatternSelection(NamedTuple):
+    """A pattern that was made from another, and the `entries` of that other which it holds."""
+
+    pattern: SparsePattern
+    entries: torch.Tensor | slice
+
+
+@dataclass(frozen=True)
+class SparseTensor:
+    """A sparse matrix on a device."""
+
+    pattern: SparsePattern
+    values: torch.Tensor
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.pattern.shape
 
     @property
     def device(self) -> torch.device:
@@ -34,35 +74,21 @@ class SparseTensor:
     def dtype(self) -> torch.dtype:
         return self.values.dtype
 
+    @property
+    def transposed(self) -> "SparseTensor":
+        return self._selected(self.pattern.transposed)
+
     def __array_namespace__(self, api_version: str | None = None) -> Any:
         return array_namespace(self.values)
 
     def __getitem__(self, span: slice) -> "SparseTensor":
-        """A range of rows. Its pattern is kept, to serve the next pass too."""
-        first, last = key = span.start, span.stop
-        if key == (0, self.shape[0]):
+        """A range of rows."""
+        if span.stop - span.start == self.shape[0]:
             return self
-        if key not in self._pattern:
-            part = slice(*torch.searchsorted(self.rows, torch.tensor(key, device=self.device)).tolist())
-            shape = last - first, self.shape[1]
-            self._pattern[key] = part, self.rows[part] - first, self.columns[part], shape, {}
-        part, rows, columns, shape, pattern = self._pattern[key]
-        return SparseTensor(rows, columns, self.values[part], shape, pattern)
+        return self._selected(self.pattern.row_range(span.start, span.stop))
 
-    @property
-    def transposed(self) -> "SparseTensor":
-        if "transposed" not in self._pattern:
-            order = self.columns.argsort(stable=True)
-            self._pattern["transposed"] = order, self.columns[order], self.rows[order], {}
-        order, rows, columns, pattern = self._pattern["transposed"]
-        return SparseTensor(rows, columns, self.values[order], self.shape[::-1], pattern)
-
-    @property
-    def indptr(self) -> torch.Tensor:
-        if "indptr" not in self._pattern:
-            starts = torch.arange(self.shape[0] + 1, device=self.device)
-            self._pattern["indptr"] = torch.searchsorted(self.rows, starts)
-        return self._pattern["indptr"]
+    def _selected(self, selection: PatternSelection) -> "SparseTensor":
+        return SparseTensor(selection.pattern, self.values[selection.entries])
 
 
 def to_device(value: Any, device: torch.device) -> Any:
@@ -74,11 +100,12 @@ def to_device(value: Any, device: torch.device) -> Any:
     if sparse.issparse(value):
         entries = sparse.csr_array(value).sorted_indices().tocoo()
         rows, columns = (to_device(numbers, device).long() for numbers in entries.coords)
-        return SparseTensor(rows, columns, to_device(entries.data, device), entries.shape)
+        return SparseTensor(SparsePattern(rows, columns, entries.shape), to_device(entries.data, device))
     if isinstance(value, dict):
         return {key: to_device(item, device) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return getattr(value, "_make", type(value))(to_device(item, device) for item in value)
+        rebuild = getattr(value, "_make", type(value))  # A named tuple is made with `_make`.
+        return rebuild(to_device(item, device) for item in value)
     return value
 
 
@@ -99,29 +126,32 @@ def _csr(indptr: torch.Tensor, indices: torch.Tensor, values: torch.Tensor, shap
 def to_host(block: torch.Tensor | SparseTensor) -> Any:
     """The block as a NumPy or SciPy array."""
     if isinstance(block, SparseTensor):
-        entries = to_host(block.values), (to_host(block.rows), to_host(block.columns))
-        return sparse.csr_array(entries, shape=block.shape)
+        places = (to_host(block.pattern.rows), to_host(block.pattern.columns))
+        return sparse.csr_array((to_host(block.values), places), shape=block.shape)
     return block.numpy(force=True)
 
 
 def stacked(parts: list[SparseTensor]) -> SparseTensor:
     """Join sparse blocks along their rows."""
-    starts = np.cumsum([0, *(part.shape[0] for part in parts)]).tolist()
-    return SparseTensor(
-        torch.cat([part.rows + start for part, start in zip(parts, starts, strict=False)]),
-        torch.cat([part.columns for part in parts]),
-        torch.cat([part.values for part in parts]),
-        (starts[-1], parts[0].shape[1]),
-    )
+    rows = []
+    n_rows = 0
+    for part in parts:
+        rows.append(part.pattern.rows + n_rows)
+        n_rows += part.shape[0]
+    columns = torch.cat([part.pattern.columns for part in parts])
+    pattern = SparsePattern(torch.cat(rows), columns, (n_rows, parts[0].shape[1]))
+    return SparseTensor(pattern, torch.cat([part.values for part in parts]))
 
 
 def taken(x: SparseTensor, rows: torch.Tensor) -> SparseTensor:
     """The given rows, in the given order."""
-    first = torch.searchsorted(x.rows, rows)
-    lengths = torch.searchsorted(x.rows, rows, right=True) - first
-    owners = torch.repeat_interleave(lengths)
-    entries = torch.arange(len(owners), device=x.device) + (first + lengths - lengths.cumsum(0))[owners]
-    return SparseTensor(owners, x.columns[entries], x.values[entries], (len(rows), x.shape[1]))
+    old_starts = x.pattern.indptr[rows]
+    lengths = x.pattern.indptr[rows + 1] - old_starts
+    new_starts = lengths.cumsum(0) - lengths
+    new_rows = torch.repeat_interleave(lengths)
+    entries = torch.arange(len(new_rows), device=x.device) + (old_starts - new_starts)[new_rows]
+    pattern = SparsePattern(new_rows, x.pattern.columns[entries], (len(rows), x.shape[1]))
+    return SparseTensor(pattern, x.values[entries])
 
 
 def _multiply(left: torch.Tensor | SparseTensor, right: torch.Tensor, transposed: bool) -> torch.Tensor:
@@ -133,7 +163,8 @@ def _multiply(left: torch.Tensor | SparseTensor, right: torch.Tensor, transposed
     left = left.transposed if transposed else left
     if not len(left.values) or not right.numel():
         return right.new_zeros((left.shape[0], *right.shape[1:]))
-    return _csr(left.indptr, left.columns, left.values.to(dtype), left.shape) @ right.contiguous()
+    matrix = _csr(left.pattern.indptr, left.pattern.columns, left.values.to(dtype), left.shape)
+    return matrix @ right.contiguous()
 
 
 @blocks.times.register
@@ -149,9 +180,10 @@ def _(left: torch.Tensor | SparseTensor, right: torch.Tensor) -> torch.Tensor:
 @blocks.dense.register
 def _(block: SparseTensor, start: int = 0, stop: int | None = None) -> torch.Tensor:
     wanted = range(block.shape[1])[start:stop]
-    inside = (block.columns >= wanted.start) & (block.columns < wanted.stop)
+    columns = block.pattern.columns
+    inside = (columns >= wanted.start) & (columns < wanted.stop)
     out = block.values.new_zeros((block.shape[0], len(wanted)))
-    out[block.rows[inside], block.columns[inside] - wanted.start] = block.values[inside]
+    out[block.pattern.rows[inside], columns[inside] - wanted.start] = block.values[inside]
     return out
 
 
@@ -162,7 +194,7 @@ def _(block: SparseTensor, function: Callable[[torch.Tensor], torch.Tensor]) -> 
 
 @blocks.scale_columns.register
 def _(block: SparseTensor, factors: torch.Tensor) -> SparseTensor:
-    return replace(block, values=(block.values * factors[block.columns]).float())
+    return replace(block, values=(block.values * factors[block.pattern.columns]).float())
 
 
 @blocks.top_k.register

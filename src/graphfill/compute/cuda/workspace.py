@@ -1,4 +1,4 @@
-"""The back end for a CUDA device, through PyTorch. Tall arrays stay on the card until they are asked for."""
+"""A workspace on a CUDA device. Tall arrays stay on the card until they are asked for."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
@@ -9,14 +9,13 @@ import numpy as np
 import torch
 from scipy import sparse
 
-from graphfill.compute.cpu.blockwise import spans, stream_rows
 from graphfill.compute.cpu.workspace import CpuWorkspace
 from graphfill.compute.cuda.tensors import SparseTensor, csr_tensor, stacked, taken, to_device, to_host
-from graphfill.compute.threads import Spread
-from graphfill.compute.workspace import Block, Placeable, Tall, Term
+from graphfill.compute.rows import spans, stream_rows, width
+from graphfill.compute.workspace import Block, Tall, Term
 from graphfill.errors import InputError
 
-BLOCK_CELLS = 2**25
+CARD_BLOCK_CELLS = 2**25
 """Large enough to fill a card, small enough that a function's temporaries do not."""
 
 
@@ -28,7 +27,7 @@ def open_device(name: str) -> tuple[torch.device, int]:
             "PyTorch finds no CUDA device" if torch.version.cuda else "this PyTorch was built without CUDA"
         )
         raise InputError(f"Cannot use the device {name!r}: {cause}. Use --device cpu.")
-    number = int(name.partition(":")[2] or torch.cuda.current_device())
+    number = torch.cuda.current_device() if name == "cuda" else int(name.removeprefix("cuda:"))
     if number >= count:
         raise InputError(f"There is no device {name!r}: the cards are numbered from 0 to {count - 1}.")
     # Memory that PyTorch has reserved from an earlier fit is free to this one.
@@ -36,19 +35,16 @@ def open_device(name: str) -> tuple[torch.device, int]:
     return torch.device("cuda", number), torch.cuda.mem_get_info(number)[0] + idle
 
 
-class DeviceWorkspace(CpuWorkspace):
+class CudaWorkspace(CpuWorkspace):
     """Arrays are tensors on one device. The host keeps the edges too, for the operations that run there."""
 
-    def __init__(self, graph: Placeable, spread: Spread, device: torch.device) -> None:
+    def __init__(self, *arguments: Any, device: torch.device, **keywords: Any) -> None:
         self._device = device
-        super().__init__(graph, spread)
-        for name in ("attributes", "known", "index", "node_type", "auxiliary"):
-            setattr(self, name, to_device(getattr(self, name), device))
+        super().__init__(*arguments, **keywords)
 
-    def _use_edges(self, adjacency: sparse.csr_array, are_weights: bool) -> None:
-        super()._use_edges(adjacency, are_weights)
-        self.degree = to_device(self.degree, self._device)
-        self._adjacency = csr_tensor(self._edges.adjacency, self._device)
+    def _use_edges(self, matrix: sparse.csr_array, are_weights: bool) -> None:
+        super()._use_edges(matrix, are_weights)
+        self._adjacency_on_card = csr_tensor(self._adjacency.matrix, self._device)
 
     def map_on_host(self, function: Callable[..., Block], *arrays: Tall, **small: Any) -> Tall:
         return to_device(super().map(function, *map(to_host, arrays), **small), self._device)
@@ -80,7 +76,8 @@ class DeviceWorkspace(CpuWorkspace):
             return first
         if isinstance(first, SparseTensor):
             return stacked([first, *parts])
-        out, start = first.new_empty((self.n_nodes, *first.shape[1:])), 0
+        out = first.new_empty((self.n_nodes, *first.shape[1:]))
+        start = 0
         for part in chain([first], parts):
             out[start : start + len(part)] = part
             start += len(part)
@@ -95,7 +92,8 @@ class DeviceWorkspace(CpuWorkspace):
         self, x: Tall, scale: Tall | None = None, plus: Sequence[Term] = (), rough: bool = False
     ) -> Tall:
         x = x.float().contiguous()
-        out = self._adjacency @ x if self._edges.adjacency.nnz and x.numel() else torch.zeros_like(x)
+        is_empty = not self._adjacency.matrix.nnz or not x.numel()
+        out = torch.zeros_like(x) if is_empty else self._adjacency_on_card @ x
         if scale is not None:
             out *= scale
         for factor, array in plus:
@@ -110,7 +108,8 @@ class DeviceWorkspace(CpuWorkspace):
         return to_host(taken(x, numbers) if isinstance(x, SparseTensor) else x[numbers])
 
     def put(self, rows: np.ndarray, values: np.ndarray) -> Tall:
-        numbers, given = to_device((np.asarray(rows, np.int64), values), self._device)
+        numbers = to_device(np.asarray(rows, np.int64), self._device)
+        given = to_device(values, self._device)
         out = given.new_zeros((self.n_nodes, *values.shape[1:]))
         out[numbers] = given
         return out
@@ -129,4 +128,5 @@ class DeviceWorkspace(CpuWorkspace):
 
 
 def _block_rows(arrays: Sequence[Tall]) -> int:
-    return max(1024, BLOCK_CELLS // max(64, *(int(np.prod(x.shape[1:])) for x in arrays)))
+    widest = max(64, *map(width, arrays))
+    return max(1024, CARD_BLOCK_CELLS // widest)

@@ -1,5 +1,6 @@
 """A graph cut into ranges of nodes, each held by a worker together with the edges at its nodes."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,14 +12,15 @@ import numpy as np
 from distributed import Future
 from scipy import sparse
 
-from graphfill.compute import edges, relations
-from graphfill.compute.cpu.blockwise import stacked
+from graphfill.compute import edges
 from graphfill.compute.dask.workers import Workers
-from graphfill.compute.relations import Arcs, EdgeRows, Relation
-from graphfill.compute.workspace import Placeable, node_arrays
+from graphfill.compute.edges import Adjacency, EdgeSample
+from graphfill.compute.placeable import Placeable, node_arrays
+from graphfill.compute.relations import Arcs, EdgeRows, RelationArcs, relations_of
+from graphfill.compute.rows import stacked
 
-Relations = dict[str, tuple[Arcs, Arcs, float] | None]
-"""The arguments of each `Relation`, or None for one that is the adjacency itself."""
+Relations = dict[str, RelationArcs | None]
+"""None stands for a relation that is the adjacency itself."""
 
 
 class RangeEdges(NamedTuple):
@@ -29,25 +31,25 @@ class RangeEdges(NamedTuple):
 
     def rearranged(self, function: Callable[[sparse.csr_array], sparse.csr_array]) -> "RangeEdges":
         """Apply a function that only selects or moves entries to every array."""
-        moved = {
-            name: parts and (parts[0].rearranged(function), parts[1].rearranged(function), parts[2])
-            for name, parts in self.relations.items()
-        }
-        return RangeEdges(function(self.adjacency), moved)
-
-
-class Adjacency(NamedTuple):
-    """A row per node of a partition, and a column per node of its halo."""
-
-    matrix: sparse.csr_array
-    weighted: bool
+        return RangeEdges(function(self.adjacency), _rearranged(self.relations, function))
 
 
 class Halo(NamedTuple):
+    """The nodes that a partition's nodes are joined to. Its adjacency has a column for each."""
+
     nodes: np.ndarray
-    """The sorted numbers of all nodes that the partition's nodes are joined to."""
+    """Their sorted numbers."""
     exports: list[np.ndarray]
     """For each partition, the rows of this one that are in its halo."""
+
+
+class SpreadAdjacency(NamedTuple):
+    """Each partition's `Adjacency`, and what the driver knows of them."""
+
+    futures: list[Future]
+    entries: np.ndarray
+    """The entries before each partition, then their total."""
+    halo_sizes: list[int]
 
 
 @dataclass(frozen=True)
@@ -59,12 +61,57 @@ class Partitions:
     arrays: dict[str, list[Future]]
     """By their names in a `Workspace`: attributes, known, node_type and auxiliary."""
     halos: list[Future]
+    halo_sizes: list[int]
     relations: list[Future]
     adjacency: list[Future]
     entries: np.ndarray
     """The adjacency's entries before each partition, then their total."""
-    largest_halo: int
-    _splits: dict[int, "Partitions"] = field(default_factory=dict, init=False)
+    _latest_split: dict[int, "Partitions"] = field(default_factory=dict, init=False)
+
+    @classmethod
+    def send(cls, graph: Placeable, workers: Workers) -> Self:
+        """Cut up a graph that the driver holds. The scheduler keeps a copy, to replace lost parts."""
+        n_nodes = len(graph.known)
+        n_bytes = graph_bytes(n_nodes, graph.adjacency.nnz, graph.attributes.size)
+        bounds = equal_bounds(n_nodes, workers.partition_count(n_bytes))
+        spans = spans_between(bounds)
+
+        relations: Relations = {
+            name: None if relation.forward is relation.backward else relation
+            for name, relation in relations_of(graph).items()
+        }
+        whole = RangeEdges(graph.adjacency, relations)
+        # Inside a function, the edges are one argument to Dask and not a nest of lists to search.
+        ranges = [
+            workers.submit(part, partial(_given, _some_rows(whole, span))) for part, span in enumerate(spans)
+        ]
+        arrays = {
+            name: workers.map(_given, [array[span] for span in spans])
+            for name, array in node_arrays(graph).items()
+        }
+        return cls.join(workers, bounds, ranges, arrays)
+
+    @classmethod
+    def join(
+        cls, workers: Workers, bounds: np.ndarray, ranges: Sequence[Future], arrays: dict[str, list[Future]]
+    ) -> Self:
+        """From each partition's `RangeEdges`, whose columns are numbered anew by its halo."""
+        halos = workers.map(partial(_halo, bounds), ranges)
+        relations = workers.map(_relations_within_halo, ranges, halos)
+        matrices = workers.map(_adjacency_within_halo, ranges, halos)
+        adjacency = spread_adjacency(workers, matrices, are_weights=True)
+        shards = [future for futures in arrays.values() for future in futures]
+        workers.finish([*relations, *adjacency.futures, *shards])
+        return cls(
+            workers=workers,
+            bounds=bounds,
+            arrays=arrays,
+            halos=halos,
+            halo_sizes=adjacency.halo_sizes,
+            relations=relations,
+            adjacency=adjacency.futures,
+            entries=adjacency.entries,
+        )
 
     @property
     def spans(self) -> list[slice]:
@@ -72,100 +119,86 @@ class Partitions:
 
     def take(self, shards: list[Future], rows: np.ndarray) -> Any:
         """Fetch some rows, in the given order."""
-        places, local = by_partition(rows, self.bounds)
-        return stacked(self.workers.gather(getitem, shards, local))[np.argsort(np.concatenate(places))]
+        positions, local_rows = by_partition(rows, self.bounds)
+        by_owner = stacked(self.workers.gather(getitem, shards, local_rows))
+        return by_owner[np.argsort(np.concatenate(positions))]
 
-    def edges_at(self, adjacency: list[Future], starts: np.ndarray, entries: np.ndarray) -> edges.Edges:
+    def edges_at(self, adjacency: list[Future], starts: np.ndarray, entries: np.ndarray) -> EdgeSample:
         """The edges among some sorted entries of an adjacency that has `starts` before each partition."""
-        parts = self.workers.gather(
-            _edges_at, adjacency, self.halos, by_partition(entries, starts)[1], self.spans
+        _, local_entries = by_partition(entries, starts)
+        parts = self.workers.gather(_edges_at, adjacency, self.halos, local_entries, self.spans)
+        return EdgeSample(
+            sources=np.concatenate([part.sources for part in parts]),
+            targets=np.concatenate([part.targets for part in parts]),
+            weights=np.concatenate([part.weights for part in parts]),
         )
-        sources, targets, weights = map(np.concatenate, zip(*parts, strict=True))
-        return sources, targets, weights
 
     def shards(self, array: Any) -> list[Future]:
         """A Dask or NumPy array with a row per node, as a future per partition."""
         if isinstance(array, np.ndarray):
             return self.workers.map(_given, [array[span] for span in self.spans])
-        chunks = array.rechunk((tuple(np.diff(self.bounds).tolist()), *[-1] * (array.ndim - 1)))
+        sizes = tuple(np.diff(self.bounds).tolist())
+        chunks = array.rechunk((sizes, *array.shape[1:]))
         return self.workers.client.compute(list(chunks.to_delayed().ravel()))
 
     def for_all_workers(self) -> "Partitions":
         """These partitions, each split up if workers have joined that would otherwise have none."""
         self.workers.survey()
-        pieces = -(-min(self.workers.count, int(self.bounds[-1])) // len(self.halos))
-        if pieces > 1 and pieces not in self._splits:
-            self._splits.clear()
-            self._splits[pieces] = self._split(pieces)
-        return self._splits.get(pieces, self)
+        wanted = min(self.workers.count, int(self.bounds[-1]))
+        n_pieces = math.ceil(wanted / len(self.halos))
+        if n_pieces <= 1:
+            return self
+        if n_pieces not in self._latest_split:
+            self._latest_split.clear()
+            self._latest_split[n_pieces] = self._split(n_pieces)
+        return self._latest_split[n_pieces]
 
-    def _split(self, pieces: int) -> "Partitions":
-        cuts = [
-            (part, span)
-            for part, n_rows in enumerate(np.diff(self.bounds))
-            for span in spans_between(equal_bounds(n_rows, pieces))
-        ]
+    def _split(self, n_pieces: int) -> "Partitions":
+        owners = []
+        spans = []
+        for part, n_rows in enumerate(np.diff(self.bounds)):
+            for span in spans_between(equal_bounds(n_rows, n_pieces)):
+                owners.append(part)
+                spans.append(span)
 
-        def cut(shards: list[Future], function: Callable[[Any, slice], Any]) -> list[Future]:
-            return self.workers.map(
-                function, *zip(*((shards[part], span) for part, span in cuts), strict=True)
-            )
+        def cut(function: Callable[[Any, slice], Any], shards: list[Future]) -> list[Future]:
+            return self.workers.map(function, [shards[owner] for owner in owners], spans)
 
-        whole = self.workers.map(
-            partial(_band, int(self.bounds[-1])), self.adjacency, self.relations, self.halos
+        n_nodes = int(self.bounds[-1])
+        ranges = self.workers.map(
+            partial(_by_node_number, n_nodes), self.adjacency, self.relations, self.halos
         )
-        arrays = {name: cut(shards, lambda x, span: x[span].copy()) for name, shards in self.arrays.items()}
-        bounds = np.cumsum([0, *(span.stop - span.start for _, span in cuts)])
-        return self.join(self.workers, bounds, cut(whole, _rows_of_band), arrays)
-
-    @classmethod
-    def join(
-        cls, workers: Workers, bounds: np.ndarray, bands: Sequence[Future], arrays: dict[str, list[Future]]
-    ) -> Self:
-        """`bands` are each partition's `RangeEdges`."""
-        halos = workers.map(partial(_halo, bounds), bands)
-        local = workers.map(_within_halo, bands, halos)
-        own, matrices = (workers.map(getitem, local, [item] * len(local)) for item in (1, 0))
-        del local
-        adjacency, entries = scale_weights(workers, matrices, True)
-        largest = max(workers.gather(lambda halo: len(halo.nodes), halos))
-        workers.finish([*own, *adjacency, *(future for futures in arrays.values() for future in futures)])
-        return cls(workers, bounds, arrays, halos, own, adjacency, entries, largest)
-
-    @classmethod
-    def send(cls, graph: Placeable, workers: Workers) -> Self:
-        """Cut up a graph that the driver holds. The scheduler keeps a copy, to replace lost parts."""
-        n_nodes = len(graph.known)
-        size = graph_bytes(n_nodes, graph.adjacency.nnz, graph.attributes.size)
-        bounds = equal_bounds(n_nodes, workers.partition_count(size))
-        stored: Relations = {
-            name: None if found.forward is found.backward else (found.forward, found.backward, found.mean)
-            for name, found in relations.of_graph(graph).items()
-        }
-        spans = spans_between(bounds)
-        # Inside a function, a band is one argument to Dask and not a nest of lists to search.
-        bands = [partial(_given, _rows_of_band(RangeEdges(graph.adjacency, stored), span)) for span in spans]
-        arrays = {
-            name: workers.map(_given, [x[span] for span in spans]) for name, x in node_arrays(graph).items()
-        }
-        return cls.join(workers, bounds, [workers.submit(*item) for item in enumerate(bands)], arrays)
+        arrays = {name: cut(lambda x, span: x[span].copy(), shards) for name, shards in self.arrays.items()}
+        bounds = np.cumsum([0, *(span.stop - span.start for span in spans)])
+        return self.join(self.workers, bounds, cut(_some_rows, ranges), arrays)
 
 
-def scale_weights(
-    workers: Workers, matrices: list[Future], are_weights: bool
-) -> tuple[list[Future], np.ndarray]:
-    """Each partition's `Adjacency`, with a mean weight of one overall, and the entries before each."""
-    counts, means = np.transpose(workers.gather(lambda x: (x.nnz, edges.mean_weight(x)), matrices))
-    mean = float(np.average(means, weights=counts)) if are_weights and counts.any() else 1.0
-    return workers.map(partial(_scaled, mean), matrices), np.cumsum([0, *counts], dtype=np.int64)
+class _AdjacencySize(NamedTuple):
+    n_entries: int
+    n_halo_nodes: int
+    mean_weight: float
 
 
-def edge_rows(adjacency: Adjacency, original: Adjacency, stored: Relations) -> EdgeRows:
-    """One partition's edges. `original` is the graph's adjacency, and `adjacency` the one in use."""
-    itself = Arcs(original.matrix, {})
-    return EdgeRows(
-        *adjacency, {name: Relation(*parts or (itself, itself, 1.0)) for name, parts in stored.items()}
+def spread_adjacency(workers: Workers, futures: list[Future], are_weights: bool) -> SpreadAdjacency:
+    """From each partition's `Adjacency`. Weights are scaled to a mean of one over the whole graph."""
+    sizes = workers.gather(_size_of, futures)
+    counts = [size.n_entries for size in sizes]
+    if are_weights and any(counts):
+        mean = float(np.average([size.mean_weight for size in sizes], weights=counts))
+        if mean != 1:
+            futures = workers.map(lambda own: own.divided_by(mean), futures)
+    return SpreadAdjacency(
+        futures=futures,
+        entries=np.cumsum([0, *counts], dtype=np.int64),
+        halo_sizes=[size.n_halo_nodes for size in sizes],
     )
+
+
+def edge_rows(in_use: Adjacency, original: Adjacency, relations: Relations) -> EdgeRows:
+    """One partition's edges. `original` is the graph's adjacency, and `in_use` the workspace's."""
+    arcs = Arcs(original.matrix, {})
+    undirected = RelationArcs(forward=arcs, backward=arcs, mean=1.0)
+    return EdgeRows(in_use.matrix, {name: relation or undirected for name, relation in relations.items()})
 
 
 def graph_bytes(n_nodes: int, n_entries: float, n_cells: int) -> float:
@@ -179,56 +212,76 @@ def equal_bounds(n_rows: int, count: int) -> np.ndarray:
 
 
 def spans_between(bounds: np.ndarray) -> list[slice]:
-    return [slice(*pair) for pair in pairwise(bounds.tolist())]
+    return [slice(start, stop) for start, stop in pairwise(bounds.tolist())]
 
 
 def by_partition(numbers: np.ndarray, bounds: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    """For each partition, the places in `numbers` that it owns, and their offsets from its start."""
+    """For each partition, the positions in `numbers` that it owns, and those numbers less its start."""
     numbers = np.asarray(numbers, np.int64)
     owners = np.searchsorted(bounds, numbers, side="right") - 1
-    places = [np.flatnonzero(owners == part) for part in range(len(bounds) - 1)]
-    return places, [numbers[place] - start for place, start in zip(places, bounds, strict=False)]
+    positions = [np.flatnonzero(owners == part) for part in range(len(bounds) - 1)]
+    offsets = [numbers[own] - start for own, start in zip(positions, bounds[:-1], strict=True)]
+    return positions, offsets
 
 
 def _given(value: Any) -> Any:
     return value
 
 
-def _rows_of_band(band: RangeEdges, span: slice) -> RangeEdges:
-    return band.rearranged(lambda matrix: matrix[span])
+def _rearranged(relations: Relations, function: Callable[[sparse.csr_array], sparse.csr_array]) -> Relations:
+    return {name: None if own is None else own.rearranged(function) for name, own in relations.items()}
 
 
-def _halo(bounds: np.ndarray, band: RangeEdges) -> Halo:
-    adjacency = band.adjacency
-    joined = np.zeros(adjacency.shape[1], bool)
-    joined[adjacency.indices] = True
+def _some_rows(whole: RangeEdges, span: slice) -> RangeEdges:
+    return whole.rearranged(lambda matrix: matrix[span])
+
+
+def _halo(bounds: np.ndarray, own: RangeEdges) -> Halo:
+    adjacency = own.adjacency
+    index_type = adjacency.indices.dtype
+    is_neighbour = np.zeros(adjacency.shape[1], bool)
+    is_neighbour[adjacency.indices] = True
     # Edges are symmetric, so a partition needs exactly those of our rows that have a neighbour in it.
     exports = [np.flatnonzero(np.diff(adjacency[:, span].indptr)) for span in spans_between(bounds)]
-    kind = adjacency.indices.dtype
-    return Halo(np.flatnonzero(joined).astype(kind), [rows.astype(kind) for rows in exports])
-
-
-def _within_halo(band: RangeEdges, halo: Halo) -> RangeEdges:
-    position = np.zeros(band.adjacency.shape[1], halo.nodes.dtype)
-    position[halo.nodes] = np.arange(len(halo.nodes))
-    return band.rearranged(partial(_renumbered, position, len(halo.nodes)))
-
-
-def _band(n_nodes: int, adjacency: Adjacency, stored: Relations, halo: Halo) -> RangeEdges:
-    return RangeEdges(adjacency.matrix, stored).rearranged(partial(_renumbered, halo.nodes, n_nodes))
-
-
-def _renumbered(numbers: np.ndarray, n_columns: int, matrix: sparse.csr_array) -> sparse.csr_array:
-    return sparse.csr_array(
-        (matrix.data, numbers[matrix.indices], matrix.indptr), (matrix.shape[0], n_columns)
+    return Halo(
+        nodes=np.flatnonzero(is_neighbour).astype(index_type),
+        exports=[rows.astype(index_type) for rows in exports],
     )
 
 
-def _scaled(mean: float, matrix: sparse.csr_array) -> Adjacency:
-    matrix = edges.scaled(matrix, mean)
-    return Adjacency(matrix, edges.is_weighted(matrix))
+def _into_halo(own: RangeEdges, halo: Halo) -> Callable[[sparse.csr_array], sparse.csr_array]:
+    """A function that turns a matrix's columns from node numbers into positions in the halo."""
+    position = np.zeros(own.adjacency.shape[1], halo.nodes.dtype)
+    position[halo.nodes] = np.arange(len(halo.nodes))
+    return partial(_renumbered, position, len(halo.nodes))
 
 
-def _edges_at(adjacency: Adjacency, halo: Halo, entries: np.ndarray, span: slice) -> edges.Edges:
-    rows, columns, weights = edges.edges_at(adjacency.matrix, entries)
-    return edges.once_each(rows + span.start, halo.nodes[columns].astype(np.int64), weights)
+def _adjacency_within_halo(own: RangeEdges, halo: Halo) -> Adjacency:
+    return Adjacency.of(_into_halo(own, halo)(own.adjacency))
+
+
+def _relations_within_halo(own: RangeEdges, halo: Halo) -> Relations:
+    return _rearranged(own.relations, _into_halo(own, halo))
+
+
+def _by_node_number(n_nodes: int, adjacency: Adjacency, relations: Relations, halo: Halo) -> RangeEdges:
+    return RangeEdges(adjacency.matrix, relations).rearranged(partial(_renumbered, halo.nodes, n_nodes))
+
+
+def _renumbered(numbers: np.ndarray, n_columns: int, matrix: sparse.csr_array) -> sparse.csr_array:
+    shape = (matrix.shape[0], n_columns)
+    return sparse.csr_array((matrix.data, numbers[matrix.indices], matrix.indptr), shape)
+
+
+def _size_of(adjacency: Adjacency) -> _AdjacencySize:
+    matrix = adjacency.matrix
+    return _AdjacencySize(
+        n_entries=matrix.nnz, n_halo_nodes=matrix.shape[1], mean_weight=edges.mean_weight(matrix)
+    )
+
+
+def _edges_at(adjacency: Adjacency, halo: Halo, entries: np.ndarray, span: slice) -> EdgeSample:
+    local = edges.edges_at(adjacency.matrix, entries)
+    sources = local.sources + span.start
+    targets = halo.nodes[local.targets].astype(np.int64)
+    return EdgeSample(sources, targets, local.weights).once_each()

@@ -10,6 +10,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from operator import getitem
 from pathlib import Path
+from time import monotonic
 from typing import Any
 from uuid import uuid4
 
@@ -21,9 +22,11 @@ from graphfill.utils.memory import available_memory
 
 PARTITIONS_PER_MEMORY = 6
 """A task holds a few arrays of its partition, so a partition may take this fraction of a worker's memory."""
-UNSTATED_MEMORY = 16e9
-SECONDS_TO_CONNECT, SECONDS_FOR_A_WORKER = 15, 60
-LOCAL_SETTINGS = {
+UNSTATED_WORKER_MEMORY = 16e9
+SECONDS_TO_CONNECT = 15
+SECONDS_FOR_A_WORKER = 60
+SECONDS_BETWEEN_SURVEYS = 1
+LOCAL_CLUSTER_SETTINGS = {
     "scheduler.work-stealing": False,  # Stealing a task would drag its partition to another worker.
     # These only feed a dashboard, and keep idle processes busy.
     "worker.profile.enabled": False,
@@ -36,12 +39,15 @@ class Workers:
     """Run each partition's tasks on the worker that holds its data.
 
     Nothing is scattered: all data comes from tasks, which Dask reruns if the worker that held it is lost.
+    `memory` is the bytes that the smallest worker may use.
     """
 
     def __init__(self, client: Client) -> None:
         if not isinstance(client, Client):
             raise InputError(f"`client` must be a dask.distributed.Client, not {type(client).__name__}.")
-        self.client, self.memory = client, math.inf
+        self.client = client
+        self.memory = math.inf
+        self._surveyed_at = -math.inf
         self._homes: list[str] = []
         _require_graphfill("The Dask scheduler", client.run_on_scheduler(_version_probe()))
         self.survey()
@@ -53,16 +59,32 @@ class Workers:
     def survey(self) -> None:
         """Give partitions to the workers that have joined, and take them from those that have left."""
         alive = self.client.nthreads() or self._await_worker()
-        if joined := sorted(set(alive) - set(self._homes)):
-            # A worker that has left again by now gives an error in place of an answer.
-            ask = partial(self.client.run, on_error="ignore")
-            for address, version in ask(_version_probe()).items():
-                _require_graphfill(f"The Dask worker {address}", version)
-            limits = ask(lambda dask_worker: dask_worker.memory_manager.memory_limit).values()
-            self.memory = min([limit or UNSTATED_MEMORY for limit in limits], default=UNSTATED_MEMORY)
-        # A newcomer takes a lost worker's place, so that the other partitions stay where they are.
-        kept = [home if home in alive else joined and joined.pop() for home in self._homes]
-        self._homes = [home for home in kept if isinstance(home, str)] + joined
+        self._surveyed_at = monotonic()
+        newcomers = sorted(set(alive) - set(self._homes))
+        if newcomers:
+            self._inspect_workers()
+        homes = []
+        for home in self._homes:
+            if home in alive:
+                homes.append(home)
+            elif newcomers:
+                # A newcomer takes a lost worker's place, so that the other partitions stay where they are.
+                homes.append(newcomers.pop())
+        self._homes = homes + newcomers
+
+    def _inspect_workers(self) -> None:
+        """Check each worker's version of graphfill, and note the memory of the smallest."""
+        version = _version_probe()
+
+        def describe(dask_worker: Any) -> dict[str, Any]:
+            return {"version": version(), "memory": dask_worker.memory_manager.memory_limit}
+
+        # A worker that has left again by now gives an error in place of an answer.
+        answers = self.client.run(describe, on_error="ignore")
+        for address, answer in answers.items():
+            _require_graphfill(f"The Dask worker {address}", answer["version"])
+        limits = [answer["memory"] or UNSTATED_WORKER_MEMORY for answer in answers.values()]
+        self.memory = min(limits, default=UNSTATED_WORKER_MEMORY)
 
     def _await_worker(self) -> dict[str, int]:
         """An adaptive cluster starts its first worker only when a task is waiting."""
@@ -97,7 +119,8 @@ class Workers:
 
     def submit(self, part: int, function: Callable[..., Any], *arguments: Any) -> Future:
         """Start a task at the home of partition number `part`, or anywhere if that worker is gone."""
-        name = getattr(function.func if isinstance(function, partial) else function, "__name__", "task")
+        named = function.func if isinstance(function, partial) else function
+        name = getattr(named, "__name__", "task")
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             return self.client.submit(
@@ -122,17 +145,33 @@ class Workers:
 
     def fetch(self, futures: list[Future]) -> list[Any]:
         """Bring results to the driver."""
-        self.finish(futures)
-        return self.client.gather(futures)
+        with self._waiting():
+            return self.client.gather(futures)
 
     def exchange(self, parcels: Sequence[Future], count: int) -> list[list[Future]]:
         """Each parcel is a list with an item for each of `count` receivers; give every receiver's items."""
         return [self.map(getitem, parcels, [receiver] * len(parcels)) for receiver in range(count)]
 
     def finish(self, futures: list[Future]) -> None:
-        """Wait for tasks and raise their error, if any. Then look for workers that have come or gone."""
-        _wait(futures)
-        self.survey()
+        """Wait for tasks and raise their error, if any."""
+        with self._waiting():
+            for future in futures:
+                error = future.exception()
+                if error is not None:
+                    raise error
+
+    @contextmanager
+    def _waiting(self) -> Iterator[None]:
+        """Explain a task that kills its workers. Afterwards, look for workers that have come or gone."""
+        try:
+            yield
+        except KilledWorker as error:
+            raise InputError(
+                "One step killed several workers in a row, most likely because they ran out of memory. "
+                "Give each more (--memory-limit of `dask worker`), or add workers."
+            ) from error
+        if monotonic() - self._surveyed_at > SECONDS_BETWEEN_SURVEYS:
+            self.survey()
 
 
 def _version_probe() -> Callable[[], Any]:
@@ -147,22 +186,10 @@ def _require_graphfill(process: str, version: str | None) -> None:
         raise InputError(f"{process} {found}. Install graphfill {ours} on the scheduler and on every worker.")
 
 
-def _wait(futures: list[Future]) -> None:
-    for future in futures:
-        error = future.exception()
-        if isinstance(error, KilledWorker):
-            raise InputError(
-                "One step killed several workers in a row, most likely because they ran out of memory. "
-                "Give each more (--memory-limit of `dask worker`), or add workers."
-            ) from error
-        if error is not None:
-            raise error
-
-
 @contextmanager
 def local_client(n_workers: int, threads: int = 1, memory_limit: float | None = None) -> Iterator[Client]:
     """A cluster of worker processes on this machine, which listens on loopback only and has no dashboard."""
-    with dask.config.set({f"distributed.{name}": value for name, value in LOCAL_SETTINGS.items()}):
+    with dask.config.set({f"distributed.{name}": value for name, value in LOCAL_CLUSTER_SETTINGS.items()}):
         cluster = LocalCluster(
             n_workers=n_workers,
             threads_per_worker=threads,

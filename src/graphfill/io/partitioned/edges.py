@@ -15,7 +15,7 @@ from scipy import sparse
 from graphfill.columns.cells import Cells, is_list
 from graphfill.compute.dask.partitions import RangeEdges, Relations, spans_between
 from graphfill.compute.dask.workers import Workers
-from graphfill.compute.relations import Arcs, same_entries
+from graphfill.compute.relations import Arcs, RelationArcs
 from graphfill.errors import InputError
 from graphfill.ingest.edges.data import (
     EdgeData,
@@ -31,7 +31,7 @@ from graphfill.ingest.table import Table
 from graphfill.io.formats.parquet import Rows
 from graphfill.io.partitioned.layout import Layout
 from graphfill.io.partitioned.numbering import unsplit
-from graphfill.matrices import union
+from graphfill.matrices import same_entries, union
 
 NO_EDGES = "edges"
 
@@ -190,7 +190,7 @@ def _band(names: list[str], weighted: bool, relations: dict[str, Relation], span
         weights = matrix.maximum(matrix.T).tocsr() if directed is False else matrix
         arcs = Arcs(weights.astype(np.float32, copy=False), values)
         forward, backward = (arcs.rearranged(side) for side in (leaving, arriving))
-        stored[name] = forward, backward, 1.0
+        stored[name] = RelationArcs(forward, backward, mean=1.0)
     if len(own) > 1:
         matrices = [relation.matrix for relation in own.values()]
         joined = reduce(add, (x.astype(np.float32) for x in matrices)) if weighted else union(matrices)
@@ -200,13 +200,17 @@ def _band(names: list[str], weighted: bool, relations: dict[str, Relation], span
 
 def _kept_counts(band: RangeEdges) -> pd.DataFrame:
     counts = []
-    for (weights, values), backward, _ in filter(None, band.relations.values()):
-        asymmetric = not same_entries(weights, backward.weights)
+    for relation in filter(None, band.relations.values()):
+        weights, values = relation.forward
+        asymmetric = not same_entries(weights, relation.backward.weights)
         counts.append((weights.nnz, weights.data.sum(dtype=float), asymmetric, len(values)))
     return pd.DataFrame(counts, list(band.relations), ["entries", "total", "asymmetric", "values"], float)
 
 
 def _with_means(means: Mapping[str, float], band: RangeEdges) -> RangeEdges:
     """A relation without a mean is the adjacency itself."""
-    stored = {name: (*x[:2], means[name]) if x and means else None for name, x in band.relations.items()}
+    stored = {
+        name: RelationArcs(x.forward, x.backward, means[name]) if x and means else None
+        for name, x in band.relations.items()
+    }
     return RangeEdges(band.adjacency, stored)

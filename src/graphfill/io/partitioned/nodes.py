@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 from distributed import Future
 
 from graphfill.columns.cells import is_text
-from graphfill.compute.cpu.blockwise import spans
 from graphfill.compute.dask.partitions import spans_between
 from graphfill.compute.dask.workers import Workers
+from graphfill.compute.rows import spans
 from graphfill.errors import InputError
 from graphfill.ingest.ids import id_texts, id_values
 from graphfill.ingest.names import distinct_names
