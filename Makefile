@@ -30,5 +30,5 @@ $(BIN)/python:
 	@touch $@
 
 .venv/.everything: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) ".[neural,distributed,sql,bench,dev]"
+	$(INSTALL) ".[neural,distributed,delta,sql,bench,dev]"
 	@touch .venv/.core $@

@@ -14,11 +14,14 @@ from tempfile import TemporaryDirectory
 from urllib.parse import quote
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
 import graphfill as gf
-from graphfill.io.formats import database
+from graphfill.graph.filling import without_refused
+from graphfill.io.databases import rows
+from graphfill.io.databases.postgres.snapshot import PostgresSnapshot
 
 pytestmark = pytest.mark.usefixtures("in_scratch_folder")
 
@@ -64,8 +67,8 @@ class Database:
         self.execute(f"CREATE DATABASE {(name := f'shop{next(NUMBERS)}')}")
         self.name = name
 
-    def url(self, password=PASSWORD, user="ann", spell=lambda text: quote(text, safe="")):
-        return f"postgresql://{user}:{spell(password)}@127.0.0.1:{self.port}/{self.name}"
+    def url(self, password=PASSWORD, user="ann"):
+        return f"postgresql://{user}:{quote(password, safe='')}@127.0.0.1:{self.port}/{self.name}"
 
     def execute(self, script):
         with psycopg.connect(self.url(), autocommit=True) as connection:
@@ -97,7 +100,7 @@ def test_a_url_just_works_and_its_password_is_kept_nowhere(server, run):
     assert people["id"] == list(range(1, 61))
     assert people["squad"] == [1 + number % 2 for number in people["id"]]
     assert (people["pay"][0], str(people["pay"][0])) == (Decimal("200.20"), "200.20")
-    printed += run(f"predict m.gf '{server.url(spell=str)}'") + run(f"inspect '{server.url()}' --json")
+    printed += run(f"predict m.gf '{server.url()}'") + run(f"inspect '{server.url()}' --json")
     with zipfile.ZipFile("m.gf") as model:
         stored = [model.read(name) for name in model.namelist()]
     stored += [file.read_bytes() for file in Path().rglob("*") if file.is_file()]
@@ -108,7 +111,7 @@ def test_a_url_just_works_and_its_password_is_kept_nowhere(server, run):
 def test_every_way_to_give_the_password(server, monkeypatch):
     bare = f"127.0.0.1:{server.port}/{server.name}"
     urls = [
-        server.url(spell=str),
+        server.url(),
         server.url().replace("postgresql", "postgres"),
         server.url().replace("postgresql", "postgresql+psycopg2") + "?sslmode=disable",
         f"jdbc:postgresql://{bare}?user=ann&password={quote(PASSWORD, safe='')}",
@@ -126,6 +129,10 @@ def test_every_way_to_give_the_password(server, monkeypatch):
         (lambda url: url.replace("hunter2", "hunter2x"), "password authentication failed"),
         (lambda url: url + "x", "does not exist"),
         (lambda url: url + "?colour=red", "the URL is not"),
+        (lambda url: url.replace("%40", "@hunter2"), "write @ as %40"),
+        (lambda url: url.replace("hunter2", "/hunter2"), "write @ as %40"),
+        (lambda url: url + "x?sslpassword=hunter2", "does not exist"),
+        (lambda url: url + "?oauth_client_secret=hunter2&colour=red", "the URL is not"),
         (lambda url: url.replace("postgresql", "mysql"), "not read"),
         (lambda url: url.replace("postgresql", "postgersql"), "not read"),
         (lambda url: url.replace("://", ":/"), "not read"),
@@ -144,7 +151,7 @@ def test_a_failure_names_its_cause_and_never_the_password(server, run, spoil, me
 
 
 def test_a_dropped_connection_is_an_error_and_writes_nothing(server, run, monkeypatch):
-    array = database._array
+    array = rows._chunk
 
     def drop_then_go_on(values):
         server.execute(
@@ -153,15 +160,15 @@ def test_a_dropped_connection_is_an_error_and_writes_nothing(server, run, monkey
         )
         return array(values)
 
-    monkeypatch.setattr(database, "CELLS_AT_ONCE", 40)
-    monkeypatch.setattr(database, "_array", drop_then_go_on)
+    monkeypatch.setattr(rows, "FETCHED_CELLS", 40)
+    monkeypatch.setattr(rows, "_chunk", drop_then_go_on)
     printed = run(f"impute '{server.url()}' -o out/", 2).err
     assert printed.startswith("Error: Cannot read postgresql://ann@127.0.0.1") and "connection" in printed
     assert (len(printed.splitlines()), list(Path().iterdir())) == (1, [])
 
 
 def test_the_tables_are_one_snapshot_and_nothing_can_be_written(server, monkeypatch):
-    read_table = database._read_table
+    read_table = PostgresSnapshot.read_table
 
     def read_then_change(*arguments):
         table = read_table(*arguments)
@@ -169,7 +176,7 @@ def test_the_tables_are_one_snapshot_and_nothing_can_be_written(server, monkeypa
         return table
 
     with monkeypatch.context() as patch:
-        patch.setattr(database, "_read_table", read_then_change)
+        patch.setattr(PostgresSnapshot, "read_table", read_then_change)
         assert gf.read(server.url()).n_nodes == 62
     server.execute("CREATE VIEW ticket AS SELECT nextval('people_id_seq') AS id")
     with pytest.raises(gf.InputError, match="read-only transaction"):
@@ -246,3 +253,101 @@ def test_each_row_is_read_once_and_closed_tables_are_named(server):
     graph = gf.read(server.url("open", f"guest_{server.name}"))
     assert graph.node_types.value_counts().to_dict() == {"people": 60, "visits": 2, "former": 1}
     assert "may not read 'teams'" in graph.summary()
+
+
+def test_an_at_sign_in_a_parameter_does_not_change_the_host(server):
+    bare = f"postgresql://127.0.0.1:{server.port}/{server.name}"
+    url = f"{bare}?user=ann&password={quote(PASSWORD, safe='@')}&options=-cwork_mem%3D9MB"
+    assert gf.read(url).n_nodes == 62
+
+
+def test_rows_and_tables_that_are_not_read_are_named(server):
+    server.execute(f"""
+        CREATE FUNCTION is_low(id int) RETURNS boolean LANGUAGE plpgsql
+            AS 'BEGIN RETURN id <= 10 * (SELECT count(*) FROM teams); END';
+        CREATE VIEW juniors AS SELECT id, pay FROM people WHERE is_low(id);
+        ALTER TABLE people ENABLE ROW LEVEL SECURITY;
+        CREATE POLICY low ON people USING (is_low(id));
+        CREATE TABLE old_teams () INHERITS (teams);
+        CREATE FOREIGN DATA WRAPPER idle;
+        CREATE SERVER nowhere FOREIGN DATA WRAPPER idle;
+        CREATE FOREIGN TABLE abroad (id int) SERVER nowhere;
+        CREATE USER clerk_{server.name} PASSWORD 'open';
+        GRANT SELECT ON ALL TABLES IN SCHEMA public TO clerk_{server.name};
+    """)
+    graph = gf.read(server.url("open", f"clerk_{server.name}"))
+    assert graph.node_types.value_counts()["people"] == 20
+    summary = " ".join(graph.summary().split())
+    assert "Row-level security may hide rows of 'people'" in summary
+    assert "foreign tables 'abroad'" in summary
+    assert "without the rows of 'old_teams'" in summary
+    assert gf.read(server.url(), table="juniors").n_nodes == 20
+
+
+def test_a_csv_result_loads_back_with_copy(server, run):
+    server.execute(r"""
+        CREATE TABLE posts (id int PRIMARY KEY, who int REFERENCES people, tags text[], marks int[],
+            place float8[], title text, raw bytea, likes int CHECK (likes % 10 = 0));
+        INSERT INTO posts SELECT i, i, ARRAY['a "b"', 'c,\d', 'NULL'], ARRAY[i, NULL],
+            ARRAY[i / 8.0, 0.5 + i % 3], '', '\x00ff', nullif(i % 7, 0) * 10 FROM generate_series(1, 40) i;
+        CREATE SCHEMA again;
+        CREATE TABLE again.posts (LIKE posts INCLUDING ALL);
+    """)
+    run(f"impute '{server.url()}' --no-table again.posts --method mean -o out/")
+    with psycopg.connect(server.url()) as connection:
+        with connection.cursor().copy("COPY again.posts FROM STDIN (FORMAT csv, HEADER)") as copy:
+            copy.write(Path("out/posts.csv").read_bytes())
+        query = "SELECT id, who, tags, marks, place, title, raw FROM {} ORDER BY id"
+        given = connection.execute(query.format("posts")).fetchall()
+        assert connection.execute(query.format("again.posts")).fetchall() == given
+
+
+@pytest.mark.parametrize(
+    ("declaration", "column", "fills", "refused", "words"),
+    [
+        ("ALTER TABLE t ADD UNIQUE (n)", "n", [10, 7, 7], [1, 3], "UNIQUE (n)"),
+        ("CREATE UNIQUE INDEX ON t (lower(s))", "s", ["ANN", "bo", "Bo"], [1, 3], "UNIQUE (lower(s))"),
+        ("CREATE UNIQUE INDEX ON t (n) WHERE id <> 3", "n", [10, 10, 11], [1], "UNIQUE (n)"),
+        ("ALTER TABLE t ADD CHECK (n > id)", "n", [3, 3, 3], [2, 3], "CHECK (n > id)"),
+        ("ALTER TABLE t ADD CHECK (20 / n > 1)", "n", [5, 0, 5], [2], "CHECK ((20 / n) > 1)"),
+        ("ALTER TABLE t ADD CHECK (twice < 30)", "n", [15, 14, 1], [1], "CHECK (twice < 30)"),
+        (
+            "ALTER TABLE t ALTER s TYPE varchar(3)",
+            "s",
+            ["a", "long", "b"],
+            [2],
+            "the type character varying(3)",
+        ),
+        (
+            "ALTER TABLE t ADD FOREIGN KEY (n) REFERENCES people",
+            "n",
+            [1, 61, 60],
+            [2],
+            "FOREIGN KEY (n) REFERENCES people",
+        ),
+        (
+            "ALTER TABLE t ADD EXCLUDE USING gist (int4range(n, n + 5) WITH &&) WHERE (n IS NOT NULL)",
+            "n",
+            [12, 20, 24],
+            [1, 3],
+            "EXCLUDE (int4range(n, n + 5))",
+        ),
+        ("SELECT", "twice", [2, 4, 6], [1, 2, 3], "GENERATED (twice)"),
+    ],
+)
+def test_the_server_judges_fills(server, declaration, *, column, fills, refused, words):
+    server.execute(f"""
+        CREATE TABLE t (id int PRIMARY KEY, gone int, n int, s text,
+            twice int GENERATED ALWAYS AS (2 * n) STORED);
+        ALTER TABLE t DROP gone;
+        INSERT INTO t (id, n, s) VALUES (1, 10, 'Ann'), (2, NULL, NULL), (3, NULL, NULL), (4, NULL, NULL);
+        {declaration};
+    """)
+    graph = gf.read(server.url(), table="t")
+    cells = graph.node_table.cells
+    name = f"t.{column}"
+    proposed = [cells[name][0].as_py(), *fills]
+    filled = cells.set_column(cells.column_names.index(name), name, pa.array(proposed))
+    allowed, refusals = without_refused(graph, filled)
+    assert [(x.column, x.rows.tolist(), x.constraint) for x in refusals] == [(name, refused, words)]
+    assert allowed[name].to_pylist() == [None if row in refused else x for row, x in enumerate(proposed)]

@@ -6,7 +6,6 @@ next to nothing, so that Ctrl-C is handled from the start.
 
 import atexit
 import gc
-import os
 import signal
 import sys
 from collections.abc import Iterator, Sequence
@@ -20,11 +19,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
         from graphfill.cli.commands import app
         from graphfill.cli.output import say
         from graphfill.errors import InputError, MissingExtraError
-        from graphfill.utils.passwords import masked
+        from graphfill.utils.passwords import secrets_aside
 
         try:
-            with _password_aside(sys.argv[1:] if arguments is None else arguments) as rest:
-                app(rest, prog_name="graphfill", obj=list(map(masked, rest)))
+            with secrets_aside(sys.argv[1:] if arguments is None else arguments) as rest:
+                app(rest, prog_name="graphfill", obj=rest)
         except MemoryError as error:
             say(f"Error: Out of memory. {error}")
             sys.exit(2)
@@ -52,21 +51,3 @@ def _exit_on_signals() -> Iterator[None]:
         if received:
             # A library that is stopped while it loads raises an error of its own instead.
             sys.exit(128 + received[0])
-
-
-@contextmanager
-def _password_aside(arguments: Sequence[str]) -> Iterator[list[str]]:
-    """The arguments without a URL's password, which goes straight to the driver: no message can quote it."""
-    from graphfill.utils.passwords import split_password
-
-    split = list(map(split_password, arguments))
-    earlier = os.environ.get("PGPASSWORD")
-    for password in filter(None, [password for _, password in split]):
-        os.environ["PGPASSWORD"] = password
-    try:
-        yield [argument for argument, _ in split]
-    finally:
-        if earlier is None:
-            os.environ.pop("PGPASSWORD", None)
-        else:
-            os.environ["PGPASSWORD"] = earlier

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from graphfill.graph import Graph
-    from graphfill.io.results import Frames, Tables
+    from graphfill.io.results import Frames, Outputs
 
 
 def printable(text: str) -> str:
@@ -47,10 +47,15 @@ class Destination:
         from graphfill.io import writing
         from graphfill.io.files import format_of
 
-        self.path = None if path is None or str(path) in ("-", "/dev/stdout") else path.expanduser()
+        self.path = None
+        self.is_folder = False
+        self.format = ".csv"
+        if path is not None and str(path) not in ("-", "/dev/stdout"):
+            self.path = path.expanduser()
+            self.is_folder = isinstance(path, _Folder) or self.path.is_dir()
+            if not self.is_folder:
+                self.format = format_of(self.path)
         self.others = [other.expanduser() for other in others if other is not None]
-        self.is_folder = self.path is not None and (isinstance(path, _Folder) or self.path.is_dir())
-        self.format = format_of(self.path) if self.path and not self.is_folder else ".csv"
         self.is_graph = self.format in writing.GRAPHS
         self.is_delimited = self.format in writing.DELIMITERS and not self.is_folder
         if self.path is not None and self.is_folder:
@@ -80,9 +85,10 @@ class Destination:
         if self.path is None:
             return
         free = shutil.disk_usage(self.path.resolve().parent).free
-        if 4 * n_cells > free:
+        least_bytes = 4 * n_cells
+        if least_bytes > free:
             raise InputError(
-                f"{self.path} would take over {4 * n_cells / 1e9:.1f} GB, and {free / 1e9:.1f} GB is free. "
+                f"{self.path} would take over {least_bytes / 1e9:.1f} GB, and {free / 1e9:.1f} GB is free. "
                 f"{remedy}"
             )
 
@@ -94,9 +100,18 @@ class Destination:
 
     def write_filled(self, graph: "Graph", runs: Iterable["pa.Table"]) -> None:
         """Runs of rows of the node table, as `filled_blocks` gives them."""
-        self._write(graph, self._filled(graph, runs))
+        from graphfill.io.writers.database_copy import source_file
+        from graphfill.io.writing import DATABASES, write_database_copy
 
-    def _filled(self, graph: "Graph", runs: Iterable["pa.Table"]) -> "Tables":
+        source = source_file(graph) if self.format in DATABASES else None
+        if self.path is None or source is None:
+            self._write(graph, self._filled(graph, runs))
+            return
+        for note in write_database_copy(self.path, graph, runs):
+            say(f"Note: {note}")
+        say(f"Wrote {self.path}, a copy of all of {source.name} with the fills")
+
+    def _filled(self, graph: "Graph", runs: Iterable["pa.Table"]) -> "Outputs":
         from graphfill.io.results import filled_tables, given_tables
 
         tables = filled_tables(graph, runs)
@@ -132,13 +147,14 @@ class Destination:
         else:
             self._write(graph, matrix_tables(graph, blocks, names))
 
-    def _write(self, graph: "Graph | None", tables: "Tables") -> None:
+    def _write(self, graph: "Graph | None", tables: "Outputs") -> None:
         from graphfill.io import writing
 
         if self.path is None:
             if isinstance(sys.stdout, io.TextIOWrapper):
                 sys.stdout.reconfigure(encoding="utf-8")
-            writing.write_delimited(sys.stdout, writing.one_table(tables).runs)
+            table = writing.one_table(tables)
+            writing.write_delimited(sys.stdout, table.runs, for_postgres=table.for_postgres)
             return
         if graph is not None:
             self.check(graph)

@@ -24,14 +24,12 @@ class StoredNodes:
     span : the nodes of this table's type. Some may have no row, if only an edge names them.
     nodes : integer array of shape (n_rows,), each row's node, or -1 if it has none
     names : the table's name for each column, to the node table's
-    id_column : the table's name for the nodes' id
     """
 
     table: DatabaseTable
     span: slice
     nodes: np.ndarray
     names: dict[str, str]
-    id_column: str
 
     def fills(self, given: pa.Table, filled: pa.Table) -> dict[str, ColumnFills]:
         """By column, the cells of this table in which the node table `filled` differs from `given`."""
@@ -77,7 +75,6 @@ def _located(own: NodeTable, cells: pa.Table, span: slice, names: Mapping[str, s
         span=span,
         nodes=np.where(rows >= 0, rows + span.start, -1),
         names={name: stacked_name for name, stacked_name in names.items() if name not in own.added},
-        id_column=own.id_column,
     )
 
 

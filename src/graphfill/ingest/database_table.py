@@ -3,10 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+
+if TYPE_CHECKING:
+    from graphfill.ingest.table import Table
 
 
 class ColumnFills(NamedTuple):
@@ -33,11 +36,13 @@ class DatabaseTable(ABC):
     name : the table's name among the graph's tables
     cells : the rows as they were read, by which fills and refusals are numbered
     generated : the columns that the database computes from others
+    edges : the database's edge list, if it holds only that and this table of nodes
     """
 
     name: str
     cells: pa.Table
     generated: tuple[str, ...] = ()
+    edges: "Table | None" = None
 
     @abstractmethod
     def refusals(self, fills: Mapping[str, ColumnFills]) -> list[Refusal]:

@@ -8,16 +8,20 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from graphfill.columns.cells import is_list
 from graphfill.compute.blocks import dense
 from graphfill.graph import Graph
 from graphfill.graph.filling import regrouped
+from graphfill.ingest.database_table import DatabaseTable
 from graphfill.ingest.names import distinct_names
 from graphfill.ingest.node_table import NodeTable
 from graphfill.ingest.objects import frame_table, to_arrow
-from graphfill.io.writers.delimited import CELLS_AT_ONCE
+from graphfill.ingest.table import Table
+from graphfill.io.databases.postgres.constraints import PostgresTable
+from graphfill.io.writers.delimited import WRITTEN_CELLS
 from graphfill.io.writers.types import Output, node_column_types, source_types
 
-Tables = dict[str, Output]
+Outputs = dict[str, Output]
 Frames: TypeAlias = pd.DataFrame | Mapping[str, pd.DataFrame]
 NODES = "nodes"
 
@@ -34,89 +38,135 @@ def id_cells(graph: Graph) -> pa.Array | pa.ChunkedArray:
 
 
 def has_several_tables(graph: Graph) -> bool:
-    return len(getattr(graph.node_table, "parts", ())) > 1
+    return graph.node_table is not None and len(graph.node_table.parts) > 1
 
 
-def own_tables(graph: Graph) -> Tables:
+def own_tables(graph: Graph) -> Outputs:
     """The graph's attributes as they stand, gaps and all."""
-    if (table := graph.node_table) is None:
+    table = graph.node_table
+    if table is None:
         return matrix_tables(graph, _with_gaps(graph), graph.column_names)
     cells = table.cells[: graph.n_shown]
     return filled_tables(graph, [cells if table.parts else cells.drop_columns(list(table.added))])
 
 
-def filled_tables(graph: Graph, runs: Iterable[pa.Table]) -> Tables:
+def filled_tables(graph: Graph, runs: Iterable[pa.Table]) -> Outputs:
     """From runs of rows of the node table. Of several tables, those that only link come back as they were."""
-    table, types = graph.tabular()[0], node_column_types(graph)
+    table = graph.tabular()[0]
+    types = node_column_types(graph)
     if not table.parts:
-        return {NODES: Output(runs, types, _own_id(table))}
+        return _lone_table(table, Output(runs, types, _own_id(table)))
     tables = {}
     for name, cells in table.split(pa.concat_tables(runs, promote_options="permissive")).items():
-        rows, names, _ = table.parts[name]
-        own = {x: types[y] for x, y in names.items() if y in types}
-        keys = graph.sources[name].foreign_keys if graph.sources else ()
-        tables[name] = Output([cells], own, _key_names(graph, name), keys, id_cells(graph)[rows])
-    for name, source in graph.sources.items():
-        if name not in tables:
-            tables[name] = Output(
-                [source.cells], source_types(source), source.primary_key, source.foreign_keys, only_links=True
-            )
-    return {name: tables[name] for name in graph.sources or tables}
+        part = table.parts[name]
+        output = Output(
+            runs=[cells],
+            types={own: types[stacked] for own, stacked in part.names.items() if stacked in types},
+            primary_key=graph.sources[name].primary_key if graph.sources else _own_id(part.table),
+            foreign_keys=graph.sources[name].foreign_keys if graph.sources else (),
+            ids=id_cells(graph)[part.rows],
+        )
+        tables[name] = _as_stored(output, part.table.database_table)
+    if not graph.sources:
+        return tables
+    return {name: tables.get(name) or _link_table(source) for name, source in graph.sources.items()}
 
 
-def given_tables(graph: Graph, tables: Tables) -> Tables:
+def _lone_table(table: NodeTable, output: Output) -> Outputs:
+    """A database's table keeps its name, and comes with the edges that were beside it."""
+    stored = table.database_table
+    if stored is None:
+        return {NODES: output}
+    links = {} if stored.edges is None else {stored.edges.name: _link_table(stored.edges)}
+    return {stored.name: _as_stored(output, stored), **links}
+
+
+def _link_table(source: Table) -> Output:
+    return Output(
+        runs=[source.cells],
+        types=source_types(source),
+        primary_key=source.primary_key,
+        foreign_keys=source.foreign_keys,
+        only_links=True,
+        for_postgres=isinstance(source.database_table, PostgresTable),
+    )
+
+
+def _as_stored(output: Output, stored: DatabaseTable | None) -> Output:
+    """`output` in a form that its database can load again."""
+    if not isinstance(stored, PostgresTable):
+        return output
+    return replace(output, runs=[_with_vectors(run, stored.cells) for run in output.runs], for_postgres=True)
+
+
+def _with_vectors(cells: pa.Table, stored: pa.Table) -> pa.Table:
+    """Gather each array of `stored` that was modelled as the columns NAME_0, NAME_1, and so on."""
+    for place, column in enumerate(stored.schema):
+        if not is_list(column.type) or column.name in cells.column_names:
+            continue
+        size = len(stored[column.name].drop_null()[0])
+        names = [f"{column.name}_{entry}" for entry in range(size)]
+        if set(names) <= set(cells.column_names) - set(stored.column_names):
+            rows = zip(*(cells[name].to_pylist() for name in names), strict=True)
+            vectors = [None if set(row) == {None} else list(row) for row in rows]
+            cells = cells.drop_columns(names).add_column(place, column.name, pa.array(vectors, column.type))
+    return cells
+
+
+def given_tables(graph: Graph, tables: Outputs) -> Outputs:
     """Without the node types that have no table, and that only the edges name."""
     parts = graph.tabular()[0].parts
     return {name: table for name, table in tables.items() if name not in parts or parts[name].table.given}
-
-
-def _key_names(graph: Graph, node_type: str) -> tuple[str, ...]:
-    """The user's columns that tell the rows of a type apart."""
-    if graph.sources:
-        return graph.sources[node_type].primary_key
-    return _own_id(graph.tabular()[0].parts[node_type].table)
 
 
 def _own_id(table: NodeTable) -> tuple[str, ...]:
     return () if table.id_column in table.added else (table.id_column,)
 
 
-def frame_tables(graph: Graph, results: Frames, with_table: bool = False) -> Tables:
+def frame_tables(graph: Graph, results: Frames, with_table: bool = False) -> Outputs:
     """The ids, then the user's other columns if asked for, then the results.
 
     `results` has a row per node, or is a frame for each type. A column named TYPE.NAME is only that type's.
     """
-    table, types = graph.node_table, node_column_types(graph)
+    table = graph.node_table
     if table is None or not table.parts:
         own = pa.table({id_name(graph): id_cells(graph)})
         if with_table and table is not None:
-            own = table.cells[: len(own)]
+            own = table.cells[: graph.n_shown]
         cells = frame_table(results, "The table").cells[: len(own)]
-        return {NODES: Output([_beside(own, cells, with_table)], types)}
-    whole = None if isinstance(results, Mapping) else frame_table(results, "The table").cells
-    owners = {name: _owner(name, table.parts) for name in (() if whole is None else whole.column_names)}
+        return {NODES: Output([_beside(own, cells, with_table)], node_column_types(graph))}
+    by_type = _results_by_type(table, results)
     tables = {}
     for name, output in own_tables(graph).items():
-        if output.ids is None:
+        cells = by_type.get(name, pa.table({}))
+        if output.only_links or not (cells.num_columns or with_table):
             continue
-        if whole is None:
-            cells = frame_table(results[name], "The table").cells if name in results else pa.table({})
-        else:
-            kept = [x for x, owner in owners.items() if owner in (None, name)]
-            cells = whole[table.parts[name].rows].select(kept)
-            cells = cells.rename_columns([x.removeprefix(f"{name}.") if owners[x] else x for x in kept])
-        own = output.peek()
-        if not with_table:
-            own = (
-                own.select(list(output.primary_key)) if output.primary_key else pa.table({"row": output.ids})
-            )
-        if cells.num_columns or with_table:
-            tables[name] = replace(output, runs=[_beside(own, cells, with_table)], foreign_keys=())
+        own = output.peek() if with_table else _key_cells(output)
+        tables[name] = replace(output, runs=[_beside(own, cells, with_table)], foreign_keys=())
     return tables
+
+
+def _results_by_type(table: NodeTable, results: Frames) -> dict[str, pa.Table]:
+    if isinstance(results, Mapping):
+        return {name: frame_table(frame, "The table").cells for name, frame in results.items()}
+    whole = frame_table(results, "The table").cells
+    owners = {column: _owner(column, table.parts) for column in whole.column_names}
+    by_type = {}
+    for name, part in table.parts.items():
+        kept = [column for column, owner in owners.items() if owner in (None, name)]
+        own_names = [column.removeprefix(f"{name}.") for column in kept]
+        by_type[name] = whole[part.rows].select(kept).rename_columns(own_names)
+    return by_type
 
 
 def _owner(column: str, types: Iterable[str]) -> str | None:
     return max((name for name in types if column.startswith(f"{name}.")), key=len, default=None)
+
+
+def _key_cells(output: Output) -> pa.Table:
+    if output.primary_key:
+        return output.peek().select(list(output.primary_key))
+    return pa.table({"row": output.ids})
 
 
 def _beside(own: pa.Table, results: pa.Table, both: bool) -> pa.Table:
@@ -127,45 +177,53 @@ def _beside(own: pa.Table, results: pa.Table, both: bool) -> pa.Table:
     return pa.table([*own.columns, *results.columns], names=[*names, *results.column_names])
 
 
-def draw_tables(draws: Iterable[Tables]) -> Tables:
+def draw_tables(draws: Iterable[Outputs]) -> Outputs:
     """Each table's draws below one another, after a column `draw` that counts from 1."""
     every = list(draws)
-    tables = {name: replace(table, foreign_keys=()) for name, table in every[0].items()}
-    for name, table in tables.items():
+    tables = {}
+    for name, table in every[0].items():
         if not table.only_links:
-            parts = [pa.concat_tables(draw[name].runs) for draw in every]
-            cells = pa.concat_tables(parts, promote_options="permissive")
-            column = distinct_names([*cells.column_names, "draw"])[-1]
-            table.runs = [cells.add_column(0, column, [np.repeat(range(1, len(parts) + 1), len(parts[0]))])]
-            table.ids = table.ids and pa.chunked_array(table.ids.chunks * len(parts), table.ids.type)
+            table = _stacked_draws([draw[name] for draw in every])
+        tables[name] = replace(table, foreign_keys=())
     return tables
+
+
+def _stacked_draws(draws: list[Output]) -> Output:
+    parts = [pa.concat_tables(draw.runs) for draw in draws]
+    cells = pa.concat_tables(parts, promote_options="permissive")
+    numbers = np.repeat(np.arange(1, len(draws) + 1), len(parts[0]))
+    name = distinct_names([*cells.column_names, "draw"])[-1]
+    ids = draws[0].ids
+    if ids is not None:
+        ids = pa.chunked_array(ids.chunks * len(draws), ids.type)
+    return replace(draws[0], runs=[cells.add_column(0, name, [numbers])], ids=ids)
 
 
 def _with_gaps(graph: Graph) -> Iterator[np.ndarray]:
     """Dense blocks of the attributes, with NaN in the gaps."""
-    step = max(1, CELLS_AT_ONCE // max(1, graph.n_columns))
+    step = max(1, WRITTEN_CELLS // max(1, graph.n_columns))
     for start in range(0, graph.n_nodes, step):
         values = graph.attributes[start : start + step]
         known = graph.known[start : start + step][:, graph.groups]
         yield np.where(known, dense(values), np.nan)
 
 
-def matrix_tables(graph: Graph, blocks: Iterable[np.ndarray], names: Iterable[Any]) -> Tables:
+def matrix_tables(graph: Graph, blocks: Iterable[np.ndarray], names: Iterable[Any]) -> Outputs:
     """From blocks of a matrix of shape (n_nodes, len(names))."""
     if graph.node_table is not None and graph.node_table.parts:
         matrix = np.concatenate(list(blocks))
         return frame_tables(graph, pd.DataFrame(matrix, columns=list(map(str, names)), copy=False))
     header = distinct_names([id_name(graph), *map(str, names)])
+    return {NODES: Output(_matrix_runs(id_cells(graph), blocks, header))}
 
-    def runs() -> Iterator[pa.Table]:
-        ids, start = id_cells(graph), 0
-        for block in regrouped(blocks):
-            block = block[: len(ids) - start]
-            columns = [pa.array(column, from_pandas=True) for column in np.ascontiguousarray(block.T)]
-            yield pa.table([ids[start : start + len(block)], *columns], names=header)
-            start += len(block)
 
-    return {NODES: Output(runs())}
+def _matrix_runs(ids: pa.ChunkedArray, blocks: Iterable[np.ndarray], header: list[str]) -> Iterator[pa.Table]:
+    start = 0
+    for block in regrouped(blocks):
+        shown = block[: len(ids) - start]
+        columns = [pa.array(column, from_pandas=True) for column in np.ascontiguousarray(shown.T)]
+        yield pa.table([ids[start : start + len(shown)], *columns], names=header)
+        start += len(shown)
 
 
 def ranking_table(graph: Graph, columns: np.ndarray, scores: np.ndarray) -> pa.Table:
@@ -173,14 +231,15 @@ def ranking_table(graph: Graph, columns: np.ndarray, scores: np.ndarray) -> pa.T
 
     `columns` and `scores` have the shape (n_nodes, k), as from `top_k`.
     """
-    columns, scores = columns[: graph.n_shown], scores[: graph.n_shown]
-    nodes, ranks = np.divmod(np.arange(columns.size), columns.shape[1])
+    ranked = columns[: graph.n_shown].ravel()
+    ranked_scores = scores[: graph.n_shown].ravel()
+    nodes, ranks = np.divmod(np.arange(len(ranked)), columns.shape[1])
     results = {
         "rank": ranks + 1,
-        "attribute": to_arrow(graph.column_names.to_series())[0].take(columns.ravel()),
-        "score": scores.ravel(),
-        "filled": ~graph.known[nodes, graph.groups[columns.ravel()]],
+        "attribute": to_arrow(graph.column_names.to_series())[0].take(ranked),
+        "score": ranked_scores,
+        "filled": ~graph.known[nodes, graph.groups[ranked]],
     }
     name = distinct_names([*results, id_name(graph)])[-1]
     types = {"type": np.asarray(graph.node_types, object)[nodes]} if has_several_tables(graph) else {}
-    return pa.table({**types, name: id_cells(graph).take(nodes), **results}).filter(scores.ravel() > -np.inf)
+    return pa.table({**types, name: id_cells(graph).take(nodes), **results}).filter(ranked_scores > -np.inf)

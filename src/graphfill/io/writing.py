@@ -12,9 +12,10 @@ from graphfill.errors import InputError
 from graphfill.graph import Graph, as_graph
 from graphfill.ingest.names import distinct_names
 from graphfill.io.files import format_of
-from graphfill.io.results import NODES, Frames, Tables, frame_tables, id_cells, id_name, own_tables
+from graphfill.io.results import NODES, Frames, Outputs, frame_tables, id_cells, id_name, own_tables
 from graphfill.io.writers import arrays, folders
-from graphfill.io.writers.database import is_our_database, write_database
+from graphfill.io.writers.database import is_our_database, refuse_journals, seal, write_database
+from graphfill.io.writers.database_copy import write_copy
 from graphfill.io.writers.delimited import DELIMITERS, open_text, write_delimited
 from graphfill.io.writers.edges import edge_table, node_names
 from graphfill.io.writers.graph_files import gexf_lines, graphml_lines
@@ -46,7 +47,7 @@ def write(graph: Graph, path: PathLike, nodes: PathLike | None = None, table: Fr
         if n_rows != graph.n_shown:
             raise InputError(f"`table` has {n_rows} rows, but the graph has {graph.n_shown} nodes.")
 
-    def node_tables() -> Tables:
+    def node_tables() -> Outputs:
         return own_tables(graph) if table is None else frame_tables(graph, table)
 
     suffix = format_of(Path(path))
@@ -63,16 +64,15 @@ def write(graph: Graph, path: PathLike, nodes: PathLike | None = None, table: Fr
 
 def check_output(path: PathLike, formats: Iterable[str], others: Iterable[PathLike] = ()) -> None:
     """Refuse a file that is not writable, is one of the `others`, or has no suffix among `formats`."""
-    target, suffix = Path(path), format_of(Path(path))
-    # Every table in a folder that is read is an input.
-    inputs = [
-        file for other in map(Path, others) for file in (other.rglob("*") if other.is_dir() else [other])
-    ]
+    target = Path(path)
+    inputs = []
+    for other in map(Path, others):
+        # Every table in a folder that is read is an input.
+        inputs += list(other.rglob("*")) if other.is_dir() else [other]
     check_writable(target, inputs)
-    packed = target.suffix.lower() != suffix
-    if suffix not in formats or (
-        packed and (target.suffix.lower() != ".gz" or suffix not in (*DELIMITERS, *GRAPHS))
-    ):
+    suffix = format_of(target)
+    endings = (suffix, ".gz") if suffix in (*DELIMITERS, *GRAPHS) else (suffix,)
+    if suffix not in formats or target.suffix.lower() not in endings:
         raise InputError(
             f"Cannot write {target}: its name must end in one of {', '.join(filter(None, formats))}."
         )
@@ -82,7 +82,9 @@ def check_output(path: PathLike, formats: Iterable[str], others: Iterable[PathLi
 def check_replaceable(path: Path, several: bool) -> None:
     """Refuse to replace a database, or for `several` tables a workbook, unless it is our earlier output."""
     suffix = format_of(path)
-    if suffix not in DATABASES and not (several and suffix == ".xlsx"):
+    if suffix in DATABASES:
+        refuse_journals(path)
+    elif suffix != ".xlsx" or not several:
         return
     ours = is_our_database if suffix in DATABASES else is_our_workbook
     if path.is_file() and path.stat().st_size and not ours(path):
@@ -96,7 +98,7 @@ def check_output_folder(path: Path, others: Iterable[PathLike] = ()) -> None:
     check_folder(path, others, folders.is_our_file)
 
 
-def write_folder(path: Path, tables: Tables) -> None:
+def write_folder(path: Path, tables: Outputs) -> None:
     """A file for each table: CSV, unless the folder's own name ends in .parquet or .tsv."""
     suffix = path.suffix.lower() if path.suffix.lower() in (".parquet", ".tsv") else ".csv"
     with folders.writing_folder(path) as scratch:
@@ -104,7 +106,7 @@ def write_folder(path: Path, tables: Tables) -> None:
             _write_file(scratch / f"{name}{suffix}", suffix, table)
 
 
-def write_tables(path: Path, tables: Tables) -> None:
+def write_tables(path: Path, tables: Outputs) -> None:
     """A workbook or a database holds several tables, and any other file one."""
     suffix = format_of(path)
     check_replaceable(path, len(tables) > 1)
@@ -117,40 +119,56 @@ def write_tables(path: Path, tables: Tables) -> None:
             _write_file(scratch, suffix, one_table(tables))
 
 
-def one_table(tables: Tables) -> Output:
+def write_database_copy(path: Path, graph: Graph, runs: Iterable[pa.Table]) -> list[str]:
+    """The graph's SQLite file with the fills in these runs of the node table. Returns notes for the user."""
+    filled = pa.concat_tables(runs, promote_options="permissive")
+    check_replaceable(path, several=True)
+    with replacing(path) as scratch:
+        notes = write_copy(scratch, graph, filled)
+        seal(scratch)
+    return notes
+
+
+def one_table(tables: Outputs) -> Output:
     """For a file that holds one table: the nodes' tables below one another, after columns `type` and `id`."""
-    if len(tables) == 1:
-        return next(iter(tables.values()))
-    parts = []
-    for name, table in tables.items():
-        if table.ids is not None:
-            cells = pa.concat_tables(table.runs)
-            if len(table.primary_key) == 1:
-                cells = cells.drop_columns(table.primary_key[0])
-            header = distinct_names(["type", "id", *cells.column_names])
-            columns = [pa.repeat(name, len(cells)), table.ids, *cells.columns]
-            parts.append(Output([pa.table(columns, names=header)], table.types))
-    return stacked(parts)
+    first = next(iter(tables.values()))
+    if len(tables) == 1 or all(table.ids is None for table in tables.values()):
+        return first
+    return stacked([_with_type_and_id(name, table) for name, table in tables.items() if not table.only_links])
+
+
+def _with_type_and_id(node_type: str, table: Output) -> Output:
+    cells = pa.concat_tables(table.runs)
+    if len(table.primary_key) == 1:
+        cells = cells.drop_columns(table.primary_key[0])
+    header = distinct_names(["type", "id", *cells.column_names])
+    columns = [pa.repeat(node_type, len(cells)), table.ids, *cells.columns]
+    return Output([pa.table(columns, names=header)], table.types)
 
 
 def _write_file(path: Path, suffix: str, table: Output) -> None:
-    if suffix != ".parquet":
+    if suffix == ".parquet":
+        _write_parquet(path, table)
+    else:
         with open_text(path) as file:
-            write_delimited(file, table.runs, DELIMITERS[suffix])
-        return
+            write_delimited(file, table.runs, DELIMITERS[suffix], table.for_postgres)
+
+
+def _write_parquet(path: Path, table: Output) -> None:
     words = table.column_types()
-    table = Output(
+    typed_table = Output(
         pa.table({name: typed(run[name], word) for name, word in words.items()})
         for run in table.gathered().runs
     )
-    with parquet.ParquetWriter(path, table.peek().schema) as writer:
-        for run in table.runs:
+    with parquet.ParquetWriter(path, typed_table.peek().schema) as writer:
+        for run in typed_table.runs:
             writer.write_table(run)
 
 
-def write_graph_file(path: Path, tables: Tables, graph: Graph) -> None:
+def write_graph_file(path: Path, tables: Outputs, graph: Graph) -> None:
     """GraphML or GEXF, in which `tables` are the nodes' attributes."""
-    nodes, ids = one_table(tables), pa.array(node_names(graph).astype(str), pa.large_string())
+    nodes = one_table(tables)
+    ids = pa.array(node_names(graph).astype(str), pa.large_string())
     nodes.runs = (run.drop_columns({id_name(graph)} & set(run.column_names)) for run in nodes.runs)
     lines = gexf_lines if format_of(path) == ".gexf" else graphml_lines
     with replacing(path) as scratch, open_text(scratch) as file:

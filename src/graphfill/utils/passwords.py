@@ -1,26 +1,40 @@
 """Keep a database's password out of everything that is shown or stored."""
 
 import re
-from urllib.parse import unquote
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
-# A password may hold any character, so it ends at the last @ before the URL's parameters.
-_AFTER_USER = re.compile(r"(?s)(\w://[^:/?]*):(?!\d+/[^@?]*\?\w+=)(.*?)(?=@[^@]*?(?:\?\w+=.*)?$)")
-_PARAMETER = re.compile(r"(?s)(://.*[?&])password=([^&]*)&?")
-
-
-def split_password(url: str) -> tuple[str, str | None]:
-    """A URL without its password, and the password. Any other text comes back as it is.
-
-    >>> split_password("postgresql://ann:p@ss%21@db.example/shop?sslmode=require")
-    ('postgresql://ann@db.example/shop?sslmode=require', 'p@ss!')
-    """
-    password = None
-    for pattern in (_AFTER_USER, _PARAMETER):
-        if found := pattern.search(url):
-            url, password = (url[: found.end(1)] + url[found.end() :]).rstrip("?&"), unquote(found[2])
-    return url, password
+_HIDDEN_URLS: dict[str, str] = {}
 
 
 def masked(text: str) -> str:
-    """An argument as it may be shown: a URL loses its password and the passphrase of its key file."""
-    return re.sub(r"(?<=[?&]sslpassword=)[^&]*", "***", split_password(text)[0])
+    """An argument as it may be shown: a URL loses its password and its parameters, which may be secret too.
+
+    The result is only for showing. It is libpq that parses the URL itself.
+
+    >>> masked("postgresql://ann:p%40ss@db.example/shop?sslpassword=hush")
+    'postgresql://ann@db.example/shop'
+    """
+    scheme, separator, rest = text.partition("://")
+    if not separator:
+        return text
+    address = re.split(r"\?[\w%]+=", rest)[0]
+    if "@" in rest[len(address) :]:
+        # Either a password holds what looks like a parameter, or a parameter holds an @.
+        return f"{scheme}://..."
+    login, at, place = address.rpartition("@")
+    return f"{scheme}://{login.partition(':')[0]}{at}{place}"
+
+
+@contextmanager
+def secrets_aside(arguments: Sequence[str]) -> Iterator[list[str]]:
+    """The `masked` arguments, so that no message can quote a secret. In the block, `revealed` undoes it."""
+    _HIDDEN_URLS.update({masked(argument): argument for argument in arguments})
+    try:
+        yield [masked(argument) for argument in arguments]
+    finally:
+        _HIDDEN_URLS.clear()
+
+
+def revealed(url: str) -> str:
+    return _HIDDEN_URLS.get(url, url)

@@ -33,13 +33,23 @@ def writing_folder(path: Path) -> Iterator[Path]:
 
 def safe_names(names: Iterable[str], longest: int) -> list[str]:
     """Names that any system takes for a file and Excel for a sheet, distinct even without their case."""
-    taken: dict[str, str] = {}
+    safe = []
+    taken = set()
     for name in names:
-        plain = re.sub(r"""[\x00-\x1f\\/:*?"<>|\[\]]|^[.']|^$""", "_", name)[:longest]
-        safe = plain = re.sub(r"(?i)^(con|prn|aux|nul|com\d|lpt\d)$", r"\1_", re.sub("'$", "_", plain))
+        plain = _plain_name(name, longest)
+        candidate = plain
         count = 1
-        while safe.lower() in taken:
+        while candidate.lower() in taken:
             count += 1
-            safe = f"{plain[: longest - 1 - len(str(count))]}_{count}"
-        taken[safe.lower()] = safe
-    return list(taken.values())
+            ending = f"_{count}"
+            candidate = plain[: longest - len(ending)] + ending
+        taken.add(candidate.lower())
+        safe.append(candidate)
+    return safe
+
+
+def _plain_name(name: str, longest: int) -> str:
+    """No reserved character, no dot at the start, no quote at either end, and none of Windows' devices."""
+    name = re.sub(r"""[\x00-\x1f\\/:*?"<>|\[\]]|^[.']|^$""", "_", name)[:longest]
+    name = re.sub("'$", "_", name)
+    return re.sub(r"(?i)^(con|prn|aux|nul|com\d|lpt\d)$", r"\1_", name)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 from xml.sax.saxutils import escape
 
 import pyarrow as pa
@@ -25,7 +26,13 @@ _TYPES = {
     "list": {"liststring": ""},
 }
 _VISUALS = {"position": ("x", "y", "z"), "color": ("r", "g", "b"), "size": ("size",)}
-Records = Iterator[dict[str, str]]
+
+
+class _XmlTable(NamedTuple):
+    """Each column's XML type, and each row's cells that have a value, escaped."""
+
+    types: dict[str, str]
+    rows: Iterator[dict[str, str]]
 
 
 def _xml(text: str) -> str:
@@ -36,18 +43,23 @@ def _xml(text: str) -> str:
     return escape(text, _ENTITIES)
 
 
-def _records(table: Output) -> tuple[dict[str, str], Records]:
-    """Each column's XML type, and each row's cells that have a value, escaped."""
-    words, first = table.column_types(), table.gathered().peek()
+def _xml_table(table: Output) -> _XmlTable:
+    words = table.column_types()
+    first = table.gathered().peek()
     types = {name: _xml_type(first[name], word) for name, word in words.items()}
-    return types, (
-        {
-            name: text.lower() if kind == "boolean" else _xml(text)
-            for (name, kind), text in zip(types.items(), row, strict=True)
-            if text is not None
-        }
-        for row in text_rows(table.runs)
-    )
+    return _XmlTable(types, (_xml_cells(types, row) for row in text_rows(table.runs)))
+
+
+def _xml_cells(types: dict[str, str], row: Sequence[str | None]) -> dict[str, str]:
+    return {
+        name: text.lower() if kind == "boolean" else _xml(text)
+        for (name, kind), text in zip(types.items(), row, strict=True)
+        if text is not None
+    }
+
+
+def _without_ends(types: dict[str, str]) -> dict[str, str]:
+    return {name: kind for name, kind in types.items() if name not in ("source", "target")}
 
 
 def _xml_type(column: pa.ChunkedArray, word: str) -> str:
@@ -67,47 +79,63 @@ def _direction(graph: Graph) -> str:
 
 def graphml_lines(graph: Graph, ids: pa.Array, nodes: Output, edges: Output) -> Iterator[str]:
     """`nodes` has a row for each of the `ids`, and `edges` starts with the columns source and target."""
+    node_cells = _xml_table(nodes)
+    edge_cells = _xml_table(edges)
+    node_part = _GraphmlPart("node", node_cells.types)
+    edge_part = _GraphmlPart("edge", _without_ends(edge_cells.types))
     yield _HEAD + '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n'
-    keys: dict[str, dict[str, str]] = {"node": {}, "edge": {}}
-    (node_types, node_rows), (edge_types, edge_rows) = _records(nodes), _records(edges)
-    for part, types in (("node", node_types), ("edge", dict(list(edge_types.items())[2:]))):
-        for place, (name, kind) in enumerate(types.items()):
-            key = keys[part][name] = f"{part[0]}{place}"
-            kind = kind.removeprefix("list")
-            yield f'<key id="{key}" for="{part}" attr.name="{_xml(name)}" attr.type="{kind}"/>\n'
+    yield node_part.declarations() + edge_part.declarations()
+    yield f'<graph edgedefault="{_direction(graph)}">\n'
+    for node, cells in zip(ids.to_pylist(), node_cells.rows, strict=True):
+        yield f'<node id="{_xml(node)}">{node_part.content(cells)}</node>\n'
+    for cells in edge_cells.rows:
+        yield f"<edge {_ends(cells)}>{edge_part.content(cells)}</edge>\n"
+    yield "</graph>\n</graphml>\n"
 
-    def data(part: str, cells: dict[str, str]) -> str:
+
+class _GraphmlPart:
+    """The columns of each `element`, "node" or "edge". Their keys are n0, n1, ... and e0, e1, ..."""
+
+    def __init__(self, element: str, types: dict[str, str]) -> None:
+        self.element = element
+        # GraphML has no lists.
+        self.types = {name: kind.removeprefix("list") for name, kind in types.items()}
+        self.keys = {name: f"{element[0]}{place}" for place, name in enumerate(types)}
+
+    def declarations(self) -> str:
         return "".join(
-            f'<data key="{key}">{cells[name]}</data>' for name, key in keys[part].items() if name in cells
+            f'<key id="{self.keys[name]}" for="{self.element}" '
+            f'attr.name="{_xml(name)}" attr.type="{kind}"/>\n'
+            for name, kind in self.types.items()
         )
 
-    yield f'<graph edgedefault="{_direction(graph)}">\n'
-    for node, cells in zip(ids.to_pylist(), node_rows, strict=True):
-        yield f'<node id="{_xml(node)}">{data("node", cells)}</node>\n'
-    for cells in edge_rows:
-        yield f"<edge {_ends(cells)}>{data('edge', cells)}</edge>\n"
-    yield "</graph>\n</graphml>\n"
+    def content(self, cells: dict[str, str]) -> str:
+        return "".join(
+            f'<data key="{key}">{cells[name]}</data>' for name, key in self.keys.items() if name in cells
+        )
 
 
 def gexf_lines(graph: Graph, ids: pa.Array, nodes: Output, edges: Output) -> Iterator[str]:
     """As `graphml_lines`. A label, a weight and a drawing go where GEXF has a place for them."""
-    (node_types, node_rows), (edge_types, edge_rows) = _records(_lists_joined(nodes)), _records(edges)
+    node_cells = _xml_table(_lists_joined(nodes))
+    edge_cells = _xml_table(edges)
     drawing = graph.node_table.drawing if graph.node_table else ()
     visuals = {tag: [name for name in names if name in drawing] for tag, names in _VISUALS.items()}
     drawn = {name for names in visuals.values() for name in names}
-    node_part = _GexfPart({name: kind for name, kind in node_types.items() if name not in drawn}, ["label"])
-    edge_part = _GexfPart(dict(list(edge_types.items())[2:]), ["label", "weight"])
+    undrawn = {name: kind for name, kind in node_cells.types.items() if name not in drawn}
+    node_part = _GexfPart(undrawn, ["label"])
+    edge_part = _GexfPart(_without_ends(edge_cells.types), ["label", "weight"])
     yield (
         f'{_HEAD}<gexf xmlns="http://www.gexf.net/1.2draft" '
         'xmlns:viz="http://www.gexf.net/1.2draft/viz" version="1.2">\n'
         f'<graph defaultedgetype="{_direction(graph)}" mode="static">\n'
         f"{node_part.declarations('node')}{edge_part.declarations('edge')}<nodes>\n"
     )
-    for node, cells in zip(ids.to_pylist(), node_rows, strict=True):
+    for node, cells in zip(ids.to_pylist(), node_cells.rows, strict=True):
         picture = "".join(_visual(tag, names, cells) for tag, names in visuals.items())
         yield f'<node id="{_xml(node)}"{node_part.content(cells)}{picture}</node>\n'
     yield "</nodes>\n<edges>\n"
-    for number, cells in enumerate(edge_rows):
+    for number, cells in enumerate(edge_cells.rows):
         yield f'<edge id="{number}" {_ends(cells)}{edge_part.content(cells)}</edge>\n'
     yield "</edges>\n</graph>\n</gexf>\n"
 
@@ -116,11 +144,12 @@ class _GexfPart:
     """The columns of the nodes or of the edges. Those named in `own` are attributes of the element itself."""
 
     def __init__(self, types: dict[str, str], own: list[str]) -> None:
-        self.own = {
-            name.lower(): name
-            for name, kind in types.items()
-            if name.lower() in own and (kind == "string") == (name.lower() == "label")
-        }
+        self.own = {}
+        for name, kind in types.items():
+            tag = name.lower()
+            suits_tag = kind == "string" if tag == "label" else kind != "string"
+            if tag in own and suits_tag:
+                self.own[tag] = name
         self.types = {name: kind for name, kind in types.items() if name not in self.own.values()}
 
     def declarations(self, part: str) -> str:
@@ -155,7 +184,8 @@ def _lists_joined(table: Output) -> Output:
 
 
 def _visual(tag: str, names: Sequence[str], cells: dict[str, str]) -> str:
-    parts = [f'{"value" if tag == "size" else name}="{cells[name]}"' for name in names if name in cells]
+    attributes = {"size": "value"}
+    parts = [f'{attributes.get(name, name)}="{cells[name]}"' for name in names if name in cells]
     if tag == "position" and parts and "z" not in cells:
         parts.append('z="0.0"')
     return f"<viz:{tag} {' '.join(parts)}/>" if parts else ""

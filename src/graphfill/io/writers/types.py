@@ -1,6 +1,7 @@
 """The one place that chooses a written column's type. Text takes a type only if no cell changes by it."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -28,7 +29,8 @@ class Output:
     """A table to write, in runs of rows.
 
     `types` says what its columns of text stand for, in the words of `Table.stored_types`. One table
-    of several has its nodes' `ids`, unless it `only_links` the others.
+    of several has its nodes' `ids`, unless it `only_links` the others. One `for_postgres` came from there,
+    and is spelt so that COPY can load it.
     """
 
     runs: Iterable[pa.Table]
@@ -37,6 +39,7 @@ class Output:
     foreign_keys: Sequence[ForeignKey] = ()
     ids: pa.ChunkedArray | None = None
     only_links: bool = False
+    for_postgres: bool = False
 
     def peek(self) -> pa.Table:
         """The first run, which stays in place."""
@@ -47,12 +50,11 @@ class Output:
 
     def column_types(self) -> dict[str, str]:
         """What every column stands for: its Arrow type says so, unless that is text."""
-        return {
-            column.name: self.types.get(column.name, "text")
-            if is_text(column.type)
-            else type_word(column.type)
-            for column in self.peek().schema
-        }
+        words = {}
+        for column in self.peek().schema:
+            is_spelt = is_text(column.type)
+            words[column.name] = self.types.get(column.name, "text") if is_spelt else type_word(column.type)
+        return words
 
     def gathered(self) -> Self:
         """This table, in one run if a column of text may take a type, since that depends on all its cells."""
@@ -64,21 +66,21 @@ class Output:
 
 def stacked(tables: Sequence[Output]) -> Output:
     """Tables below one another. Columns of one name become one column, of text if their types differ."""
-    words = [table.column_types() for table in tables]
-    parts = [pa.concat_tables(table.runs) for table in tables]
-    kinds: dict[str, set[tuple[pa.DataType, str]]] = {}
-    for part, own in zip(parts, words, strict=True):
-        for column in part.schema:
-            kinds.setdefault(column.name, set()).add((column.type, own[column.name]))
-    cells = pa.concat_tables(
-        [
-            pa.table({name: part[name] if len(kinds[name]) == 1 else spelt(part[name]) for name in own})
-            for part, own in zip(parts, words, strict=True)
-        ],
-        promote_options="default",
-    )
+    words: dict[str, set[str]] = defaultdict(set)
+    kinds: dict[str, set[pa.DataType]] = defaultdict(set)
+    for table in tables:
+        for name, word in table.column_types().items():
+            words[name].add(word)
+            kinds[name].add(table.peek()[name].type)
+    mixed = {name for name in words if len(words[name]) > 1 or len(kinds[name]) > 1}
+    parts = [
+        pa.table({name: spelt(run[name]) if name in mixed else run[name] for name in run.column_names})
+        for table in tables
+        for run in table.runs
+    ]
+    cells = pa.concat_tables(parts, promote_options="default")
     # Of two words, the later in the alphabet is the wider: integer, number, text; date, datetime.
-    return Output([cells], {name: max(word for _, word in found) for name, found in kinds.items()})
+    return Output([cells], {name: max(found) for name, found in words.items()})
 
 
 def node_column_types(graph: Graph) -> dict[str, str]:
@@ -86,14 +88,16 @@ def node_column_types(graph: Graph) -> dict[str, str]:
     table = graph.node_table
     if table is None or graph.encoding is None:
         return {}
-    found = dict.fromkeys(table.drawing, "number")
+    words = dict.fromkeys(table.drawing, "number")
     for name, source in graph.sources.items():
-        keys = [*source.primary_key, *(x for key in source.foreign_keys for x in key.columns)]
-        found |= {f"{name}.{x}": word for x, word in source_types(source, keys).items()}
-    for column in graph.encoding.fields:
-        if (word := _plain_numbers(column)) and (own_name := table.own_name(column.name)):
-            found[own_name] = word
-    return found | dict(table.stored_types)
+        keys = [*source.primary_key, *(column for key in source.foreign_keys for column in key.columns)]
+        words |= {f"{name}.{column}": word for column, word in source_types(source, keys).items()}
+    for modelled in graph.encoding.fields:
+        word = _plain_numbers(modelled)
+        own_name = table.own_name(modelled.name)
+        if word and own_name:
+            words[own_name] = word
+    return words | dict(table.stored_types)
 
 
 def source_types(table: Table, names: Iterable[str] | None = None) -> dict[str, str]:
@@ -110,10 +114,13 @@ def source_types(table: Table, names: Iterable[str] | None = None) -> dict[str, 
 def _plain_numbers(field: Field) -> str | None:
     if isinstance(field, Category) and field.coded:
         return "integer" if all(re.match(INTEGER, level) for level in field.levels) else None
+    if isinstance(field, Binary):
+        return "number"
     if not isinstance(field, Number):
-        return "number" if isinstance(field, Binary) else None
+        return None
     style = field.style
-    if style.grouping or style.prefix or style.suffix or (style.decimal != "." and field.places != 0):
+    has_decimal_comma = style.decimal != "." and field.places != 0
+    if style.grouping or style.prefix or style.suffix or has_decimal_comma:
         return None
     return "integer" if field.places == 0 else "number"
 
@@ -136,31 +143,33 @@ def typed(column: pa.ChunkedArray, word: str) -> pa.ChunkedArray:
     if not is_text(column.type) or word == "text":
         return column
     texts = column.unique().drop_null()
-    for kind, holds in _candidates(texts, word):
+    for kind in _candidates(texts, word):
         with suppress(pa.ArrowInvalid):
-            if holds(texts, texts.cast(kind)):
+            if _is_exact(texts, texts.cast(kind)):
                 return column.cast(kind)
     return column
 
 
-def _candidates(texts: pa.Array, word: str) -> list[tuple[pa.DataType, Callable[..., bool]]]:
+def _candidates(texts: pa.Array, word: str) -> list[pa.DataType]:
     if word in ("integer", "number") and matches(texts, NUMBER).all():
-        places = min(30, len(texts[0].as_py().partition(".")[2])) if len(texts) else 0
-        whole, real = (pa.int64(), _same_text), (pa.float64(), _shortest_spellings)
-        fixed = [(pa.decimal128(38, places), _same_text)] if places else []
-        return [*([whole, real] if word == "integer" else [real, whole]), *fixed]
+        kinds = [pa.int64(), pa.float64()] if word == "integer" else [pa.float64(), pa.int64()]
+        fraction = texts[0].as_py().partition(".")[2] if len(texts) else ""
+        if fraction:
+            kinds.append(pa.decimal128(38, min(30, len(fraction))))
+        return kinds
     if word == "boolean":
-        return [(pa.bool_(), lambda *_: True)]
+        return [pa.bool_()]
     if word in ("date", "datetime") and matches(texts, DATETIME).all():
-        kinds = [pa.timestamp("us"), pa.timestamp("us", "UTC")]
-        if word == "date":
-            kinds.insert(0, pa.date32())
-        return [(kind, lambda *_: True) for kind in kinds]
+        moments = [pa.timestamp("us"), pa.timestamp("us", "UTC")]
+        return [pa.date32(), *moments] if word == "date" else moments
     return []
 
 
-def _same_text(texts: pa.Array, values: pa.Array) -> bool:
-    return bool(values.cast(texts.type).equals(texts))
+def _is_exact(texts: pa.Array, values: pa.Array) -> bool:
+    """A number must give its text back. A date or a boolean is exact if it can be parsed."""
+    if pa.types.is_floating(values.type):
+        return _shortest_spellings(texts, values)
+    return not is_numeric(values.type) or bool(values.cast(texts.type).equals(texts))
 
 
 def _shortest_spellings(texts: pa.Array, floats: pa.Array) -> bool:

@@ -11,24 +11,36 @@ from decimal import Decimal
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 from graphfill.errors import InputError
-from graphfill.io.writers.delimited import CELLS_AT_ONCE, text_rows
+from graphfill.io.writers.delimited import WRITTEN_CELLS, text_rows
 from graphfill.io.writers.types import DATE, DATETIME, Output
 
-MOST_ROWS, MOST_COLUMNS, MOST_CHARACTERS, MOST_DIGITS = 1_048_576, 16_384, 32_767, 15
+SHEET_ROWS = 1_048_576
+SHEET_COLUMNS = 16_384
+CELL_CHARACTERS = 32_767
+EXCEL_DIGITS = 15
+# Without a format, Excel shows a longer number with an exponent.
+_PLAIN_DIGITS = 11
 # A fixed date makes a rerun give the same bytes. A spreadsheet replaces it on saving.
 _STAMP = datetime(2000, 1, 1)
 # Excel counts a 29 February 1900.
 _FIRST_DAY = datetime(1900, 3, 1)
-_NUMBER = re.compile(r"(-?)(\d+)(?:\.(\d{1,30}))?(%?)", re.ASCII)
+_DECIMAL_TEXT = re.compile(r"(-?)(\d+)(?:\.(\d{1,30}))?(%?)", re.ASCII)
+
+
+class _SheetCell(NamedTuple):
+    """A value, and the number format that shows it as the user spelt it, or "" for Excel's own."""
+
+    value: Any
+    layout: str = ""
 
 
 def check_sheet_size(n_rows: int, n_columns: int) -> None:
-    if n_rows >= MOST_ROWS or n_columns > MOST_COLUMNS:
+    if n_rows >= SHEET_ROWS or n_columns > SHEET_COLUMNS:
         raise InputError(
-            f"A worksheet holds {MOST_ROWS - 1:,} rows and {MOST_COLUMNS:,} columns, and this result has "
+            f"A worksheet holds {SHEET_ROWS - 1:,} rows and {SHEET_COLUMNS:,} columns, and this result has "
             f"{n_rows:,} and {n_columns:,}. Write CSV or Parquet instead."
         )
 
@@ -45,7 +57,8 @@ def write_workbook(path: Path, sheets: Mapping[str, Output]) -> None:
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
-    large = sum(len(run) * run.num_columns for run in map(Output.peek, sheets.values())) > CELLS_AT_ONCE
+    first_runs = [table.peek() for table in sheets.values()]
+    large = sum(len(run) * run.num_columns for run in first_runs) > WRITTEN_CELLS
     # XlsxWriter cleans up after no failure, so it gets a folder of ours and a zip file in memory.
     packed = io.BytesIO()
     with TemporaryDirectory(prefix=".", dir=path.parent, ignore_cleanup_errors=True) as folder:
@@ -62,9 +75,10 @@ def write_workbook(path: Path, sheets: Mapping[str, Output]) -> None:
             traceback.clear_frames(cause.__traceback__)
             raise cause from None
         finally:
-            for page in book.worksheets() if large else ():
-                with suppress(OSError):
-                    page.row_data_fh.close()
+            if large:
+                for page in book.worksheets():
+                    with suppress(OSError):
+                        page.row_data_fh.close()
     path.write_bytes(packed.getvalue())
 
 
@@ -78,28 +92,34 @@ def _write_sheet(page: Any, table: Output, formats: Any) -> None:
     for number, row in enumerate(text_rows(table.runs), 1):
         check_sheet_size(number, len(types))
         for place, (text, word) in enumerate(zip(row, types.values(), strict=True)):
-            if text is not None and (cell := _typed_cell(text, word)):
-                page.write(number, place, cell[0], formats(cell[1]))
-            elif text is not None:
+            if text is None:
+                continue
+            cell = _typed_cell(text, word)
+            if cell is None:
                 _write_text(page, number, place, text)
+            else:
+                page.write(number, place, cell.value, formats(cell.layout))
 
 
-def _typed_cell(text: str, word: str) -> tuple[Any, str] | None:
-    """A value and a number format that together show `text`, if Excel has such."""
+def _typed_cell(text: str, word: str) -> _SheetCell | None:
+    """A cell that shows `text` and has the type `word`, if Excel has such."""
     if word == "boolean" and text.lower() in ("true", "false"):
-        return text.lower() == "true", ""
+        return _SheetCell(text.lower() == "true")
     if word in ("date", "datetime") and re.match(DATETIME, text):
         return _moment(text)
     return _number(text) if word in ("integer", "number", "percent") else None
 
 
-def _moment(text: str) -> tuple[datetime, str] | None:
-    with suppress(ValueError):
+def _moment(text: str) -> _SheetCell | None:
+    try:
         moment = datetime.fromisoformat(text)
-        if moment.tzinfo is None and moment >= _FIRST_DAY and not moment.microsecond % 1000:
-            clock = " hh:mm:ss.000" if moment.microsecond else " hh:mm:ss"
-            return moment, "yyyy-mm-dd" + ("" if re.match(DATE, text) else clock)
-    return None
+    except ValueError:
+        return None
+    if moment.tzinfo is not None or moment < _FIRST_DAY or moment.microsecond % 1000:
+        return None
+    if re.match(DATE, text):
+        return _SheetCell(moment, "yyyy-mm-dd")
+    return _SheetCell(moment, "yyyy-mm-dd hh:mm:ss.000" if moment.microsecond else "yyyy-mm-dd hh:mm:ss")
 
 
 class _Exact(float):
@@ -109,26 +129,38 @@ class _Exact(float):
         return repr(self).removesuffix(".0")
 
 
-def _number(text: str) -> tuple[float, str] | None:
+def _number(text: str) -> _SheetCell | None:
     if re.fullmatch(r"-?\d(\.\d+)?e[-+]\d+", text, re.ASCII):
         shortest = repr(float(text))
-        return (_Exact(text), "") if text in (shortest, shortest.replace("e-0", "e-")) else None
-    if not (found := _NUMBER.fullmatch(text)):
+        return _SheetCell(_Exact(text)) if text in (shortest, shortest.replace("e-0", "e-")) else None
+    found = _DECIMAL_TEXT.fullmatch(text)
+    if found is None:
         return None
     sign, whole, fraction, percent = found.groups("")
     exact = Decimal(text.replace("%", "e-2"))
-    spellings = repr(float(exact)), f"{float(exact):.{len(fraction) + 2 * len(percent)}f}"
-    if len(whole) > MOST_DIGITS or set(map(Decimal, spellings)) != {exact} or (sign and not exact):
+    places = len(fraction) + 2 if percent else len(fraction)
+    double = float(exact)
+    fits_double = Decimal(repr(double)) == exact and Decimal(f"{double:.{places}f}") == exact
+    is_minus_zero = sign and not exact
+    if len(whole) > EXCEL_DIGITS or not fits_double or is_minus_zero:
         return None
-    # A format shows what a bare number would not: the zeros of 007, 1.50 and 0.00001, or a twelfth digit.
-    padded = len(whole) > 1 and whole[0] == "0"
-    layout = "0" * (len(whole) if padded else 1) + ("." + "0" * len(fraction)).rstrip(".") + percent
-    needed = percent or padded or fraction.endswith("0") or text.startswith(("0.0000", "-0.0000"))
-    return _Exact(exact), layout if needed or len(whole) > 11 else ""
+    return _SheetCell(_Exact(exact), _number_layout(whole, fraction, percent))
+
+
+def _number_layout(whole: str, fraction: str, percent: str) -> str:
+    """A format shows what a bare number would not: the zeros of 007, 1.50 and 0.00001, or a twelfth digit."""
+    is_padded = len(whole) > 1 and whole.startswith("0")
+    is_tiny = whole == "0" and fraction.startswith("0000")
+    if not (percent or is_padded or is_tiny or fraction.endswith("0") or len(whole) > _PLAIN_DIGITS):
+        return ""
+    layout = "0" * len(whole) if is_padded else "0"
+    if fraction:
+        layout += "." + "0" * len(fraction)
+    return layout + percent
 
 
 def _write_text(page: Any, row: int, column: int, text: str) -> None:
-    if len(text) > MOST_CHARACTERS:
+    if len(text) > CELL_CHARACTERS:
         raise InputError(
             f"Row {row} has a cell of {len(text):,} characters, too long for Excel. Write CSV or Parquet."
         )

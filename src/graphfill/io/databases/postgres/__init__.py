@@ -1,0 +1,1 @@
+"""PostgreSQL: connecting, reading, and asking which fills its constraints refuse."""

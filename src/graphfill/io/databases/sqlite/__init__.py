@@ -1,0 +1,1 @@
+"""SQLite: opening a file, reading it, and trying fills on a copy."""
