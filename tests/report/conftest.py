@@ -5,7 +5,7 @@ from scipy import sparse
 
 import graphfill as gf
 from graphfill.datasets import planted_graph
-from graphfill.report import Report, points
+from graphfill.report import Report, node_map
 
 MARKUP = "</script><img src=x onerror=alert(1)>\"'<!--&amp;{{7}}$^$"
 
@@ -65,27 +65,29 @@ def given():
     return Given.of
 
 
+def random_places(values, *, limit, seed):
+    return np.arange(limit), np.random.default_rng(seed).random((limit, 2))
+
+
 @pytest.fixture
 def no_tsne(monkeypatch):
-    """Place the map's points at random."""
-
-    def project(values, *, limit, seed):
-        return np.arange(limit), np.random.default_rng(seed).random((limit, 2))
-
-    monkeypatch.setattr(points, "project", project)
+    monkeypatch.setattr(node_map, "project", random_places)
 
 
 @pytest.fixture(scope="session")
 def nested():
     """240 people in 2 regions of 3 towns each, as a report on the regions."""
     rows = np.arange(240)
-    region, town = rows // 120, rows // 40
+    region = rows // 120
+    town = rows // 40
     people = {
         "id": [f"p{row}" for row in rows],
         "name": [f"Zoë{row}x" for row in rows],
         "town": np.array(["=1+1", "Bari", "Lima", "Oslo", "Rome", 'Sale, "Old"'])[town],
         "born": 1950 + 10 * town + rows % 9,
         "latitude": 47.6 + region / 100 + rows / 1e6,
+        "visits": 1 + rows % 12,
+        "street": [f"Street {row % 20}" for row in rows],
         "plan": np.array(["free", "team"])[region],
     }
     ends = {"source": people["id"], "target": [f"p{40 * (row // 40) + (row + 1) % 40}" for row in rows]}
@@ -96,7 +98,10 @@ def nested():
 
 @pytest.fixture(scope="session")
 def shop():
-    """Tables of three shops and their orders, a fifth of which lack their shop and their total."""
+    """Tables of three shops and their orders, a fifth of which lack their shop and their total.
+
+    Four of the buyers have no order and no age.
+    """
     rows = np.arange(180)
     gap = rows % 5 == 0
     orders = {
@@ -108,6 +113,6 @@ def shop():
     tables = {
         "orders": pd.DataFrame(orders),
         "shops": pd.DataFrame({"shop_id": [0, 1, 2], "name": ["North", "South", MARKUP]}),
-        "buyers": pd.DataFrame({"buyer_id": np.arange(18), "age": 20 + 2 * np.arange(18)}),
+        "buyers": pd.DataFrame({"buyer_id": np.arange(22), "age": [*range(20, 56, 2), *[None] * 4]}),
     }
     return gf.Graph.from_tables(tables)

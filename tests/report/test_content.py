@@ -14,7 +14,7 @@ import graphfill as gf
 from graphfill import report as reports
 from graphfill.datasets import planted_graph
 from graphfill.report import Report
-from graphfill.report.distributions import level_bins, number_bins
+from graphfill.report.fills.distributions import level_bins, number_bins
 
 
 def titles(report):
@@ -188,9 +188,9 @@ def test_a_relation_without_weight_is_not_held_against_the_clusters(given):
 
 def test_one_type_and_added_nodes_have_reports(shop, given, no_tsne):
     labels = np.full((shop.n_nodes, 1), -1)
-    labels[shop.node_types == "buyers", 0] = np.arange(18) // 6
+    labels[shop.node_types == "buyers", 0] = np.arange(22) // 6 % 3
     report = Report(given(shop, labels, 0), shop)
-    assert "3 clusters among 18 nodes" in report.to_html()
+    assert "3 clusters among 22 rows" in report.to_html()
     assert set(report.map["points"]["type"]) == {"buyers"}
     lumped = Report(given(shop, np.hstack([labels // 2, labels]), 0), shop)
     assert titles(lumped)["One cluster hides several"] == "fair"
@@ -212,7 +212,7 @@ def test_fills_are_counted_and_binned_per_type(shop, markup):
         ["North", "South", markup], pytest.approx((1 / 3, 1 / 3))
     )
     assert columns["orders.total"]["importances"]
-    assert "Types and relations" in report.to_html()
+    assert "Tables and keys" in report.to_html()
 
 
 def test_gaps_that_stay_blank_are_not_called_filled(shop):
@@ -240,19 +240,19 @@ def test_rules_are_listed():
 
 def test_bins_suit_the_scale_and_years_have_no_separator():
     def labels(known, logarithmic=False):
-        bins = number_bins(known, known[::2], logarithmic)
-        assert [sum(x[part] for x in bins) for part in ("known", "filled")] == pytest.approx([1, 1])
-        return [x["label"] for x in bins]
+        bins = number_bins(known, known[::2], logarithmic=logarithmic)
+        assert [sum(getattr(x, part) for x in bins) for part in ("known", "filled")] == pytest.approx([1, 1])
+        return [x.label for x in bins]
 
-    assert labels(np.arange(1950.0, 2020))[:2] == ["under 1960", "1960 to 1970"]
-    assert labels(np.geomspace(3, 3e6, 200), True)[1:3] == ["10 to 100", "100 to 1000"]
-    assert labels(np.arange(60.0) // 4, True)[:4] == ["under 1", "1", "2", "3 to 5"]
+    assert labels(np.arange(1950.0, 2020))[:2] == ["under 1960", "1960 to under 1970"]
+    assert labels(np.geomspace(3, 3e6, 200), True)[1:3] == ["10 to under 100", "100 to under 1000"]
+    assert labels(np.arange(60.0) // 4, True)[:4] == ["under 1", "1", "2", "3 to 4"]
     assert labels(np.array([1.0, 2, 2, 5])) == ["1", "2", "5"]
     assert re.fullmatch(
         r"before \d{4}", labels(np.arange("2001", "2019", dtype="datetime64[D]").astype("M8[s]"))[0]
     )
     shares = np.arange(12, 0, -1) / 78
-    assert level_bins(list("abcdefghijkl"), shares, shares, True)[-1] == pytest.approx(
+    assert vars(level_bins(list("abcdefghijkl"), shares, shares, exclusive=True)[-1]) == pytest.approx(
         {"label": "4 others", "known": 10 / 78, "filled": 10 / 78}
     )
 

@@ -5,40 +5,82 @@ from typing import Any
 
 from graphfill.graph import Graph
 from graphfill.graph.account import IN_BLOCK, describe
-from graphfill.report.wording import clip
+from graphfill.report.wording import clip, in_words, percent
+from graphfill.utils.wording import counted
 
-MOST_COLUMNS = 100
-MOST_ALIKE = 15
-MOST_NOTES = 30
+MOST_LISTED_COLUMNS = 100
+MOST_PLAIN_COLUMNS = 15
+MOST_ACCOUNT_LINES = 30
+GRAPH_TERMS = {"node": "node", "edge": "edge", "type": "node type"}
+DATABASE_TERMS = {"node": "row", "edge": "link", "type": "table"}
 
 
 def load_account(graph: Graph) -> dict[str, Any]:
-    """`graph.account()` with its columns as a bounded list, its wording, and files named without folders."""
+    """`graph.account()`, with its columns as a bounded list, and what the page needs to word it.
+
+    `terms` are the user's words for a node, an edge and a node type. `files` are named without their folders.
+    """
     account = graph.account()
     load = account["load"]
-    for part in load.keys() & {"edges", "nodes"}:
-        load[part]["name"] = PurePath(load[part]["name"]).name
-    names = [load[part]["name"] for part in ("edges", "nodes") if part in load]
-    load["notes"] = load.get("notes", [])[:MOST_NOTES]
-    lines = [line for line in describe(account, full=False).split("\n") if not line.startswith("Columns:")]
-    columns = [{"name": clip(name), **detail} for name, detail in account.pop("column_details").items()]
-    alike = [column for column in columns if column["note"] in (IN_BLOCK, "")]
-    shown = columns
-    if len(alike) > MOST_ALIKE:
-        missing = sum(column["missing"] for column in alike) / len(alike)
-        block = {
-            "name": f"{len(alike):,} columns",
-            "kind": "number",
-            "missing": missing,
-            "note": "one wide block",
-        }
-        shown = [alike[0] | block, *(column for column in columns if column["note"] not in (IN_BLOCK, ""))]
-    return account | {
-        "files": list(
-            dict.fromkeys(name.removesuffix(" (edges)").removesuffix(" (nodes)") for name in names)
-        ),
-        "lines": lines[: 2 * MOST_NOTES],
-        "n_columns": len(columns),
-        "columns": shown[:MOST_COLUMNS],
-        "columns_left_out": max(0, len(shown) - MOST_COLUMNS),
+    load["notes"] = load.get("notes", [])[:MOST_ACCOUNT_LINES]
+    for part in ("edges", "nodes"):
+        if part in load:
+            load[part]["name"] = PurePath(load[part]["name"]).name
+    account["terms"] = DATABASE_TERMS if load.get("tables") else GRAPH_TERMS
+    account["files"] = _file_names(load)
+    account["lines"] = _lines(account)
+
+    details = account.pop("column_details")
+    columns = _with_block_folded([{"name": clip(name), **detail} for name, detail in details.items()])
+    account["n_columns"] = len(details)
+    account["columns"] = columns[:MOST_LISTED_COLUMNS]
+    account["columns_left_out"] = len(columns[MOST_LISTED_COLUMNS:])
+    return account
+
+
+def _file_names(load: dict[str, Any]) -> list[str]:
+    if load.get("tables") and load.get("source"):
+        return [load["source"]]
+    names = []
+    for part in ("edges", "nodes"):
+        if part in load:
+            names.append(load[part]["name"].removesuffix(f" ({part})"))
+    return list(dict.fromkeys(names))
+
+
+def _lines(account: dict[str, Any]) -> list[str]:
+    """Each line has a subject, a colon and a statement."""
+    own = ("Graph:", "Node types:", "Relations:", "Without attributes:", "Columns:", "Note:")
+    lines = [line for line in describe(account, full=False).split("\n") if not line.startswith(own)]
+    lines = lines[:MOST_ACCOUNT_LINES]
+
+    terms = account["terms"]
+    nodes = counted(account["nodes"], terms["node"])
+    edges = counted(account["edges"], f"weighted {terms['edge']}" if account["weighted"] else terms["edge"])
+    lines.append(f"In all: {nodes} and {edges}")
+    if account["isolated_nodes"]:
+        lines.append(f"Linked to nothing: {counted(account['isolated_nodes'], terms['node'])}")
+    if account["nodes_without_attributes"]:
+        share = percent(account["nodes_without_attributes"] / account["nodes"])
+        lacking = counted(account["nodes_without_attributes"], terms["node"])
+        lines.append(f"Every attribute blank: {lacking} ({share})")
+    if len(account["node_types"]) == 1 and len(account["relations"]) > 1:
+        relations = (f"{name} ({relation['edges']:,})" for name, relation in account["relations"].items())
+        lines.append(f"Relations: {in_words(relations, most=12)}")
+    return lines + [f"Note: {note}" for note in account["load"]["notes"]]
+
+
+def _with_block_folded(columns: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Many columns of which there is nothing to say become one entry."""
+    plain = [column for column in columns if column["note"] in (IN_BLOCK, "")]
+    if len(plain) <= MOST_PLAIN_COLUMNS:
+        return columns
+    block = {
+        "name": f"{len(plain):,} columns",
+        "kind": "number",
+        "missing": sum(column["missing"] for column in plain) / len(plain),
+        "role": plain[0]["role"],
+        "note": "one wide block",
     }
+    others = [column for column in columns if column["note"] not in (IN_BLOCK, "")]
+    return [block, *others]

@@ -1,21 +1,38 @@
-"""A check is one line under "Can I trust it?". These apply to clusters and fills alike."""
+"""A check is one line under "Can I trust it?". Those here apply to clusters and fills alike."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from graphfill.registry import method_of
 from graphfill.utils.wording import counted
 
-Level = Literal["good", "fair", "poor", "note"]
-Check = dict[str, str]
+TrustLevel = Literal["good", "fair", "poor", "note"]
 
 
-def check(level: Level, title: str, text: str) -> Check:
-    return {"level": level, "title": title, "text": text}
+@dataclass
+class TrustCheck:
+    level: TrustLevel
+    title: str
+    text: str
 
 
-def worst(checks: list[Check]) -> str:
-    return next((level for level in ("poor", "fair") if any(x["level"] == level for x in checks)), "good")
+@dataclass
+class ReportFindings:
+    """The first screen in words. `verdict` answers "Can I trust it?", and `level` grades that answer."""
+
+    headline: str
+    basis: str
+    level: TrustLevel
+    verdict: str
+    checks: list[TrustCheck]
+
+
+def worst_level(checks: list[TrustCheck]) -> TrustLevel:
+    levels = {check.level for check in checks}
+    if "poor" in levels:
+        return "poor"
+    return "fair" if "fair" in levels else "good"
 
 
 def is_neural(model: object) -> bool:
@@ -24,16 +41,18 @@ def is_neural(model: object) -> bool:
     return method is not None and method.location.startswith("neural.")
 
 
-def convergence(model: Any) -> Iterator[Check]:
+def convergence(model: Any) -> Iterator[TrustCheck]:
     if is_neural(model) and not model.converged_:
         text = f"Training had not settled after {counted(model.n_epochs_, 'epoch')}."
-        yield check("fair", "Not converged", text)
+        yield TrustCheck("fair", "Not converged", text)
 
 
-def missing_at_random(load: dict[str, Any]) -> Iterator[Check]:
-    if (degree := load["degree"]) and degree["differs"]:
+def missing_at_random(load: dict[str, Any]) -> Iterator[TrustCheck]:
+    degree = load["degree"]
+    if degree and degree["differs"]:
         text = (
-            f"Nodes without attributes have {degree['mean_without_attributes']:.1f} neighbours on average "
-            f"and the rest {degree['mean_with_attributes']:.1f}, so the known values may not speak for them."
+            f"{load['terms']['node'].capitalize()}s without attributes have "
+            f"{degree['mean_without_attributes']:.1f} neighbours on average and the rest "
+            f"{degree['mean_with_attributes']:.1f}, so the known values may not speak for them."
         )
-        yield check("fair", "The gaps are not random", text)
+        yield TrustCheck("fair", "The gaps are not random", text)

@@ -14,51 +14,47 @@ from graphfill.estimators import GraphClusterer
 from graphfill.graph import Graph, as_graph
 from graphfill.report.account import load_account
 from graphfill.report.checks import is_neural
-from graphfill.report.cluster_findings import cluster_findings
-from graphfill.report.clusters import Clustering, cluster_results
-from graphfill.report.fill_findings import fill_findings
-from graphfill.report.fills import fill_results
-from graphfill.report.points import cluster_map, fill_map
+from graphfill.report.clusters.findings import cluster_findings
+from graphfill.report.clusters.levels import FittedLevels
+from graphfill.report.clusters.node_map import cluster_map
+from graphfill.report.clusters.results import cluster_results
+from graphfill.report.fills.columns import fill_results
+from graphfill.report.fills.findings import fill_findings
+from graphfill.report.fills.node_map import fill_map
 from graphfill.report.wording import as_json
 from graphfill.utils.passwords import masked
 
-FORMAT = 2
-TELLING_CARDS = 30
-LIBRARIES = ("graphfill", "numpy", "scipy", "scikit-learn", "pandas")
+JSON_FORMAT = 2
+CREDITED_LIBRARIES = ("graphfill", "numpy", "scipy", "scikit-learn", "pandas")
+START_OF_URL = re.compile(r"(?<=\s)(?=['\"]?[\w+]+://)")
 
 
-class Content:
+class ReportContent:
     """The parts of a `Report`, each worked out when it is first used."""
 
     def __init__(self, model: Any, graph: Graph, *, command: str | None = None) -> None:
         check_is_fitted(model)
-        if not isinstance(graph := as_graph(graph), Graph):
+        graph = as_graph(graph)
+        if not isinstance(graph, Graph):
             raise InputError("A report needs a Graph in one machine's memory.")
-        self.task = "clustering" if isinstance(model, GraphClusterer) else "imputation"
-        try:
-            n_fitted = (
-                len(model.labels_) + graph.auxiliary.sum() if self.task == "clustering" else graph.n_nodes
-            )
-        except AttributeError:
-            raise InputError(
-                "A saved AMGC model keeps nothing per node. Make its report after the fit."
-            ) from None
-        fitted, given = (encoding and encoding.fields for encoding in (model.encoding_, graph.encoding))
-        if (n_fitted, model.n_features_in_, fitted) != (graph.n_nodes, graph.n_columns, given):
+        if not _was_fitted_to(model, graph):
             raise InputError("A report needs the graph that the model was fitted to, and this is another.")
-        self.model, self.graph = model, graph
-        self.command = command and "".join(map(masked, re.split(r"(?<=\s)(?=['\"]?[\w+]+://)", command)))
+        self.model = model
+        self.graph = graph
+        self.task = "clustering" if isinstance(model, GraphClusterer) else "imputation"
+        self.command = _without_passwords(command) if command else None
         seed = model.get_params().get("random_state")
-        self._seed = as_json(seed) if isinstance(seed, Integral) else None
+        self._model_seed = int(seed) if isinstance(seed, Integral) else None
+        self._sample_seed = self._model_seed or 0
 
     @cached_property
-    def _clustering(self) -> Clustering:
-        return Clustering(self.model, self.graph, self._seed or 0)
+    def _levels(self) -> FittedLevels:
+        return FittedLevels(self.model, self.graph, self._sample_seed)
 
     @cached_property
     def findings(self) -> dict[str, Any]:
         if self.task == "clustering":
-            return as_json(cluster_findings(self._clustering, self.load))
+            return as_json(cluster_findings(self._levels, self.load))
         return as_json(fill_findings(self.model, self.results, self.load))
 
     @cached_property
@@ -67,35 +63,36 @@ class Content:
 
     @cached_property
     def map(self) -> dict[str, Any]:
-        if self.task == "imputation":
-            return fill_map(self.model, self.graph, self._seed or 0)
-        telling = {
-            x["column"] for card in self.results["clusters"][:TELLING_CARDS] for x in card["attributes"]
-        }
-        return cluster_map(self._clustering, telling)
+        if self.task == "clustering":
+            return cluster_map(self._levels, self.results["clusters"])
+        return fill_map(self.model, self.graph, self._sample_seed)
 
     @cached_property
     def results(self) -> dict[str, Any]:
         if self.task == "clustering":
-            return cluster_results(self._clustering)
-        return as_json(fill_results(self.model, self.graph, self._seed or 0))
+            return cluster_results(self._levels)
+        return as_json(fill_results(self.model, self.graph, self._sample_seed))
 
     @cached_property
     def run(self) -> dict[str, Any]:
-        parameters = {name: value for name, value in self.model.get_params().items() if name != "client"}
-        libraries = (*LIBRARIES, "torch") if is_neural(self.model) else LIBRARIES
+        parameters = self.model.get_params()
+        parameters.pop("client", None)
+        versions = {name: version(name) for name in CREDITED_LIBRARIES}
+        if is_neural(self.model):
+            versions["torch"] = version("torch")
+        versions["Python"] = platform.python_version()
         return {
             "command": as_json(self.command),
             "method": type(self.model).__name__,
             "parameters": as_json(parameters),
-            "seed": self._seed,
-            "versions": {name: version(name) for name in libraries} | {"Python": platform.python_version()},
+            "seed": self._model_seed,
+            "versions": versions,
         }
 
     def to_dict(self) -> dict[str, Any]:
         """All that the page shows, ready for JSON."""
         return {
-            "format": FORMAT,
+            "format": JSON_FORMAT,
             "task": self.task,
             "findings": self.findings,
             "load": self.load,
@@ -103,3 +100,21 @@ class Content:
             "results": self.results,
             "run": self.run,
         }
+
+
+def _was_fitted_to(model: Any, graph: Graph) -> bool:
+    """As far as the numbers of nodes and columns, and the columns' encoding, can tell."""
+    if isinstance(model, GraphClusterer):
+        if not hasattr(model, "labels_"):
+            raise InputError("A saved AMGC model keeps nothing per node. Make its report after the fit.")
+        if len(model.labels_) != graph.n_shown:
+            return False
+    if model.n_features_in_ != graph.n_columns:
+        return False
+    if model.encoding_ is None or graph.encoding is None:
+        return model.encoding_ is graph.encoding
+    return bool(model.encoding_.fields == graph.encoding.fields)
+
+
+def _without_passwords(command: str) -> str:
+    return "".join(masked(part) for part in START_OF_URL.split(command))

@@ -5,12 +5,12 @@ import os
 from html import escape
 from pathlib import Path
 
-from graphfill.report.content import Content
+from graphfill.report.content import ReportContent
 from graphfill.report.page import render
 from graphfill.utils.atomic import replacing
 
 
-class Report(Content):
+class Report(ReportContent):
     """What a model found in the graph that it was fitted to, and how far that can be trusted.
 
     Each part is worked out when it is first used. A notebook shows the whole page.
@@ -43,15 +43,21 @@ class Report(Content):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the page, or its content if `path` ends in .json, whole or not at all."""
         path = Path(path).expanduser()
+        if path.suffix.lower() == ".json":
+            text = json.dumps(self.to_dict(), ensure_ascii=False) + "\n"
+        else:
+            text = self.to_html()
         with replacing(path) as scratch:
-            as_json = path.suffix.lower() == ".json"
-            text = json.dumps(self.to_dict(), ensure_ascii=False) + "\n" if as_json else self.to_html()
             scratch.write_text(text, encoding="utf-8")
 
     def __repr__(self) -> str:
-        checks = [f"  {check['title']}: {check['text']}" for check in self.findings["checks"]]
-        return "\n".join([self.findings["headline"], f"Can I trust it? {self.findings['verdict']}", *checks])
+        lines = [self.findings["headline"], f"Can I trust it? {self.findings['verdict']}"]
+        for check in self.findings["checks"]:
+            lines.append(f"  {check['title']}: {check['text']}")
+        return "\n".join(lines)
 
     def _repr_html_(self) -> str:
-        frame = 'title="graphfill report" sandbox="allow-scripts allow-downloads" width="100%" height="720"'
-        return f'<iframe {frame} style="border: 0" srcdoc="{escape(self.to_html())}"></iframe>'
+        return (
+            '<iframe title="graphfill report" sandbox="allow-scripts allow-downloads" '
+            f'width="100%" height="720" style="border: 0" srcdoc="{escape(self.to_html())}"></iframe>'
+        )

@@ -3,8 +3,10 @@
 import base64
 import hashlib
 import io
+import re
 import warnings
 from collections.abc import Callable
+from functools import partial
 from importlib.resources import files
 from typing import Any
 
@@ -13,24 +15,64 @@ from markupsafe import Markup
 from matplotlib import style
 from matplotlib.figure import Figure
 
-from graphfill.report import plots, wording
+from graphfill.report import wording
 from graphfill.report.budget import packed
-from graphfill.report.content import Content
-from graphfill.report.fill_findings import FILL_LEVELS
-from graphfill.report.schema import schema_picture
+from graphfill.report.content import ReportContent
+from graphfill.report.fills.findings import FILL_LEVELS
+from graphfill.report.plots.clusters import plot_links, plot_scores
+from graphfill.report.plots.fills import plot_calibration, plot_held_out, plot_thresholds
+from graphfill.report.schema import schema_diagram
 from graphfill.utils.wording import counted
 
-SCRIPTS = {
-    "clustering": ("common", "hierarchy", "treemap", "map", "cards", "clustering"),
-    "imputation": ("common", "imputation"),
+PAGE_SCRIPTS = {
+    "clustering": (
+        "elements.js",
+        "wording.js",
+        "files.js",
+        "tooltip.js",
+        "hierarchy.js",
+        "names.js",
+        "explorer.js",
+        "squarify.js",
+        "treemap.js",
+        "colourings.js",
+        "legend.js",
+        "map.js",
+        "finder.js",
+        "cards.js",
+        "clustering.js",
+    ),
+    "imputation": ("elements.js", "wording.js", "files.js", "imputation.js"),
 }
-START = 'readContent().then(start).then(() => document.body.classList.add("ready"));'
-# Text stays text, so that the browser's fonts draw every script.
+PAGE_START = 'readContent().then(start).then(() => document.body.classList.add("ready"));'
+# Text stays text, so that the browser's fonts draw every script. The salt makes a rerun give the same file.
 SVG_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "graphfill", "figure.facecolor": "none"}
+NO_SVG_METADATA = {"Creator": None, "Date": None, "Format": None, "Type": None}
+JOINT_IN_NAME = re.compile(r"(?<=\S{8}[_.])(?=[^\W\d])")
 
 
-def render(report: Content) -> str:
+def render(report: ReportContent) -> str:
     """The page. Its policy forbids every request, and every script but its own."""
+    content = report.to_dict()
+    script = "\n".join(['"use strict";', _joined("scripts", PAGE_SCRIPTS[report.task]), PAGE_START])
+    template = _environment().get_template(f"{report.task}.html")
+    return template.render(
+        **content,
+        terms=report.load["terms"],
+        schema=schema_diagram(report.load),
+        plot_links=partial(_inline_svg, plot_links, report),
+        plot_scores=partial(_inline_svg, plot_scores, report),
+        plot_held_out=partial(_inline_svg, plot_held_out, report),
+        plot_calibration=partial(_inline_svg, plot_calibration, report),
+        plot_thresholds=partial(_inline_svg, plot_thresholds, report),
+        packed_content=packed(content),
+        style=Markup(_joined("styles", ("page.css", f"{report.task}.css"))),
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("graphfill.report"),
         autoescape=True,
@@ -42,32 +84,31 @@ def render(report: Content) -> str:
         "percent": wording.percent,
         "count": "{:,}".format,
         "counted": counted,
+        "wrappable": _wrappable,
         "fill_level": FILL_LEVELS.get,
     }
-    folder = files("graphfill.report") / "templates"
-    parts = [(folder / f"{name}.js").read_text(encoding="utf-8") for name in SCRIPTS[report.task]]
-    script = "\n".join(['"use strict";', *parts, START])
-    content = report.to_dict()
-
-    def figure(name: str, width: float, height: float, *arguments: Any) -> Markup:
-        return _svg(lambda ax: getattr(plots, f"plot_{name}")(report, *arguments, ax=ax), width, height)
-
-    return environment.get_template(f"{report.task}.html").render(
-        **content,
-        content=packed(content),
-        figure=figure,
-        schema=schema_picture(report.load),
-        script=Markup(script),
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-    )
+    return environment
 
 
-def _svg(draw: Callable[[Any], Any], width: float, height: float) -> Markup:
-    """A plot as inline SVG. Matplotlib escapes the text that it writes."""
+def _joined(folder: str, names: tuple[str, ...]) -> str:
+    place = files("graphfill.report") / folder
+    return "\n".join((place / name).read_text(encoding="utf-8") for name in names)
+
+
+def _wrappable(name: str) -> Markup:
+    """`name`, escaped. A long word in it may wrap after a dot or an underscore."""
+    return Markup("<wbr>").join(JOINT_IN_NAME.split(name))
+
+
+def _inline_svg(
+    plot: Callable[..., Any], report: ReportContent, *, width: float, height: float, **options: Any
+) -> Markup:
+    """A plot of this size in inches. Matplotlib escapes the text that it writes."""
     output = io.StringIO()
     with style.context(["default", SVG_STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure((width, height), layout="constrained")
-        draw(figure.add_subplot())
-        figure.savefig(output, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
-    return Markup(output.getvalue()[output.getvalue().index("<svg") :])
+        plot(report, ax=figure.add_subplot(), **options)
+        figure.savefig(output, format="svg", metadata=NO_SVG_METADATA)
+    document = output.getvalue()
+    return Markup(document[document.index("<svg") :])

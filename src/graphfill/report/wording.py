@@ -1,5 +1,6 @@
 """How the report spells numbers, names and lists, and the bounds on users' text."""
 
+import dataclasses
 import math
 import re
 from collections.abc import Iterable
@@ -8,34 +9,48 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-LONGEST_NAME = 300
-LONGEST_TEXT = 2000
+LONGEST_SHOWN_NAME = 300
+LONGEST_SHOWN_TEXT = 2000
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
+LARGE_UNITS = {"T": 1e12, "B": 1e9, "M": 1e6}
 
 
-def clip(item: Any, length: int = LONGEST_NAME) -> str:
+def clip(item: Any, length: int = LONGEST_SHOWN_NAME) -> str:
     """`item` on one line of bounded length, without the characters that a page or a file cannot hold."""
     text = str(item)
-    return UNPRINTABLE.sub(" ", text if len(text) <= length else f"{text[: length - 1]}…")
+    if len(text) > length:
+        text = text[: length - 1] + "…"
+    return UNPRINTABLE.sub(" ", text)
 
 
 def as_json(item: Any) -> Any:
-    """`item` as strict JSON: NaN becomes None, a date its ISO spelling, and any other object its text."""
+    """`item` as strict JSON, with a record as a dict."""
+    if isinstance(item, dict):
+        return {_json_key(key): as_json(part) for key, part in item.items()}
+    if isinstance(item, (list, tuple, np.ndarray)):
+        return [as_json(part) for part in item]
+    if dataclasses.is_dataclass(item):
+        return as_json(vars(item))
+    return _json_scalar(item)
+
+
+# Tens of thousands of cards repeat the same few keys.
+_json_key = lru_cache(1024, typed=True)(clip)
+
+
+def _json_scalar(item: Any) -> Any:
+    """NaN becomes None, a date its ISO spelling, and any other object its text."""
     if item is None or isinstance(item, int):
         return item
     if isinstance(item, (float, np.floating)):
         return float(f"{item:.7g}") if math.isfinite(item) else None
-    if isinstance(item, dict):
-        return {_key(key): as_json(part) for key, part in item.items()}
-    if isinstance(item, (list, tuple, np.ndarray)):
-        return [as_json(part) for part in item]
+    if isinstance(item, (np.integer, np.bool_)):
+        return item.item()
     if isinstance(item, (np.datetime64, date)):
-        return None if item != item else str(np.array(item, "datetime64[s]"))
-    return item.item() if isinstance(item, (np.integer, np.bool_)) else clip(item, LONGEST_TEXT)
-
-
-_key = lru_cache(1024, typed=True)(clip)
+        return None if pd.isna(item) else str(np.array(item, "datetime64[s]"))
+    return clip(item, LONGEST_SHOWN_TEXT)
 
 
 def percent(share: float) -> str:
@@ -46,21 +61,24 @@ def percent(share: float) -> str:
     """
     if 1e-9 < share < 0.005:
         return "<1%"
-    return ">99%" if 0.995 <= share < 1 - 1e-9 else f"{share:z.0%}"
+    if 0.995 <= share < 1 - 1e-9:
+        return ">99%"
+    return f"{share:z.0%}"
 
 
-def value(number: float) -> str:
+def short_number(number: float) -> str:
     """A value of the user's to about three digits. Four digits get no separator, since they may be a year.
 
-    >>> [value(x) for x in (0.12345, 1974, 25_000, 3_140_000)]
+    >>> [short_number(x) for x in (0.12345, 1974, 25_000, 3_140_000)]
     ['0.123', '1974', '25,000', '3.14M']
     """
-    for unit, suffix in ((1e15, None), (1e12, "T"), (1e9, "B"), (1e6, "M")):
-        if abs(number) >= unit:
-            return f"{number / unit:.3g}{suffix}" if suffix else f"{number:.3g}"
-    if abs(number) >= 10_000:
-        return f"{number:,.0f}"
-    return format(number, ".0f" if abs(number) >= 100 else "z.3g")
+    size = abs(number)
+    if size < 100 or size >= 1e15:
+        return f"{number:z.3g}"
+    for suffix, unit in LARGE_UNITS.items():
+        if size >= unit:
+            return f"{number / unit:.3g}{suffix}"
+    return f"{number:,.0f}" if size >= 10_000 else f"{number:.0f}"
 
 
 def in_words(items: Iterable[Any], most: int = 5) -> str:
@@ -70,5 +88,8 @@ def in_words(items: Iterable[Any], most: int = 5) -> str:
     ('a, b and c', 'a, b and 2 more')
     """
     names = [clip(item) for item in items]
-    *first, last = names if len(names) <= most + 1 else [*names[:most], f"{len(names) - most:,} more"]
-    return f"{', '.join(first)} and {last}" if first else last
+    if len(names) > most + 1:
+        names = [*names[:most], f"{len(names) - most:,} more"]
+    if len(names) == 1:
+        return names[0]
+    return f"{', '.join(names[:-1])} and {names[-1]}"

@@ -13,7 +13,7 @@ from graphfill.columns.cells import Cells
 from graphfill.compute import blocks
 from graphfill.evaluation.holdout.fills import pick_rows
 from graphfill.graph import Graph
-from graphfill.report.distributions import level_bins, number_bins
+from graphfill.report.fills.distributions import level_bins, number_bins
 
 MOST_VALUES = 50_000
 
@@ -74,11 +74,12 @@ def _bins(field: Field, columns: list[pa.ChunkedArray], names: dict[str, str]) -
         return None
     if field.levels:
         known, filled = (np.bincount(x.columns, minlength=field.width) / x.known.sum() for x in encoded)
-        return level_bins([names.get(x, x) for x in field.levels], known, filled, field.kind == "category")
+        levels = [names.get(x, x) for x in field.levels]
+        return level_bins(levels, known, filled, exclusive=field.kind == "category")
     known, filled = (
         field.decode(np.bincount(x.rows, x.values, len(x.known))[x.known, None]) for x in encoded
     )
-    return number_bins(known, filled, is_skewed(field))
+    return number_bins(known, filled, logarithmic=is_skewed(field))
 
 
 def _sample(count: int, total: int) -> np.ndarray:

@@ -12,7 +12,7 @@ from graphfill.evaluation.holdout.masks import gap_shape, hide_known
 from graphfill.graph import Graph
 from graphfill.imputation import ColumnMean, Imputer
 from graphfill.imputation.blocks.check.verdicts import SHOWN_CELLS, grade
-from graphfill.report.filled_values import is_skewed, matrix_fills, table_fills
+from graphfill.report.fills.filled_values import is_skewed, matrix_fills, table_fills
 from graphfill.report.wording import clip
 
 CHECKED_SHARE = 0.2

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from graphfill.imputation.blocks.check.calibration import COVERAGE
-from graphfill.report.checks import Check, Level, check, convergence, missing_at_random, worst
+from graphfill.report.checks import TrustCheck, TrustLevel, convergence, missing_at_random, worst_level
 from graphfill.report.wording import in_words, percent
 from graphfill.utils.wording import counted
 
 COVERAGE_SLACK = 0.05
-FILL_LEVELS: dict[str, Level] = {
+FILL_LEVELS: dict[str, TrustLevel] = {
     "good": "good",
     "fair": "fair",
     "weak": "poor",
@@ -42,7 +42,7 @@ def fill_findings(model: Any, results: dict[str, Any], load: dict[str, Any]) -> 
         )
     checks = [*_column_checks(columns), *_calibration(columns), *convergence(model), *missing_at_random(load)]
     levels = {FILL_LEVELS[column["verdict"]] for column in columns} or {"poor"}
-    if levels == {"good"} and worst(checks) == "good":
+    if levels == {"good"} and worst_level(checks) == "good":
         level, answer = "good", "Yes, the fills are usually right or close."
     elif levels != {"poor"}:
         level, answer = "fair", "It depends on the column." if len(levels) > 1 else "As estimates, with care."
@@ -53,21 +53,25 @@ def fill_findings(model: Any, results: dict[str, Any], load: dict[str, Any]) -> 
     return {"headline": headline, "basis": basis, "level": level, "verdict": answer, "checks": checks}
 
 
-def _column_checks(columns: list[dict[str, Any]]) -> Iterator[Check]:
+def _column_checks(columns: list[dict[str, Any]]) -> Iterator[TrustCheck]:
     if not columns:
-        yield check("poor", "Not checked", "There are too few known values to hold any out.")
+        yield TrustCheck("poor", "Not checked", "There are too few known values to hold any out.")
     for word, level in FILL_LEVELS.items():
         for note in dict.fromkeys(column["note"] for column in columns if column["verdict"] == word):
-            yield check(level, in_words(column["name"] for column in columns if column["note"] == note), note)
+            yield TrustCheck(
+                level, in_words(column["name"] for column in columns if column["note"] == note), note
+            )
 
 
-def _calibration(columns: list[dict[str, Any]]) -> Iterator[Check]:
+def _calibration(columns: list[dict[str, Any]]) -> Iterator[TrustCheck]:
     covered = [column["coverage"] for column in columns if column["coverage"] is not None]
     if covered:
         ends = " to ".join(dict.fromkeys(map(percent, (min(covered), max(covered)))))
-        level: Level = "good" if min(covered) >= COVERAGE - COVERAGE_SLACK else "fair"
+        level: TrustLevel = "good" if min(covered) >= COVERAGE - COVERAGE_SLACK else "fair"
         title = "The intervals hold" if level == "good" else "Some intervals are too narrow"
-        yield check(level, title, f"The {COVERAGE:.0%} intervals contained {ends} of the held-out numbers.")
+        yield TrustCheck(
+            level, title, f"The {COVERAGE:.0%} intervals contained {ends} of the held-out numbers."
+        )
     bins = [entry for column in columns if column["kind"] != "number" for entry in column["calibration"]]
     if bins:
         errors = [abs(entry["stated"] - entry["observed"]) for entry in bins]
@@ -77,4 +81,4 @@ def _calibration(columns: list[dict[str, Any]]) -> Iterator[Check]:
         level = "good" if error <= COVERAGE_SLACK else "fair"
         title = "The probabilities hold" if level == "good" else "The probabilities are rough"
         gap = "under 1 point" if error < 0.01 else counted(round(100 * error), "point")
-        yield check(level, title, f"They are typically {gap} from how often they came true.")
+        yield TrustCheck(level, title, f"They are typically {gap} from how often they came true.")
