@@ -204,8 +204,8 @@ def test_one_type_and_added_nodes_have_reports(shop, given, no_tsne):
 
 def test_fills_are_counted_and_binned_per_type(shop, markup):
     report = Report(gf.Imputer().fit(shop), shop)
-    assert report.findings["headline"] == "72 gaps filled in 2 columns"
-    assert report.results["cells"] == 2 * 180
+    assert report.findings["headline"] == "76 gaps filled in 3 columns"
+    assert report.results["cells"] == 2 * 180 + 22
     columns = {column["name"]: column for column in report.results["columns"]}
     bins = columns["orders.shop_id"]["distribution"]
     assert {x["label"]: (x["known"], x["filled"]) for x in bins} == dict.fromkeys(
