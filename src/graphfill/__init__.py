@@ -27,8 +27,8 @@ if TYPE_CHECKING:
     from graphfill.neural import SAGA as SAGA
 
 # Names load on first use, so that `graphfill --help` does not wait for scikit-learn.
-_HOMES = {
-    **{method.class_name: method.location.partition(".")[0] for method in _METHODS},
+_MODULE_OF_NAME = {
+    **{method.class_name: method.package for method in _METHODS},
     "read": "io",
     "write": "io",
     "load": "estimators.loading",
@@ -36,24 +36,25 @@ _HOMES = {
     "InputError": "errors",
 }
 # These stay out of `import *`, since they need the extra `distributed`.
-_DISTRIBUTED = {
+_MODULE_OF_DISTRIBUTED_NAME = {
     "PartitionedGraph": "graph.partitioned",
     "read_partitioned": "io.partitioned",
     "write_partitioned": "io.partitioned",
 }
-_MODULES = ("clustering", "datasets", "evaluation", "masks", "metrics", "report")
-__all__ = sorted(_HOMES)
+_PUBLIC_MODULES = ("clustering", "datasets", "evaluation", "masks", "metrics", "report")
+__all__ = sorted(_MODULE_OF_NAME)
 
 
 def __getattr__(name: str) -> Any:
-    if home := (_HOMES | _DISTRIBUTED).get(name):
+    home = _MODULE_OF_NAME.get(name) or _MODULE_OF_DISTRIBUTED_NAME.get(name)
+    if home is not None:
         return getattr(import_module(f"graphfill.{home}"), name)
     if name == "__version__":
         return import_module("importlib.metadata").version("graphfill")
-    if name in _MODULES:
+    if name in _PUBLIC_MODULES:
         return import_module(f"graphfill.{name}")
     raise AttributeError(f"module 'graphfill' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return sorted([*_HOMES, *_MODULES])
+    return sorted([*_MODULE_OF_NAME, *_PUBLIC_MODULES])

@@ -12,7 +12,7 @@ from graphfill.errors import InputError
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
-AMBIGUOUS_ZERO_ROWS = 0.05
+AMBIGUOUS_ZERO_ROW_SHARE = 0.05
 
 
 class Structure(NamedTuple):
@@ -31,9 +31,14 @@ class Values(NamedTuple):
 
 
 def require_same_order(*parts: Any) -> None:
-    """Refuse pandas objects that label the same nodes in different orders: matrices go by position."""
+    """Refuse pandas objects that label the same nodes in different orders: matrices go by position.
+
+    The first of `parts` is the adjacency.
+    """
     labels = [part.index for part in parts if hasattr(part, "reindex")]
-    labels += [parts[0].columns] if hasattr(parts[0], "reindex") and parts[0].ndim == 2 else []
+    adjacency = parts[0]
+    if hasattr(adjacency, "reindex") and adjacency.ndim == 2:
+        labels.append(adjacency.columns)
     for other in labels[1:]:
         if len(other) == len(labels[0]) and not other.equals(labels[0]) and other.isin(labels[0]).all():
             raise InputError(
@@ -52,11 +57,11 @@ def undirected(adjacency: Any) -> Structure:
         )
     if given.shape[0] == 0:
         raise InputError("The graph is empty: it has no nodes.")
-    stored = given if sparse.issparse(given) and given.format in ("coo", "csr") else sparse.csr_array(given)
-    unweighted = _checked_weights(stored.data)
-    # The weights become floats before repeats are added, because small integers would wrap.
-    layout = (stored.coords,) if stored.format == "coo" else (stored.indices.copy(), stored.indptr.copy())
-    matrix = _compact(sparse.csr_array((stored.data.astype(np.float32), *layout), shape=stored.shape))
+    is_readable = sparse.issparse(given) and given.format in ("coo", "csr")
+    stored = given if is_readable else sparse.csr_array(given)
+    _check_weights(stored.data)
+    unweighted = ((stored.data == 0) | (stored.data == 1)).all()
+    matrix = _float_copy(stored)
     matrix.sum_duplicates()
     if unweighted:
         np.minimum(matrix.data, 1, out=matrix.data)
@@ -68,6 +73,17 @@ def undirected(adjacency: Any) -> Structure:
     if same_entries(matrix, mirror):
         return Structure(adjacency=matrix, directed=matrix)
     return Structure(adjacency=_compact(matrix.maximum(mirror)), directed=matrix)
+
+
+def _float_copy(matrix: Any) -> sparse.csr_array:
+    """A COO or CSR matrix as a new CSR array of float32."""
+    # The weights become floats before repeats are added, because small integers would wrap.
+    weights = matrix.data.astype(np.float32)
+    if matrix.format == "coo":
+        return _compact(sparse.csr_array((weights, matrix.coords), shape=matrix.shape))
+    return _compact(
+        sparse.csr_array((weights, matrix.indices.copy(), matrix.indptr.copy()), shape=matrix.shape)
+    )
 
 
 def is_weighted(matrix: sparse.csr_array | sparse.coo_array) -> bool:
@@ -94,15 +110,13 @@ def union(relations: Sequence[sparse.csr_array]) -> sparse.csr_array:
     return reduce(add, (matrix.astype(np.float32 if weighted else bool) for matrix in relations))
 
 
-def _checked_weights(weights: np.ndarray) -> bool:
-    """Refuse weights that cannot be used, and say whether all are 0 or 1."""
+def _check_weights(weights: np.ndarray) -> None:
     if not np.isfinite(weights).all():
         raise InputError("The adjacency has infinite or NaN weights. Every weight must be a finite number.")
     if (weights < 0).any():
         raise InputError(f"The adjacency has negative weights (the lowest is {weights.min():g}).")
     if len(weights) and float(weights.max()) > 1e36:
         raise InputError("The adjacency has weights too large for single precision. Scale them down.")
-    return bool(((weights == 0) | (weights == 1)).all())
 
 
 def masked_values(attributes: Any, observed: Any, n_nodes: int) -> Values:
@@ -110,7 +124,11 @@ def masked_values(attributes: Any, observed: Any, n_nodes: int) -> Values:
     if attributes is None:
         if observed is not None:
             raise InputError("`observed` was given without attributes.")
-        return Values(np.zeros((n_nodes, 0), np.float32), np.zeros((n_nodes, 1), bool), np.zeros(0, np.intp))
+        return Values(
+            attributes=np.zeros((n_nodes, 0), np.float32),
+            known=np.zeros((n_nodes, 1), bool),
+            groups=np.zeros(0, np.intp),
+        )
     given = _numeric(attributes, "attributes")
     if given.ndim == 1:
         given = given.reshape(-1, 1)
@@ -129,19 +147,24 @@ def masked_values(attributes: Any, observed: Any, n_nodes: int) -> Values:
     return values
 
 
+def _as_array(matrix: Any) -> np.ndarray:
+    """Nested lists, a frame or a masked array as a NumPy array, with NaN for whatever marks a gap."""
+    if isinstance(matrix, np.ma.MaskedArray):
+        matrix = np.ma.filled(matrix.astype(np.result_type(matrix.dtype, np.float32)), np.nan)
+    array = np.asarray(matrix)
+    if array.dtype != object:
+        return array
+    if hasattr(matrix, "notna"):
+        array = np.where(matrix.notna(), array, np.nan)
+    return array.astype(float)
+
+
 def _numeric(matrix: Any, name: str) -> Any:
-    if sparse.issparse(matrix):
-        array = matrix
-    else:
-        try:
-            if isinstance(matrix, np.ma.MaskedArray):
-                matrix = np.ma.filled(matrix.astype(np.result_type(matrix.dtype, np.float32)), np.nan)
-            array = np.asarray(matrix)
-            if array.dtype == object and hasattr(matrix, "notna"):
-                array = np.where(matrix.notna(), array, np.nan)
-            array = array.astype(float) if array.dtype == object else array
-        except (TypeError, ValueError) as error:
-            raise InputError(f"The {name} must be a matrix of numbers: {error}") from None
+    """A dense or sparse array of real numbers. `name` is what an error calls it."""
+    try:
+        array = matrix if sparse.issparse(matrix) else _as_array(matrix)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The {name} must be a matrix of numbers: {error}") from None
     if array.dtype.kind not in "biuf":
         raise InputError(
             f"The {name} must be real numbers, not {array.dtype}. For a table, use Graph.from_frames."
@@ -173,7 +196,7 @@ def _dense_values(attributes: np.ndarray, known: np.ndarray) -> Values:
     known = known & ~np.isnan(attributes)
     np.copyto(attributes, 0, where=~known)
     _refuse_infinite(*np.nonzero(np.isinf(attributes)))
-    return Values(attributes, *_fewest_groups(known, np.arange(attributes.shape[1])))
+    return _with_fewest_groups(Values(attributes, known, groups=np.arange(attributes.shape[1])))
 
 
 def _sparse_values(attributes: sparse.csr_array, known: np.ndarray) -> Values:
@@ -181,29 +204,32 @@ def _sparse_values(attributes: sparse.csr_array, known: np.ndarray) -> Values:
     n_nodes, n_columns = attributes.shape
     rows = np.repeat(np.arange(n_nodes, dtype=attributes.indices.dtype), np.diff(attributes.indptr))
     columns = attributes.indices
-    groups = np.arange(n_columns) if known.shape[1] > 1 else np.zeros(n_columns, np.intp)
     gaps = np.isnan(attributes.data)
-    if known.shape[1] == 1:
-        # Only a column with a gap in a partly known row needs a mask of its own.
-        known = known & (np.bincount(rows[gaps], minlength=n_nodes) < n_columns)[:, None]
-        partial = np.unique(columns[gaps & known[rows, 0]])
-        groups[partial] = 1 + np.arange(len(partial))
-        known = np.repeat(known, 1 + len(partial), axis=1)
+    if known.shape[1] > 1:
+        groups = np.arange(n_columns)
+    else:
+        # Only a column with a gap in a partly known row needs a mask of its own. The others share mask 0.
+        gaps_per_row = np.bincount(rows[gaps], minlength=n_nodes)
+        known_rows = known[:, 0] & (gaps_per_row < n_columns)
+        with_own_mask = np.unique(columns[gaps & known_rows[rows]])
+        groups = np.zeros(n_columns, np.intp)
+        groups[with_own_mask] = 1 + np.arange(len(with_own_mask))
+        known = np.repeat(known_rows[:, None], 1 + len(with_own_mask), axis=1)
     known[rows[gaps], groups[columns[gaps]]] = False
     attributes.data[~known[rows, groups[columns]]] = 0
     infinite = np.isinf(attributes.data)
     _refuse_infinite(rows[infinite], columns[infinite])
     attributes.eliminate_zeros()
     used, groups = np.unique(groups, return_inverse=True)
-    return Values(attributes, *_fewest_groups(known[:, used], groups))
+    return _with_fewest_groups(Values(attributes, known[:, used], groups))
 
 
-def _fewest_groups(known: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _with_fewest_groups(values: Values) -> Values:
     """Keep one mask for all columns if only whole rows are missing."""
-    rows = np.asarray(known.any(axis=1, keepdims=True))
-    if (known == rows).all():
-        return rows, np.zeros_like(groups)
-    return known, groups
+    known_rows = np.asarray(values.known.any(axis=1, keepdims=True))
+    if (values.known == known_rows).all():
+        return values._replace(known=known_rows, groups=np.zeros_like(values.groups))
+    return values
 
 
 def shared_masks(packed: Sequence[np.ndarray], n_nodes: int) -> tuple[np.ndarray, np.ndarray]:
@@ -227,7 +253,7 @@ def _refuse_infinite(rows: np.ndarray, columns: np.ndarray) -> None:
 def _refuse_zero_rows(attributes: Matrix) -> None:
     filled = attributes.any(axis=1) if isinstance(attributes, np.ndarray) else np.diff(attributes.indptr) > 0
     share = 1 - filled.mean()
-    if attributes.shape[1] and share > AMBIGUOUS_ZERO_ROWS:
+    if attributes.shape[1] and share > AMBIGUOUS_ZERO_ROW_SHARE:
         raise InputError(
             f"{share:.0%} of the attribute rows are all zero, which may mean missing or may be real values. "
             "Pass `observed`, true where a row is known (on the command line, --zero-rows missing or "

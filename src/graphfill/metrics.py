@@ -47,6 +47,7 @@ def ranking_scores(
     Ties go to the earlier column. See `top_k_scores` for the definitions.
     """
     depth = max(cutoffs)
+    # In chunks, since a whole row's order takes twice the memory of its scores.
     chunks = np.array_split(scores, 1 + scores.size // 4_000_000)
     ranked = np.vstack([np.argsort(-chunk, axis=1, kind="stable")[:, :depth].copy() for chunk in chunks])
     return top_k_scores(truth, ranked, cutoffs)
@@ -61,9 +62,9 @@ def top_k_scores(
     Nodes with no true attribute are skipped.
     """
     present = sparse.csr_array(sparse.csr_array(truth) != 0)
-    counts = np.diff(present.indptr)
-    rows = np.flatnonzero(counts)
-    counts, ranked = counts[rows], ranked[rows]
+    rows = np.flatnonzero(np.diff(present.indptr))
+    counts = np.diff(present.indptr)[rows]
+    ranked = ranked[rows]
     hits = present[np.repeat(rows, ranked.shape[1]), ranked.ravel()].reshape(ranked.shape)
     discounts = 1 / np.log2(np.arange(present.shape[1]) + 2)
     gains = hits * discounts[: ranked.shape[1]]
@@ -75,5 +76,5 @@ def top_k_scores(
 
 def calibration_error(confidence: np.ndarray, correct: np.ndarray, bins: int = 10) -> float:
     """The mean gap between confidence and accuracy, over equally wide bins of confidence."""
-    which = np.minimum((confidence * bins).astype(int), bins - 1)
-    return float(np.abs(np.bincount(which, weights=confidence - correct)).sum() / len(confidence))
+    bin_of = np.minimum((confidence * bins).astype(int), bins - 1)
+    return float(np.abs(np.bincount(bin_of, weights=confidence - correct)).sum() / len(confidence))

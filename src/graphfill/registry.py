@@ -8,36 +8,35 @@ from graphfill.utils.parameters import check_choice
 Task = Literal["cluster", "impute", "embed"]
 
 
-class Method(NamedTuple):
+class RegisteredMethod(NamedTuple):
     """A method: what `--method` calls it, what it does, where its class is, and its name in a saved model."""
 
     name: str
     task: Task
-    location: str
+    package: str
+    class_name: str
     saved_as: str
-
-    @property
-    def class_name(self) -> str:
-        return self.location.rpartition(".")[2]
 
     @property
     def estimator(self) -> Any:
         """The class."""
-        return getattr(import_module(f"graphfill.{self.location.rpartition('.')[0]}"), self.class_name)
+        return getattr(import_module(f"graphfill.{self.package}"), self.class_name)
 
 
 METHODS = (
-    Method("auto", "cluster", "clustering.Clusterer", saved_as="Clusterer"),
-    Method("auto", "impute", "imputation.Imputer", saved_as="Imputer"),
-    Method("auto", "embed", "embedding.Embedder", saved_as="Embedder"),
-    Method("amgc", "cluster", "neural.AMGC", saved_as="AMGC"),
-    Method("saga", "impute", "neural.SAGA", saved_as="SAGA"),
-    Method("mean", "impute", "imputation.ColumnMean", saved_as="ColumnMean"),
-    Method("neighbours", "impute", "imputation.NeighbourMean", saved_as="NeighbourMean"),
-    Method("propagation", "impute", "imputation.FeaturePropagation", saved_as="FeaturePropagation"),
-    Method("pcfi", "impute", "imputation.PCFI", saved_as="PCFI"),
-    Method("arb", "impute", "imputation.ARB", saved_as="ARB"),
-    Method("diffusion", "impute", "imputation.Diffusion", saved_as="Diffusion"),
+    RegisteredMethod("auto", "cluster", "clustering", "Clusterer", saved_as="Clusterer"),
+    RegisteredMethod("auto", "impute", "imputation", "Imputer", saved_as="Imputer"),
+    RegisteredMethod("auto", "embed", "embedding", "Embedder", saved_as="Embedder"),
+    RegisteredMethod("amgc", "cluster", "neural", "AMGC", saved_as="AMGC"),
+    RegisteredMethod("saga", "impute", "neural", "SAGA", saved_as="SAGA"),
+    RegisteredMethod("mean", "impute", "imputation", "ColumnMean", saved_as="ColumnMean"),
+    RegisteredMethod("neighbours", "impute", "imputation", "NeighbourMean", saved_as="NeighbourMean"),
+    RegisteredMethod(
+        "propagation", "impute", "imputation", "FeaturePropagation", saved_as="FeaturePropagation"
+    ),
+    RegisteredMethod("pcfi", "impute", "imputation", "PCFI", saved_as="PCFI"),
+    RegisteredMethod("arb", "impute", "imputation", "ARB", saved_as="ARB"),
+    RegisteredMethod("diffusion", "impute", "imputation", "Diffusion", saved_as="Diffusion"),
 )
 
 
@@ -50,13 +49,17 @@ def names(*tasks: Task) -> tuple[str, ...]:
     return tuple(dict.fromkeys(method.name for method in METHODS if method.task in tasks))
 
 
-def find(name: str, *tasks: Task) -> list[Method]:
+def find(name: str, *tasks: Task) -> list[RegisteredMethod]:
     """The methods of this name among these tasks; "auto" is one for each task."""
     check_choice("--method", name, names(*tasks))
     return [method for method in METHODS if method.name == name and method.task in tasks]
 
 
-def method_of(estimator: object) -> Method | None:
+def method_of(estimator: object) -> RegisteredMethod | None:
     """The entry of an estimator's own class, or None if the class is not graphfill's."""
     kind = type(estimator)
-    return next((x for x in METHODS if x.class_name == kind.__name__ and x.estimator is kind), None)
+    for method in METHODS:
+        # The name is compared first, so that no other method's package is imported.
+        if method.class_name == kind.__name__ and method.estimator is kind:
+            return method
+    return None

@@ -35,9 +35,11 @@ def source(tmp_path, monkeypatch):
     server = ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder))
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     url = f"http://127.0.0.1:{server.server_port}/"
-    sources = {name: known._replace(url=url) for name, known in public.SOURCES.items()}
+    sources = {name: known._replace(url=url) for name, known in public.PUBLISHED_GRAPHS.items()}
     monkeypatch.setattr(
-        public, "SOURCES", sources | {"tiny": public.Source(url, ("ms_tiny.npz",), (4, 2, 2))}
+        public,
+        "PUBLISHED_GRAPHS",
+        sources | {"tiny": public.PublishedGraph(url, ("ms_tiny.npz",), (4, 2, 2))},
     )
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.delenv("GRAPHFILL_DATA", raising=False)

@@ -18,9 +18,9 @@ from graphfill.utils import memory, progress
     ],
 )
 def test_a_container_limit_counts(tmp_path, monkeypatch, membership, folder, files):
-    monkeypatch.setattr(memory, "MEMBERSHIP", tmp_path / "cgroup")
-    monkeypatch.setattr(memory, "CGROUPS", tmp_path)
-    memory.MEMBERSHIP.write_text(membership)
+    monkeypatch.setattr(memory, "CGROUP_MEMBERSHIP", tmp_path / "cgroup")
+    monkeypatch.setattr(memory, "CGROUP_ROOT", tmp_path)
+    memory.CGROUP_MEMBERSHIP.write_text(membership)
     group = tmp_path / folder
     group.mkdir()
     (group / files[0]).write_text("5000\n")

@@ -11,11 +11,13 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from graphfill.cli.stderr import forgiving_stderr
+
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit: with 0, with 2 after bad input, or with 128 plus the number of a signal."""
     atexit.register(gc.freeze)  # Collecting every imported library's objects would delay the exit.
-    with _exit_on_signals():
+    with _exit_on_signals(), forgiving_stderr():
         from graphfill.cli.commands import app
         from graphfill.cli.output import say
         from graphfill.errors import InputError, MissingExtraError
@@ -41,8 +43,10 @@ def _exit_on_signals() -> Iterator[None]:
         received.append(number)
         sys.exit(128 + number)
 
-    numbers = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
-    previous = {n: signal.signal(n, stop) for n in numbers if signal.getsignal(n) != signal.SIG_IGN}
+    previous = {}
+    for number in signal.Signals:
+        if number.name in ("SIGINT", "SIGTERM", "SIGHUP") and signal.getsignal(number) != signal.SIG_IGN:
+            previous[number] = signal.signal(number, stop)
     try:
         yield
     finally:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from graphfill.cli.output import say
 from graphfill.errors import InputError
 
 
@@ -16,6 +17,7 @@ def benchmark(
             help="clustering, profiling, classification, ablation, missing-rate, sensitivity or embedding."
         ),
     ],
+    *,
     dataset: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="A graph, such as cora; repeat for more. Default: the paper's."),
@@ -52,13 +54,14 @@ def benchmark(
         settings=dict(map(_setting, settings or ())),
         same_mask=same_mask,
         coarse=coarse,
-        log=lambda message: typer.echo(message, err=True),
+        log=say,
     )
-    typer.echo(as_text(summary))
-    typer.echo(f"Wrote {experiment}.csv, {experiment}-runs.csv and {experiment}.png in {output}.", err=True)
+    print(as_text(summary))
+    say(f"Wrote {experiment}.csv, {experiment}-runs.csv and {experiment}.png in {output}.")
 
 
 def _setting(text: str) -> tuple[str, Any]:
+    """A parameter's name and its value: a number, true, false, null or a list, and otherwise text."""
     name, equals, value = text.partition("=")
     if not equals:
         raise InputError(f"--set needs NAME=VALUE, such as epochs=200, not {text!r}.")

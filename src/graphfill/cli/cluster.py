@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from graphfill.cli.distributed import Scheduler, connected, run_partitioned, stays_partitioned
-from graphfill.cli.keeping import Keeping
 from graphfill.cli.methods import fit, make_clusterer
-from graphfill.cli.options import ClusterCount, Output, Running, Source
+from graphfill.cli.options import ClusterCount, Output, RunFlags, Source
 from graphfill.cli.output import Destination
+from graphfill.cli.side_files import SideFiles
 from graphfill.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 
 def cluster(
     source: Source,
-    running: Running,
-    keeping: Keeping,
+    run_flags: RunFlags,
+    side_files: SideFiles,
     clusters: ClusterCount = "auto",
     min_size: Annotated[
         int | None, typer.Option(metavar="N", help="The fewest nodes in a cluster, at every level.")
@@ -33,21 +33,21 @@ def cluster(
     scheduler: Scheduler = None,
 ) -> None:
     """Group the nodes. Writes each node's id, cluster, confidence and evidence, and every level."""
-    model = make_clusterer(method, clusters, running)
+    model = make_clusterer(method, clusters, run_flags)
     if (min_size, only) != (None, None):
         if "min_size" not in model.get_params():
             raise InputError("--min-size and --only apply only to --method auto.")
         model.set_params(min_size=1 if min_size is None else min_size, node_type=only)
     if stays_partitioned(source, scheduler):
-        return run_partitioned(source, model, scheduler, output, keeping.flags)
+        return run_partitioned(source, model, scheduler, output, side_files.flags)
     destination = Destination(output, source.paths)
-    keeping.check([*source.paths, output])
+    side_files.check([*source.paths, output])
     graph = source.read()
     destination.check_size(graph.n_nodes, 4)
     with connected(model, scheduler):
         fit(model, graph)
     write_clusters(destination, graph, model, model.assign())
-    keeping.write(model, graph, source)
+    side_files.write(model, graph, source)
 
 
 def write_clusters(destination: Destination, graph: "Graph", model: Any, found: "Assignment") -> None:

@@ -14,15 +14,13 @@ from graphfill.cli.inspect import inspect
 from graphfill.cli.options import with_flag_groups
 from graphfill.cli.predict import predict
 
-COMMANDS = (inspect, cluster, impute, embed, predict, evaluate, benchmark)
-
 app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in COMMANDS:
+for command in (inspect, cluster, impute, embed, predict, evaluate, benchmark):
     app.command(no_args_is_help=True)(with_flag_groups(command))
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from graphfill.cli.methods import fit
-from graphfill.cli.options import Source
+from graphfill.cli.options import RUNNING_PANEL, Source
 from graphfill.cli.output import Destination, say
 from graphfill.errors import InputError, require_extra
 
@@ -20,7 +20,7 @@ Scheduler = Annotated[
     typer.Option(
         metavar="ADDRESS|local",
         help="Run on a Dask cluster. Parquet input then stays on the workers, and a Parquet OUT is a folder.",
-        rich_help_panel="Running",
+        rich_help_panel=RUNNING_PANEL,
     ),
 ]
 LOCAL_WORKERS = 2
@@ -40,8 +40,12 @@ def connected(model: Any, scheduler: str | None) -> Iterator[None]:
     from graphfill.compute.dask.workers import local_client, remote_client
     from graphfill.compute.threads import thread_count
 
-    threads = max(1, thread_count(model.n_jobs) // LOCAL_WORKERS)
-    with local_client(LOCAL_WORKERS, threads) if scheduler == "local" else remote_client(scheduler) as client:
+    connection: Any
+    if scheduler == "local":
+        connection = local_client(LOCAL_WORKERS, threads=max(1, thread_count(model.n_jobs) // LOCAL_WORKERS))
+    else:
+        connection = remote_client(scheduler)
+    with connection as client:
         model.set_params(client=client)
         try:
             yield
@@ -59,7 +63,8 @@ def stays_partitioned(source: Source, scheduler: str | None) -> bool:
         return False
     from graphfill.io.partitioned.reading import obstacle_to
 
-    if obstacle := obstacle_to(source.graph, source.nodes, source.options):
+    obstacle = obstacle_to(source.graph, source.nodes, source.options)
+    if obstacle is not None:
         say(f"Note: {obstacle} So the graph is read here, and then sent to the workers.")
     return obstacle is None
 
@@ -73,25 +78,36 @@ def run_partitioned(
             raise InputError(f"{flag} needs the graph on one machine. Drop it, or drop --scheduler.")
     write = _writer(output, source.paths)
     with connected(model, scheduler):
-        from graphfill.ingest.options import TableOptions
-        from graphfill.io.partitioned import read_partitioned
-
-        options: Any = {
-            name: value for name, value in source.options.items() if name in TableOptions.__annotations__
-        }
-        graph: Any = read_partitioned(source.graph, source.nodes, client=model.client, **options)
+        graph = _read_on_workers(source, model.client)
         say(graph.summary())
-        if graph.tabular()[0].parts and not _is_folder(output):
+        node_table, _ = graph.tabular()
+        if node_table.parts and not _is_folder(output):
             raise InputError("Each node type gets a table of its own. Name a folder for them with -o.")
-        fills = hasattr(model, "transform")
-        if fills and not graph.n_columns:
-            raise InputError("There is nothing to learn from: no node has a known attribute. Pass --nodes.")
-        fit(model, graph)
-        result = model.transform(graph) if fills else graph.assignments(model.assign())
-        only = getattr(model, "node_type", None)
-        if only is not None and isinstance(result, dict):
-            result = {name: table for name, table in result.items() if name.casefold() == only.casefold()}
-        write(result)
+        is_imputer = hasattr(model, "transform")
+        write(_filled(model, graph) if is_imputer else _clustered(model, graph))
+
+
+def _read_on_workers(source: Source, client: Any) -> Any:
+    from graphfill.ingest.options import TableOptions
+    from graphfill.io.partitioned import read_partitioned
+
+    options = {name: value for name, value in source.options.items() if name in TableOptions.__annotations__}
+    return read_partitioned(source.graph, source.nodes, client=client, **options)
+
+
+def _filled(model: Any, graph: Any) -> "Result":
+    if not graph.n_columns:
+        raise InputError("There is nothing to learn from: no node has a known attribute. Pass --nodes.")
+    fit(model, graph)
+    return model.transform(graph)
+
+
+def _clustered(model: Any, graph: Any) -> "Result":
+    fit(model, graph)
+    tables = graph.assignments(model.assign())
+    if model.node_type is None or not isinstance(tables, dict):
+        return tables
+    return {name: table for name, table in tables.items() if name.casefold() == model.node_type.casefold()}
 
 
 def _writer(output: Path | None, inputs: list[Path]) -> "Callable[[Result], None]":
@@ -116,5 +132,6 @@ def _writer(output: Path | None, inputs: list[Path]) -> "Callable[[Result], None
 
 
 def _is_folder(output: Path | None) -> bool:
-    streamed = output is None or str(output) in ("-", "/dev/stdout")
-    return output is not None and not streamed and (output.suffix in ("", ".parquet") or output.is_dir())
+    if output is None or str(output) in ("-", "/dev/stdout"):
+        return False
+    return output.suffix in ("", ".parquet") or output.is_dir()

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from graphfill import registry
-from graphfill.cli.keeping import Keeping, Save
 from graphfill.cli.methods import configured, fit, make_clusterer, make_imputer
-from graphfill.cli.options import Output, Running, Source
+from graphfill.cli.options import Output, RunFlags, Source
 from graphfill.cli.output import Destination
+from graphfill.cli.side_files import Save, SideFiles
 from graphfill.errors import InputError
 from graphfill.utils.parameters import check_choice
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 def embed(
     context: typer.Context,
     source: Source,
-    running: Running,
+    run_flags: RunFlags,
     dimensions: Annotated[
         int | None, typer.Option(metavar="N", help="The number of features. Default: 64.")
     ] = None,
@@ -41,24 +41,24 @@ def embed(
 ) -> None:
     """Give every node features for another model. Writes its id and each one; OUT may be .npy or .npz."""
     destination = Destination(output, source.paths, extra=(".npy", ".npz"))
-    keeping = Keeping(context, save=save)
-    keeping.check([*source.paths, output])
+    side_files = SideFiles(context, save=save)
+    side_files.check([*source.paths, output])
     check_choice("--method", method, ("auto", "amgc", "saga"))
     settings = {name: x for name, x in (("n_dimensions", dimensions), ("target", labels)) if x is not None}
     if method == "auto" and clusters is None:
-        model = configured(registry.find(method, "embed")[0].estimator(**settings), **asdict(running))
+        model = configured(registry.find(method, "embed")[0].estimator(**settings), **asdict(run_flags))
     elif settings:
         raise InputError("--dimensions and --labels are for the default embedding. Drop -k and --method.")
     elif method == "saga":
-        model = make_imputer(method, running)
+        model = make_imputer(method, run_flags)
     else:
-        model = make_clusterer(method, clusters or "auto", running)
+        model = make_clusterer(method, clusters or "auto", run_flags)
     graph = source.read()
     destination.check(graph)
     destination.check_size(graph.n_nodes, 1)
     fit(model, graph)
     write_embedding(destination, graph, model.embedding_)
-    keeping.write(model, graph, source)
+    side_files.write(model, graph, source)
 
 
 def write_embedding(destination: Destination, graph: "Graph", embedding: Any) -> None:

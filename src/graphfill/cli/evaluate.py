@@ -1,19 +1,23 @@
 """`graphfill evaluate`."""
 
 import json
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from graphfill.cli.methods import EPOCHS_MISPLACED, cluster_count, configured
-from graphfill.cli.options import Running, Source
+from graphfill.cli.options import RunFlags, Source
 from graphfill.cli.output import printable
 from graphfill.errors import InputError
+
+if TYPE_CHECKING:
+    from graphfill.evaluation.holdout.runner import Evaluation
 
 
 def evaluate(
     source: Source,
-    running: Running,
+    run_flags: RunFlags,
+    *,
     labels: Annotated[
         str | None,
         typer.Option(metavar="COLUMN", help="Score clusterings against this column. No method sees it."),
@@ -48,31 +52,44 @@ def evaluate(
 ) -> None:
     """Compare methods on your own graph: hide known values, then print scores and times side by side."""
     from graphfill import evaluation
-    from graphfill.evaluation.holdout.methods import named_methods
 
     names = [name.strip() for given in method or () for name in given.split(",")]
-    if running.epochs is not None and not {"amgc", "saga"} & set(names):
-        raise InputError(EPOCHS_MISPLACED)
-    # Checks the names and flags before the graph is read, and gives PyTorch its threads.
-    for name in names or ["auto"]:
-        for _, model in named_methods(name):
-            if name != "kmeans":
-                configured(model, running.device, running.jobs)
-    options: dict[str, Any] = {"n_clusters": clusters and cluster_count(clusters), "hide": hide, "by": by}
-    parameters = {"device": running.device, "n_jobs": running.jobs, "epochs": running.epochs}
+    _check_methods(names or ["auto"], run_flags)
+    n_clusters = None if clusters is None else cluster_count(clusters)
+    parameters = {"device": run_flags.device, "n_jobs": run_flags.jobs, "epochs": run_flags.epochs}
     result = evaluation.evaluate(
         source.read(),
         names or None,
         labels=labels,
         columns=only,
+        n_clusters=n_clusters,
+        hide=hide,
+        by=by,  # type: ignore[arg-type]
         repeats=repeats,
-        seed=running.seed,
+        seed=run_flags.seed,
         parameters={name: value for name, value in parameters.items() if value is not None},
-        **options,
     )
-    if as_json:
-        tables = {"summary": result.summary(), "scores": result.scores}
-        records = {name: json.loads(table.to_json(orient="records")) for name, table in tables.items()}
-        print(json.dumps({"settings": result.settings, **records}, indent=2))
-    else:
-        print(printable(str(result)))
+    print(_as_json(result) if as_json else printable(str(result)))
+
+
+def _check_methods(names: list[str], run_flags: RunFlags) -> None:
+    """Refuse bad names and flags before the graph is read. This also gives PyTorch its threads."""
+    from graphfill.evaluation.holdout.methods import named_methods
+
+    if run_flags.epochs is not None and "amgc" not in names and "saga" not in names:
+        raise InputError(EPOCHS_MISPLACED)
+    for name in names:
+        if name == "kmeans":  # It takes none of the flags.
+            continue
+        for entrant in named_methods(name):
+            configured(entrant.estimator, device=run_flags.device, jobs=run_flags.jobs)
+
+
+def _as_json(result: "Evaluation") -> str:
+    content = {
+        "settings": result.settings,
+        # pandas writes NaN as null.
+        "summary": json.loads(result.summary().to_json(orient="records")),
+        "scores": json.loads(result.scores.to_json(orient="records")),
+    }
+    return json.dumps(content, indent=2)

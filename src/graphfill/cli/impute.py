@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from graphfill.cli.distributed import Scheduler, connected, run_partitioned, stays_partitioned
-from graphfill.cli.keeping import Keeping
 from graphfill.cli.methods import fit, make_imputer
-from graphfill.cli.options import Output, Running, Source
+from graphfill.cli.options import Output, RunFlags, Source
 from graphfill.cli.output import Destination, output_path
+from graphfill.cli.side_files import SideFiles
 from graphfill.errors import InputError
 
 if TYPE_CHECKING:
@@ -49,8 +49,8 @@ Draws = Annotated[
 
 def impute(
     source: Source,
-    running: Running,
-    keeping: Keeping,
+    run_flags: RunFlags,
+    side_files: SideFiles,
     method: Annotated[
         str,
         typer.Option(
@@ -70,24 +70,24 @@ def impute(
     scheduler: Scheduler = None,
 ) -> None:
     """Fill the gaps. Writes the node table, known cells unchanged; for a matrix OUT may be .npy or .npz."""
-    model = controlled(make_imputer(method, running), only, min_confidence, draws)
+    model = controlled(make_imputer(method, run_flags), only, min_confidence, draws)
     if stays_partitioned(source, scheduler):
         return run_partitioned(
             source,
             model,
             scheduler,
             output,
-            {"--top-k": top_k, "--trust": trust, "--draws": draws, **keeping.flags},
+            {"--top-k": top_k, "--trust": trust, "--draws": draws, **side_files.flags},
         )
     destination = Destination(output, source.paths, extra=(".npy", ".npz"))
     figures = None if trust is None else Destination(trust, [*source.paths, output])
-    keeping.check([*source.paths, output, trust])
+    side_files.check([*source.paths, output, trust])
     graph = source.read()
     check_fill(destination, figures, graph, top_k, draws)
     with connected(model, scheduler):
         fit(model, graph)
         write_fills(destination, figures, model, graph, top_k, draws)
-    keeping.write(model, graph, source)
+    side_files.write(model, graph, source)
 
 
 def controlled(model: Any, only: list[str] | None, min_confidence: float | None, draws: int | None) -> Any:

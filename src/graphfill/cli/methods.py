@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, Literal
 
 from graphfill import registry
-from graphfill.cli.options import Running
+from graphfill.cli.options import RunFlags
 from graphfill.cli.output import say
 from graphfill.errors import InputError, require_extra
 from graphfill.utils.parameters import check_count
@@ -16,41 +16,45 @@ EPOCHS_MISPLACED = "--epochs applies only to --method amgc and --method saga."
 
 
 def cluster_count(clusters: str) -> int | Literal["auto"]:
-    if clusters != "auto" and not (clusters.isdecimal() and int(clusters) > 0):
+    if clusters == "auto":
+        return "auto"
+    if not clusters.isdecimal() or int(clusters) == 0:
         raise InputError(
             f"The number of clusters (-k) must be a positive whole number or auto, not {clusters!r}."
         )
-    return "auto" if clusters == "auto" else int(clusters)
+    return int(clusters)
 
 
-def make_clusterer(method: str, clusters: str, running: Running) -> Any:
+def make_clusterer(method: str, clusters: str, run_flags: RunFlags) -> Any:
     (found,) = registry.find(method, "cluster")
-    count: Any = cluster_count(clusters)
+    count = cluster_count(clusters)
     if method == "amgc" and count == "auto":
         raise InputError("AMGC needs the number of clusters. Pass -k, or let --method auto choose it.")
-    return configured(found.estimator(n_clusters=count), **asdict(running))
+    return configured(found.estimator(n_clusters=count), **asdict(run_flags))
 
 
-def make_imputer(method: str, running: Running) -> Any:
+def make_imputer(method: str, run_flags: RunFlags) -> Any:
     (found,) = registry.find(method, "impute")
-    return configured(found.estimator(), **asdict(running))
+    return configured(found.estimator(), **asdict(run_flags))
 
 
 def configured(
-    model: Any, device: str | None, jobs: int | None, seed: int | None = None, epochs: int | None = None
+    model: Any, *, device: str | None, jobs: int | None, seed: int | None = None, epochs: int | None = None
 ) -> Any:
     """`model` with those of the flags that were given."""
-    neural = "epochs" in model.get_params()
-    if neural:
+    is_neural = "epochs" in model.get_params()
+    if is_neural:
         require_extra("neural", "torch", type(model).__name__)
     elif epochs is not None:
         raise InputError(EPOCHS_MISPLACED)
-    if jobs not in (None, -1):
+    limits_threads = jobs not in (None, -1)
+    if limits_threads:
         check_count("--jobs", jobs)
+
     settings = {"random_state": seed, "device": device, "epochs": epochs}
-    if not neural:
+    if not is_neural:
         settings["n_jobs"] = jobs
-    elif jobs is not None and jobs != -1:
+    elif jobs and limits_threads:
         import torch
 
         torch.set_num_threads(jobs)

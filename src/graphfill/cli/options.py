@@ -19,20 +19,24 @@ if TYPE_CHECKING:
 
 def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Show Typer the fields of each dataclass parameter as flags, and hand `command` the instance."""
-    own = inspect.signature(command).parameters
-    groups: dict[str, Any] = {
-        name: given.annotation for name, given in own.items() if is_dataclass(given.annotation)
-    }
-    members = {name: inspect.signature(group).parameters for name, group in groups.items()}
+    flags: list[inspect.Parameter] = []
+    groups: dict[str, Any] = {}
+    for name, parameter in inspect.signature(command).parameters.items():
+        if is_dataclass(parameter.annotation):
+            groups[name] = parameter.annotation
+            flags += inspect.signature(groups[name]).parameters.values()
+        else:
+            flags.append(parameter)
 
     @wraps(command)
     def run(**values: Any) -> None:
-        gathered = {
-            name: groups[name](**{flag: values.pop(flag) for flag in members[name]}) for name in groups
-        }
-        command(**gathered, **values)
+        instances = {}
+        for name, group in groups.items():
+            own_values = {flag: values.pop(flag) for flag in inspect.signature(group).parameters}
+            instances[name] = group(**own_values)
+        command(**instances, **values)
 
-    flags = [flag for name, given in own.items() for flag in members.get(name, {name: given}).values()]
+    # Typer reads a command's flags from these two.
     run.__annotations__ = {flag.name: flag.annotation for flag in flags}
     run.__dict__["__signature__"] = inspect.Signature(
         [flag.replace(kind=flag.KEYWORD_ONLY) for flag in flags]
@@ -44,25 +48,36 @@ def _flag(panel: str, metavar: str | None, help: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=help, rich_help_panel=panel, show_default=False)
 
 
-_RUN = "Running"
-_GRAPH = "An edge list, a graph file, a table, a folder of tables, a SQLite file or a postgresql:// URL."
-_NODES = "A table with a row per node. Repeat it as TYPE=FILE for several types."
+RUNNING_PANEL = "Running"
+_GRAPH_HELP = "An edge list, a graph file, a table, a folder of tables, a SQLite file or a postgresql:// URL."
+_NODES_HELP = "A table with a row per node. Repeat it as TYPE=FILE for several types."
 
 
 def _reading_flags() -> Iterator[inspect.Parameter]:
     """GRAPH, --nodes, and a flag for each option of the schema."""
     kind = inspect.Parameter.KEYWORD_ONLY
-    graph = typer.Argument(metavar="GRAPH", help=_GRAPH, show_default=False)
-    nodes = typer.Option(metavar="[TYPE=]FILE", help=_NODES, show_default=False)
+    graph = typer.Argument(metavar="GRAPH", help=_GRAPH_HELP, show_default=False)
+    nodes = typer.Option(metavar="[TYPE=]FILE", help=_NODES_HELP, show_default=False)
     yield inspect.Parameter("graph", kind, annotation=Annotated[str, graph])
     yield inspect.Parameter("nodes", kind, default=None, annotation=Annotated[list[str] | None, nodes])
     for name, flag in FLAGS.items():
         takes: Any = str if flag.metavar else bool
         help_text = flag.help
         if name in REPEATABLE:
-            takes, help_text = list[str], f"{flag.help} Repeatable."
+            takes = list[str]
+            help_text += " Repeatable."
         option = _flag(flag.panel, flag.metavar, help_text, flag_of(name))
         yield inspect.Parameter(name, kind, default=None, annotation=Annotated[takes | None, option])
+
+
+def _kinds_by_column(choices: list[str]) -> dict[str, str]:
+    kinds = {}
+    for choice in choices:
+        column, _, kind = choice.rpartition("=")
+        if not column:
+            raise InputError("--kind takes COLUMN=KIND, as in --kind zip=category.")
+        kinds[column] = kind
+    return kinds
 
 
 @dataclass(init=False)
@@ -75,11 +90,9 @@ class Source:
     __signature__ = inspect.Signature(list(_reading_flags()))
 
     def __init__(self, graph: str, nodes: list[str] | None = None, **options: Any) -> None:
-        pairs = [choice.rpartition("=") for choice in options.get("kinds") or []]
-        if not all(column for column, _, _ in pairs):
-            raise InputError("--kind takes COLUMN=KIND, as in --kind zip=category.")
-        options["kinds"] = {column: kind for column, _, kind in pairs}
-        self.graph, self.nodes = graph, list(nodes or ())
+        self.graph = graph
+        self.nodes = list(nodes or ())
+        options["kinds"] = _kinds_by_column(options.get("kinds") or [])
         self.options = {name: value for name, value in options.items() if value not in (None, [], {})}
 
     @property
@@ -96,20 +109,20 @@ class Source:
         from graphfill.io import read
 
         pa.set_cpu_count(min(pa.cpu_count(), cpu_count()))  # Arrow does not see a container's limit.
-        graph = read(self.graph, self.nodes, **more | self.options)
+        graph = read(self.graph, self.nodes, **(more | self.options))
         if not quiet:
             say(graph.summary())
         return graph
 
 
 Device = Annotated[
-    str | None, _flag(_RUN, "cpu|cuda", "Default: cpu, but AMGC and SAGA use CUDA if there is one.")
+    str | None, _flag(RUNNING_PANEL, "cpu|cuda", "Default: cpu, but AMGC and SAGA use CUDA if there is one.")
 ]
-Jobs = Annotated[int | None, _flag(_RUN, "N", "Threads. Default: one per processor.")]
+Jobs = Annotated[int | None, _flag(RUNNING_PANEL, "N", "Threads. Default: one per processor.")]
 
 
 @dataclass
-class Running:
+class RunFlags:
     """How a method is run."""
 
     seed: Annotated[
@@ -119,12 +132,12 @@ class Running:
             min=0,
             max=2**32 - 1,
             help="The same seed gives the same result.",
-            rich_help_panel=_RUN,
+            rich_help_panel=RUNNING_PANEL,
         ),
     ] = 0
     device: Device = None
     jobs: Jobs = None
-    epochs: Annotated[int | None, _flag(_RUN, "N", "Training epochs of AMGC or SAGA.")] = None
+    epochs: Annotated[int | None, _flag(RUNNING_PANEL, "N", "Training epochs of AMGC or SAGA.")] = None
 
 
 ClusterCount = Annotated[

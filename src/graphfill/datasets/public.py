@@ -10,12 +10,12 @@ from scipy import sparse
 from graphfill.errors import InputError
 from graphfill.graph import Graph
 
-PLANETOID = "https://github.com/kimiyoung/planetoid/raw/master/data/"
-GNN_BENCHMARK = "https://github.com/shchur/gnn-benchmark/raw/master/data/npz/"
-PLANETOID_PARTS = ("allx", "ally", "tx", "ty", "graph", "test.index")
+PLANETOID_URL = "https://github.com/kimiyoung/planetoid/raw/master/data/"
+GNN_BENCHMARK_URL = "https://github.com/shchur/gnn-benchmark/raw/master/data/npz/"
+PLANETOID_SUFFIXES = ("allx", "ally", "tx", "ty", "graph", "test.index")
 
 
-class Source(NamedTuple):
+class PublishedGraph(NamedTuple):
     """Where a graph is published, and its published numbers of nodes, columns and classes."""
 
     url: str
@@ -24,22 +24,26 @@ class Source(NamedTuple):
     binary: bool = True
 
 
-def _planetoid(name: str, shape: tuple[int, int, int]) -> Source:
-    return Source(PLANETOID, tuple(f"ind.{name}.{part}" for part in PLANETOID_PARTS), shape)
+def _planetoid(name: str, shape: tuple[int, int, int]) -> PublishedGraph:
+    return PublishedGraph(PLANETOID_URL, tuple(f"ind.{name}.{part}" for part in PLANETOID_SUFFIXES), shape)
 
 
-SOURCES = {
+PUBLISHED_GRAPHS = {
     "cora": _planetoid("cora", (2708, 1433, 7)),
     "citeseer": _planetoid("citeseer", (3327, 3703, 6)),
     "pubmed": _planetoid("pubmed", (19717, 500, 3)),
-    "amazon_computers": Source(GNN_BENCHMARK, ("amazon_electronics_computers.npz",), (13752, 767, 10)),
-    "amazon_photo": Source(GNN_BENCHMARK, ("amazon_electronics_photo.npz",), (7650, 745, 8)),
-    "coauthor_cs": Source(GNN_BENCHMARK, ("ms_academic_cs.npz",), (18333, 6805, 15)),
-    "coauthor_cs_counts": Source(GNN_BENCHMARK, ("ms_academic_cs.npz",), (18333, 6805, 15), binary=False),
-    "coauthor_physics": Source(GNN_BENCHMARK, ("ms_academic_phy.npz",), (34493, 8415, 5)),
+    "amazon_computers": PublishedGraph(
+        GNN_BENCHMARK_URL, ("amazon_electronics_computers.npz",), (13752, 767, 10)
+    ),
+    "amazon_photo": PublishedGraph(GNN_BENCHMARK_URL, ("amazon_electronics_photo.npz",), (7650, 745, 8)),
+    "coauthor_cs": PublishedGraph(GNN_BENCHMARK_URL, ("ms_academic_cs.npz",), (18333, 6805, 15)),
+    "coauthor_cs_counts": PublishedGraph(
+        GNN_BENCHMARK_URL, ("ms_academic_cs.npz",), (18333, 6805, 15), binary=False
+    ),
+    "coauthor_physics": PublishedGraph(GNN_BENCHMARK_URL, ("ms_academic_phy.npz",), (34493, 8415, 5)),
 }
 
-SHA256 = {
+SHA256_OF_FILE = {
     "ind.citeseer.allx": "2ac30345d95c9ec933a817ee0bdd6a5f077f8c184a20e696910192d534414668",
     "ind.citeseer.ally": "f704b2d986dde6c2669934de1f3ae5696a6cf9455c0f6b2646a2d135ea0a1c95",
     "ind.citeseer.graph": "d79a4ef9d3e7169aee8946145f6b7306e35bc79bffad26346cfb94e10e9912a7",
@@ -74,9 +78,10 @@ def load(name: str, *, cache: str | Path | None = None) -> Graph:
     path = local.get(name, local.get(key))
     if path is not None:
         return _verified(read(path, zero_rows="known"), key, path)
-    if key not in SOURCES:
+    if key not in PUBLISHED_GRAPHS:
+        choices = ", ".join(sorted({*PUBLISHED_GRAPHS, *local}))
         raise InputError(
-            f"There is no graph called {name!r}. Choose from {', '.join(sorted({*SOURCES, *local}))}, "
+            f"There is no graph called {name!r}. Choose from {choices}, "
             f"or put {name}.npz in the folder that GRAPHFILL_DATA names."
         )
     folder = _fetch(key, cache)
@@ -84,7 +89,7 @@ def load(name: str, *, cache: str | Path | None = None) -> Graph:
         return _verified(_read_published(key, folder), key, folder)
     except InputError as error:
         raise InputError(
-            f"{error} To download it again, delete {', '.join(SOURCES[key].files)} from {folder}."
+            f"{error} To download it again, delete {', '.join(PUBLISHED_GRAPHS[key].files)} from {folder}."
         ) from None
 
 
@@ -96,9 +101,9 @@ def _local_files() -> dict[str, Path]:
 def _fetch(name: str, cache: str | Path | None) -> Path:
     import pooch
 
-    source = SOURCES[name]
+    source = PUBLISHED_GRAPHS[name]
     folder = Path(pooch.os_cache("graphfill") if cache is None else cache).expanduser()
-    registry = {file: SHA256.get(file) for file in source.files}
+    registry = {file: SHA256_OF_FILE.get(file) for file in source.files}
     files = pooch.create(folder, source.url, registry=registry)
     try:
         for file in source.files:
@@ -118,22 +123,25 @@ def _fetch(name: str, cache: str | Path | None) -> Path:
 def _read_published(name: str, folder: Path) -> Graph:
     from graphfill.io.reading import read
 
-    first = SOURCES[name].files[0]
+    first = PUBLISHED_GRAPHS[name].files[0]
     if not first.endswith(".npz"):
         return read(folder / f"ind.{name}.graph", zero_rows="known")
     # Edges and attributes become 0/1, as in PyTorch Geometric; the Coauthor files hold counts.
     counts = read(folder / first, zero_rows="known")
-    attributes = sparse.csr_array(counts.attributes > 0) if SOURCES[name].binary else counts.attributes
+    attributes = (
+        sparse.csr_array(counts.attributes > 0) if PUBLISHED_GRAPHS[name].binary else counts.attributes
+    )
     graph = Graph(counts.adjacency > 0, attributes, counts.observed)
     graph.labels = counts.labels
     return graph
 
 
 def _verified(graph: Graph, name: str, place: Path) -> Graph:
-    found = (graph.n_nodes, graph.n_columns, 0 if graph.labels is None else len(np.unique(graph.labels)))
-    if name in SOURCES and found != SOURCES[name].shape:
+    n_classes = 0 if graph.labels is None else len(np.unique(graph.labels))
+    found = (graph.n_nodes, graph.n_columns, n_classes)
+    if name in PUBLISHED_GRAPHS and found != PUBLISHED_GRAPHS[name].shape:
         raise InputError(
             f"{place} does not hold the published {name}: its nodes, columns and classes number {found}, "
-            f"not {SOURCES[name].shape}."
+            f"not {PUBLISHED_GRAPHS[name].shape}."
         )
     return graph

@@ -41,30 +41,53 @@ def planted_graph(
     shuffle : put the nodes in random order, not cluster by cluster
     """
     rng = np.random.default_rng(seed)
+    # Nodes are drawn cluster by cluster, and then moved to their positions.
     bounds = np.arange(n_clusters + 1) * n_nodes // n_clusters
-    cluster = np.repeat(np.arange(n_clusters, dtype=np.int32), np.diff(bounds))
     position = (rng.permutation(n_nodes) if shuffle else np.arange(n_nodes)).astype(np.int32)
-    mass = np.concatenate([[0], np.cumsum(1 + rng.pareto(1.5, n_nodes))]) if power_law else None
-
-    def draw(low: np.ndarray, high: np.ndarray) -> np.ndarray:
-        if mass is None:
-            return rng.integers(low, high)
-        return np.searchsorted(mass, rng.uniform(mass[low], mass[high]), side="right") - 1
-
-    ends = np.empty((2, round(n_nodes * degree / 2)), np.int32)
-    for part in np.array_split(ends, 1 + ends.shape[1] // 2**22, axis=1):
-        count = part.shape[1]
-        sources = draw(np.zeros(count, int), np.full(count, n_nodes))
-        local, own = rng.random(count) < inside, cluster[sources]
-        targets = draw(np.where(local, bounds[own], 0), np.where(local, bounds[own + 1], n_nodes))
-        part[:] = position[sources], position[targets]
-    edges = sparse.coo_array((np.ones(ends.shape[1], bool), tuple(ends)), shape=(n_nodes, n_nodes)).tocsr()
-    del ends, part
+    edges = _planted_edges(bounds, position, rng, degree=degree, inside=inside, power_law=power_law)
 
     labels = np.empty(n_nodes, np.int32)
-    labels[position] = cluster
+    labels[position] = _cluster_of_each(bounds)
     centres = (signal * rng.standard_normal((n_clusters, n_columns))).astype(np.float32)
     attributes = rng.standard_normal((n_nodes, n_columns), dtype=np.float32)
     attributes += centres[labels]
     observed = protocol_split(n_nodes, seed, missing).observed
     return Planted(Graph(edges + edges.T, attributes, observed), labels)
+
+
+def _cluster_of_each(bounds: np.ndarray) -> np.ndarray:
+    return np.repeat(np.arange(len(bounds) - 1, dtype=np.int32), np.diff(bounds))
+
+
+def _planted_edges(
+    bounds: np.ndarray,
+    position: np.ndarray,
+    rng: np.random.Generator,
+    *,
+    degree: float,
+    inside: float,
+    power_law: bool,
+) -> sparse.csr_array:
+    """Directed edges between the nodes' positions. Cluster i has the nodes from `bounds[i]` on."""
+    n_nodes = len(position)
+    cluster = _cluster_of_each(bounds)
+    weight_before = np.concatenate([[0], np.cumsum(1 + rng.pareto(1.5, n_nodes))]) if power_law else None
+
+    def draw(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+        """A node from each range, in proportion to its weight if it has one."""
+        if weight_before is None:
+            return rng.integers(low, high)
+        points = rng.uniform(weight_before[low], weight_before[high])
+        return np.searchsorted(weight_before, points, side="right") - 1
+
+    n_edges = round(n_nodes * degree / 2)
+    ends = np.empty((2, n_edges), np.int32)
+    for batch in np.array_split(ends, 1 + n_edges // 2**22, axis=1):
+        count = batch.shape[1]
+        sources = draw(np.zeros(count, int), np.full(count, n_nodes))
+        stays_inside = rng.random(count) < inside
+        low = np.where(stays_inside, bounds[cluster[sources]], 0)
+        high = np.where(stays_inside, bounds[cluster[sources] + 1], n_nodes)
+        batch[0] = position[sources]
+        batch[1] = position[draw(low, high)]
+    return sparse.coo_array((np.ones(n_edges, bool), tuple(ends)), shape=(n_nodes, n_nodes)).tocsr()

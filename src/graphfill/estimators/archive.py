@@ -16,14 +16,14 @@ from graphfill.errors import InputError
 from graphfill.utils.atomic import replacing
 from graphfill.utils.memory import require_memory
 
-FORMAT = "graphfill model"
+FORMAT_NAME = "graphfill model"
 VERSION = 3
-MANIFEST = "model.json"
+MANIFEST_ENTRY = "model.json"
 # We store entries uncompressed. Another tool may repack them, but no model shrinks by this much.
-MOST_EXPANSION = 200
+MOST_ZIP_RATIO = 200
 MEMORY_PER_JSON_BYTE = 30
 # What zipfile, json and NumPy raise for bytes that they cannot parse, and what a wrong layout raises.
-DAMAGE = (
+SIGNS_OF_DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
     tokenize.TokenError,
@@ -39,18 +39,19 @@ DAMAGE = (
     ValueError,
 )
 
-Place = list[str | int]
+KeyPath = list[str | int]
+"""The keys and positions that lead to a value in nested dicts and lists."""
 
 
 def write_archive(path: str | os.PathLike[str], content: dict[str, Any]) -> None:
     """Write nested dicts and lists of scalars and arrays, atomically. Equal content gives equal bytes."""
-    arrays: list[tuple[Place, np.ndarray]] = []
+    arrays: list[tuple[KeyPath, np.ndarray]] = []
     document = _without_arrays(content, [], arrays)
-    manifest = {"format": FORMAT, "version": VERSION, "written_by": version("graphfill"), **document}
-    manifest["arrays"] = [place for place, _ in arrays]
+    manifest = {"format": FORMAT_NAME, "version": VERSION, "written_by": version("graphfill"), **document}
+    manifest["arrays"] = [keys for keys, _ in arrays]
     with replacing(Path(path).expanduser()) as scratch, scratch.open("wb") as stream:
         with zipfile.ZipFile(stream, "w") as file:
-            file.writestr(zipfile.ZipInfo(MANIFEST), json.dumps(manifest, allow_nan=False))
+            file.writestr(zipfile.ZipInfo(MANIFEST_ENTRY), json.dumps(manifest, allow_nan=False))
             for number, (_, array) in enumerate(arrays):
                 with file.open(zipfile.ZipInfo(_entry(number)), "w", force_zip64=True) as entry:
                     np.lib.format.write_array(entry, array, allow_pickle=False)
@@ -71,15 +72,12 @@ def read_archive(path: str | os.PathLike[str]) -> dict[str, Any]:
             with zipfile.ZipFile(stream) as file:
                 _check_size(path, file, os.fstat(stream.fileno()).st_size)
                 content = _read_manifest(path, file)
-                for number, (*parents, last) in enumerate(content.pop("arrays")):
-                    holder = content
-                    for key in parents:
-                        holder = holder[key]
-                    holder[last] = _read_array(file, _entry(number))
+                for number, keys in enumerate(content.pop("arrays")):
+                    _put(content, keys, _read_array(file, _entry(number)))
                 return content
         except InputError:
             raise
-        except DAMAGE as error:
+        except SIGNS_OF_DAMAGE as error:
             raise damaged(path) from error
 
 
@@ -95,36 +93,41 @@ def _entry(number: int) -> str:
     return f"arrays/{number}.npy"
 
 
-def _without_arrays(value: Any, place: Place, arrays: list[tuple[Place, np.ndarray]]) -> Any:
-    """`value` as JSON. What JSON cannot hold exactly leaves a null, and joins `arrays` with its place."""
+def _without_arrays(value: Any, keys: KeyPath, arrays: list[tuple[KeyPath, np.ndarray]]) -> Any:
+    """`value` as JSON. What JSON cannot hold exactly leaves a null, and joins `arrays` with its path."""
     if isinstance(value, dict):
-        return {key: _without_arrays(item, [*place, key], arrays) for key, item in value.items()}
+        return {key: _without_arrays(item, [*keys, key], arrays) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_without_arrays(item, [*place, index], arrays) for index, item in enumerate(value)]
-    if isinstance(value, np.ndarray | np.number | np.bool_) or (
-        isinstance(value, float) and not math.isfinite(value)
-    ):
-        arrays.append((place, np.asarray(value)))
+        return [_without_arrays(item, [*keys, index], arrays) for index, item in enumerate(value)]
+    is_not_finite = isinstance(value, float) and not math.isfinite(value)
+    if is_not_finite or isinstance(value, np.ndarray | np.number | np.bool_):
+        arrays.append((keys, np.asarray(value)))
         return None
     # A node's id may be any object.
     return value if isinstance(value, int | float | None) else str(value)
 
 
+def _put(content: Any, keys: KeyPath, value: Any) -> None:
+    for key in keys[:-1]:
+        content = content[key]
+    content[keys[-1]] = value
+
+
 def _check_size(path: str | os.PathLike[str], file: zipfile.ZipFile, n_bytes: int) -> None:
-    if MANIFEST not in file.namelist():
+    if MANIFEST_ENTRY not in file.namelist():
         raise _not_a_model(path)
     unpacked = sum(entry.file_size for entry in file.infolist())
-    if unpacked > MOST_EXPANSION * n_bytes:
+    if unpacked > MOST_ZIP_RATIO * n_bytes:
         raise InputError(
-            f"{path} would unpack to over {MOST_EXPANSION} times its size, which no graphfill model does."
+            f"{path} would unpack to over {MOST_ZIP_RATIO} times its size, which no graphfill model does."
         )
-    needed = unpacked + MEMORY_PER_JSON_BYTE * file.getinfo(MANIFEST).file_size
+    needed = unpacked + MEMORY_PER_JSON_BYTE * file.getinfo(MANIFEST_ENTRY).file_size
     require_memory(needed, f"The model {path}", "Open it on a machine with more.")
 
 
 def _read_manifest(path: str | os.PathLike[str], file: zipfile.ZipFile) -> dict[str, Any]:
-    manifest = json.loads(file.read(MANIFEST))
-    if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
+    manifest = json.loads(file.read(MANIFEST_ENTRY))
+    if not isinstance(manifest, dict) or manifest.get("format") != FORMAT_NAME:
         raise _not_a_model(path)
     if manifest["version"] > VERSION:
         raise InputError(

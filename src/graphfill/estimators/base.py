@@ -55,7 +55,8 @@ class GraphEstimator(BaseEstimator):
         docs/reference/saved-models.md lists them.
         """
         check_is_fitted(self, "n_features_in_")
-        if (method := method_of(self)) is None:
+        method = method_of(self)
+        if method is None:
             raise InputError(
                 f"Only graphfill's own estimators can be saved and loaded, not {type(self).__name__}."
             )
@@ -74,14 +75,17 @@ class GraphEstimator(BaseEstimator):
         """The inverse of `save`, but for the parameters."""
         self._restore(saved["state"])
         self.encoding_ = None if saved["encoding"] is None else Encoding.from_dict(saved["encoding"])
-        self.read_options_, self._column_names = dict(saved["read_options"]), saved["column_names"]
+        self.read_options_ = dict(saved["read_options"])
+        self._column_names = saved["column_names"]
         self.n_features_in_ = int(saved["n_columns"])
         return self
 
     def __sklearn_clone__(self) -> Self:
         """A Dask client is a live connection, so a clone shares it."""
-        parameters = self.get_params(deep=False).items()
-        twin = type(self)(**{name: x if name == "client" else clone(x, safe=False) for name, x in parameters})
+        parameters = {}
+        for name, value in self.get_params(deep=False).items():
+            parameters[name] = value if name == "client" else clone(value, safe=False)
+        twin = type(self)(**parameters)
         if hasattr(self, "_sklearn_output_config"):
             twin._sklearn_output_config = dict(self._sklearn_output_config)
         return twin
@@ -170,15 +174,18 @@ def _table_columns(graph: Any) -> list[str]:
 
 def _portable(parameters: dict[str, Any]) -> dict[str, Any]:
     """The parameters as JSON, without those that describe this machine or are live objects."""
-    return {
-        name: _as_json(value)
-        for name, value in parameters.items()
-        if name not in ("client", "n_jobs") and (name != "device" or value == "cpu")
+    portable = {
+        name: _as_json(value) for name, value in parameters.items() if name not in ("client", "n_jobs")
     }
+    if parameters.get("device") != "cpu":
+        portable.pop("device", None)
+    return portable
 
 
 def _as_json(value: Any) -> Any:
-    value = value.tolist() if isinstance(value, np.generic | np.ndarray | pd.Index) else value
+    """None stands for what JSON cannot hold."""
+    if isinstance(value, np.generic | np.ndarray | pd.Index):
+        value = value.tolist()
     if isinstance(value, list | tuple | set):
         return [_as_json(item) for item in value]
     return value if isinstance(value, str | int | float) else None

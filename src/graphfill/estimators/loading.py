@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from graphfill.errors import InputError
-from graphfill.estimators.archive import DAMAGE, damaged, read_archive
+from graphfill.estimators.archive import SIGNS_OF_DAMAGE, damaged, read_archive
 from graphfill.estimators.migrations import migrated
 from graphfill.registry import METHODS
 
@@ -22,15 +22,25 @@ def load(path: str | os.PathLike[str]) -> Any:
     """
     saved = read_archive(path)
     try:
-        # Only the registry's classes are ever made from a file.
-        for method in METHODS:
-            if method.saved_as == saved["estimator"]:
-                model, parameters = method.estimator(), migrated(saved)["parameters"]
-                if parameters.keys() <= model.get_params().keys():
-                    return model.set_params(**parameters)._load(saved)
-    except DAMAGE as error:
+        model = _restored(saved)
+    except SIGNS_OF_DAMAGE as error:
         raise damaged(path) from error
-    raise InputError(
-        f"The model {path} has a method or a setting that this graphfill lacks, "
-        "so it was probably saved by a newer one. Upgrade graphfill."
-    )
+    if model is None:
+        raise InputError(
+            f"The model {path} has a method or a setting that this graphfill lacks, "
+            "so it was probably saved by a newer one. Upgrade graphfill."
+        )
+    return model
+
+
+def _restored(saved: dict[str, Any]) -> Any:
+    """The fitted estimator, or None if its method or one of its parameters is unknown."""
+    # Only the registry's classes are ever made from a file.
+    method = next((method for method in METHODS if method.saved_as == saved["estimator"]), None)
+    if method is None:
+        return None
+    saved = migrated(saved)
+    model = method.estimator()
+    if saved["parameters"].keys() - model.get_params().keys():
+        return None
+    return model.set_params(**saved["parameters"])._load(saved)

@@ -35,17 +35,15 @@ class FrameOutput:
 
     def _output(self, result: Any, graph: Graph) -> Any:
         """An array of shape (n_nodes, any), a frame or a dict of frames, in the container asked for."""
-        wanted = getattr(self, "_sklearn_output_config", {}).get(
-            "transform", get_config()["transform_output"]
-        )
+        own_choice = getattr(self, "_sklearn_output_config", {}).get("transform")
+        wanted = own_choice or get_config()["transform_output"]
         if wanted == "default":
             return result
         if isinstance(result, dict):
             return {name: self._output(frame, graph) for name, frame in result.items()}
         if not isinstance(result, pd.DataFrame):
-            result = pd.DataFrame(
-                result, graph.ids[~graph.auxiliary], self.get_feature_names_out(), copy=False
-            )
+            ids = graph.ids[~graph.auxiliary]
+            result = pd.DataFrame(result, index=ids, columns=self.get_feature_names_out(), copy=False)
         if wanted == "pandas":
             return result
         import polars

@@ -38,7 +38,7 @@ def worst_level(checks: list[TrustCheck]) -> TrustLevel:
 def is_neural(model: object) -> bool:
     """Whether the model is trained in epochs, and so has `converged_` and `n_epochs_`."""
     method = method_of(model)
-    return method is not None and method.location.startswith("neural.")
+    return method is not None and method.package == "neural"
 
 
 def convergence(model: Any) -> Iterator[TrustCheck]:

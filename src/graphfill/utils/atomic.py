@@ -16,6 +16,7 @@ _BROWSER_FILES = (".DS_Store", "._", "Thumbs.db", "desktop.ini", ".directory")
 
 
 def _beside(target: Path) -> Path:
+    """An unused hidden name in the same folder, from where a rename is atomic."""
     return target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
 
 
@@ -23,12 +24,19 @@ def is_browser_file(path: Path) -> bool:
     return path.is_file() and path.name.startswith(_BROWSER_FILES)
 
 
+def _are_one_file(first: Path, second: Path) -> bool:
+    """Whether two paths lead to one place, or are hard links to one file."""
+    if first.resolve() == second.resolve():
+        return True
+    return first.exists() and second.exists() and first.samefile(second)
+
+
 def check_writable(path: PathLike, others: Iterable[PathLike] = ()) -> None:
     """Refuse, before any work is done, a path that cannot be written or that is one of the `others`."""
     target = Path(path).resolve()
     try:
         for other in map(Path, others):
-            if target == other.resolve() or (target.exists() and other.exists() and target.samefile(other)):
+            if _are_one_file(target, other):
                 raise InputError(
                     f"Cannot write {path}: this run already reads or writes that file. Choose another name."
                 )
@@ -70,7 +78,7 @@ def check_folder(path: PathLike, others: Iterable[PathLike], ours: Callable[[Pat
     return target
 
 
-def _naming(error: OSError, path: PathLike) -> OSError:
+def _with_users_path(error: OSError, path: PathLike) -> OSError:
     """An error of the system, such as a full disk, with the user's path in place of a scratch file's."""
     if not error.errno:
         return error
@@ -94,7 +102,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
         yield scratch
         scratch.replace(target)
     except OSError as error:
-        raise _naming(error, path) from None
+        raise _with_users_path(error, path) from None
     finally:
         scratch.unlink(missing_ok=True)
 
@@ -103,7 +111,8 @@ def replacing(path: PathLike) -> Iterator[Path]:
 def replacing_folder(path: PathLike, ours: Callable[[Path], bool]) -> Iterator[Path]:
     """As `replacing`, for a folder that `check_folder` allows."""
     target = check_folder(path, (), ours)
-    scratch, earlier = _beside(target), _beside(target)
+    scratch = _beside(target)
+    earlier = _beside(target)  # The folder that is replaced waits here, and comes back after a failure.
     try:
         scratch.mkdir()
         if target.is_dir():
@@ -113,7 +122,7 @@ def replacing_folder(path: PathLike, ours: Callable[[Path], bool]) -> Iterator[P
             target.rename(earlier)
         scratch.rename(target)
     except OSError as error:
-        raise _naming(error, path) from None
+        raise _with_users_path(error, path) from None
     finally:
         if earlier.exists() and not target.exists():
             earlier.rename(target)

@@ -19,17 +19,16 @@ def check_count(name: str, value: Any, least: int = 1) -> int:
 
 def check_number(name: str, value: Any, *, below: float = math.inf, most: float = math.inf) -> float:
     """`value` as a finite float of at least 0, under `below` and not over `most`."""
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, Real)
-        or not 0 <= float(value) < below
-        or float(value) > most
-    ):
-        bound = "finite" if math.isinf(below) else f"below {below:g}"
-        if most < below:
-            bound = f"at most {most:g}"
-        raise InputError(f"{name} must be a number, at least 0 and {bound}, not {value!r}.")
-    return float(value)
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if is_number and 0 <= float(value) < below and float(value) <= most:
+        return float(value)
+    if most < below:
+        bound = f"at most {most:g}"
+    elif math.isinf(below):
+        bound = "finite"
+    else:
+        bound = f"below {below:g}"
+    raise InputError(f"{name} must be a number, at least 0 and {bound}, not {value!r}.")
 
 
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from time import monotonic
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 SECONDS_BETWEEN_LINES = 30
 
 _display: ContextVar[Any] = ContextVar("display", default=None)
+"""The bars on show, which a nested step adds its own to."""
 
 
 @contextmanager
@@ -35,13 +36,15 @@ def progress(description: str, total: int) -> Iterator[Callable[[], None]]:
 
 
 def _line_printer(description: str, total: int) -> Callable[[], None]:
-    done, printed = 0, monotonic()
+    done = 0
+    printed_at = monotonic()
 
     def advance() -> None:
-        nonlocal done, printed
+        nonlocal done, printed_at
         done += 1
-        if monotonic() - printed >= SECONDS_BETWEEN_LINES and sys.stderr is not None:
-            printed = monotonic()
-            print(f"{description}: {done} of {total}", file=sys.stderr, flush=True)
+        if monotonic() - printed_at >= SECONDS_BETWEEN_LINES and sys.stderr is not None:
+            printed_at = monotonic()
+            with suppress(OSError):  # The log's reader may have gone, which is no reason to stop.
+                print(f"{description}: {done} of {total}", file=sys.stderr, flush=True)
 
     return advance

@@ -14,7 +14,7 @@ from graphfill.errors import require_extra
 from graphfill.evaluation.methods import is_clusterer
 from graphfill.evaluation.papers.identity import UnidentifiedError, identity
 from graphfill.graph import Graph
-from graphfill.masks import Split, protocol_split
+from graphfill.masks import ProtocolSplit, protocol_split
 from graphfill.metrics import clustering_scores, ranking_scores
 from graphfill.utils.atomic import replacing
 
@@ -32,7 +32,7 @@ class MaskedRun(NamedTuple):
     missing: float
 
     @property
-    def split(self) -> Split:
+    def split(self) -> ProtocolSplit:
         return protocol_split(self.graph.n_nodes, self.mask_seed, self.missing)
 
     def description(self) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""`--report` and `--save`: what `cluster` and `impute` can keep beside their result."""
+"""`--report` and `--save`: the files that `cluster` and `impute` can write beside their result."""
 
 import shlex
 from collections.abc import Iterable
@@ -22,7 +22,7 @@ Save = Annotated[Path | None, typer.Option(metavar="MODEL", help="Save the model
 
 
 @dataclass
-class Keeping:
+class SideFiles:
     """The flags, and the files that they ask for."""
 
     context: typer.Context
