@@ -102,3 +102,25 @@ def test_types_relations_and_results_go_to_networkx():
 def test_added_nodes_stay_out_of_exports():
     graph = Graph.from_table(pd.DataFrame({"id": list("abc"), "street": list("xxy")}), link_by="street")
     assert list(graph.to_networkx()) == list("abc")
+
+
+@pytest.mark.parametrize("spell", [int, str])
+def test_the_numbers_of_edges_reach_networkx_exactly(spell):
+    stamps = [1_700_000_001, 1_700_000_002, 1_700_000_004]
+    edges = pd.DataFrame(
+        {"source": list("abc"), "target": list("bca"), "weight": [0.1, 2, 3], "sent": map(spell, stamps)}
+    )
+    peer = Graph.from_frames(edges).to_networkx()
+    assert [cells["sent"] for _, _, cells in peer.edges(data=True)] == stamps
+    assert peer["a"]["b"]["weight"] == 0.1
+
+
+def test_to_hetero_takes_the_names_of_tables_and_keys(pyg, torch):
+    from torch_geometric import nn, transforms
+
+    people = pd.DataFrame({"id": range(6), "team_id": [1, 2] * 3, "age": range(30, 36)})
+    tables = {"hr.people": people, "teams": pd.DataFrame({"id": [1, 2], "floor": [3, 9]})}
+    data = transforms.ToUndirected()(Graph.from_tables(tables).to_pyg())
+    assert ("hr_people", "hr_people_team_id", "teams") in data.edge_types
+    model = nn.to_hetero(nn.GraphSAGE(-1, 4, num_layers=1), data.metadata())
+    assert model(data.x_dict, data.edge_index_dict)["teams"].shape == (2, 4)

@@ -1,6 +1,5 @@
 """Parquet folders as Spark, Hive, Dask and Delta Lake leave them."""
 
-import json
 from datetime import datetime
 
 import pandas as pd
@@ -15,11 +14,6 @@ from graphfill.io.formats.parquet import Rows, read_parquet
 def part(path, options=None, **columns):
     path.parent.mkdir(parents=True, exist_ok=True)
     parquet.write_table(pa.table(columns), path, **options or {})
-
-
-def commit(folder, version, *actions):
-    (folder / "_delta_log").mkdir(exist_ok=True)
-    (folder / "_delta_log" / f"{version:020}.json").write_text("\n".join(map(json.dumps, actions)))
 
 
 def test_parts_come_in_natural_order_with_every_column(tmp_path):
@@ -50,24 +44,43 @@ def test_sparks_last_day(tmp_path):
     assert read_parquet(tmp_path / "a.parquet").cells["until"].to_pylist() == days
 
 
-def test_a_delta_table_is_its_latest_version(tmp_path):
-    for number, name in enumerate(["a", "b", "c d", "uncommitted"]):
-        part(tmp_path / f"{name}.parquet", id=[number])
-    a, b, c = ({"path": f"{x}.parquet", "partitionValues": {"zip": "007"}} for x in ("a", "b", "c%20d"))
-    commit(tmp_path, 0, {"add": a}, {"add": b})
-    commit(tmp_path, 1, {"add": c}, {"remove": a})
-    expected = {"id": [1, 2], "zip": ["007", "007"]}
-    assert read_parquet(tmp_path).cells.to_pydict() == expected
+def test_a_delta_table_is_its_latest_version_in_its_own_schema(tmp_path):
+    deltalake = pytest.importorskip("deltalake")
+    first = pa.table({"id": [1, 2, 3], "zip": ["007", "a b/c%", None], "year": [1999, 2000, 2001]})
+    deltalake.write_deltalake(tmp_path, first, partition_by=["zip", "year"])
+    deltalake.DeltaTable(tmp_path).delete("id = 1")
+    later = pa.table({"id": [4], "zip": ["007"], "year": [2002], "late": [0.5]})
+    deltalake.write_deltalake(tmp_path, later, mode="append", schema_mode="merge")
+    part(tmp_path / "uncommitted.parquet", id=[9])
+    assert read_parquet(tmp_path).cells.sort_by("id").to_pydict() == {
+        "id": [2, 3, 4],
+        "zip": ["a b/c%", None, "007"],
+        "year": [2000, 2001, 2002],
+        "late": [None, None, 0.5],
+    }
 
-    (tmp_path / "_delta_log" / f"{0:020}.json").unlink()
-    with pytest.raises(InputError, match="version 0 is missing"):
+
+def test_an_incomplete_checkpoint_loses_no_rows(tmp_path):
+    deltalake = pytest.importorskip("deltalake")
+    for number in range(4):
+        deltalake.write_deltalake(tmp_path, pa.table({"id": [number]}), mode="append")
+    deltalake.DeltaTable(tmp_path).create_checkpoint()
+    log = tmp_path / "_delta_log"
+    whole = log / f"{3:020}.checkpoint.parquet"
+    parquet.write_table(parquet.read_table(whole)[:3], log / f"{3:020}.checkpoint.{1:010}.{2:010}.parquet")
+    whole.unlink()
+    (log / "_last_checkpoint").unlink()
+    assert sorted(read_parquet(tmp_path).cells["id"].to_pylist()) == [0, 1, 2, 3]
+    (log / f"{1:020}.json").unlink()
+    with pytest.raises(InputError, match="as a Delta Lake table"):
         read_parquet(tmp_path)
-    added = pa.struct({"path": pa.string(), "partitionValues": pa.map_(pa.string(), pa.string())})
-    part(tmp_path / "_delta_log" / f"{0:020}.checkpoint.parquet", add=pa.array([a, None, b], added))
-    assert read_parquet(tmp_path).cells.to_pydict() == expected
 
-    commit(tmp_path, 2, {"add": b | {"deletionVector": {"cardinality": 1}}}, {"remove": b})
-    with pytest.raises(InputError, match="deletion vectors"):
+
+def test_a_delta_feature_that_is_not_understood_is_named(tmp_path):
+    deltalake = pytest.importorskip("deltalake")
+    settings = {"delta.enableDeletionVectors": "true"}
+    deltalake.write_deltalake(tmp_path, pa.table({"id": [1]}), configuration=settings)
+    with pytest.raises(InputError, match="deletionVectors"):
         read_parquet(tmp_path)
 
 

@@ -1,5 +1,6 @@
 """Take pandas, Polars and Arrow frames as tables."""
 
+import sys
 from dataclasses import replace
 from typing import Any
 
@@ -7,8 +8,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from graphfill.columns.cells import value_type
 from graphfill.errors import InputError
+from graphfill.ingest.arrow_types import is_extension, plain_arrow
 from graphfill.ingest.names import IDS, distinct_names, named, named_ends
 from graphfill.ingest.table import FrameMetadata, Table
 
@@ -19,7 +20,7 @@ def to_arrow(series: pd.Series) -> tuple[pa.Array | pa.ChunkedArray, dict[str, A
         series = series.sparse.to_dense()
     try:
         column = pa.array(series, from_pandas=True)
-        if not (pa.types.is_struct(column.type) or _is_extension(column.type)):
+        if not (pa.types.is_struct(column.type) or is_extension(column.type)):
             return column, None
     except (pa.ArrowException, OverflowError, TypeError):
         pass
@@ -29,31 +30,17 @@ def to_arrow(series: pd.Series) -> tuple[pa.Array | pa.ChunkedArray, dict[str, A
     return pa.array(texts, pa.string()), objects
 
 
-def _is_extension(kind: pa.DataType) -> bool:
-    """Whether a type, such as a UUID or a pandas period, is one that Arrow's functions do not know."""
-    return isinstance(value_type(kind), pa.BaseExtensionType)
-
-
-def _plain_column(column: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
-    if not _is_extension(column.type):
-        return column.cast(_plain_type(column.type))
-    if isinstance(column.type, pa.FixedShapeTensorType | pa.JsonType):
-        return column.cast(column.type.storage_type)
-    cells = column.to_pylist() if isinstance(column.type, pa.UuidType) else column.to_pandas()
-    return pa.array([None if pd.isna(cell) else str(cell) for cell in cells], pa.string())
-
-
-def plain_arrow(table: pa.Table) -> pa.Table:
-    """`table` with distinct names, and without the view types that few Arrow functions accept."""
-    return pa.table(list(map(_plain_column, table.columns)), names=distinct_names(table.column_names))
-
-
-def _plain_type(kind: pa.DataType) -> pa.DataType:
-    if pa.types.is_string_view(kind):
-        return pa.large_string()
-    if pa.types.is_dictionary(kind):
-        return pa.dictionary(pa.int32(), _plain_type(kind.value_type), kind.ordered)
-    return pa.large_list(_plain_type(kind.value_type)) if pa.types.is_large_list(kind) else kind
+def _exportable(frame: Any) -> Any:
+    """A Polars frame with text for its Python objects and 128-bit integers, which Arrow has no type for."""
+    polars = sys.modules.get("polars")
+    if polars is None or not isinstance(frame, polars.DataFrame):
+        return frame
+    texts = [
+        polars.Series(name, [None if cell is None else str(cell) for cell in frame[name]], polars.String)
+        for name, kind in frame.schema.items()
+        if kind == polars.Object or "Int128" in str(kind)
+    ]
+    return frame.with_columns(texts)
 
 
 def frame_table(frame: Any, name: str) -> Table:
@@ -65,8 +52,9 @@ def frame_table(frame: Any, name: str) -> Table:
     if not isinstance(frame, pd.DataFrame):
         if not hasattr(frame, "__arrow_c_stream__"):
             raise InputError(f"{name} must be a pandas, Polars or Arrow frame, not {type(frame).__name__}.")
-        return Table(name, plain_arrow(pa.table(frame)))
-    metadata, columns = FrameMetadata(index=frame.index), {}
+        return Table(name, plain_arrow(pa.table(_exportable(frame))))
+    metadata = FrameMetadata(index=frame.index)
+    columns = {}
     for key, (label, series) in zip(distinct_names(map(str, frame.columns)), frame.items(), strict=True):
         columns[key], objects = to_arrow(series)
         metadata.labels[key] = label if frame.columns.is_unique else key
@@ -74,7 +62,7 @@ def frame_table(frame: Any, name: str) -> Table:
         if objects is not None:
             metadata.objects[key] = objects
     has_header = not isinstance(frame.columns, pd.RangeIndex)
-    return Table(name, plain_arrow(pa.table(columns)), has_header, metadata=metadata)
+    return Table(name, plain_arrow(pa.table(columns)), has_header=has_header, metadata=metadata)
 
 
 def edge_frame(frame: Any) -> Table:

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from graphfill.columns import Binary, Field, Number
-from graphfill.columns.cells import Cells, is_list, is_text
+from graphfill.columns.cells import Cells, is_text
 from graphfill.columns.numbers import parse_numbers
 from graphfill.ingest.table import FrameMetadata
 
@@ -21,11 +21,13 @@ def to_frame(
     """`cells` as the frame that `metadata` describes. The numbers of `fields` become numeric."""
     columns = {}
     for name, column in zip(cells.column_names, cells.columns, strict=True):
-        if name != metadata.index_column:
-            numbers = _numbers(fields[name], column) if name in fields and is_text(column.type) else None
-            columns[metadata.labels.get(name, name)] = (
-                _restored(column, name, metadata) if numbers is None else numbers
-            )
+        if name == metadata.index_column:
+            continue
+        label = metadata.labels.get(name, name)
+        if name in fields and is_text(column.type) and _is_numbers(fields[name]):
+            columns[label] = _numbers(fields[name], column)
+        else:
+            columns[label] = _restored(column, name, metadata)
     frame = pd.DataFrame(columns, index=pd.RangeIndex(len(cells)))
     if metadata.index_column is not None:
         frame.index = ids.rename(None if metadata.index is None else metadata.index.name)
@@ -34,11 +36,15 @@ def to_frame(
     return frame
 
 
-def _numbers(field: Field, column: pa.ChunkedArray) -> np.ndarray | None:
-    """The numbers that a text column spells, or None if it is not a column of numbers."""
-    flag = field.kind == "category" and bool(field.levels) and set(field.levels) <= {"0", "1", "0.0", "1.0"}
-    if not (flag or isinstance(field, Number | Binary)):
-        return None
+def _is_numbers(field: Field) -> bool:
+    is_flag = (
+        field.kind == "category" and bool(field.levels) and set(field.levels) <= {"0", "1", "0.0", "1.0"}
+    )
+    return is_flag or isinstance(field, Number | Binary)
+
+
+def _numbers(field: Field, column: pa.ChunkedArray) -> np.ndarray:
+    """The numbers that a text column spells: integers if all are whole. Any other cell stays text."""
     cells = field.clean(Cells.of(column))
     parsed = field.parse(cells) if isinstance(field, Number) else parse_numbers(cells.values)
     if isinstance(field, Binary) and np.isnan(parsed).any():
@@ -46,13 +52,10 @@ def _numbers(field: Field, column: pa.ChunkedArray) -> np.ndarray | None:
     if np.isnan(parsed).any():
         mixed = np.where(np.isnan(parsed), np.array(cells.texts.to_pylist(), object), parsed.astype(object))
         return cells.spread(mixed, np.nan)
-    if (
-        isinstance(field, Binary)
-        or not cells.present.all()
-        or (parsed % 1).any()
-        or (np.abs(parsed) >= 2.0**63).any()
-    ):
+    are_integers = not (parsed % 1).any() and (np.abs(parsed) < 2.0**63).all()
+    if isinstance(field, Binary) or not cells.present.all() or not are_integers:
         return cells.spread(parsed, np.nan)
+    # A float has lost the last digits of a long integer.
     with suppress(pa.ArrowInvalid):
         return cells.spread(np.asarray(cells.texts.cast(pa.int64())), 0)
     return cells.spread(parsed.astype(np.int64), 0)
@@ -62,12 +65,11 @@ def to_series(column: pa.Array | pa.ChunkedArray) -> pd.Series:
     """An Arrow column in pandas, with no integer turned into a float."""
     if is_text(column.type):
         return pd.Series(pd.array(column, _TEXT))
-    if is_list(column.type):
+    if pa.types.is_nested(column.type):
         return pd.Series(column.to_pylist(), dtype=object)
     if pa.types.is_integer(column.type) and column.null_count:
-        return column.to_pandas(types_mapper=pd.ArrowDtype).astype(
-            str(column.type).replace("u", "U").replace("i", "I")
-        )
+        prefix = "UInt" if pa.types.is_unsigned_integer(column.type) else "Int"
+        return column.to_pandas(types_mapper=pd.ArrowDtype).astype(f"{prefix}{column.type.bit_width}")
     return column.to_pandas().rename(None)
 
 
@@ -77,7 +79,8 @@ def _restored(column: pa.ChunkedArray, name: str, metadata: FrameMetadata) -> pd
         with suppress(TypeError, ValueError):
             return pd.Series(cells, dtype=metadata.dtypes[name])
         return pd.Series(cells, dtype=object)
-    series, dtype = to_series(column), metadata.dtypes.get(name)
+    series = to_series(column)
+    dtype = metadata.dtypes.get(name)
     if dtype is None or dtype == series.dtype:
         return series
     if isinstance(dtype, pd.CategoricalDtype):

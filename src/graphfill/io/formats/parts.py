@@ -1,14 +1,8 @@
 """The files of a table that was written in parts, as Spark, Hive, Dask and Delta Lake do."""
 
-import json
 import re
 from pathlib import Path
 from urllib.parse import unquote
-
-from pyarrow import dataset
-
-from graphfill.errors import InputError
-from graphfill.io.files import refusing
 
 Partition = dict[str, str | None]
 # The marks of table formats whose logs are not read.
@@ -24,7 +18,7 @@ def visible_files(folder: Path) -> list[Path]:
         if file.is_file()
         and not any(re.fullmatch(r"(\.|~\$).*|_[^=]*", step) for step in file.relative_to(folder).parts)
     ]
-    return sorted(files, key=_natural_order)
+    return sorted(files, key=natural_order)
 
 
 def is_in_parts(folder: Path, files: list[Path]) -> bool:
@@ -47,42 +41,5 @@ def partition(folder: Path, file: Path) -> Partition:
     }
 
 
-def delta_files(folder: Path) -> dict[Path, Partition]:
-    """The files of a Delta Lake table's latest version: its last checkpoint, then the later commits."""
-    log, files, configuration = folder / "_delta_log", {}, {}
-    with refusing(log, "a Delta Lake log", ValueError, KeyError, TypeError):
-        checkpoints = sorted(log.glob("*.checkpoint*.parquet"))
-        version = int(checkpoints[-1].name[:20]) if checkpoints else -1
-        latest = [str(file) for file in checkpoints if int(file.name[:20]) == version]
-        actions = dataset.dataset(latest).to_table().to_pylist() if latest else []
-        for commit in sorted(log.glob("[0-9]" * 20 + ".json")):
-            if int(commit.stem) > version:
-                if int(commit.stem) != (version := version + 1):
-                    raise ValueError(f"version {version} is missing")
-                entries = [json.loads(line) for line in commit.read_bytes().splitlines() if line.strip()]
-                # One commit may remove a file and add it again.
-                actions += sorted(entries, key=lambda entry: "add" in entry)
-        for action in actions:
-            if added := action.get("add"):
-                files[added["path"]] = added
-            elif removed := action.get("remove"):
-                files.pop(removed["path"], None)
-            elif metadata := action.get("metaData"):
-                configuration = dict(metadata.get("configuration") or {})
-    unread = {
-        "deletion vectors": any(added.get("deletionVector") for added in files.values()),
-        "column mapping": configuration.get("delta.columnMapping.mode", "none") != "none",
-        "sidecar files": any(action.get("sidecar") for action in actions),
-        "files outside its folder": any(re.match(r"\w+:/|/|\.\./", unquote(name)) for name in files),
-    }
-    for feature, used in unread.items():
-        if used:
-            raise InputError(f"{folder} is a Delta Lake table with {feature}. Export it as plain Parquet.")
-    paths = {
-        folder / unquote(name): dict(added.get("partitionValues") or {}) for name, added in files.items()
-    }
-    return {path: paths[path] for path in sorted(paths, key=_natural_order)}
-
-
-def _natural_order(path: Path) -> list[str | int]:
+def natural_order(path: Path) -> list[str | int]:
     return [int(run) if place % 2 else run for place, run in enumerate(re.split(r"(\d+)", path.as_posix()))]
