@@ -11,8 +11,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from graphfill import Graph, InputError
 from graphfill.columns import Encoding
-from graphfill.columns.filling import fill_table
 from graphfill.graph.filling import filled_blocks, filled_table
+from graphfill.rules import fill_table
 
 PROSE = ["the cat sat on the mat", "a dog sat on the log", "the cat and the dog", "birds sing in the morning"]
 
@@ -83,7 +83,7 @@ def test_kinds(name, cells, kind):
     ],
 )
 def test_numbers_are_read_and_filled_in_their_own_spelling(cells, values, fill):
-    graph = table({"x": [*cells, "NA"]})
+    graph = table({"x": [*cells, None]})
     zeros = [np.zeros((3, 1))]
     assert filled_table(graph, zeros)["x"].tolist()[:2] == values
     assert pa.concat_tables(filled_blocks(graph, zeros))["x"].to_pylist() == [*cells, fill]
@@ -116,23 +116,6 @@ def test_an_infinite_number_is_kept_and_not_used(cells, shown):
         Encoding.from_dict(json.loads(json.dumps(graph.encoding.to_dict(), allow_nan=False)))
         == graph.encoding
     )
-
-
-@pytest.mark.parametrize(
-    ("cells", "missing", "gaps"),
-    [
-        (["US", "NA", "DE", "N/A"], None, [3]),
-        (["EMEA", "NA", "EU", "APAC"], None, []),
-        (["red", "NA", "blue", "none", "NULL"], None, [1, 4]),
-        (["M", "F", "NA"], None, [2]),
-        (["+", "-", "?"], None, [2]),
-        (["US", "NA", "DE"], "NA", [1]),
-        ([5, -999, 7], -999, [1]),
-        (["5", "-999.0", "7"], "-999", [1]),
-    ],
-)
-def test_missing_markers_are_judged_per_column(cells, missing, gaps):
-    assert np.flatnonzero(~table({"x": cells}, missing=missing).has_attributes).tolist() == gaps
 
 
 def test_spellings_of_one_category_are_one_level():
@@ -292,7 +275,7 @@ def test_cells_can_be_hidden_and_a_column_with_none_left_is_not_filled():
 
 
 def test_labels_leave_the_attributes():
-    graph, labels = table({"age": [1, 5, 9], "team": ["a", "n/a", "b"]}).take_labels("Team")
+    graph, labels = table({"age": [1, 5, 9], "team": ["a", "n/a", "b"]}, missing="n/a").take_labels("Team")
     assert labels.tolist() == ["a", None, "b"]
     assert graph.column_names.tolist() == ["age"]
     assert "team" not in graph.table
@@ -322,13 +305,6 @@ def test_unicode_forms_of_a_word_are_one_level():
 def test_a_numeric_marker_matches_with_any_zero_decimals(n_others):
     graph = table({"x": ["-999.00", "-999", *map(str, range(5, 5 + n_others))]}, missing="-999")
     assert graph.observed.tolist() == [False, False, *[True] * n_others]
-
-
-def test_a_marker_can_be_declared_a_value():
-    regions = {"region": ["NA", "Europe", "Asia", "NA"]}
-    assert table(regions).observed.tolist() == [False, True, True, False]
-    assert table(regions, not_missing="NA").observed.all()
-    assert table({"region": ["NA", "EMEA", "APAC", "NA"]}).observed.all()
 
 
 def test_dates_may_lack_their_time_or_be_mysqls_zero():

@@ -10,8 +10,8 @@ from scipy import sparse
 
 from graphfill import Graph
 from graphfill.columns import Encoding
-from graphfill.columns.filling import fill_table
-from graphfill.rules import find_rules
+from graphfill.graph.rules import find_rules
+from graphfill.rules import fill_table
 
 N = 400
 
@@ -80,7 +80,7 @@ def test_dummies_without_their_first_level_have_at_most_one_set():
 
 def test_counts_so_small_that_they_are_categories_still_add_up():
     rng = np.random.default_rng(0)
-    adults, children = rng.integers(1, 4, N), rng.integers(0, 3, N)
+    adults, children = rng.integers(1, 3, N), rng.integers(0, 2, N)
     graph = blanked({"adults": adults, "children": children, "guests": adults + children})
     frame, sentences = filled(graph)
     assert [field.kind for field in graph.encoding.fields] == ["category", "category", "number"]

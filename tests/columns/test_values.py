@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse
 
 from graphfill import Graph, InputError, read
-from graphfill.columns.filling import fill_table
+from graphfill.rules import fill_table
 
 N = 300
 
@@ -21,16 +21,6 @@ def fills(graph, estimates):
     """What the blank rows get from these encoded estimates."""
     blank = pa.table({"x": pa.nulls(len(estimates), graph.node_table.cells["x"].type)})
     return fill_table(graph.encoding, blank, np.reshape(estimates, (-1, 1)))["x"].to_pylist()
-
-
-def grouped(n_groups, seed=0):
-    """Each node's group, a copy in which a tenth is changed, and edges that mostly stay inside groups."""
-    rng = np.random.default_rng(seed)
-    groups, sources = np.arange(2 * N) % n_groups, np.repeat(np.arange(2 * N), 4)
-    inside = groups[sources] + n_groups * rng.integers(2 * N // n_groups, size=len(sources))
-    targets = np.where(rng.random(len(sources)) < 0.85, inside, rng.integers(2 * N, size=len(sources)))
-    noisy = np.where(rng.random(2 * N) < 0.1, rng.integers(n_groups, size=2 * N), groups)
-    return rng, noisy, np.column_stack([sources, targets])
 
 
 @pytest.mark.parametrize(
@@ -116,26 +106,57 @@ def test_a_rare_second_mode_is_modelled_and_a_sentinel_beyond_it_is_not(n_rows, 
 
 
 @pytest.mark.parametrize(
-    ("n_groups", "draw", "kind"),
+    ("name", "cells", "options", "expected"),
     [
-        (6, lambda rng, groups: rng.integers(10_000, 99_999, 6)[rng.permutation(groups)], "category"),
-        (20, lambda rng, groups: rng.integers(1, 999, 20)[rng.permutation(groups)], "category"),
-        (20, lambda rng, groups: groups + 1, "category"),
-        (6, lambda rng, groups: groups - 1, "category"),
-        (6, lambda rng, groups: np.array([1200, 4500, 3100, 9900, 7000, 2600])[groups], "category"),
-        (6, lambda rng, groups: (25 + 6 * groups + rng.normal(0, 1, 2 * N)).round(), "number"),
-        (6, lambda rng, groups: rng.poisson(0.3 + groups), "number"),
-        (6, lambda rng, groups: np.array([24, 12, 60, 36, 48, 12])[groups], "number"),
-        (6, lambda rng, groups: (groups % 2) * rng.integers(1, 30, 2 * N), "number"),
-        (20, lambda rng, groups: rng.integers(1990, 2020, 20)[groups], "number"),
-        (6, lambda rng, groups: rng.choice(5, 2 * N, p=[0.15, 0.05, 0.1, 0.2, 0.5]) + 1, "number"),
+        ("x", [20457, 54290, 79098] * 9, {}, "number or code"),
+        ("x", [1, 2, 3] * 9, {}, "number or code"),
+        ("x", [1, 2, 3] * 9, {"kinds": {"x": "number"}}, "number"),
+        ("x", [1.5, 2, 3] * 9, {}, "number"),
+        ("x", [*range(30), 4, 5, 6], {}, "number"),
+        ("x", [3, 8] * 9, {}, "category"),
+        ("x", ["007", "012", "345"] * 9, {}, "category"),
+        ("x", [2**60, 2**60 + 1, 2**60 + 2] * 9, {}, "category"),
+        ("office_id", [1, 2, 3] * 9, {}, "category"),
     ],
 )
-def test_codes_are_told_from_quantities_by_the_data(n_groups, draw, kind):
-    rng, groups, edges = grouped(n_groups)
-    graph = column(draw(rng, groups), edges)
-    assert graph.encoding.fields[0].kind == kind
-    assert ("look like codes" in graph.summary()) == (kind == "category")
+def test_integers_are_numbers_that_may_be_codes(name, cells, options, expected):
+    field = column(cells, name=name, **options).encoding.fields[0]
+    assert ("number or code" if getattr(field, "may_be_code", False) else field.kind) == expected
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda rng: rng.integers(10_000, 99_999, 60),
+        lambda rng: rng.integers(10**11, 10**12, 150),
+        lambda rng: np.concatenate([10**9 + np.arange(70), 3 * 10**9 + np.arange(70)]),
+        lambda rng: rng.lognormal(12, 3, 150).round(),
+        lambda rng: rng.lognormal(12, 3, 150).round() - 5000,
+    ],
+)
+def test_a_number_that_may_be_a_code_decodes_to_exactly_itself(draw):
+    rng = np.random.default_rng(0)
+    cells = rng.choice(draw(rng), 2 * N).astype(np.int64)
+    graph = column(cells)
+    assert graph.encoding.fields[0].may_be_code and graph.observed.all()
+    assert len(np.unique(graph.attributes)) == len(np.unique(cells))
+    assert fills(graph, graph.attributes) == cells.tolist()
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "period"),
+    [(0, 359, 360), (-179, 180, 360), (0, 6.28, 2 * np.pi), (0, 250, None), (0, 400, None), (-20, 340, None)],
+)
+def test_a_range_of_one_turn_may_be_circular(low, high, period):
+    assert column(np.linspace(low, high, N).round(2), name="wind").encoding.fields[0].period == period
+
+
+@pytest.mark.parametrize(("start", "expected"), [(0, [350, 10, 270]), (-180, [-10, 10, -90])])
+def test_an_angle_is_decoded_modulo_the_period(start, expected):
+    graph = column(np.arange(start, start + 360))
+    field = graph.encoding.fields[0]
+    assert fills(graph, field.from_angles(np.radians([-10, 370, -90]))) == expected
+    assert field.angles(graph.attributes) == pytest.approx(np.radians(range(start, start + 360)), abs=1e-5)
 
 
 def test_a_year_is_a_number_though_its_name_ends_in_id():
@@ -190,7 +211,9 @@ def test_answers_that_end_in_a_plus_stay_a_category():
 def test_thousands_of_levels_stay_sparse_from_the_cells_to_the_fills():
     levels = np.arange(12_000) // 3
     edges = np.column_stack([np.arange(11_999), np.arange(1, 12_000)])
-    graph = column(np.where(np.arange(12_000) % 3, 10_000 + 7 * levels, np.nan), edges)
+    graph = column(
+        np.where(np.arange(12_000) % 3, 10_000 + 7 * levels, np.nan), edges, kinds={"x": "category"}
+    )
     assert graph.attributes.shape == (12_000, 4_000) and graph.attributes.nnz == 8_000
     estimates = sparse.csr_array((np.full(12_000, 0.1), (np.arange(12_000), levels)))
     filled = fill_table(graph.encoding, graph.node_table.cells, estimates)

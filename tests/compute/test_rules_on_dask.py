@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import graphfill as gf
-from graphfill.rules import find_rules
+from graphfill.graph.rules import find_rules
 
 pytestmark = pytest.mark.distributed
 

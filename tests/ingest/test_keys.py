@@ -217,7 +217,7 @@ def test_a_key_is_found_in_another_spelling_and_beside_markers(spell):
     tables["orders"]["customer_id"] = ["NULL", "0", "999", *map(spell.format, truth[3:])]
     graph = Graph.from_tables(tables)
     assert pairs(graph, "orders.customer_id") == set(zip(range(4, 91), truth[3:], strict=True))
-    assert "customers lacks (2) are kept" in graph.summary()
+    assert "customers lacks (3) are kept" in graph.summary()
 
 
 def test_a_marker_that_is_a_key_is_no_gap():

@@ -14,6 +14,7 @@ from pyarrow import parquet
 
 from graphfill import Graph, InputError, read, write
 from graphfill.cli.output import Destination
+from graphfill.columns.cells import MARKERS
 from graphfill.utils.atomic import check_writable, replacing
 
 AWKWARD = [
@@ -66,10 +67,10 @@ def tables(draw):
 @settings(max_examples=15)
 @given(tables())
 def test_write_then_read_is_the_identity(tmp_path_factory, links, suffix, frames):
-    folder, graph = tmp_path_factory.mktemp("round"), Graph.from_frames(*frames)
+    folder, graph = tmp_path_factory.mktemp("round"), Graph.from_frames(*frames, missing=sorted(MARKERS))
     paths = [folder / f"{name}.{suffix}" for name in ("graph", "nodes")[: 1 if suffix[0] == "g" else 2]]
     write(graph, *paths)
-    again = read(*paths)
+    again = read(*paths, missing=sorted(MARKERS))
     assert again.ids.tolist() == graph.ids.tolist()
     assert links(again) == links(graph)
     assert np.array_equal(again.attributes, graph.attributes)

@@ -17,9 +17,11 @@ MARKERS = frozenset(
 NUMERIC_MARKERS = MARKERS | {"none", "nil", "unknown", "missing", "undefined", "(na)", "..", "...", "*"}
 NUMERIC_MARKERS |= {"0000-00-00", "0000-00-00 00:00:00"}
 
-FEW = 32
-# The marker -999 also stands for -999.00.
-_WHOLE = r"^(-?\d+)[.,]0+$"
+# Up to so many values are compared in Python, which is quicker than starting Arrow's kernels.
+FEW_VALUES = 32
+_NUMBER = re.compile(r"-?(\d*\.?\d+(e[-+]?\d+)?|inf)")
+_ZERO_DECIMALS = r"^(-?\d+)[.,]0+$"
+_MIDNIGHT = r" 00:00:00(\+00:00)?$"
 
 Result = TypeVar("Result")
 
@@ -28,7 +30,8 @@ class Cells:
     """Row i holds `values[codes[i]]`, or nothing if its code is -1."""
 
     def __init__(self, values: pa.Array, codes: np.ndarray) -> None:
-        self.values, self.codes = values, codes
+        self.values = values
+        self.codes = codes
         self._cache: dict[Hashable, Any] = {}
 
     def cached(self, key: Hashable, compute: Callable[[], Result]) -> Result:
@@ -74,36 +77,55 @@ class Cells:
         """Turn an entry per value into an entry per row."""
         return np.append(per_value, np.array([blank], per_value.dtype))[self.codes]
 
-    def without(self, markers: Collection[str]) -> "Cells":
-        """These cells, with each value that is one of the lower-case `markers` made blank."""
-        markers = frozenset(markers)
-        return self.cached(markers, lambda: self._blanked(self._marked(markers))) or self
+    def padded(self, rows: slice, n_rows: int) -> "Cells":
+        """These cells as the `rows` of a longer column, which is blank elsewhere."""
+        if n_rows == len(self.codes):
+            return self
+        codes = np.full(n_rows, -1, self.codes.dtype)
+        codes[rows] = self.codes
+        longer = Cells(self.values, codes)
+        longer._cache["own rows"] = (rows.start, self)
+        return longer
 
-    def _marked(self, markers: frozenset[str]) -> np.ndarray:
-        if pa.types.is_nested(self.values.type):
+    def own_rows(self) -> tuple[int, "Cells"]:
+        """The number of a first row, and the cells of a run of rows from there that has every value.
+
+        In a stacked table those are at most the rows of the column's own type.
+        """
+        return self.cached("own rows", self._trimmed) or (0, self)
+
+    def _trimmed(self) -> "tuple[int, Cells] | None":
+        present = self.present
+        if not len(present) or (present[0] and present[-1]):
+            return None
+        rows = true_span(present)
+        own = Cells(self.values, self.codes[rows])
+        # What was parsed from the values still holds, but what `without` gave has the other rows too.
+        own._cache = {key: result for key, result in self._cache.items() if not isinstance(key, frozenset)}
+        return rows.start, own
+
+    def without(self, markers: Collection[str]) -> "Cells":
+        """These cells, with NaN and each value that is one of the lower-case `markers` made blank."""
+        markers = frozenset(markers)
+        return self.cached(markers, lambda: self._blanked(self.marked(markers))) or self
+
+    def marked(self, markers: frozenset[str]) -> np.ndarray:
+        """For each of `values`, whether it is NaN or one of the lower-case `markers`."""
+        stored = self.values.type
+        users_markers = markers - NUMERIC_MARKERS
+        numbers = [marker for marker in users_markers if _NUMBER.fullmatch(marker)]
+        if is_numeric(stored):
+            values = np.asarray(self.values.cast(pa.float64(), safe=False))
+            return np.isnan(values) | np.isin(values, [float(number) for number in numbers])
+        if pa.types.is_nested(stored) or not (markers if is_text(stored) else users_markers):
             return np.zeros(len(self.values), bool)
-        whole = [
-            marker
-            for marker in markers - NUMERIC_MARKERS
-            if re.fullmatch(r"-?(\d*\.?\d+(e[-+]?\d+)?|inf)", marker)
-        ]
-        if is_numeric(self.values.type):
-            numbers = np.asarray(self.values.cast(pa.float64(), safe=False))
-            return np.isnan(numbers) | (np.isin(numbers, list(map(float, whole))) if whole else False)
-        if pa.types.is_temporal(self.values.type) and markers - NUMERIC_MARKERS:
+        marked = _is_among(self.texts, markers)
+        if pa.types.is_temporal(stored):
             # A day stands for its midnight.
-            days = pc.replace_substring_regex(self.texts, r" 00:00:00(\+00:00)?$", "")
-            wanted = pa.array(list(markers))
-            return flags(pc.is_in(days, wanted)) | flags(pc.is_in(self.texts, wanted))
-        if len(self.values) <= FEW:
-            marked = np.array([text.lower() in markers for text in self.texts.to_pylist()], bool)
-        elif is_text(self.values.type):
-            marked = flags(pc.is_in(pc.utf8_lower(self.texts), pa.array(list(markers), pa.string())))
-        else:
-            return np.zeros(len(self.values), bool)
-        if whole:
-            shortened = pc.replace_substring_regex(self.texts, _WHOLE, r"\1")
-            return marked | flags(pc.is_in(shortened, pa.array(whole, pa.string())))
+            marked |= _is_among(pc.replace_substring_regex(self.texts, _MIDNIGHT, ""), markers)
+        elif numbers:
+            # The marker -999 also stands for -999.00.
+            marked |= _is_among(pc.replace_substring_regex(self.texts, _ZERO_DECIMALS, r"\1"), numbers)
         return marked
 
     def _blanked(self, marked: np.ndarray) -> "Cells | None":
@@ -111,6 +133,12 @@ class Cells:
             return None
         renumbered = np.where(marked, -1, np.cumsum(~marked) - 1).astype(np.int32)
         return Cells(self.values.filter(~marked), self.spread(renumbered, -1))
+
+
+def _is_among(texts: pa.Array, markers: Collection[str]) -> np.ndarray:
+    if len(texts) <= FEW_VALUES:
+        return np.array([text.lower() in markers for text in texts.to_pylist()], bool)
+    return np.array(flags(pc.is_in(pc.utf8_lower(texts), pa.array(list(markers), pa.string()))))
 
 
 def is_text(kind: pa.DataType) -> bool:
@@ -127,6 +155,17 @@ def is_numeric(kind: pa.DataType) -> bool:
 
 def is_temporal(kind: pa.DataType) -> bool:
     return bool(pa.types.is_timestamp(kind) or pa.types.is_date(kind))
+
+
+def is_clock(kind: pa.DataType) -> bool:
+    """Whether it holds durations or times of day."""
+    return bool(pa.types.is_duration(kind) or pa.types.is_time(kind))
+
+
+def is_binary(kind: pa.DataType) -> bool:
+    return bool(
+        pa.types.is_binary(kind) or pa.types.is_large_binary(kind) or pa.types.is_fixed_size_binary(kind)
+    )
 
 
 def value_type(kind: pa.DataType) -> pa.DataType:
@@ -153,6 +192,13 @@ def flags(booleans: pa.Array | pa.ChunkedArray) -> np.ndarray:
     return np.asarray(booleans.fill_null(False) if booleans.null_count else booleans, bool)
 
 
+def true_span(mask: np.ndarray) -> slice:
+    """From the first true entry to the last."""
+    if not mask.any():
+        return slice(0, 0)
+    return slice(int(mask.argmax()), len(mask) - int(mask[::-1].argmax()))
+
+
 def matches(texts: pa.Array, pattern: str) -> np.ndarray:
     """For each text, whether the regular expression occurs in it; false for a null."""
     return flags(pc.match_substring_regex(texts, pattern))
@@ -171,18 +217,3 @@ def code_counts(codes: np.ndarray, n_values: int) -> np.ndarray:
 def with_column(table: pa.Table, name: str, column: Any) -> pa.Table:
     """`table` with `column` in the place of the one called `name`."""
     return table.set_column(table.column_names.index(name), name, column)
-
-
-def markers_that_are_values(cells: Cells) -> list[str]:
-    """The markers that look like this column's other values, as `NA` does among country codes."""
-    others = cells.without(MARKERS).texts[:1000].to_pylist()
-    if "+" in others:
-        return ["-"]
-    codes = [text for text in others if text.isalpha() and text.isupper() and len(text) <= 5]
-    if len(codes) < 0.8 * len(others) or {"YES", "TRUE"} & set(codes):
-        codes = []
-    lengths = {len(code) for code in codes}
-    sales_regions = {"EMEA", "APAC", "LATAM"} & set(others)
-    if sales_regions or (len(others) > 2 and all(len(text) == 2 and text.isalpha() for text in others)):
-        lengths.add(2)
-    return [marker for marker in ("na", "nan", "nat") if len(marker) in lengths]

@@ -64,8 +64,10 @@ class Decimals:
         """Refuse a column of numbers that the point would only be a guess for."""
         if self.notation != "semicolons" or self.settled(values):
             return
-        point, comma = (parse_numbers(values, mark) for mark in ".,")
-        if (differs := np.abs(point - comma) > 0).any():
+        point = parse_numbers(values, ".")
+        comma = parse_numbers(values, ",")
+        differs = np.abs(point - comma) > 0
+        if differs.any():
             at = int(differs.argmax())
             raise InputError(
                 f"Column {name!r} has numbers such as {values[at].as_py().strip()!r}, and a file with "

@@ -9,9 +9,8 @@ import pyarrow as pa
 from scipy import sparse
 
 from graphfill.columns.cells import Cells
-from graphfill.columns.decimals import Decimals
 from graphfill.columns.fields import FIELD_TYPES, Entries, Field
-from graphfill.columns.inference import Hints, adapt_field
+from graphfill.columns.markers import marker_remarks
 from graphfill.columns.rules import RULE_TYPES, Rule
 from graphfill.matrices import Values, shared_masks
 from graphfill.utils.records import from_plain, to_plain
@@ -40,7 +39,18 @@ class Encoding:
         for field in fields:
             placed.append(field if field.start == self.n_columns else replace(field, start=self.n_columns))
             self.n_columns += field.width
-        self.fields, self.carried, self.rules = tuple(placed), dict(carried), tuple(rules)
+        self.fields = tuple(placed)
+        self.carried = dict(carried)
+        self.rules = tuple(rules)
+
+    @property
+    def drifted(self) -> list[str]:
+        """The fields whose cells in a later table are far from those at the fit."""
+        return [field.name for field in self.fields if field.drifted]
+
+    def remarks(self) -> list[str]:
+        """The decisions on the columns that a user should check, each with the flag that reverses it."""
+        return marker_remarks(self.fields) + [remark for field in self.fields for remark in field.remarks()]
 
     @property
     def is_wide(self) -> bool:
@@ -58,11 +68,15 @@ class Encoding:
 
     def fitted(self, columns: Mapping[str, Cells]) -> Self:
         """The same kinds, with the levels and statistics of these columns alone."""
-        fields, start = [], 0
+        fields = []
+        start = 0
         for field in self.fields:
-            cells = field.clean(columns[field.name])
+            _, own = columns[field.name].own_rows()
+            cells = field.clean(own)
             fitted = field.fitted(cells)
-            fitted.start, fitted.empty = start, not len(cells.values)
+            fitted.start = start
+            fitted.empty = not len(cells.values)
+            fitted.marker_counts = field.count_markers(own)
             fields.append(fitted)
             start += fitted.width
         return type(self)(fields, self.carried)
@@ -70,34 +84,26 @@ class Encoding:
     def with_rules(self, rules: Iterable[Rule]) -> Self:
         return type(self)(self.fields, self.carried, rules)
 
-    def adapted(
-        self, columns: Mapping[str, Cells], hints: Hints, decimals: Decimals
-    ) -> tuple[Self, list[str]]:
-        """This encoding for a later table, which may spell its values another way, and notes on that table.
-
-        `columns` are keyed by the fields' names. No kind is inferred, and no other column is looked at.
-        """
-        fields, notes = [], []
-        for field in self.fields:
-            if field.name in columns:
-                field, own_notes = adapt_field(field, columns[field.name], hints, decimals)
-                notes += own_notes
-            fields.append(field)
-        return type(self)(fields, self.carried, self.rules), notes
-
     def encode(self, columns: Mapping[str, Cells], n_rows: int) -> Values:
         """The attributes of a table. A field that the table lacks is missing in every row."""
-        absent = Cells.of(pa.nulls(n_rows))
-        packed, parts = [], []
+        absent = Cells.of(pa.nulls(0))
+        masks = []
+        parts = []
         for field in self.fields:
-            entries = field.encode(field.clean(columns.get(field.name, absent)))
-            packed.append(np.packbits(entries.known))
-            parts.append(entries._replace(columns=entries.columns + field.start, known=packed[-1]))
-        known, groups = shared_masks(packed, n_rows)
+            first_row, own = columns.get(field.name, absent).own_rows()
+            entries = field.encode(field.clean(own))
+            known = np.zeros(n_rows, bool)
+            known[first_row : first_row + len(entries.known)] = entries.known
+            masks.append(np.packbits(known))
+            rows = (entries.rows + first_row).astype(np.int32, copy=False)
+            places = (entries.columns + field.start).astype(np.int32, copy=False)
+            parts.append(Entries(rows=rows, columns=places, values=entries.values, known=masks[-1]))
+        known, groups = shared_masks(masks, n_rows)
         widths = np.array([field.width for field in self.fields], int)
         return Values(self._assemble(parts, n_rows), known, np.repeat(groups, widths))
 
     def _assemble(self, parts: list[Entries], n_rows: int) -> np.ndarray | sparse.csr_array:
+        """The attributes are dense if they are few, or if at least half are numbers and dates."""
         shape = (n_rows, self.n_columns)
         n_scalars = sum(not field.levels and not field.wide for field in self.fields)
         if not self.is_wide and self.n_columns <= max(SPARSE_FROM, 2 * n_scalars):
@@ -105,19 +111,23 @@ class Encoding:
             for part in parts:
                 attributes[part.rows, part.columns] = part.values
             return attributes
-        rows, columns, values, _ = (np.concatenate(pieces) for pieces in zip(*parts, strict=True))
-        return sparse.csr_array((values, (rows.astype(np.int32), columns.astype(np.int32))), shape=shape)
+        rows = np.concatenate([part.rows for part in parts])
+        columns = np.concatenate([part.columns for part in parts])
+        values = np.concatenate([part.values for part in parts])
+        parts.clear()
+        return sparse.csr_array((values, (rows, columns)), shape=shape)
 
     def to_dict(self) -> dict[str, Any]:
         """Nested dicts and lists of JSON scalars, from which `from_dict` rebuilds the encoding."""
-        fields = [{"kind": field.kind, **to_plain(field)} for field in self.fields]
+        fields = [{"kind": field.saved_kind, **to_plain(field)} for field in self.fields]
         rules = [{"kind": rule.kind, **to_plain(rule)} for rule in self.rules]
         return {"fields": fields, "carried": dict(self.carried), "rules": rules}
 
     @classmethod
     def from_dict(cls, state: Mapping[str, Any]) -> Self:
         fields = [from_plain(FIELD_TYPES[saved["kind"]], saved) for saved in state["fields"]]
-        return cls(fields, state["carried"], [from_plain(RULE_TYPES[x["kind"]], x) for x in state["rules"]])
+        rules = [from_plain(RULE_TYPES[saved["kind"]], saved) for saved in state["rules"]]
+        return cls(fields, state["carried"], rules)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Encoding) and vars(self) == vars(other)

@@ -9,7 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphfill.columns.cells import Cells, as_text, is_numeric, is_text, matches
-from graphfill.utils.records import saved_as
 
 _SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
 _GROUPERS = _SPACES + "'\N{RIGHT SINGLE QUOTATION MARK}"
@@ -46,17 +45,18 @@ def parse_numbers(values: pa.Array, decimal: str = ".") -> np.ndarray:
     if is_numeric(values.type) or pa.types.is_boolean(values.type):
         return np.asarray(values.cast(pa.float64(), safe=False))
     texts = as_text(values)
-    if decimal == "." and (plain := plain_numbers(texts)) is not None:
+    plain = plain_numbers(texts) if decimal == "." else None
+    if plain is not None:
         return plain
+    # Some accounting programs put the minus last.
     texts = pc.replace_substring_regex(pc.utf8_normalize(texts, "NFKC"), r"^([\d.,]+)-$", r"-\1")
     valid = matches(texts, _PATTERNS[decimal])
     digits = pc.replace_substring_regex(texts.filter(valid), _CURRENCY, "")
     negative = matches(digits, "^[-\N{MINUS SIGN}(]")
     digits = pc.replace_substring_regex(digits, rf"^[^\d{decimal}]+|[^\d{decimal}eE+-]", "")
     numbers = np.where(matches(texts, "(?i)^[-+]?inf(inity)?$"), np.inf, np.nan)
-    numbers[valid] = np.where(negative, -1, 1) * np.asarray(
-        pc.replace_substring(digits, ",", ".").cast(pa.float64())
-    )
+    magnitudes = np.asarray(pc.replace_substring(digits, ",", ".").cast(pa.float64()))
+    numbers[valid] = np.where(negative, -magnitudes, magnitudes)
     return numbers
 
 
@@ -71,7 +71,8 @@ def parse_bounds(texts: pa.Array, decimal: str) -> np.ndarray:
     A measurement below a positive limit counts as half of it, as is usual for a detection limit.
     """
     values = np.full(len(texts), np.nan)
-    if (bounded := matches(texts, _BOUND)).any():
+    bounded = matches(texts, _BOUND)
+    if bounded.any():
         texts = texts.filter(bounded)
         limits = parse_numbers(pc.replace_substring_regex(texts, _BOUND, ""), decimal)
         values[bounded] = np.where(matches(texts, "^[<≤]") & (limits > 0), limits / 2, limits)
@@ -86,9 +87,10 @@ def decimal_mark(values: pa.Array) -> str | None:
     # Most columns are as a program wrote them, and show it in their first cells.
     if any(map(_POINT_ONLY.fullmatch, texts[:8].to_pylist())) and plain_numbers(texts) is not None:
         return "."
-    point, comma = (int(matches(texts, _PATTERNS[decimal]).sum()) for decimal in ".,")
-    if point != comma:
-        return "." if point > comma else ","
+    n_with_point = matches(texts, _PATTERNS["."]).sum()
+    n_with_comma = matches(texts, _PATTERNS[","]).sum()
+    if n_with_point != n_with_comma:
+        return "." if n_with_point > n_with_comma else ","
     # Beside `1.200`, a column of three decimals would have `806.000`. With `806`, the point groups thousands.
     if matches(texts, r"^\d{3}$").any():
         for group, decimal in (".,", ",."):
@@ -112,7 +114,6 @@ def decimal_places(numbers: np.ndarray) -> int | None:
     return None
 
 
-@saved_as("decimal", "grouping", "prefix", "suffix", "places")
 @dataclass
 class NumberStyle:
     """How a column spells its numbers, so that fills look like their neighbours."""
@@ -131,23 +132,30 @@ class NumberStyle:
         if decimal == "." and sample and all(map(_PLAIN.fullmatch, sample)):
             return cls(places=min(len(text.partition(".")[2]) for text in sample))
         texts = [text for text in sample if re.match(_PATTERNS[decimal], text)]
-
-        def found(pattern: str) -> list[str]:
-            return [match[1] if (match := re.search(pattern, text)) else "" for text in texts] or [""]
-
-        def usual(options: list[str]) -> str:
-            return Counter(options).most_common(1)[0][0] if options else ""
-
+        groupers = _found(rf"\d([^\d{decimal}eE])\d{{3}}", texts)
         return cls(
             decimal,
-            grouping=usual([mark for mark in found(rf"\d([^\d{decimal}eE])\d{{3}}") if mark]),
-            prefix=usual(found(rf"^{_SIGN}?({_PREFIX})")),
-            suffix=usual(found(rf"({_SUFFIX})\)?$")),
-            places=min(map(len, found(rf"[{decimal}](\d+)"))),
+            grouping=_commonest([mark for mark in groupers if mark]),
+            prefix=_commonest(_found(rf"^{_SIGN}?({_PREFIX})", texts)),
+            suffix=_commonest(_found(rf"({_SUFFIX})\)?$", texts)),
+            places=min(map(len, _found(rf"[{decimal}](\d+)", texts)), default=0),
         )
 
     def spell(self, number: float) -> str:
         whole, _, fraction = np.format_float_positional(abs(number), trim="-").partition(".")
         fraction = fraction.ljust(self.places, "0")
-        digits = f"{int(whole):,}".replace(",", self.grouping) + (self.decimal + fraction if fraction else "")
-        return f"{'-' if number < 0 else ''}{self.prefix}{digits}{self.suffix}"
+        digits = f"{int(whole):,}".replace(",", self.grouping)
+        if fraction:
+            digits += self.decimal + fraction
+        sign = "-" if number < 0 else ""
+        return f"{sign}{self.prefix}{digits}{self.suffix}"
+
+
+def _found(pattern: str, texts: list[str]) -> list[str]:
+    """For each text, what the pattern's group holds; empty if it does not occur."""
+    hits = (re.search(pattern, text) for text in texts)
+    return [hit[1] if hit else "" for hit in hits]
+
+
+def _commonest(options: list[str]) -> str:
+    return Counter(options).most_common(1)[0][0] if options else ""

@@ -11,17 +11,23 @@ import numpy as np
 from graphfill.columns.dates import DAY
 
 FEWEST_VALUES = 10
-# An outlier lies this many times the range of the other values beyond them. So far out, any value that
-# many rows share is a sentinel, and so is a zero, though zero is often meant.
-WILD_GAP, SENTINEL_GAP, ZERO_GAP, ANY_GAP = 4.0, 0.25, 2.0, 1000.0
+# An outlier lies this many times the range of the other values beyond them.
+WILD_GAP = 4.0
+SENTINEL_GAP = 0.25
+# So far out, any value that many rows share is a sentinel, and so is a zero, though zero is often meant.
+ANY_GAP = 1000.0
+ZERO_GAP = 2.0
 # A Pareto tail fitted to the others, the heaviest that real columns have, must leave such a gap this rarely.
 # In a short column one value weighs more, and less is asked.
-LEAST_CHANCE, MOST_CHANCE = 1e-4, 1e-2
+LEAST_TAIL_CHANCE = 1e-4
+MOST_TAIL_CHANCE = 1e-2
 TAIL_VALUES = 30
 # A tail of ties has no spread to estimate; this is the Hill estimate of a light tail.
 LEAST_HILL = 0.1
 # A wild value is an accident, and so rare and alone. Far values that lie together are a second mode.
-MOST_WILD_SHARE, MOST_WILD, MOST_DISTINCT = 0.005, 3, 10
+MOST_WILD_SHARE = 0.005
+MOST_WILD = 3
+MOST_DISTINCT_OUTLIERS = 10
 
 _SENTINEL = re.compile(
     r"-?9+[6-9](\.9+)?|-999\.25|-?(8{3,}|7{3,})|-(66|77|88)|-?3276[78]|65535|-?214748364[78]|4294967295"
@@ -36,9 +42,10 @@ def is_sentinel_number(value: float) -> bool:
 
 def is_sentinel_date(seconds: float) -> bool:
     """Whether a moment is at the turn of a century or an epoch, as 9999-12-31 and 1899-12-30 are."""
-    before, year = (np.datetime64(int(seconds) + days * DAY, "s").astype("M8[Y]") for days in (-1, 2))
-    number = int(year.astype(int)) + 1970
-    return bool(before != year) and (number % 100 == 0 or number in _EPOCHS)
+    day_before = np.datetime64(int(seconds) - DAY, "s").astype("M8[Y]")
+    days_after = np.datetime64(int(seconds) + 2 * DAY, "s").astype("M8[Y]")
+    year = int(days_after.astype(int)) + 1970
+    return bool(day_before != days_after) and (year % 100 == 0 or year in _EPOCHS)
 
 
 def find_fences(
@@ -54,7 +61,8 @@ def find_fences(
     is_sentinel = is_sentinel_date if dates else is_sentinel_number
     upper = _upper_fence(ordered, 1, is_sentinel, spared)
     rest = ordered if upper is None else ordered[: np.searchsorted(ordered, upper)]
-    if not dates and (code := _negative_code(rest, spared)) is not None:
+    code = None if dates else _negative_code(rest, spared)
+    if code is not None:
         return code, upper
     lower = _upper_fence(-rest[::-1], -1, is_sentinel, spared)
     return None if lower is None else 0.0 - lower, upper
@@ -67,34 +75,39 @@ def _upper_fence(
 
     The user's values are `ordered` times `sign`.
     """
-    n = start = len(ordered)
+    n = len(ordered)
     most_wild = max(1, min(n // 10, MOST_WILD), MOST_WILD_SHARE * n)
-    fence, wild = None, np.zeros(0)
-    for _ in range(MOST_DISTINCT):
-        value = ordered[start - 1]
-        stop, start = start, int(np.searchsorted(ordered, value))
-        if start < FEWEST_VALUES - 1 or sign * value in spared:
+    fence = None
+    wild = np.zeros(0)
+    rest = ordered
+    for _ in range(MOST_DISTINCT_OUTLIERS):
+        value = rest[-1]
+        n_below = int(np.searchsorted(rest, value))
+        copies = rest[n_below:]
+        rest = rest[:n_below]
+        if n_below < FEWEST_VALUES - 1 or sign * value in spared:
             break
-        rest, count = ordered[:start], stop - start
         # The other end may hold a sentinel too.
         lowest = np.searchsorted(rest, rest[0], "right") if is_sentinel(sign * rest[0]) else 0
-        span = rest[-1] - rest[min(lowest, start - 1)]
+        span = rest[-1] - rest[min(lowest, n_below - 1)]
         gap = (value - rest[-1]) / span if span else 0
-        remote = gap > (ZERO_GAP if value == 0 and count < n / 4 else ANY_GAP)
+        remote = gap > (ZERO_GAP if value == 0 and len(copies) < n / 4 else ANY_GAP)
         sentinel = is_sentinel(sign * value) or (remote and len(np.unique(rest)) >= FEWEST_VALUES)
-        wild = wild if sentinel else np.append(ordered[start:stop], wild)
+        if not sentinel:
+            wild = np.append(copies, wild)
         if len(wild) > most_wild or (value == 0 and not sentinel):
             break
-        if gap <= (WILD_GAP if len(wild) else max(SENTINEL_GAP, 1 / count)):
-            continue
         if len(wild):
-            alone = bool(np.all(np.diff(wild) > WILD_GAP * span))
-            unlikely = alone and _tail_chance(rest, value) < np.clip(0.3 / n, LEAST_CHANCE, MOST_CHANCE)
+            alone = np.all(np.diff(wild) > WILD_GAP * span)
+            most_chance = np.clip(0.3 / n, LEAST_TAIL_CHANCE, MOST_TAIL_CHANCE)
+            is_outlier = gap > WILD_GAP and alone and _tail_chance(rest, value) < most_chance
         else:
-            unlikely = _tail_chance(rest, value) ** count < MOST_CHANCE and not _one_more_price(
-                sign * rest, sign * value
+            is_outlier = (
+                gap > max(SENTINEL_GAP, 1 / len(copies))
+                and _tail_chance(rest, value) ** len(copies) < MOST_TAIL_CHANCE
+                and not _one_more_price(sign * rest, sign * value)
             )
-        if unlikely:
+        if is_outlier:
             fence = float(min(value, rest[-1] + WILD_GAP * span))
     return fence
 
@@ -120,7 +133,8 @@ def _one_more_price(others: np.ndarray, value: float) -> bool:
 def _negative_code(ordered: np.ndarray, spared: Collection[float]) -> float | None:
     """The highest negative value, if all are such as -1 and -9 and do not continue the values above them."""
     count = int(np.searchsorted(ordered, 0))
-    codes, rest = np.unique(ordered[:count]), ordered[count:]
+    codes = np.unique(ordered[:count])
+    rest = ordered[count:]
     if not 0 < len(codes) <= 5 or len(rest) < FEWEST_VALUES - 1 or rest[0] == rest[-1]:
         return None
     if any(code in spared or not (code in range(-9, 0) or is_sentinel_number(code)) for code in codes):

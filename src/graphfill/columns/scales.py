@@ -3,20 +3,17 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.special import ndtr, ndtri
-
-from graphfill.utils.records import saved_as
 
 # Beyond these, about a hundredth of the values make up half of the variance, and least squares on the
 # plain scale fits little else. The kurtosis is for a column with two tails.
-MOST_SKEWNESS, MOST_KURTOSIS = 3.0, 50.0
+MOST_SKEWNESS = 3.0
+MOST_KURTOSIS = 50.0
 # A sample's skewness falls short of a heavy tail's; the limit is halved at this many values.
 SMALL_SAMPLE = 30
-FEWEST_VALUES = 12
+FEWEST_TO_RESCALE = 12
 N_KNOTS = 65
 
 
-@saved_as("name", "offset", "knots", "scores")
 @dataclass(frozen=True)
 class Scale:
     """An increasing map of a column's values, with its inverse.
@@ -51,9 +48,10 @@ PLAIN = Scale()
 
 def choose_scale(ordered: np.ndarray) -> Scale:
     """The mildest scale without a heavy tail, for a column's known values in rising order."""
-    low, high = ordered[0], ordered[-1]
+    low = ordered[0]
+    high = ordered[-1]
     # Shares that span their range are bounded, and so have no tail.
-    if len(ordered) < FEWEST_VALUES or (low >= 0 and 0.5 <= high <= 1) or not _heavy_tailed(ordered):
+    if len(ordered) < FEWEST_TO_RESCALE or (low >= 0 and 0.5 <= high <= 1) or not _heavy_tailed(ordered):
         return PLAIN
     if low >= 0:
         positive = ordered[np.searchsorted(ordered, 0, "right") :]
@@ -70,15 +68,26 @@ def _heavy_tailed(ordered: np.ndarray) -> bool:
         return False
     deviations = (ordered - ordered.mean()) / (ordered[-1] - ordered[0])
     squares = deviations * deviations
-    variance, n = squares.mean(), len(ordered)
-    skewness, kurtosis = squares @ deviations / n / variance**1.5, squares @ squares / n / variance**2
+    n = len(ordered)
+    variance = squares.mean()
+    skewness = squares @ deviations / n / variance**1.5
+    kurtosis = squares @ squares / n / variance**2
     return bool(abs(skewness) > MOST_SKEWNESS * n / (n + SMALL_SAMPLE) or kurtosis > MOST_KURTOSIS)
 
 
 def _rank_scale(ordered: np.ndarray) -> Scale:
     """The knots are evenly spaced in normal scores, so that the tails get their share."""
+    # Slow to import, and most tables never come here.
+    from scipy.special import ndtr, ndtri
+
     n = len(ordered)
     places = ndtr(np.linspace(-1, 1, N_KNOTS) * ndtri(1 - 0.5 / n)) * n
-    knots = np.unique(ordered[places.astype(int)])
-    ranks = np.searchsorted(ordered, knots, "left") + np.searchsorted(ordered, knots, "right")
-    return Scale("rank", knots=knots.tolist(), scores=ndtri(ranks / (2 * n)).tolist())
+    return rank_scale_through(np.unique(ordered[places.astype(int)]), ordered)
+
+
+def rank_scale_through(knots: np.ndarray, ordered: np.ndarray) -> Scale:
+    """The scale that takes each of `knots` to the normal score of its middle rank among `ordered`."""
+    from scipy.special import ndtri
+
+    ranks = (np.searchsorted(ordered, knots, "left") + np.searchsorted(ordered, knots, "right")) / 2
+    return Scale("rank", knots=knots.tolist(), scores=ndtri(ranks / len(ordered)).tolist())

@@ -25,7 +25,7 @@ def account_of(graph: AttributedGraph) -> dict[str, Any]:
     types = {name for field in fields for name in field.node_types or everyone}
     described = ~graph.auxiliary & graph.node_types.isin(types or everyone)
     load, details = deepcopy(graph.origin.load), _column_details(graph)
-    remarks = [remark for field in fields for remark in field.remarks()]
+    remarks = [] if graph.encoding is None else graph.encoding.remarks()
     if len(remarks) > MOST_REMARKS:
         remarks[MOST_REMARKS:] = [f"There are {len(remarks):,} such notes."]
     if remarks:

@@ -11,7 +11,6 @@ from scipy import sparse
 from graphfill.columns import Encoding, Field
 from graphfill.columns.cells import MARKERS, Cells, flags, is_text, positions_in, with_column
 from graphfill.columns.fields.levels import best_columns
-from graphfill.columns.filling import fill_table
 from graphfill.graph.attributed import AttributedGraph
 from graphfill.graph.constraints import has_constraints, without_refused
 from graphfill.ingest.database_table import Refusal
@@ -19,6 +18,7 @@ from graphfill.ingest.ids import id_texts, joined_key
 from graphfill.ingest.node_table import NodeTable
 from graphfill.ingest.nodes.type_column import NODE_TYPE
 from graphfill.matrices import Matrix
+from graphfill.rules import fill_table
 
 __all__ = [
     "Refusal",

@@ -11,12 +11,12 @@ from sklearn.utils.validation import check_is_fitted
 from graphfill.compute import Tall, Workspace
 from graphfill.errors import InputError
 from graphfill.graph import Graph
+from graphfill.graph.rules import find_rules
 from graphfill.imputation.blocks.check import verdicts
 from graphfill.imputation.blocks.model import BlockModel
 from graphfill.imputation.fills import Fills, require_trust_memory
 from graphfill.imputation.strips import Strip
 from graphfill.imputation.stripwise import StripwiseImputer
-from graphfill.rules import find_rules
 from graphfill.utils.parameters import check_number
 
 MOST_LISTED_RULES = 20

@@ -72,6 +72,7 @@ class NodeTable:
     applies: Mapping[str, list[str]] = field(default_factory=dict)
     keys: Mapping[str, Key] = field(default_factory=dict)
     database_table: DatabaseTable | None = None
+    typed: bool = False
 
     @classmethod
     def of(cls, table: Table) -> Self:
@@ -101,6 +102,7 @@ class NodeTable:
             table.notation,
             added=added,
             database_table=table.database_table,
+            typed=table.typed,
         )
 
     @cached_property

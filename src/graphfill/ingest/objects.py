@@ -52,7 +52,7 @@ def frame_table(frame: Any, name: str) -> Table:
     if not isinstance(frame, pd.DataFrame):
         if not hasattr(frame, "__arrow_c_stream__"):
             raise InputError(f"{name} must be a pandas, Polars or Arrow frame, not {type(frame).__name__}.")
-        return Table(name, plain_arrow(pa.table(_exportable(frame))))
+        return Table(name, plain_arrow(pa.table(_exportable(frame))), typed=True)
     metadata = FrameMetadata(index=frame.index)
     columns = {}
     for key, (label, series) in zip(distinct_names(map(str, frame.columns)), frame.items(), strict=True):
@@ -62,7 +62,7 @@ def frame_table(frame: Any, name: str) -> Table:
         if objects is not None:
             metadata.objects[key] = objects
     has_header = not isinstance(frame.columns, pd.RangeIndex)
-    return Table(name, plain_arrow(pa.table(columns)), has_header=has_header, metadata=metadata)
+    return Table(name, plain_arrow(pa.table(columns)), has_header=has_header, metadata=metadata, typed=True)
 
 
 def edge_frame(frame: Any) -> Table:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from graphfill.columns import Binary, Field, Number
+from graphfill.columns import Binary, Duration, Field, Number
 from graphfill.columns.cells import Cells, is_text
 from graphfill.columns.numbers import parse_numbers
 from graphfill.ingest.table import FrameMetadata
@@ -40,7 +40,7 @@ def _is_numbers(field: Field) -> bool:
     is_flag = (
         field.kind == "category" and bool(field.levels) and set(field.levels) <= {"0", "1", "0.0", "1.0"}
     )
-    return is_flag or isinstance(field, Number | Binary)
+    return is_flag or (isinstance(field, Number | Binary) and not isinstance(field, Duration))
 
 
 def _numbers(field: Field, column: pa.ChunkedArray) -> np.ndarray:

@@ -59,6 +59,7 @@ class Table:
     kinds : column to one of `columns.inference.KINDS`, or "string" for any kind of words
     stored_types : column to what a typed file held, for the writer, where the cells are now text:
         "integer", "number", "boolean", "date", "datetime", "percent", "list" or "text"
+    typed : whether the source has a null of its own, so that no text such as `NA` marks a gap
     database_table : the table as a database holds it, if it came from one
     notes, dropped, merged : for the account of the load; the last two count rows by reason
     """
@@ -84,6 +85,7 @@ class Table:
     notation: Notation = "plain"
     metadata: FrameMetadata | None = None
     database_table: DatabaseTable | None = None
+    typed: bool = False
     notes: list[str] = field(default_factory=list)
     dropped: dict[str, int] = field(default_factory=dict)
     merged: dict[str, int] = field(default_factory=dict)

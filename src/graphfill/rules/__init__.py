@@ -1,5 +1,9 @@
-"""The rules that a table's rows obey."""
+"""The rules that a table's rows obey: finding them in the known cells, and keeping them in the fills.
 
-from graphfill.rules.finding.search import find_rules
+`columns.rules` says what each kind of rule is, and `graph.rules` runs the search on a whole graph.
+"""
 
-__all__ = ["find_rules"]
+from graphfill.rules.completion import ColumnFills, Completion, complete_rows, fill_table
+from graphfill.rules.finding.search import reconfirmed_rules, rules_of_cells
+
+__all__ = ["ColumnFills", "Completion", "complete_rows", "fill_table", "reconfirmed_rules", "rules_of_cells"]

@@ -1,11 +1,20 @@
 """One class per kind of modelled column: how it is learned, encoded, decoded and spelt."""
 
 from graphfill.columns.fields.base import Entries, Field
+from graphfill.columns.fields.date import Date
 from graphfill.columns.fields.levels import Category, List, Text, level_key
-from graphfill.columns.fields.scalars import BITS, Binary, Date, Number, Scalar
+from graphfill.columns.fields.number import Duration, Number
+from graphfill.columns.fields.scalars import BITS, Binary, Scalar
 
+# By `Field.saved_kind`.
 FIELD_TYPES: dict[str, type[Field]] = {
-    kind.kind: kind for kind in (Binary, Number, Date, Category, List, Text)
+    "binary": Binary,
+    "number": Number,
+    "duration": Duration,
+    "date": Date,
+    "category": Category,
+    "list": List,
+    "text": Text,
 }
 
 __all__ = [
@@ -14,6 +23,7 @@ __all__ = [
     "Binary",
     "Category",
     "Date",
+    "Duration",
     "Entries",
     "Field",
     "List",

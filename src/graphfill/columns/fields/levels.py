@@ -8,17 +8,20 @@ from typing import ClassVar, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import sparse
 
 from graphfill.columns import tokens
-from graphfill.columns.cells import MARKERS, Cells, positions_in
-from graphfill.columns.fields.base import CLIP, FIELD_KEYS, Entries, Field
-from graphfill.utils.records import saved_as
+from graphfill.columns.cells import MARKERS, Cells, matches, positions_in
+from graphfill.columns.fields.base import CLIP, Entries, Field
 from graphfill.utils.wording import counted
 
 MOST_WORDS = 2_000
 MOST_ITEMS = 20_000
-_WHOLE, _WORD = re.compile(r"-?\d+\.0"), re.compile(r"[^\W\d]{3}")
+# A later table's category has drifted if most of its cells hold new levels, and at least this many do.
+FEWEST_NEW_LEVELS = 10
+_WHOLE = re.compile(r"-?\d+\.0")
+_WORD = re.compile(r"[^\W\d]{3}")
 
 
 def level_key(text: str) -> str:
@@ -47,50 +50,64 @@ class Levelled(Field):
         return counted(len(self.levels), self.unit)
 
 
-@saved_as(*FIELD_KEYS, "coded")
 @dataclass
 class Category(Levelled):
     """`coded` marks integers that were taken for codes. The levels of a `relation` are keys, and exact."""
 
-    kind, unit = "category", "level"
+    kind = "category"
+    unit = "level"
 
     coded: bool = False
 
-    def _key(self, text: str) -> str:
-        return level_key(text) if self.relation is None else text
+    def _keys(self, texts: pa.Array) -> pa.Array:
+        """For each text, the spelling that it shares with the others of its level."""
+        if self.relation is not None or matches(texts, r"^[0-9]+$").all():
+            return texts
+        return pa.array([level_key(text) for text in texts.to_pylist()], pa.string())
 
     def fitted(self, cells: Cells) -> Self:
+        used = cells.counts > 0
+        texts = cells.texts.filter(used)
+        counts = cells.counts[used]
+        level_of_text = np.asarray(self._keys(texts).dictionary_encode().indices)
         # A level takes its commonest spelling.
-        spellings: dict[str, str] = {}
-        counts: dict[str, int] = {}
-        for count, text in sorted(zip((-cells.counts).tolist(), cells.texts.to_pylist(), strict=True)):
-            if count:
-                level = spellings.setdefault(self._key(text), text)
-                counts[level] = counts.get(level, 0) - count
-        shares = np.array(list(counts.values()), float) / max(1, sum(counts.values()))
-        return replace(self, levels=sorted(counts), weight=_unit_weight(shares.sum() - shares @ shares))
+        spellings = pa.table({"count": counts, "text": texts})
+        order = np.asarray(pc.sort_indices(spellings, [("count", "descending"), ("text", "ascending")]))
+        _, first = np.unique(level_of_text[order], return_index=True)
+        levels = texts.take(order[first]).sort().to_pylist()
+        shares = np.bincount(level_of_text, counts) / max(1, counts.sum())
+        return replace(self, levels=levels, weight=_unit_weight(shares.sum() - shares @ shares))
 
     @cached_property
-    def _places(self) -> dict[str, int]:
-        return {level: place for place, level in enumerate(self.levels)}
+    def _level_texts(self) -> pa.Array:
+        return pa.array(self.levels, pa.large_string())
 
     @cached_property
-    def _places_by_key(self) -> dict[str, int]:
-        return {self._key(level): place for place, level in enumerate(self.levels)}
+    def _level_keys(self) -> pa.Array:
+        return self._keys(self._level_texts)
 
     def positions(self, cells: Cells) -> np.ndarray:
         """Each row's position in `levels`, or -1 for a blank or a new level."""
-        exact = self._places
-        found = [
-            exact[text] if text in exact else self._places_by_key.get(self._key(text), -1)
-            for text in cells.texts.to_pylist()
-        ]
-        return cells.spread(np.array(found, np.int32), -1)
+        places = positions_in(cells.texts, self._level_texts)
+        respelt = places < 0
+        if respelt.any():
+            places[respelt] = positions_in(self._keys(cells.texts.filter(respelt)), self._level_keys)
+        return cells.spread(places, -1)
+
+    def compared(self, cells: Cells) -> Self:
+        n_known = int(cells.counts.sum())
+        n_new = n_known - np.count_nonzero(self.positions(cells) >= 0)
+        # New keys and codes come with new rows.
+        if self.relation is not None or self.coded or n_new < max(FEWEST_NEW_LEVELS, n_known / 2):
+            return self
+        drift = f"Column {self.name!r} has values that the fit did not see in {n_new:,} of {n_known:,} cells."
+        return replace(self, drift=drift)
 
     def encode(self, cells: Cells) -> Entries:
         places = self.positions(cells)
         rows = np.flatnonzero(places >= 0).astype(np.int32)
-        return Entries(rows, places[rows], np.ones(len(rows), np.float32), places >= 0)
+        ones = np.ones(len(rows), np.float32)
+        return Entries(rows=rows, columns=places[rows], values=ones, known=places >= 0)
 
     def decode(self, block: np.ndarray, rounded: bool = True) -> np.ndarray:
         return np.array([*self.levels, None], object)[best_columns(block)]
@@ -99,11 +116,12 @@ class Category(Levelled):
         return super().describe() + (", integers read as codes" if self.coded else "")
 
     def remarks(self) -> list[str]:
-        remark = (
+        if not self.coded or len(self.levels) <= 2:
+            return []
+        return [
             f"The integers of {self.name!r} look like codes, so they are a category and are never averaged. "
             f"If they are quantities, pass --kind {self.name}=number."
-        )
-        return [remark] if self.coded else []
+        ]
 
 
 def best_columns(block: np.ndarray | sparse.csr_array) -> np.ndarray:
@@ -113,9 +131,11 @@ def best_columns(block: np.ndarray | sparse.csr_array) -> np.ndarray:
     """
     if isinstance(block, np.ndarray):
         return block.argmax(axis=1)
-    best, rows = np.zeros(block.shape[0], int), np.repeat(np.arange(block.shape[0]), np.diff(block.indptr))
-    starts = block.indptr[:-1][np.diff(block.indptr) > 0]
-    best[rows[starts]] = block.indices[np.lexsort((block.indices, -block.data, rows))[starts]]
+    n_stored = np.diff(block.indptr)
+    rows = np.repeat(np.arange(block.shape[0]), n_stored)
+    by_row_and_score = np.lexsort((block.indices, -block.data, rows))
+    best = np.zeros(block.shape[0], int)
+    best[n_stored > 0] = block.indices[by_row_and_score[block.indptr[:-1][n_stored > 0]]]
     return best
 
 
@@ -131,7 +151,8 @@ class Tokenised(Levelled):
         """In alphabetical order, up to `most` tokens that `fewest` rows have, and how many rows have each."""
         incidence, vocabulary = self._tokens(cells)
         rows = cells.counts @ incidence
-        kept = np.sort(np.argsort(-rows, kind="stable")[: min(most, int((rows >= fewest).sum()))])
+        n_kept = min(most, np.count_nonzero(rows >= fewest))
+        kept = np.sort(np.argsort(-rows, kind="stable")[:n_kept])
         return vocabulary.take(kept).to_pylist(), rows[kept]
 
     def _block(self, cells: Cells) -> sparse.csr_array:
@@ -141,23 +162,26 @@ class Tokenised(Levelled):
         columns = places[incidence.indices]
         found = columns >= 0
         starts = np.append(0, np.cumsum(found, dtype=np.int64))[incidence.indptr]
-        parts = np.ones(starts[-1], np.float32), columns[found], starts
-        return sparse.csr_array(parts, shape=(len(cells.values), self.width))
+        ones = np.ones(starts[-1], np.float32)
+        return sparse.csr_array((ones, columns[found], starts), shape=(len(cells.values), self.width))
 
     def _weighted(self, cells: Cells) -> Self:
-        block, shares = self._block(cells), cells.counts / max(1, cells.counts.sum())
-        return replace(self, weight=_unit_weight((shares @ block**2).sum() - ((shares @ block) ** 2).sum()))
+        block = self._block(cells)
+        shares = cells.counts / max(1, cells.counts.sum())
+        variance = (shares @ block**2).sum() - ((shares @ block) ** 2).sum()
+        return replace(self, weight=_unit_weight(variance))
 
     def encode(self, cells: Cells) -> Entries:
         rows = np.flatnonzero(cells.present).astype(np.int32)
         block = self._block(cells)[cells.codes[rows]].tocoo()
-        return Entries(rows[block.row], block.col, block.data, cells.present & bool(self.levels))
+        known = cells.present & bool(self.levels)
+        return Entries(rows=rows[block.row], columns=block.col, values=block.data, known=known)
 
 
-@saved_as(*FIELD_KEYS, "separator")
 @dataclass
 class List(Tokenised):
-    kind, unit = "list", "item"
+    kind = "list"
+    unit = "item"
 
     separator: str = tokens.BRACKETS
 
@@ -168,13 +192,16 @@ class List(Tokenised):
         return cells.cached(("items", self.separator), split)
 
     def fitted(self, cells: Cells) -> Self:
-        return replace(self, levels=self._commonest(cells, 1, MOST_ITEMS)[0])._weighted(cells)
+        levels, _ = self._commonest(cells, fewest=1, most=MOST_ITEMS)
+        return replace(self, levels=levels)._weighted(cells)
 
     def decode(self, block: np.ndarray, rounded: bool = True) -> np.ndarray:
-        scores = sparse.csr_array(block * (block >= 0.5) if isinstance(block, np.ndarray) else block)
-        rows, best = np.arange(block.shape[0]), best_columns(block)
-        chosen = (scores >= 0.5) + sparse.csr_array((block[rows, best] > 0, (rows, best)), shape=block.shape)
-        chosen = chosen[:, : len(self.levels)].sorted_indices()
+        """The items that score a half or more, and the best one if its score is positive."""
+        rows = np.arange(block.shape[0])
+        best = best_columns(block)
+        likely = sparse.csr_array(block >= 0.5)
+        best_items = sparse.csr_array((block[rows, best] > 0, (rows, best)), shape=block.shape)
+        chosen = (likely + best_items)[:, : len(self.levels)].sorted_indices()
         items = np.split(np.array(self.levels, object)[chosen.indices], chosen.indptr[1:-1])
         return np.fromiter(map(list, items), object, len(rows))
 
@@ -182,12 +209,12 @@ class List(Tokenised):
         return [tokens.spell_list(items, self.separator) for items in values]
 
 
-@saved_as(*FIELD_KEYS, "idf")
 @dataclass
 class Text(Tokenised):
     """TF-IDF in rows of unit length. `idf` is each word's inverse document frequency."""
 
-    kind, unit = "text", "word"
+    kind = "text"
+    unit = "word"
 
     idf: list[float] = field(default_factory=list)
 
@@ -195,7 +222,7 @@ class Text(Tokenised):
         return cells.cached("words", lambda: tokens.incidence(*tokens.words(cells.values), len(cells.values)))
 
     def fitted(self, cells: Cells) -> Self:
-        levels, rows = self._commonest(cells, 2, MOST_WORDS)
+        levels, rows = self._commonest(cells, fewest=2, most=MOST_WORDS)
         idf = 1 + np.log((1 + cells.counts.sum()) / (1 + rows))
         return replace(self, levels=levels, idf=idf.tolist())._weighted(cells)
 

@@ -15,6 +15,8 @@ def migrated(saved: dict[str, Any]) -> dict[str, Any]:
         encoding.from_format_1(saved)
         if table := saved["encoding"]:
             saved["column_names"] = [*table["carried"], *(field["name"] for field in table["fields"])]
+    if saved["version"] <= 2:
+        encoding.from_format_2(saved)
     if saved["version"] <= 2 and saved["estimator"] == "Imputer":
         imputer.from_format_2(saved)
     return saved

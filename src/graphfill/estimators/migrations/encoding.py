@@ -1,4 +1,4 @@
-"""A saved encoding of format 1 in today's layout."""
+"""A saved encoding of each earlier format in the layout of the next."""
 
 from typing import Any
 
@@ -20,3 +20,17 @@ def from_format_1(saved: dict[str, Any]) -> None:
             field["coded"] = False
         if field["kind"] == "text":
             field["idf"] = field.pop("rarity")
+
+
+def from_format_2(saved: dict[str, Any]) -> None:
+    """Rewrite `saved` in place. Its columns keep their kinds, and its dates are filled in whole seconds."""
+    if saved["encoding"] is None:
+        return
+    for rule in saved["encoding"]["rules"]:
+        rule["within_range"] = False
+    for field in saved["encoding"]["fields"]:
+        field |= {"generated": False, "typed": False, "had_gaps": True, "marker_counts": {}, "drift": ""}
+        if field["kind"] == "number":
+            field |= {"may_be_code": False, "period": None}
+        if field["kind"] == "date":
+            field["decimals"] = 0

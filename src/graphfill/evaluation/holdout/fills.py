@@ -10,12 +10,12 @@ from scipy import sparse
 from graphfill.columns import Encoding
 from graphfill.columns.cells import Cells, flags
 from graphfill.columns.fields import Category, Field, Scalar
-from graphfill.columns.filling import fill_table
 from graphfill.columns.scales import PLAIN, Scale
 from graphfill.compute import blocks
 from graphfill.evaluation.holdout.masks import first_columns, mask_columns
 from graphfill.graph import Graph
 from graphfill.metrics import ranking_scores
+from graphfill.rules import fill_table
 
 MOST_SCORED_ROWS = 20_000
 MOST_DENSE_CELLS = 2**24

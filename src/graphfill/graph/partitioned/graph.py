@@ -102,7 +102,7 @@ class PartitionedGraph:
 
     @property
     def notes(self) -> list[str]:
-        return [*self.load["notes"], *(x for field in self.encoding.fields for x in field.remarks())]
+        return [*self.load["notes"], *self.encoding.remarks()]
 
     def tabular(self) -> tuple[NodeTable, Encoding]:
         """The node table without its rows, and its encoding."""

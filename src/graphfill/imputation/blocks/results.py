@@ -9,13 +9,14 @@ from graphfill.columns import Category, Field
 from graphfill.columns.cells import Cells
 from graphfill.columns.dates import DAY
 from graphfill.columns.fields import Date, Number, Scalar
-from graphfill.columns.filling import fill_table
-from graphfill.columns.rules import Dependency, as_floats
+from graphfill.columns.floats import as_floats
+from graphfill.columns.rules import Dependency
 from graphfill.graph import Graph
 from graphfill.imputation.blocks.check.calibration import COVERAGE
 from graphfill.imputation.blocks.draws import Draw
 from graphfill.imputation.blocks.slots import Reader, Slot
 from graphfill.imputation.blocks.submodel import Submodel
+from graphfill.rules import fill_table
 from graphfill.utils.parameters import check_count
 
 

@@ -105,8 +105,9 @@ def _fillable(
     table: Table, key: ForeignKey, parent: Table, rows: np.ndarray, relation: str
 ) -> dict[str, Key]:
     """The column through which a foreign key's gaps are filled, unless it is only carried along."""
-    # NA is a gap, unless it is the key of Namibia.
-    given = [Cells.of(table.cells[name]).without(MARKERS).present | (rows >= 0) for name in key.columns]
+    # In a text file NA is a gap, unless it is the key of Namibia.
+    markers = () if table.typed else MARKERS
+    given = [Cells.of(table.cells[name]).without(markers).present | (rows >= 0) for name in key.columns]
     unmatched = np.logical_and.reduce(given) & (rows < 0)
     if unmatched.any():
         table.notes.append(

@@ -57,6 +57,7 @@ def declared_table(stored: DatabaseTable, words: Mapping[str, str], primary_key:
         kinds={column: "string" for column in texts if words[column] == "text"},
         stored_types={column: stands_for.get(words[column], words[column]) for column in texts},
         notation="typed",
+        typed=True,
         database_table=stored,
     )
 

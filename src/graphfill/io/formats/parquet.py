@@ -110,7 +110,7 @@ class Rows:
 
     def head(self, n_rows: int) -> Table:
         """The first rows, with what the files declare of their columns."""
-        table = Table(str(self.path), self[:n_rows].read())
+        table = Table(str(self.path), self[:n_rows].read(), typed=True)
         if _UNNAMED_INDEX not in table.names:
             return table
         return replace(

@@ -14,7 +14,7 @@ import numpy as np
 from distributed import Client
 from scipy import sparse
 
-from graphfill.columns.codes import MOST_PAIRS
+from graphfill.columns.neighbours import MOST_PAIRS
 from graphfill.compute.dask.partitions import Partitions, equal_bounds, graph_bytes
 from graphfill.compute.dask.workers import Workers
 from graphfill.errors import InputError

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphfill.columns.cells import flags, is_list, is_numeric, is_text, matches, value_type
-from graphfill.columns.fields import Binary, Category, Field, Number
+from graphfill.columns.fields import Binary, Category, Duration, Field, Number
 from graphfill.graph import Graph
 from graphfill.ingest.table import ForeignKey, Table
 from graphfill.io.writers.delimited import spelt
@@ -116,7 +116,7 @@ def _plain_numbers(field: Field) -> str | None:
         return "integer" if all(re.match(INTEGER, level) for level in field.levels) else None
     if isinstance(field, Binary):
         return "number"
-    if not isinstance(field, Number):
+    if isinstance(field, Duration) or not isinstance(field, Number):
         return None
     style = field.style
     has_decimal_comma = style.decimal != "." and field.places != 0

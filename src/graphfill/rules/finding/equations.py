@@ -3,171 +3,228 @@
 Each is a linear dependency with coefficients of 1 and -1, among the columns or their logarithms.
 """
 
-import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from graphfill.columns import Field
-from graphfill.columns.rules import Equation, Rule
+from graphfill.columns import Date, Field
+from graphfill.columns.floats import without_blanks
+from graphfill.columns.rules import DOUBLE_PRECISION, Equation
+from graphfill.rules.finding.chance import log_chance
 
-# The share of tables of independent columns that may show a rule of each kind and size.
-FALSE_RULES = 1e-3
-SPARE_ROWS, MOST_ROWS = 8, 4_000
-N_SHUFFLES = 300
+# A regression has this many rows more than twice its columns, and at most so many rows.
+SPARE_ROWS = 8
+MOST_REGRESSED_ROWS = 4_000
+N_RANDOM_SETS = 300
+# Sets of so many columns are costly, and overlap so much that a few are enough.
+LARGE_SET = 100
+N_LARGE_SETS = 20
 # A column is tried as a sum of others once they leave this share of its variance.
 UNEXPLAINED = 0.05
+# An equation that holds only within rounding must break in most rows if a column is shuffled.
+MOST_OBEYED_SHUFFLED = 0.3
 
 
-def find_equations(fields: list[Field], values: np.ndarray) -> Iterator[Rule]:
+class _SignedSum(NamedTuple):
+    """The positions of some columns, in rising order, and the coefficient of each."""
+
+    members: tuple[int, ...]
+    signs: tuple[int, ...]
+
+
+def find_equations(fields: list[Field], values: np.ndarray) -> Iterator[Equation]:
     """The sums and products among numbers and dates. `values` has the shape (n_rows, n_fields)."""
-    sums = list(_search(fields, values, values))
-    factors = np.array([field.kind != "date" for field in fields]) & ~(values < 0).any(axis=0)
-    logs = np.log(np.where((values > 0) & factors, values, np.nan))
-    products = _search(fields, values, logs)
+    sums = _search(fields, values, values, logarithmic=False)
     yield from sums
-    # Where a term is small, a sum also passes for a product.
-    yield from (x for x in products if not any(set(x.columns) <= set(other.columns) for other in sums))
+    factors = np.array([not isinstance(field, Date) for field in fields]) & ~(values < 0).any(axis=0)
+    logs = np.log(np.where((values > 0) & factors, values, np.nan))
+    for product in _search(fields, values, logs, logarithmic=True):
+        # Where a term is small, a sum also passes for a product.
+        if not any(set(product.columns) <= set(rule.columns) for rule in sums):
+            yield product
 
 
-def complete_rows(values: np.ndarray) -> np.ndarray:
-    return values[~np.isnan(values).any(axis=1)]
+def _search(fields: list[Field], values: np.ndarray, terms: np.ndarray, logarithmic: bool) -> list[Equation]:
+    """The equations among `terms`, which are the values or their logarithms."""
+    judged: dict[_SignedSum, Equation | None] = {}
+
+    def holds(candidate: _SignedSum) -> bool:
+        if candidate not in judged:
+            judged[candidate] = _judged(fields, values, candidate, logarithmic)
+        return judged[candidate] is not None
+
+    known = ~np.isnan(terms)
+    for columns in _column_sets(known):
+        rows = np.flatnonzero(known[:, columns].all(axis=1))
+        rows = rows[:: 1 + len(rows) // MOST_REGRESSED_ROWS]
+        _regress_in_turn(terms[np.ix_(rows, columns)], columns, holds)
+    found = {candidate: rule for candidate, rule in judged.items() if rule is not None}
+    return [found[candidate] for candidate in _independent(list(found), len(fields))]
 
 
-def log_chance(n_columns: int, n_members: int) -> float:
-    """The logarithm of the p-value that a rule must beat, by Bonferroni's correction for the sets tried."""
-    return float(np.log(FALSE_RULES) - math.log(math.comb(n_columns, n_members)))
-
-
-def _search(fields: list[Field], values: np.ndarray, terms: np.ndarray) -> Iterator[Rule]:
-    """Regress each column of `terms` on those before it, and judge a close fit's rounded coefficients."""
-    verdicts: dict[tuple[tuple[int, ...], tuple[int, ...]], Rule | None] = {}
-    for columns, rows in _subsets(~np.isnan(terms)):
-        own = terms[np.ix_(rows[:: 1 + len(rows) // MOST_ROWS], columns)]
-        varied = own.min(axis=0) < own.max(axis=0)
-        columns, own = columns[varied], own[:, varied] - own[:, varied].mean(axis=0)
-        spreads = np.sqrt((own**2).sum(axis=0))
-        # The sweep operator: a swept column's row holds its coefficients for the others.
-        swept, matrix = np.zeros(len(columns), bool), (own / spreads).T @ (own / spreads)
-        for place in range(len(columns)):
-            left = matrix[place, place]
-            if left < UNEXPLAINED:
-                # A coefficient within the noise of the fit is none, however large it is in its unit.
-                weights = matrix[:, place] * swept
-                signs = -np.rint(weights * (weights**2 > left / 4) * spreads[place] / spreads)
-                signs[place] = 1
-                order = np.flatnonzero(signs)[np.argsort(columns[signs != 0])]
-                members, signs = columns[order], signs[order] * signs[order[0]]
-                if len(members) > 1 and (np.abs(signs) == 1).all():
-                    key = tuple(members), tuple(signs)
-                    if key not in verdicts:
-                        verdicts[key] = _judged_equation(fields, values, terms is not values, members, signs)
-                    if verdicts[key]:
-                        continue
-            if left > 1e-12:
-                row = matrix[place] / left
-                matrix -= np.outer(matrix[:, place], row)
-                matrix[place], swept[place] = row, True
-    # Several subsets may each find a part of one system; keep the shortest equations that span it.
-    basis = np.zeros((0, values.shape[1]))
-    for key, rule in sorted(verdicts.items(), key=lambda item: len(item[0][0])):
-        if rule:
-            vector = np.zeros(values.shape[1])
-            vector[list(key[0])] = key[1]
-            vector -= basis.T @ (basis @ vector)
-            if vector @ vector > 1e-9:
-                basis = np.vstack([basis, vector / np.linalg.norm(vector)])
-                yield rule
-
-
-def _subsets(known: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Sets of columns, each with more complete rows than columns, and those rows.
+def _column_sets(known: np.ndarray) -> Iterator[np.ndarray]:
+    """Sets of columns that have enough complete rows for a regression.
 
     All columns together if gaps allow it; else the run from each column on, then seeded random sets.
     """
     usable = np.flatnonzero(known.sum(axis=0) >= 2 + SPARE_ROWS)
     if len(usable) < 2:
         return
-    # Rows are bits of one integer, so that growing a set costs next to nothing.
-    masks = {x: int.from_bytes(np.packbits(known[:, x]).tobytes()) for x in usable}
-    rng, seen = np.random.default_rng(0), set()
-    for attempt in range(len(usable) + N_SHUFFLES):
-        chosen: list[int] = []
-        rows = -1
-        for column in np.roll(usable, -attempt) if attempt < len(usable) else rng.permutation(usable):
-            if (rows & masks[column]).bit_count() > 2 * len(chosen) + SPARE_ROWS:
-                chosen.append(int(column))
-                rows &= masks[column]
+    # A column's known rows are the bits of one integer, so that growing a set costs next to nothing.
+    masks = {int(column): int.from_bytes(np.packbits(known[:, column]).tobytes()) for column in usable}
+    rng = np.random.default_rng(0)
+    seen = set()
+    for attempt in range(len(usable) + N_RANDOM_SETS):
+        order = np.roll(usable, -attempt) if attempt < len(usable) else rng.permutation(usable)
+        chosen = _grown_set(order.tolist(), masks)
         if len(chosen) > 1 and frozenset(chosen) not in seen:
             seen.add(frozenset(chosen))
-            yield np.array(chosen), np.flatnonzero(known[:, chosen].all(axis=1))
-        if len(chosen) == len(usable) or (len(chosen) > 100 and attempt > 20):
+            yield np.array(chosen)
+        if len(chosen) == len(usable) or (len(chosen) > LARGE_SET and attempt > N_LARGE_SETS):
             return
 
 
-def _judged_equation(
-    fields: list[Field], values: np.ndarray, logarithmic: bool, members: np.ndarray, signs: np.ndarray
+def _grown_set(order: list[int], masks: dict[int, int]) -> list[int]:
+    chosen: list[int] = []
+    complete = -1  # Every bit is set.
+    for column in order:
+        if (complete & masks[column]).bit_count() > 2 * len(chosen) + SPARE_ROWS:
+            chosen.append(column)
+            complete &= masks[column]
+    return chosen
+
+
+def _regress_in_turn(terms: np.ndarray, columns: np.ndarray, holds: Callable[[_SignedSum], bool]) -> None:
+    """Regress each column on those before it, and ask of each close fit whether it `holds` when rounded.
+
+    This is the sweep operator on the correlation matrix: a swept column's row has its coefficients for
+    the others, and the diagonal has the share of each other column's variance that is unexplained.
+    """
+    varied = terms.min(axis=0) < terms.max(axis=0)
+    columns = columns[varied]
+    centred = terms[:, varied] - terms[:, varied].mean(axis=0)
+    spreads = np.sqrt((centred**2).sum(axis=0))
+    standardised = centred / spreads
+    matrix = standardised.T @ standardised
+    swept = np.zeros(len(columns), bool)
+    for place in range(len(columns)):
+        unexplained = matrix[place, place]
+        if unexplained < UNEXPLAINED:
+            weights = np.where(swept, matrix[:, place], 0)
+            # A coefficient within the noise of the fit is none, however large it is in its unit.
+            weights[weights**2 <= unexplained / 4] = 0
+            coefficients = -np.rint(weights * spreads[place] / spreads)
+            coefficients[place] = 1
+            candidate = _signed_sum(columns, coefficients)
+            if candidate is not None and holds(candidate):
+                continue
+        if unexplained > 1e-12:
+            row = matrix[place] / unexplained
+            matrix -= np.outer(matrix[:, place], row)
+            matrix[place] = row
+            swept[place] = True
+
+
+def _signed_sum(columns: np.ndarray, coefficients: np.ndarray) -> _SignedSum | None:
+    """The sum with these coefficients, scaled to start with a plus; None unless they are 1, 0 and -1."""
+    used = np.flatnonzero(coefficients)
+    if len(used) < 2 or (np.abs(coefficients[used]) != 1).any():
+        return None
+    used = used[np.argsort(columns[used])]
+    signs = coefficients[used] * coefficients[used[0]]
+    return _SignedSum(members=tuple(columns[used].tolist()), signs=tuple(signs.astype(int).tolist()))
+
+
+def _independent(candidates: list[_SignedSum], n_columns: int) -> Iterator[_SignedSum]:
+    """The shortest sums that span the others, by Gram-Schmidt. Several sets may each have found a part."""
+    basis = np.zeros((0, n_columns))
+    for candidate in sorted(candidates, key=lambda candidate: len(candidate.members)):
+        vector = np.zeros(n_columns)
+        vector[list(candidate.members)] = candidate.signs
+        vector -= basis.T @ (basis @ vector)
+        if vector @ vector > 1e-9:
+            basis = np.vstack([basis, vector / np.linalg.norm(vector)])
+            yield candidate
+
+
+def _judged(
+    fields: list[Field], values: np.ndarray, candidate: _SignedSum, logarithmic: bool
 ) -> Equation | None:
     """The equation with these signs, if every row obeys it and would not by chance."""
     # The side with more terms comes first, and a lone column on the other is the total.
-    signs = -signs if signs.sum() < 0 else signs
-    members, signs = members[np.argsort(-signs, kind="stable")], -np.sort(-signs)
+    signs = np.array(candidate.signs)
+    if signs.sum() < 0:
+        signs = -signs
+    order = np.argsort(-signs, kind="stable")
+    members = np.array(candidate.members)[order]
+    own_fields = [fields[member] for member in members]
+    rows = without_blanks(values[:, members])
+    names = [field.name for field in own_fields]
+    rule = Equation(names, signs=signs[order].tolist(), logarithmic=logarithmic)
+    rule.constant = _constant(rule, rows)
     # Each term may have either sign.
-    most = log_chance(len(fields), len(members)) - len(members) * np.log(2)
-    own, fields = complete_rows(values[:, members]), [fields[member] for member in members]
-    rule = Equation([field.name for field in fields], "", signs.astype(int).tolist(), 0.0, logarithmic)
-    residuals = rule.terms(own[(own > 0).all(axis=1)] if logarithmic else own) @ signs
-    spread = np.quantile(residuals, [0.1, 0.5, 0.9])
-    if logarithmic:
-        # Of 60 and 1 / 60, the one that is a short decimal.
-        factor, inverse = (_shortest(np.exp(x), np.exp(x[1])) for x in (spread, -spread[::-1]))
-        inverted = _n_digits(inverse) < _n_digits(factor)
-        rule = replace(rule, constant=float(-np.log(inverse) if inverted else np.log(factor)))
-    else:
-        rule = replace(rule, constant=_shortest(spread, np.abs(own).max()))
+    most_chance = log_chance(len(fields), len(members)) - len(members) * np.log(2)
     for exact in (True, False):
         rule = replace(rule, exact=exact)
-        if rule.confirmed(fields, own) and _supported(rule, fields, own, most):
+        if rule.confirmed(own_fields, rows) and _is_supported(rule, own_fields, rows, most_chance):
             return replace(rule, sentence=_worded(rule))
     return None
+
+
+def _constant(rule: Equation, rows: np.ndarray) -> float:
+    """What the signed terms of these rows add up to, as the decimal that a person would have chosen."""
+    if not rule.logarithmic:
+        return _short_decimal(rows @ rule.signs, size=np.abs(rows).max())
+    products = np.exp(np.log(rows[(rows > 0).all(axis=1)]) @ rule.signs)
+    size = float(np.median(products))
+    factor = _short_decimal(products, size=size)
+    inverse = _short_decimal(1 / products, size=1 / size)
+    # Of 60 and 1 / 60, the one that is short.
+    return float(-np.log(inverse) if _n_digits(inverse) < _n_digits(factor) else np.log(factor))
 
 
 def _n_digits(number: float) -> int:
     return len(f"{number:.15g}".replace(".", "").strip("0"))
 
 
-def _shortest(spread: np.ndarray, size: float) -> float:
-    """The shortest decimal near the median that lies between the outer two of three quantiles."""
-    low, middle, high = spread + 1e-13 * size * np.array([-1, 0, 1])
-    return next(
-        (x for digits in range(-15, 16) if low <= (x := round(float(middle), digits) + 0.0) <= high),
-        float(middle),
-    )
+def _short_decimal(numbers: np.ndarray, size: float) -> float:
+    """The median, with the fewest digits that leave it between the outer deciles."""
+    low, median, high = np.quantile(numbers, [0.1, 0.5, 0.9]).tolist()
+    error = DOUBLE_PRECISION * size
+    for digits in range(-15, 16):
+        short = round(median, digits) + 0.0
+        if low - error <= short <= high + error:
+            return float(short)
+    return float(median)
 
 
-def _supported(rule: Equation, fields: list[Field], values: np.ndarray, most: float) -> bool:
-    """Shuffle each column in turn. The rule must then break often, and within rounding, for every column."""
-    order, chances = np.random.default_rng(0).permutation(len(values)), []
+def _is_supported(rule: Equation, fields: list[Field], rows: np.ndarray, most_chance: float) -> bool:
+    """A permutation test: with each column shuffled in turn, the rule must break often."""
+    order = np.random.default_rng(0).permutation(len(rows))
+    chances = []
     for place in range(len(fields)):
-        shuffled = values.copy()
-        shuffled[:, place] = values[order, place]
-        chances.append((rule.obeyed(fields, shuffled).sum() + 1) / (len(values) + 1))
-    beyond_chance = (len(values) - len(fields)) * np.log(min(chances)) < most
-    return bool(beyond_chance and (rule.exact or np.median(chances) < 0.3))
+        shuffled = rows.copy()
+        shuffled[:, place] = rows[order, place]
+        n_obeyed = np.count_nonzero(~rule.broken(fields, shuffled))
+        chances.append((n_obeyed + 1) / (len(rows) + 1))
+    beyond_chance = (len(rows) - len(fields)) * np.log(min(chances)) < most_chance
+    return bool(beyond_chance and (rule.exact or np.median(chances) < MOST_OBEYED_SHUFFLED))
 
 
 def _worded(rule: Equation) -> str:
-    left, right = (
-        [x for x, own in zip(rule.columns, rule.signs, strict=True) if own == sign] for sign in (1, -1)
-    )
-    if not rule.logarithmic:
-        right += [f"{rule.constant:.12g}"] * bool(rule.constant or not right)
-    elif rule.constant or not right:
-        factor, inverse = (f"{np.exp(x):.9g}" for x in (rule.constant, -rule.constant))
-        left, right = (
-            ([*left, inverse], right) if right and len(inverse) < len(factor) else (left, [*right, factor])
-        )
+    left = [name for name, sign in zip(rule.columns, rule.signs, strict=True) if sign > 0]
+    right = [name for name, sign in zip(rule.columns, rule.signs, strict=True) if sign < 0]
+    if rule.constant or not right:
+        factor = f"{np.exp(rule.constant):.9g}" if rule.logarithmic else ""
+        inverse = f"{np.exp(-rule.constant):.9g}" if rule.logarithmic else ""
+        if not rule.logarithmic:
+            right.append(f"{rule.constant:.12g}")
+        elif right and len(inverse) < len(factor):
+            left.append(inverse)
+        else:
+            right.append(factor)
     mark = " * " if rule.logarithmic else " + "
     sentence = f"{mark.join(left)} = {mark.join(right)}".replace(" + -", " - ")
     return sentence if rule.exact else f"{sentence}, but for rounding"

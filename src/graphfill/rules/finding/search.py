@@ -1,169 +1,205 @@
-"""Find the rules that every known row of a table obeys.
+"""The search for rules: candidates come from a sample of rows, and are then checked against every row."""
 
-Candidates come from a sample of rows, and need more support there than chance gives. Each is then
-checked against every row. `columns.rules` holds the rules, and applies them to filled rows.
-"""
-
-from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
-from itertools import accumulate, compress
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from graphfill.columns import Binary, Category, Field
-from graphfill.columns.cells import Cells
+from graphfill.columns.cells import Cells, flags
 from graphfill.columns.fields import Scalar
-from graphfill.columns.rules import Dependency, Equation, OneHot, Order, Rule, as_floats
-from graphfill.columns.rules.base import is_arithmetic
-from graphfill.columns.rules.choices import set_value
-from graphfill.graph import Graph
-from graphfill.ingest.node_table import NodeTable
-from graphfill.rules.finding.equations import complete_rows, find_equations, log_chance
+from graphfill.columns.fields.number import MOST_CHOICES
+from graphfill.columns.floats import as_floats, is_arithmetic, set_value, without_blanks
+from graphfill.columns.rules import Dependency, Equation, OneHot, Order, Rule
+from graphfill.rules.finding.dependencies import find_dependencies
+from graphfill.rules.finding.equations import find_equations
 from graphfill.rules.finding.flags import find_one_hot
+from graphfill.rules.finding.orders import find_orders
 
-SAMPLE_ROWS, SAMPLE_CELLS = 20_000, 2_000_000
-MOST_COLUMNS = 500
-SCREENED_ROWS = 200
-# A number determines another column only if it repeats as a level does.
-REPEATS = 3
+SAMPLE_ROWS = 20_000
+SAMPLE_CELLS = 2_000_000
+MOST_RULED_COLUMNS = 500
 
 
-def find_rules(graph: Any) -> list[Rule]:
-    """The rules of a `Graph` or a `PartitionedGraph`, for ``graph.encoding.with_rules``."""
-    candidates: dict[tuple[str, ...], tuple[Rule, np.ndarray]] = {}
-    for group in _groups(graph.encoding.fields) if graph.encoding is not None else []:
-        values, places = _sample(graph, group), {field.name: place for place, field in enumerate(group)}
-        for rule in _candidates(group, values):
-            own = complete_rows(values[:, [places[name] for name in rule.columns]])
-            candidates.setdefault((rule.kind, *rule.columns), (rule, own))
-    if not candidates:
-        return []
-    rules, fields = [rule for rule, _ in candidates.values()], {x.name: x for x in graph.encoding.fields}
-    fields = {name: fields[name] for rule in rules for name in rule.columns}
-    if isinstance(graph, Graph):
-        summaries = [_summaries(rules, fields, [graph.tabular()[0]])]
-    else:
-        task = partial(_partition_summaries, rules, fields, graph.tables.headers)
-        summaries = graph.tables.workers.gather(task, graph.tables.pieces)
-    confirmed = [
-        rule.confirmed([fields[name] for name in rule.columns], np.concatenate([own, *rows]))
-        for (rule, own), *rows in zip(candidates.values(), *summaries, strict=True)
+class Finder(NamedTuple):
+    """Which fields a kind of rule can join, and the search among those."""
+
+    admits: Callable[[Field], bool]
+    find: Callable[[list[Field], np.ndarray], Iterable[Rule]]
+
+
+FINDERS = (
+    Finder(admits=lambda field: set_value(field) is not None, find=find_one_hot),
+    Finder(admits=is_arithmetic, find=find_equations),
+    Finder(admits=is_arithmetic, find=find_orders),
+    Finder(admits=lambda field: not field.wide, find=find_dependencies),
+)
+
+
+class CandidateRule(NamedTuple):
+    """A rule that a sample obeys, its columns' fields, and the sample's complete rows of them."""
+
+    rule: Rule
+    fields: list[Field]
+    rows: np.ndarray
+
+
+def rules_of_cells(
+    fields: Sequence[Field], cells: pa.Table, filling: Collection[str] | None = None
+) -> list[Rule]:
+    """The rules that every known row obeys, for `Encoding.with_rules`.
+
+    Parameters
+    ----------
+    cells : table whose columns are named as `fields`
+    filling : names of the columns that will be filled, optional
+        Only the rules that include one of them are wanted.
+    """
+    present = set(cells.column_names)
+    rules = []
+    for group in field_groups([field for field in fields if field.name in present], filling):
+        own = _rows_in_use(cells.select([field.name for field in group]))
+        sample = own.take(sample_rows(range(len(own)), group))
+        candidates = candidate_rules(group, sample, filling)
+        rules += confirmed_rules(candidates, [summary_rows(candidates, [own])])
+    return without_implied(rules)
+
+
+def reconfirmed_rules(rules: Sequence[Rule], fields: Sequence[Field], cells: pa.Table) -> list[Rule]:
+    """`rules` with only the keys and differences that these rows show, without a new search."""
+    by_name = {field.name: field for field in fields}
+    floats = _floats([by_name[name] for name in {name for rule in rules for name in rule.columns}], cells)
+    candidates = [
+        CandidateRule(rule, [by_name[name] for name in rule.columns], rows=_complete_rows(rule, floats))
+        for rule in rules
     ]
-    return _without_implied([rule for rule in confirmed if rule])
+    return confirmed_rules([candidate for candidate in candidates if len(candidate.rows)], [])
 
 
-def _groups(fields: Sequence[Field]) -> Iterator[list[Field]]:
-    """For each type of node, the fields that a rule could join."""
-    fields = [x for x in fields if x.filled and isinstance(x, Binary if x.wide else Scalar | Category)]
-    for name in dict.fromkeys(name for field in fields for name in field.node_types) or [""]:
-        group: list[Field] = [x for x in fields if not x.node_types or name in x.node_types]
-        # A bag of words holds no rule, and would crowd out the other columns.
-        group = [x for x in group if not x.wide or len(group) <= MOST_COLUMNS][:MOST_COLUMNS]
-        if len(group) > 1:
+def field_groups(fields: Sequence[Field], filling: Collection[str] | None) -> Iterator[list[Field]]:
+    """For each type of node that has a column in `filling`, the fields that a rule could join."""
+    fields = [field for field in fields if field.filled and _can_be_ruled(field)]
+    node_types = dict.fromkeys(name for field in fields for name in field.node_types)
+    for node_type in node_types or [""]:
+        group = [field for field in fields if not field.node_types or node_type in field.node_types]
+        if len(group) > MOST_RULED_COLUMNS:
+            # A bag of words holds no rule, and would crowd out the other columns.
+            group = [field for field in group if not field.wide][:MOST_RULED_COLUMNS]
+        if len(group) > 1 and _is_wanted([field.name for field in group], filling):
             yield group
 
 
-def _sample(graph: Any, fields: list[Field]) -> np.ndarray:
-    """Evenly spaced rows that have these fields, from `as_floats`, of shape (n_rows, n_fields)."""
-    if isinstance(graph, Graph):
-        rows: Any = np.flatnonzero(
-            graph.known[:, np.unique(graph.groups[[x.start for x in fields]])].any(axis=1)
-        )
-    else:
-        # With a table per type, each type's nodes are consecutive.
-        stops = dict(zip(graph.type_sizes, accumulate(graph.type_sizes.values()), strict=True))
-        own = fields[0].node_type if graph.tabular()[0].parts else None
-        rows = range(stops[own] - graph.type_sizes[own], stops[own]) if own else range(graph.n_nodes)
-    rows = rows[:: 1 + len(rows) // min(SAMPLE_ROWS, SAMPLE_CELLS // len(fields))]
-    columns = graph.cells([field.name for field in fields], np.asarray(rows, int)).columns
-    return np.column_stack([as_floats(x, x.clean(Cells.of(y))) for x, y in zip(fields, columns, strict=True)])
+def _can_be_ruled(field: Field) -> bool:
+    return isinstance(field, Binary) if field.wide else isinstance(field, Scalar | Category)
 
 
-def _partition_summaries(
-    rules: list[Rule], fields: dict[str, Field], headers: Any, pieces: Any
-) -> list[np.ndarray]:
-    runs = headers.runs(pieces, [headers.empty.own_name(name) for name in fields])
-    return _summaries(rules, fields, (headers.join([run]) for run in runs))
+def _is_wanted(names: Sequence[str], filling: Collection[str] | None) -> bool:
+    return filling is None or any(name in filling for name in names)
 
 
-def _summaries(rules: list[Rule], fields: dict[str, Field], runs: Iterable[NodeTable]) -> list[np.ndarray]:
-    """Each rule's `summary_rows`."""
-    found = [np.zeros((0, len(rule.columns))) for rule in rules]
-    for run in runs:
-        columns = {x: as_floats(fields[x], fields[x].clean(own)) for x, own in run.columns(fields).items()}
-        for place, rule in enumerate(rules):
-            values = complete_rows(np.column_stack([columns[name] for name in rule.columns]))
-            own = [fields[name] for name in rule.columns]
-            found[place] = rule.summary_rows(own, np.concatenate([found[place], values]))
-    return found
+def _rows_in_use(cells: pa.Table) -> pa.Table:
+    """`cells` without the rows that are null throughout, as those of other types are."""
+    in_use = np.zeros(len(cells), bool)
+    for column in cells.columns:
+        if not column.null_count:
+            return cells
+        in_use |= flags(column.is_valid())
+    return cells.filter(in_use)
 
 
-def _candidates(fields: list[Field], values: np.ndarray) -> Iterator[Rule]:
-    for admitted, find in (
-        ([set_value(field) is not None for field in fields], find_one_hot),
-        (list(map(is_arithmetic, fields)), find_equations),
-        (list(map(is_arithmetic, fields)), _orders),
-        ([not field.wide for field in fields], _dependencies),
-    ):
-        if sum(admitted) > 1 and len(values):
-            yield from find(list(compress(fields, admitted)), np.asfortranarray(values[:, admitted]))
+def sample_rows(rows: range, group: Sequence[Field]) -> np.ndarray:
+    """Evenly spaced ones among `rows`, as many as the search of this group of fields can afford."""
+    most = min(SAMPLE_ROWS, SAMPLE_CELLS // len(group))
+    return np.arange(rows.start, rows.stop, 1 + len(rows) // most)
 
 
-def _orders(fields: list[Field], values: np.ndarray) -> Iterator[Rule]:
-    """Pairs in which one is never above the other, though independent columns like them often would be."""
-    fullest = values[np.argsort(np.isnan(values).sum(axis=1), kind="stable")[:SCREENED_ROWS]]
-    lows, highs, ordered = np.fmin.reduce(values), np.fmax.reduce(values), np.sort(values, axis=0)
-    dated, below = np.array([field.kind == "date" for field in fields]), np.zeros((len(fields),) * 2, bool)
-    for first, own in enumerate(values.T):
-        possible = (
-            ~(fullest[:, [first]] > fullest).any(axis=0) & (dated == dated[first]) & (highs[first] > lows)
-        )
-        for second in np.flatnonzero(possible):
-            lower, upper = complete_rows(values[:, [first, int(second)]]).T
-            # A number that never reaches half of another is only of a smaller size, as miles beside metres.
-            near = dated[first] or (2 * (upper - lower) < np.maximum(-lower, upper)).any()
-            if near and (lower <= upper).all() and (lower < upper).any():
-                chances = np.searchsorted(ordered[:, first], upper, "right") / np.sum(~np.isnan(own))
-                below[first, second] = np.log(chances).sum() < log_chance(sum(dated == dated[first]), 2)
-    # An order that follows from two others is not listed.
-    chained = below.astype(np.float32) @ below.astype(np.float32) > 0
-    for first, second in np.argwhere(below & ~chained):
-        yield Order([fields[first].name, fields[second].name], "")
-
-
-def _dependencies(fields: list[Field], values: np.ndarray) -> Iterator[Rule]:
-    """Pairs in which rows with the same first value have the same second, more often than by chance."""
-    for place, field in enumerate(fields):
-        rows = np.argsort(values[:, place], kind="stable")[: (~np.isnan(values[:, place])).sum()]
-        repeats = np.flatnonzero(np.diff(values[rows, place]) == 0)
-        if not len(repeats) or (
-            isinstance(field, Scalar) and REPEATS * (len(rows) - len(repeats)) > len(rows)
-        ):
+def candidate_rules(
+    group: list[Field], sample: pa.Table, filling: Collection[str] | None
+) -> list[CandidateRule]:
+    """The rules that the sample obeys, with more support than chance gives."""
+    if not len(sample):
+        return []
+    fields = {field.name: field for field in group}
+    floats = _without_repeats(group, _floats(group, sample))
+    candidates = []
+    for finder in FINDERS:
+        names = [field.name for field in group if finder.admits(field)]
+        if len(names) < 2 or not _is_wanted(names, filling):
             continue
-        some = repeats[:: 1 + len(repeats) // SCREENED_ROWS]
-        possible = ~(np.abs(values[rows[some]] - values[rows[some + 1]]) > 0).any(axis=0)
-        for other in np.flatnonzero(possible & (np.arange(len(fields)) != place)):
-            keys, implied = complete_rows(values[rows[:, None], [place, int(other)]]).T
-            again = np.flatnonzero(np.diff(keys) == 0)
-            if (implied[again] != implied[again + 1]).any():
-                continue
-            _, level, counts = np.unique(implied, return_inverse=True, return_counts=True)
-            if np.log(counts[level[again]] / max(1, len(keys))).sum() < log_chance(len(fields), 2):
-                yield Dependency(
-                    [field.name, fields[other].name], f"{field.name} determines {fields[other].name}"
-                )
+        values = np.array([floats[name] for name in names]).T
+        for rule in finder.find([fields[name] for name in names], values):
+            if _is_wanted(rule.columns, filling):
+                own_fields = [fields[name] for name in rule.columns]
+                candidates.append(CandidateRule(rule, fields=own_fields, rows=_complete_rows(rule, floats)))
+    return candidates
 
 
-def _without_implied(rules: list[Rule]) -> list[Rule]:
-    """Drop each rule whose columns a stronger kind of rule already joins."""
+def _floats(fields: Iterable[Field], cells: pa.Table) -> dict[str, np.ndarray]:
+    return {field.name: as_floats(field, field.clean(Cells.of(cells[field.name]))) for field in fields}
+
+
+def _without_repeats(group: list[Field], floats: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Drop each row that only repeats another, as a copy is no further support for a rule.
+
+    Rows of a few levels coincide by chance, so it takes a number with many values to show a copy.
+    """
+    numbers = [floats[field.name] for field in group if isinstance(field, Scalar)]
+    n_distinct = [len(np.unique(column[~np.isnan(column)])) for column in numbers]
+    if max(n_distinct, default=0) <= MOST_CHOICES:
+        return floats
+    finest = numbers[int(np.argmax(n_distinct))]
+    order = np.argsort(finest, kind="stable")
+    same = np.flatnonzero(np.diff(finest[order]) == 0)
+    copies = order[same + 1]
+    originals = order[same]
+    for column in floats.values():
+        differs = np.abs(column[copies] - column[originals]) > 0
+        copies = copies[~differs]
+        originals = originals[~differs]
+    return {name: np.delete(column, copies) for name, column in floats.items()}
+
+
+def _complete_rows(rule: Rule, floats: dict[str, np.ndarray]) -> np.ndarray:
+    return without_blanks(np.column_stack([floats[name] for name in rule.columns]))
+
+
+def summary_rows(candidates: Sequence[CandidateRule], tables: Iterable[pa.Table]) -> list[np.ndarray]:
+    """For each candidate, the few rows of these tables that say as much about it as all do."""
+    fields = {field.name: field for candidate in candidates for field in candidate.fields}
+    summaries = [candidate.rows[:0] for candidate in candidates]
+    for table in tables:
+        floats = _floats(fields.values(), table)
+        for place, candidate in enumerate(candidates):
+            rows = np.concatenate([summaries[place], _complete_rows(candidate.rule, floats)])
+            summaries[place] = candidate.rule.summary_rows(candidate.fields, rows)
+    return summaries
+
+
+def confirmed_rules(candidates: Sequence[CandidateRule], summaries: Sequence[list[np.ndarray]]) -> list[Rule]:
+    """The candidates that no row breaks. `summaries` has the `summary_rows` of each part of the table."""
+    rules = []
+    for place, candidate in enumerate(candidates):
+        rows = np.concatenate([candidate.rows, *(summary[place] for summary in summaries)])
+        rule = candidate.rule.confirmed(candidate.fields, rows)
+        if rule is not None:
+            rules.append(rule)
+    return rules
+
+
+def without_implied(rules: Sequence[Rule]) -> list[Rule]:
+    """The rules by kind, without repeats, and without those whose columns a stronger kind already joins."""
     kept: list[Rule] = []
-    stronger: dict[str, list[set[str]]] = {}
+    joined: dict[str, list[set[str]]] = {}
     for kind in (OneHot, Equation, Dependency, Order):
-        own = [rule for rule in rules if isinstance(rule, kind)]
-        own = [x for x in own if not any(set(x.columns) <= names for names in stronger.get(x.columns[0], []))]
-        kept += own
-        for rule in own:
+        distinct = {tuple(rule.columns): rule for rule in rules if isinstance(rule, kind)}
+        new = [
+            rule
+            for rule in distinct.values()
+            if not any(names.issuperset(rule.columns) for names in joined.get(rule.columns[0], []))
+        ]
+        for rule in new:
             for name in rule.columns:
-                stronger.setdefault(name, []).append(set(rule.columns))
+                joined.setdefault(name, []).append(set(rule.columns))
+        kept += new
     return kept

@@ -1,0 +1,88 @@
+"""Which of a text file's missing markers are words of their column, and what the user is told of them."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+
+import numpy as np
+
+from graphfill.columns.cells import MARKERS, NUMERIC_MARKERS, Cells, is_text
+from graphfill.columns.fields import Field
+from graphfill.columns.numbers import parse_numbers
+from graphfill.utils.wording import counted, some
+
+# The markers that are also words, as sodium, a province and a first name.
+_WORDS = ("na", "nan", "nat")
+_SALES_REGIONS = frozenset({"EMEA", "APAC", "LATAM"})
+_MOST_COMPARED = 1000
+
+
+def gaps_are_blank(columns: Iterable[Cells]) -> bool:
+    """Whether a table's columns of numbers have gaps, and none of those is written as a marker."""
+    any_blank = False
+    for cells in columns:
+        bare = cells.without(NUMERIC_MARKERS)
+        if not len(bare.values) or bare.counts.sum() == len(cells.codes) or not is_text(cells.values.type):
+            continue
+        if np.isnan(parse_numbers(bare.values[:20], ".")).all():
+            continue
+        if any(cells.texts.filter(cells.marked(NUMERIC_MARKERS)).to_pylist()):
+            return False
+        any_blank = True
+    return any_blank
+
+
+def markers_that_are_values(cells: Cells, blank_gaps: bool) -> list[str]:
+    """In lower case, the markers in a column of words that could be words of it.
+
+    `blank_gaps` says that the file leaves its other gaps blank, so that an `NA` in it was meant.
+    """
+    if not is_text(cells.values.type):
+        return []
+    others = cells.without(MARKERS).texts[:_MOST_COMPARED].to_pylist()
+    if "+" in others:
+        return ["-"]
+    spellings = set(cells.texts.filter(cells.marked(frozenset(_WORDS))).to_pylist())
+    code_lengths = _code_lengths(others)
+    # No program writes a gap as Na or Nan.
+    words = {word for word in _WORDS if word.capitalize() in spellings}
+    words |= {word for word in _WORDS if len(word) in code_lengths}
+    if blank_gaps and "NA" in spellings:
+        words.add("na")
+    return sorted(words)
+
+
+def _code_lengths(texts: list[str]) -> set[int]:
+    """The lengths that a column's values could have, if they are abbreviations such as `US` and `DE`."""
+    codes = [text for text in texts if text.isalpha() and text.isupper() and len(text) <= 5]
+    are_answers = "YES" in codes or "TRUE" in codes
+    lengths = {len(code) for code in codes} if len(codes) >= 0.8 * len(texts) and not are_answers else set()
+    two_letters = len(texts) > 2 and all(len(text) == 2 and text.isalpha() for text in texts)
+    if two_letters or not _SALES_REGIONS.isdisjoint(texts):
+        lengths.add(2)
+    return lengths
+
+
+def marker_remarks(fields: Collection[Field]) -> list[str]:
+    """A line for the markers that were taken for gaps, and one for those that were not."""
+    remarks = []
+    gaps = _marker_list(fields, taken=True)
+    if gaps:
+        remarks.append(f"Taken for gaps: {gaps}. --not-missing makes one a value in columns of words.")
+    values = _marker_list(fields, taken=False)
+    if values:
+        remarks.append(f"Kept as they are: {values}. --missing makes one a gap.")
+    return remarks
+
+
+def _marker_list(fields: Collection[Field], taken: bool) -> str:
+    n_cells: Counter[str] = Counter()
+    columns: dict[str, list[str]] = {}
+    for field in fields:
+        for marker, count in field.marker_counts.items():
+            if (marker.lower() in field.gap_markers) == taken:
+                n_cells[marker] += count
+                columns.setdefault(marker, []).append(field.name)
+    return "; ".join(
+        f"{marker!r} in {counted(count, 'cell')} of {some(columns[marker])}"
+        for marker, count in n_cells.most_common()
+    )

@@ -1,0 +1,1 @@
+"""Make filled rows obey the rules. `steps.keep_rules` is the whole procedure."""
