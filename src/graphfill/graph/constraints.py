@@ -130,7 +130,7 @@ def _dangling_keys(graph: AttributedGraph, filled: pa.Table) -> Iterator[Refusal
         if source is None:
             continue
         for key in source.foreign_keys:
-            name = part.names.get(key.columns[0])
+            name = part.names.get(key.columns[0], "")
             # A composite key is only ever filled from the rows that exist.
             if len(key.columns) > 1 or name not in filled.column_names:
                 continue

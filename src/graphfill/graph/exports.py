@@ -114,7 +114,7 @@ def _records(table: Any, n_nodes: int) -> list[dict[Any, Any]]:
     if table is None:
         return [{}] * n_nodes
     frames = table.values() if isinstance(table, Mapping) else [pd.DataFrame(table)]
-    rows = []
+    rows: list[dict[Any, Any]] = []
     for frame in frames:
         rows += frame.to_dict("records") if len(frame.columns) else [{}] * len(frame)
     if len(rows) != n_nodes:

@@ -55,7 +55,9 @@ def filled_tables(graph: Graph, runs: Iterable[pa.Table]) -> Outputs:
     table = graph.tabular()[0]
     types = node_column_types(graph)
     if not table.parts:
-        return _lone_table(table, Output(runs, types, _own_id(table)))
+        stored = table.database_table
+        lone = _as_stored(Output(runs, types, _own_id(table)), stored)
+        return {NODES if stored is None else stored.name: lone, **_edges_beside([table])}
     tables = {}
     for name, cells in table.split(pa.concat_tables(runs, promote_options="permissive")).items():
         part = table.parts[name]
@@ -68,17 +70,14 @@ def filled_tables(graph: Graph, runs: Iterable[pa.Table]) -> Outputs:
         )
         tables[name] = _as_stored(output, part.table.database_table)
     if not graph.sources:
-        return tables
+        return tables | _edges_beside(part.table for part in table.parts.values())
     return {name: tables.get(name) or _link_table(source) for name, source in graph.sources.items()}
 
 
-def _lone_table(table: NodeTable, output: Output) -> Outputs:
-    """A database's table keeps its name, and comes with the edges that were beside it."""
-    stored = table.database_table
-    if stored is None:
-        return {NODES: output}
-    links = {} if stored.edges is None else {stored.edges.name: _link_table(stored.edges)}
-    return {stored.name: _as_stored(output, stored), **links}
+def _edges_beside(tables: Iterable[NodeTable]) -> Outputs:
+    """The edge list of a database that holds one, and a table of nodes."""
+    edge_lists = [table.database_table.edges for table in tables if table.database_table is not None]
+    return {edges.name: _link_table(edges) for edges in edge_lists if edges is not None}
 
 
 def _link_table(source: Table) -> Output:
