@@ -1,97 +1,132 @@
-"""The account of a graph and its load, and its wording."""
+"""What a graph holds and how it was loaded, as numbers. `summary.py` puts them into words."""
 
-from copy import deepcopy
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from graphfill.columns import Encoding, Field
 from graphfill.columns.cells import MARKERS
 from graphfill.columns.fields import Binary
 from graphfill.graph.attributed import AttributedGraph
+from graphfill.graph.summary import IN_BLOCK
 from graphfill.ingest.encoding import IGNORED
+from graphfill.ingest.load_summary import LoadSummary
+from graphfill.ingest.node_table import NodeTable
 from graphfill.matrices import is_weighted
-from graphfill.utils.wording import counted, some
+from graphfill.utils.wording import counted
 
-IN_BLOCK = "in a wide block"
-BLOCK_LINES = 10
-MOST_LISTED = 12
-MOST_REMARKS = 20
+_MOST_REMARKS = 20
 
 
 def account_of(graph: AttributedGraph) -> dict[str, Any]:
     """Auxiliary nodes are not counted, and a type that has no columns does not lack them."""
-    fields = () if graph.encoding is None else graph.encoding.fields
-    everyone = graph.type_names
-    types = {name for field in fields for name in field.node_types or everyone}
-    described = ~graph.auxiliary & graph.node_types.isin(types or everyone)
-    load, details = deepcopy(graph.origin.load), _column_details(graph)
-    remarks = [] if graph.encoding is None else graph.encoding.remarks()
-    if len(remarks) > MOST_REMARKS:
-        remarks[MOST_REMARKS:] = [f"There are {len(remarks):,} such notes."]
-    if remarks:
-        load["notes"] += remarks
-    counts = graph.node_types.value_counts()
+    is_described = ~graph.auxiliary & graph.node_types.isin(described_types(graph.encoding, graph.type_names))
+    type_sizes = graph.node_types.value_counts().to_dict()
+    details = _column_details(graph, type_sizes)
     return {
         "nodes": graph.n_shown,
         "edges": graph.n_edges,
         "isolated_nodes": int((graph.degrees == 0).sum()),
-        "nodes_without_attributes": int((described & ~graph.has_attributes).sum()),
-        "node_types": {name: int(counts[name]) for name in everyone},
+        "nodes_without_attributes": int((is_described & ~graph.has_attributes).sum()),
+        "node_types": {name: int(type_sizes[name]) for name in graph.type_names},
         "relations": {name: _relation_details(graph, name) for name in graph.relations},
         "columns": {name: detail["kind"] for name, detail in details.items() if detail["role"] != IGNORED},
         "column_details": details,
         "weighted": is_weighted(graph.adjacency),
         "directed_input": graph.was_directed,
-        "degree": degree_comparison(graph.degrees[described], graph.has_attributes[described]),
-        "load": load,
+        "degree": degree_comparison(graph.degrees[is_described], graph.has_attributes[is_described]),
+        "load": with_remarks(graph.origin.load, graph.encoding).to_dict(),
     }
 
 
+def described_types(encoding: Encoding | None, type_names: Sequence[str]) -> list[str]:
+    """The node types that have a modelled column, or all if none has."""
+    fields = () if encoding is None else encoding.fields
+    return list({name for field in fields for name in field.node_types or type_names} or type_names)
+
+
+def with_remarks(load: LoadSummary, encoding: Encoding | None) -> LoadSummary:
+    """`load` with a note for each of the first remarks on the columns."""
+    fields = () if encoding is None else encoding.fields
+    remarks = [remark for field in fields for remark in field.remarks()]
+    if len(remarks) > _MOST_REMARKS:
+        remarks[_MOST_REMARKS:] = [f"There are {len(remarks):,} such notes."]
+    return load.with_notes(*remarks)
+
+
 def _relation_details(graph: AttributedGraph, name: str) -> dict[str, Any]:
-    matrix, types, codes = graph.relations[name], list(graph.node_types.categories), graph.node_types.codes
+    matrix = graph.relations[name]
     directed = matrix is not graph.adjacency and graph.was_directed
-    directed = directed and (len(graph.relations) == 1 or bool((matrix != matrix.T).nnz))
+    if directed and len(graph.relations) > 1:
+        directed = bool((matrix != matrix.T).nnz)
+    types = list(graph.node_types.categories)
     counts = np.array([[matrix.nnz]])
     if len(types) > 1:
-        pairs = np.repeat(codes.astype(np.int32), np.diff(matrix.indptr)) * len(types) + codes[matrix.indices]
+        codes = graph.node_types.codes.astype(np.int32)
+        pairs = np.repeat(codes, np.diff(matrix.indptr)) * len(types) + codes[matrix.indices]
         counts = np.bincount(pairs, minlength=len(types) ** 2).reshape(len(types), -1)
-    counts = counts if directed else np.triu(counts) - np.diag(counts.diagonal() // 2)
+    if not directed:
+        # Each edge is stored both ways.
+        counts = np.triu(counts) - np.diag(counts.diagonal() // 2)
     return {
         "edges": int(counts.sum()),
         "directed": directed,
-        "between": [[types[i], types[j], int(counts[i, j])] for i, j in zip(*counts.nonzero(), strict=True)],
+        "between": [[types[i], types[j], int(counts[i, j])] for i, j in np.argwhere(counts)],
         "values": list(graph.edge_values[name]),
     }
 
 
-def _column_details(graph: AttributedGraph) -> dict[str, dict[str, Any]]:
+def _column_details(graph: AttributedGraph, type_sizes: Mapping[str, int]) -> dict[str, dict[str, Any]]:
     """Each column's kind, role and missing share among the nodes that it applies to."""
-    counts = graph.known.sum(axis=0)[graph.groups]
+    n_known = graph.known.sum(axis=0)[graph.groups]
     if graph.node_table is None:
-        shares = zip(map(str, graph.column_names), (1 - counts / graph.n_nodes).tolist(), strict=True)
-        return {name: {"kind": "number", "missing": x, "role": "filled", "note": ""} for name, x in shares}
+        shares = (1 - n_known / graph.n_nodes).tolist()
+        return {
+            str(name): {"kind": "number", "missing": share, "role": "filled", "note": ""}
+            for name, share in zip(graph.column_names, shares, strict=True)
+        }
     table, encoding = graph.tabular()
     fields = {table.own_name(field.name): field for field in encoding.fields}
-    sizes = graph.node_types.value_counts().to_dict()
-    details, everyone = {}, graph.type_names
-    for name in (name for name in table.cells.column_names if name not in table.added or name in fields):
+    type_names = graph.type_names
+    details = {}
+    for name in table.cells.column_names:
         field = fields.get(name)
-        types = (field.node_types if field else table.applies.get(name)) or everyone
-        if field is None:
-            note = encoding.carried.get(name, "not in the model")
-            kind, role = "identifier", IGNORED if note == IGNORED else "carried"
-            known = table.columns([name])[name].without(MARKERS - {"na", "nan", "nat"}).present.sum()
+        if field is not None:
+            n_values = n_known[field.start]
+            detail = field_role(field) | {"note": _field_note(table, field, n_values)}
+        elif name not in table.added:
+            n_values = table.columns([name])[name].without(MARKERS - {"na", "nan", "nat"}).present.sum()
+            detail = carried_role(encoding.carried.get(name, "not in the model"))
         else:
-            kind = "category" if isinstance(field, Binary) else field.kind
-            role = "filled" if field.filled else "informs"
-            note, known = IN_BLOCK if field.wide else field.describe(), counts[field.start]
-            if not field.wide and (unused := field.clean(table.columns([name])[name]).present.sum() - known):
-                note += f"; {counted(unused, 'rare or unreadable cell')} kept but not used"
-        missing = 1 - known / max(1, sum(sizes.get(x, 0) for x in types))
-        details[name] = {"kind": kind, "missing": float(missing), "role": role, "note": note}
-        if types is not everyone:
-            details[name]["node_types"] = list(types)
+            continue
+        own_types = field.node_types if field else table.applies.get(name)
+        n_nodes = sum(type_sizes.get(node_type, 0) for node_type in own_types or type_names)
+        detail["missing"] = float(1 - n_values / max(1, n_nodes))
+        if own_types:
+            detail["node_types"] = list(own_types)
+        details[name] = detail
     return details
+
+
+def field_role(field: Field) -> dict[str, Any]:
+    """The kind and the role of a modelled column."""
+    kind = "category" if isinstance(field, Binary) else field.kind
+    return {"kind": kind, "role": "filled" if field.filled else "informs"}
+
+
+def carried_role(reason: str) -> dict[str, Any]:
+    """The kind, the role and the note of a column that is not modelled."""
+    return {"kind": "identifier", "role": IGNORED if reason == IGNORED else "carried", "note": reason}
+
+
+def _field_note(table: NodeTable, field: Field, n_used: int) -> str:
+    if field.wide:
+        return IN_BLOCK
+    n_unused = field.clean(table.columns([field.name])[field.name]).present.sum() - n_used
+    if not n_unused:
+        return field.describe()
+    return f"{field.describe()}; {counted(n_unused, 'rare or unreadable cell')} kept but not used"
 
 
 def degree_comparison(degrees: np.ndarray, has_attributes: np.ndarray) -> dict[str, Any] | None:
@@ -99,10 +134,12 @@ def degree_comparison(degrees: np.ndarray, has_attributes: np.ndarray) -> dict[s
 
     Both arrays have the shape (n_nodes,). None if all nodes have attributes, or none has.
     """
-    having, lacking = degrees[has_attributes], degrees[~has_attributes]
+    having = degrees[has_attributes]
+    lacking = degrees[~has_attributes]
     if not len(having) or not len(lacking):
         return None
     counts = np.bincount(having, minlength=degrees.max() + 1)
+    # The chance that a node without attributes has the higher degree, with ties as half.
     higher = float((np.cumsum(counts) - counts / 2)[lacking].mean() / len(having))
     error = np.sqrt((len(degrees) + 1) / (12.0 * len(having) * len(lacking)))
     return {
@@ -114,92 +151,3 @@ def degree_comparison(degrees: np.ndarray, has_attributes: np.ndarray) -> dict[s
     }
 
 
-def describe(account: dict[str, Any], full: bool) -> str:
-    """The account in words. The short form counts the columns by kind; the full one lists them."""
-    load = account["load"]
-    records = [load[part] for part in ("edges", "nodes") if part in load] + load.get("tables", [])
-    lines = list(map(_rows_line, records))
-    if keys := [key for key in load.get("keys", ()) if full or key["found"]]:
-        lines.append("Keys (change them with --key and --no-key):")
-        lines += [
-            f"  {x['key']}  {'found' if x['found'] else 'declared'}, "
-            f"{counted(x['matched'], 'row')} {'matches' if x['matched'] == 1 else 'match'}"
-            for x in keys
-        ]
-    if ids := load.get("ids"):
-        despite = "".join(f"; {count:,} matched despite {cause}" for cause, count in ids["respelt"].items())
-        lines.append(
-            f"Ids: {ids['matched']:,} of the {ids['in_edges']:,} in the edges are in the node table "
-            f"({ids['match_rate']:.1%}){despite}"
-        )
-    lines.append(
-        f"Graph: {counted(account['nodes'], 'node')}, "
-        f"{counted(account['edges'], 'weighted edge' if account['weighted'] else 'edge')}, "
-        f"{counted(account['isolated_nodes'], 'isolated node')}"
-        + ("; directed input" if account["directed_input"] else "")
-    )
-    relations = {name: relation["edges"] for name, relation in account["relations"].items()}
-    for title, counts in (("Node types", account["node_types"]), ("Relations", relations)):
-        if len(counts) > 1 or (title == "Relations" and "edges" not in counts):
-            listed = [f"{name} ({count:,})" for name, count in counts.items()]
-            listed = listed if full or len(listed) <= MOST_LISTED else [*listed[:MOST_LISTED], "..."]
-            choosable = title == "Relations" and len(counts) > 1 and load.get("edges", {}).get("relation")
-            hint = "; --edge-type keeps only some" if choosable else ""
-            lines.append(f"{title}: {', '.join(listed)}{hint}")
-    lines.append(_missing_line(account))
-    lines += _column_lines(account["column_details"], full)
-    return "\n".join(lines + [f"Note: {note}" for note in load.get("notes", [])])
-
-
-def _rows_line(record: dict[str, Any]) -> str:
-    used = [f"{x} {record[x]!r}" for x in ("source", "target", "weight", "relation", "id") if record.get(x)]
-    changes = [
-        f"{count:,} {change} ({reason})"
-        for change in ("dropped", "merged")
-        for reason, count in record[change].items()
-    ]
-    if values := record.get("values"):
-        changes.append(f"other numbers, which --weight can make the weight: {some(values, len(values))}")
-    opening = f"{record['name']}: {counted(record['rows'], 'row')} read"
-    if used:
-        opening += f" ({', '.join(used)})"
-    return "; ".join([opening, *changes])
-
-
-def _missing_line(account: dict[str, Any]) -> str:
-    lacking = account["nodes_without_attributes"]
-    line = f"Without attributes: {counted(lacking, 'node')} ({lacking / account['nodes']:.1%})"
-    if not (degree := account["degree"]):
-        return line
-    means = f"mean {degree['mean_without_attributes']:.1f} against {degree['mean_with_attributes']:.1f}"
-    if degree["differs"]:
-        return f"{line}; their degrees differ from the rest's ({means}), so they are not missing at random"
-    return f"{line}; their degrees do not clearly differ from the rest's ({means})"
-
-
-def _column_lines(details: dict[str, dict[str, Any]], full: bool) -> list[str]:
-    groups: dict[str, list[str]] = {}
-    for name, detail in details.items():
-        group = detail["kind"] if detail["role"] in ("filled", "informs") else detail["role"]
-        groups.setdefault(group, []).append(name)
-    parts = [
-        f"{kind}: {', '.join(names[:4])}" + (f" and {len(names) - 4:,} more" if len(names) > 4 else "")
-        for kind, names in groups.items()
-    ]
-    if not full or not details:
-        return [f"Columns: {'; '.join(parts) or 'none'}"]
-    folded = set([name for name, detail in details.items() if detail["note"] in (IN_BLOCK, "")][BLOCK_LINES:])
-    shown = [name for name in details if name not in folded]
-    width = min(40, max(len("Column"), *map(len, shown)))
-    lines = ["", f"{'Column':<{width}}  {'Kind':<10}  Missing  {'Role':<7}  Note"]
-    for name in shown:
-        detail = details[name]
-        types = [x for x in detail.get("node_types", ()) if not name.startswith(f"{x}.")]
-        lines.append(
-            f"{name:<{width}}  {detail['kind']:<10}  {detail['missing']:>7.1%}  "
-            f"{detail['role']:<7}  {detail['note']}".rstrip()
-            + (f"; only for {', '.join(types)}" if types else "")
-        )
-    if len(details) > len(shown):
-        lines.append(f"... and {len(details) - len(shown):,} more like these; --json lists them all")
-    return lines

@@ -11,7 +11,7 @@ from graphfill.columns.cells import flags, positions_in, with_column
 from graphfill.graph.attributed import AttributedGraph
 from graphfill.ingest.database_table import ColumnFills, DatabaseTable, Refusal
 from graphfill.ingest.ids import id_texts
-from graphfill.ingest.keys.search import referenced_rows
+from graphfill.ingest.keys.references import referenced_rows
 from graphfill.ingest.node_table import NodeTable
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from copy import copy
+from dataclasses import replace
 from typing import Any, Self, Unpack
 
 import numpy as np
@@ -11,7 +12,7 @@ from scipy import sparse
 from graphfill.columns import Encoding
 from graphfill.columns.cells import MARKERS
 from graphfill.errors import InputError
-from graphfill.graph import account, exports
+from graphfill.graph import account, exports, summary
 from graphfill.graph.attributed import AttributedGraph
 from graphfill.graph.encoded_table import (
     EncodedTable,
@@ -22,7 +23,7 @@ from graphfill.graph.encoded_table import (
 )
 from graphfill.graph.origin import Origin
 from graphfill.graph.relations import relation_matrices, unlinked_relations
-from graphfill.ingest.assembly import libraries, sources, tensors
+from graphfill.ingest.assembly import frames, libraries, pyg
 from graphfill.ingest.assembly.finishing import Assembly
 from graphfill.ingest.edges.relations import Relation
 from graphfill.ingest.encoding import model_encoding
@@ -88,17 +89,17 @@ class Graph(AttributedGraph):
         >>> Graph.from_frames(edges, pd.DataFrame({"id": ["b", "a"], "age": [31, 45]})).ids.tolist()
         ['b', 'a', 'c']
         """
-        return cls.from_assembly(sources.from_frames(edges, nodes, check_options(options)))
+        return cls.from_assembly(frames.from_frames(edges, nodes, check_options(options)), options)
 
     @classmethod
     def from_tables(cls, tables: Mapping[str, Any], **options: Unpack[TableOptions]) -> Self:
         """A graph from named frames, as of a database: a row is a node, and the keys give the edges."""
-        return cls.from_assembly(sources.from_tables(tables, check_options(options)))
+        return cls.from_assembly(frames.from_tables(tables, check_options(options)), options)
 
     @classmethod
     def from_table(cls, table: Any, /, **options: Unpack[TableOptions]) -> Self:
         """A graph from one frame of nodes, with the edges that `near` and `link_by` ask for, if any."""
-        return cls.from_assembly(sources.from_table(table, check_options(options)))
+        return cls.from_assembly(frames.from_table(table, check_options(options)), options)
 
     @classmethod
     def from_biadjacency(cls, matrix: Any, nodes: Any = None, **options: Unpack[TableOptions]) -> Self:
@@ -106,17 +107,17 @@ class Graph(AttributedGraph):
 
         The types are "row" and "column", or those of `end_types`. `nodes` is a dict of frames by type.
         """
-        return cls.from_assembly(sources.from_biadjacency(matrix, nodes, check_options(options)))
+        return cls.from_assembly(frames.from_biadjacency(matrix, nodes, check_options(options)), options)
 
     @classmethod
     def from_networkx(cls, graph: Any, **options: Unpack[TableOptions]) -> Self:
         """A graph from any NetworkX graph. Its nodes are the ids and their attributes are the table."""
-        return cls.from_assembly(libraries.from_networkx(graph, check_options(options)))
+        return cls.from_assembly(libraries.from_networkx(graph, check_options(options)), options)
 
     @classmethod
     def from_igraph(cls, graph: Any, **options: Unpack[TableOptions]) -> Self:
         """A graph from an igraph graph. The ids are the vertex attribute `name`, if it tells them apart."""
-        return cls.from_assembly(libraries.from_igraph(graph, check_options(options)))
+        return cls.from_assembly(libraries.from_igraph(graph, check_options(options)), options)
 
     @classmethod
     def from_pyg(cls, data: Any, observed: Any = None) -> Self:
@@ -126,17 +127,17 @@ class Graph(AttributedGraph):
         """
         libraries.require_graph(data, "PyG", "num_nodes")
         if hasattr(data, "edge_types"):
-            graph = cls.from_assembly(tensors.from_hetero(data, {} if observed is None else observed))
-            graph.labels = tensors.hetero_labels(data)
+            graph = cls.from_assembly(pyg.from_hetero(data, {} if observed is None else observed), {})
+            graph.labels = pyg.hetero_labels(data)
             return graph
-        relation = tensors.pyg_relation(data, (data.num_nodes, data.num_nodes))
+        relation = pyg.pyg_relation(data, (data.num_nodes, data.num_nodes))
         graph = cls(relation.matrix, data.get("x"), data.get("observed") if observed is None else observed)
         graph.edge_values = {"edges": relation.values}
-        graph.labels = tensors.pyg_labels(data, graph.n_nodes)
+        graph.labels = pyg.pyg_labels(data, graph.n_nodes)
         return graph
 
     @classmethod
-    def from_assembly(cls, parts: Assembly) -> Self:
+    def from_assembly(cls, parts: Assembly, given_options: Mapping[str, Any]) -> Self:
         """The last step of every reader of tables."""
         n_nodes = len(parts.ids)
         relations = parts.relations or {"edges": Relation(sparse.csr_array((n_nodes, n_nodes)), {})}
@@ -152,22 +153,21 @@ class Graph(AttributedGraph):
         graph.declares_direction = any(relation.directed for relation in relations.values())
         graph.edge_values = {name: relation.values for name, relation in relations.items()}
 
-        fitted = model_encoding(parts.options)
+        options = {**given_options, **parts.found_options}
+        fitted = model_encoding(options)
         if fitted is None:
-            encoded = inferred_table(parts.table, parts.options, graph.adjacency)
+            encoded = inferred_table(parts.table, options, graph.adjacency)
         else:
-            encoded = adapted_table(parts.table, parts.options, fitted, graph.type_names)
+            encoded = adapted_table(parts.table, options, fitted, graph.type_names)
         graph._set_table(encoded)
-        both_ways = sum(relation.matrix.nnz for relation in relations.values()) - graph.n_edges
-        if both_ways and "edges" in parts.load and not parts.table.keys:
-            reason = (
-                "the reverse of another edge" if len(relations) == 1 else "a pair that another edge joins"
-            )
-            parts.load["edges"]["merged"][reason] = both_ways
-        parts.load["notes"] += encoded.notes
+
+        load = parts.load.with_notes(*encoded.notes)
+        if load.edges is not None and not parts.table.keys:
+            n_entries = sum(relation.matrix.nnz for relation in relations.values())
+            load = replace(load, edges=load.edges.with_shared_pairs(n_entries, graph.n_edges, len(relations)))
         graph.origin = Origin(
-            load=parts.load,
-            options={name: value for name, value in parts.options.items() if name != "model"},
+            load=load,
+            options={name: value for name, value in options.items() if name != "model"},
             sources=parts.sources,
             edge_tables={name: x.rows for name, x in relations.items() if x.rows is not None},
         )
@@ -272,7 +272,7 @@ class Graph(AttributedGraph):
 
     def summary(self, full: bool = False) -> str:
         """The account in words; `full` gives a line to each column."""
-        return account.describe(self.account(), full)
+        return summary.describe(self.account(), full)
 
     def __str__(self) -> str:
         return self.summary()

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from graphfill.ingest.load_summary import LoadSummary
 from graphfill.ingest.table import Table
 
 
@@ -19,7 +20,7 @@ class Origin:
     edge_tables : relation to the user's further columns, beside ends that are node numbers
     """
 
-    load: dict[str, Any] = field(default_factory=dict)
+    load: LoadSummary = field(default_factory=LoadSummary)
     options: Mapping[str, Any] = field(default_factory=dict)
     sources: Mapping[str, Table] = field(default_factory=dict)
     edge_tables: Mapping[str, Table] = field(default_factory=dict)

@@ -1,6 +1,7 @@
 """Match the ids in an edge list with those in a node table, without merging any by accident."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -95,8 +96,15 @@ def loosely(texts: pa.Array) -> pa.Array:
     return texts
 
 
-def match_ids(ends: pa.Array, ids: pa.Array, places: str) -> tuple[np.ndarray, dict[str, int]]:
-    """Each distinct end's row in the table or -1, and how many were matched despite each respelling.
+class IdMatch(NamedTuple):
+    """Each end's row in the table or -1, and how many were matched despite each of the `RESPELLINGS`."""
+
+    rows: np.ndarray
+    respelt: dict[str, int]
+
+
+def match_ids(ends: pa.Array, ids: pa.Array, places: str) -> IdMatch:
+    """Find each of the distinct `ends` among the distinct `ids`. `places` names the two files in messages.
 
     A respelling is allowed only if the two files differ by it throughout, and only between ids left over.
     """
@@ -104,40 +112,55 @@ def match_ids(ends: pa.Array, ids: pa.Array, places: str) -> tuple[np.ndarray, d
     respelt = {}
     for difference, respell in RESPELLINGS.items():
         loose = np.flatnonzero(rows < 0)
-        free = np.setdiff1d(np.arange(len(ids)), rows) if len(loose) else loose
+        if not len(loose):
+            return IdMatch(rows, respelt)
+        free = np.setdiff1d(np.arange(len(ids)), rows)
         if not len(free):
             break
-        shared = ends.filter(rows >= 0)
-        if respell is without_zeros and flags(pc.not_equal(respell(shared), shared)).any():
-            continue
-        end_keys, id_keys = respell(ends.take(loose)), respell(ids.take(free))
+        end_keys = respell(ends.take(loose))
+        id_keys = respell(ids.take(free))
         found = positions_in(end_keys, id_keys)
-        count = int((found >= 0).sum())
-        if not count or (respell is pc.utf8_lower and count <= matches(shared, r"\pL").sum()):
+        n_found = int((found >= 0).sum())
+        if not n_found or not _differs_throughout(respell, ends.filter(rows >= 0), n_found):
             continue
-        for keys, others, originals in (
-            (end_keys, id_keys, ends.take(loose)),
-            (id_keys, end_keys, ids.take(free)),
-        ):
-            cells = Cells.of(keys)
-            clash = (cells.counts[cells.codes] > 1) & flags(pc.is_in(keys, others))
-            if clash.any():
-                rivals = originals.filter(cells.codes == cells.codes[clash.argmax()]).to_pylist()
-                raise InputError(
-                    f"The ids in {places} differ by {difference}, and cannot be matched because "
-                    f"{some(rivals)} would become one. Save the ids as text in both."
-                )
+        rivals = _rivals(ends.take(loose), end_keys, id_keys) or _rivals(ids.take(free), id_keys, end_keys)
+        if rivals:
+            raise InputError(
+                f"The ids in {places} differ by {difference}, and cannot be matched because "
+                f"{some(rivals)} would become one. Save the ids as text in both."
+            )
         rows[loose[found >= 0]] = free[found[found >= 0]]
-        respelt[difference] = count
-    refuse_rounded(ends.filter(rows < 0), places)
+        respelt[difference] = n_found
     if (rows < 0).any():
+        refuse_rounded(ends.filter(rows < 0), places)
         refuse_rounded(ids.take(np.setdiff1d(np.arange(len(ids)), rows)), places)
-    return rows, respelt
+    return IdMatch(rows, respelt)
+
+
+def _differs_throughout(respell: Callable[[pa.Array], pa.Array], matched: pa.Array, n_found: int) -> bool:
+    """False if the ids that are `matched` already show that both files keep zeros, or letter case."""
+    if respell is without_zeros:
+        return not flags(pc.not_equal(respell(matched), matched)).any()
+    if respell is pc.utf8_lower:
+        return bool(n_found > matches(matched, r"\pL").sum())
+    return True
+
+
+def _rivals(ids: pa.Array, respelt: pa.Array, wanted: pa.Array) -> list[str]:
+    """Some `ids` that are `respelt` alike, as one of the `wanted`; none if there are no such ids."""
+    cells = Cells.of(respelt)
+    clashes = (cells.counts[cells.codes] > 1) & flags(pc.is_in(respelt, wanted))
+    if not clashes.any():
+        return []
+    return list(ids.filter(cells.codes == cells.codes[clashes.argmax()]).to_pylist())
 
 
 def refuse_rounded(ids: pa.Array, places: str, notation: str = r"^\d([.,]\d+)?[eE]\+\d\d$") -> None:
     """Refuse ids in scientific `notation`: several nodes may have become one."""
-    if is_text(ids.type) and len(rounded := ids.filter(matches(ids, notation))):
+    if not is_text(ids.type):
+        return
+    rounded = ids.filter(matches(ids, notation))
+    if len(rounded):
         raise InputError(
             f"The ids in {places} are damaged: {rounded[0].as_py()!r} was saved in scientific notation, "
             "which loses digits. Save the ids as text."

@@ -1,7 +1,7 @@
 """The names that exports give their columns."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import product
 
@@ -61,7 +61,8 @@ _STORAGE = (
 def plain(name: str) -> str:
     """A name without its case, punctuation or declared type: `~From`, `weight:double`, `movie:ID(Movie)`."""
     name = name.strip().lower()
-    if role := re.search(r":(start_id|end_id|id|type|label)(\(.*\))?$", name):
+    role = re.search(r":(start_id|end_id|id|type|label)(\(.*\))?$", name)
+    if role:
         return ":" + role[1].replace("_", "")
     return re.sub(r"[\W_]+", "", re.sub(f":{_STORAGE}$", "", name))
 
@@ -89,13 +90,24 @@ def _end_name(name: str) -> str:
 
 
 def named_ends(names: Sequence[str]) -> list[tuple[str, str]]:
-    """The pairs of columns that are named like an edge's ends, from the most usual tier that has any."""
-    spellings: list[Callable[[str], str]] = [plain, _end_name]
-    for tier, spell in product((USUAL_ENDS, OTHER_ENDS), spellings):
-        spelt: dict[str, list[str]] = {}
+    """The pairs of columns that are named like an edge's ends. The usual names hide the others."""
+    return _pairs_called(names, USUAL_ENDS) or _pairs_called(names, OTHER_ENDS)
+
+
+def usual_ends(names: Sequence[str]) -> list[tuple[str, str]]:
+    """The pairs of columns whose names mean nothing but an edge's ends, such as `source` and `target`."""
+    return _pairs_called(names, USUAL_ENDS)
+
+
+def _pairs_called(names: Sequence[str], wanted: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
+    for spell in (plain, _end_name):
+        columns: dict[str, list[str]] = {}
         for name in names:
-            spelt.setdefault(spell(name), []).append(name)
-        if pairs := [pair for x, y in tier for pair in product(spelt.get(x, ()), spelt.get(y, ()))]:
+            columns.setdefault(spell(name), []).append(name)
+        pairs: list[tuple[str, str]] = []
+        for source, target in wanted:
+            pairs += product(columns.get(source, ()), columns.get(target, ()))
+        if pairs:
             return pairs
     return []
 
@@ -111,7 +123,8 @@ def find_column(names: Sequence[str], wanted: str | int, flag: str, place: str) 
     text = str(wanted).strip()
     if text in names:
         return text
-    if len(alike := named(names, [plain(text)])) == 1:
+    alike = named(names, [plain(text)])
+    if len(alike) == 1:
         return alike[0]
     if text.isdecimal() and 1 <= int(text) <= len(names):
         return names[int(text) - 1]
@@ -121,7 +134,9 @@ def find_column(names: Sequence[str], wanted: str | int, flag: str, place: str) 
 def distinct_names(names: Iterable[str]) -> list[str]:
     """Names for a header in which some are blank or repeated."""
     given = [name.strip() for name in names]
-    taken, seen, result = set(given), set(), []
+    taken = set(given)
+    seen = set()
+    result = []
     for number, name in enumerate(given, 1):
         if not name or name in seen:
             name = f"{name}.{number}" if name else f"column{number}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -77,29 +77,23 @@ class NodeTable:
     @classmethod
     def of(cls, table: Table) -> Self:
         """A table whose rows are settled. Without an id column, its nodes are numbered from 0."""
-        cells, key, metadata = table.cells, table.id_column, table.metadata
-        if metadata is not None:
-            keys = [key, *(name for found in table.foreign_keys for name in found.columns)]
-            if metadata.index_column is not None and metadata.index_column not in keys:
-                cells, metadata = (
-                    cells.drop_columns(metadata.index_column),
-                    replace(metadata, index_column=None),
-                )
-            if (table.dropped or table.merged) and not metadata.index_column:
-                metadata = replace(metadata, index=None)
+        table = _with_index_settled(table)
         added: tuple[str, ...] = ()
-        if key is None:
-            numbered = replace(table, cells=cells)
-            key = numbered.prepend("row", pa.array(np.arange(len(cells))))
-            cells, added = numbered.cells, (key,)
-        declared = tuple(table.drawing), table.bookkeeping, table.kinds, table.stored_types
+        id_column = table.id_column
+        if id_column is None:
+            table = table.with_first_column("row", pa.array(np.arange(len(table.cells))))
+            id_column = table.names[0]
+            added = (id_column,)
         return cls(
-            cells,
-            key,
-            table.name,
-            *declared,
-            metadata,
-            table.notation,
+            cells=table.cells,
+            id_column=id_column,
+            name=table.name,
+            drawing=tuple(table.drawing),
+            bookkeeping=table.bookkeeping,
+            kinds=table.kinds,
+            stored_types=table.stored_types,
+            metadata=table.metadata,
+            notation=table.notation,
             added=added,
             database_table=table.database_table,
             typed=table.typed,
@@ -120,17 +114,22 @@ class NodeTable:
 
     def columns(self, names: Iterable[str]) -> dict[str, Cells]:
         """Those of the named columns that the table has."""
-        return {name: Cells.of(self.cells[own]) for name in names if (own := self.own_name(name))}
+        own_names = {name: self.own_name(name) for name in names}
+        return {name: _cells_of(self.cells[own]) for name, own in own_names.items() if own}
 
     def find(self, wanted: str | int, flag: str) -> list[str]:
         """The column that the user means, or with several tables those: `GenreId` or `Track.GenreId`."""
         if self.parts and not self.own_name(str(wanted)):
-            spelling = [plain(str(wanted))]
-            found = [part.names[x] for part in self.parts.values() for x in named(list(part.names), spelling)]
-            if found := [name for name in found if self.own_name(name)]:
+            found = [
+                part.names[name]
+                for part in self.parts.values()
+                for name in named(list(part.names), [plain(str(wanted))])
+                if self.own_name(part.names[name])
+            ]
+            if found:
                 return found
         # A number counts the user's columns, so those that we added go last.
-        names = sorted(self.cells.column_names, key=self.added.__contains__)
+        names = sorted(self.cells.column_names, key=lambda name: name in self.added)
         return [find_column(names, wanted, flag, self.name)]
 
     def find_fields(self, encoding: Encoding, wanted: str, flag: str) -> list[Field]:
@@ -171,10 +170,15 @@ class NodeTable:
 
     def split(self, cells: pa.Table) -> dict[str, pa.Table]:
         """Each type's own rows and columns of the stacked `cells`, under their own names."""
-        present, tables = set(cells.column_names), {}
-        for node_type, (rows, names, table) in self.parts.items():
-            own = {name: x for name, x in names.items() if x in present and name not in table.added}
-            tables[node_type] = cells[rows].select(list(own.values())).rename_columns(list(own))
+        present = set(cells.column_names)
+        tables = {}
+        for node_type, part in self.parts.items():
+            names = {
+                own_name: stacked_name
+                for own_name, stacked_name in part.names.items()
+                if stacked_name in present and own_name not in part.table.added
+            }
+            tables[node_type] = cells.select(list(names.values()))[part.rows].rename_columns(list(names))
         return tables
 
     def to_frames(
@@ -187,52 +191,101 @@ class NodeTable:
             return to_frame(own, self.metadata or FrameMetadata(), ids[: len(cells)], modelled)
         frames = {}
         for node_type, own in self.split(cells).items():
-            rows, names, table = self.parts[node_type]
-            metadata = table.metadata or FrameMetadata()
-            own_fields = {name: modelled[x] for name, x in names.items() if x in modelled}
-            index = pd.Index(to_series(own[metadata.index_column])) if metadata.index_column else ids[rows]
+            part = self.parts[node_type]
+            metadata = part.table.metadata or FrameMetadata()
+            own_fields = {name: modelled[full] for name, full in part.names.items() if full in modelled}
+            index = ids[part.rows]
+            if metadata.index_column:
+                index = pd.Index(to_series(own[metadata.index_column]))
             frames[node_type] = to_frame(own, metadata, index, own_fields)
         return frames
 
 
+def _with_index_settled(table: Table) -> Table:
+    """A frame's index stays a column only if it is a key, and is forgotten if it no longer fits the rows."""
+    cells = table.cells
+    metadata = table.metadata
+    if metadata is None:
+        return table
+    keys = [table.id_column, *(name for key in table.foreign_keys for name in key.columns)]
+    if metadata.index_column is not None and metadata.index_column not in keys:
+        cells = cells.drop_columns(metadata.index_column)
+        metadata = replace(metadata, index_column=None)
+    if (table.dropped or table.merged) and not metadata.index_column:
+        metadata = replace(metadata, index=None)
+    return replace(table, cells=cells, metadata=metadata)
+
+
+def _cells_of(column: pa.ChunkedArray) -> Cells:
+    """A stacked column is blank for every type but one, so only the chunks that hold something are read."""
+    is_filled = [chunk.null_count < len(chunk) for chunk in column.chunks]
+    if all(is_filled) or not any(is_filled):
+        return Cells.of(column)
+    sizes = [len(chunk) for chunk in column.chunks]
+    start = sum(sizes[: is_filled.index(True)])
+    stop = len(column) - sum(sizes[::-1][: is_filled[::-1].index(True)])
+    inner = Cells.of(column[start:stop])
+    return Cells(inner.values, np.pad(inner.codes, (start, len(column) - stop), constant_values=-1))
+
+
 def stacked(tables: Mapping[str, NodeTable]) -> NodeTable:
     """One table whose first column has each node's own id, and whose others are named TYPE.COLUMN."""
-    ids = [id_values(table.cells[table.id_column], table.name).combine_chunks() for table in tables.values()]
-    whole = all(pa.types.is_signed_integer(own.type) or not len(own) for own in ids)
-    columns = {"id": pa.chunked_array([own.cast(pa.int64()) if whole else id_texts(own) for own in ids])}
-    n_rows, start = len(columns["id"]), 0
-    parts, applies, keys = {}, {}, {}
-    stored: dict[str, str] = {}
-    drawing: list[str] = []
+    columns = {"id": _stacked_ids(tables.values())}
+    n_rows = len(columns["id"])
+    # All the padding of one Arrow type is a view of the same nulls.
+    nulls = cache(partial(pa.nulls, n_rows))
+    parts: dict[str, Part] = {}
+    keys = {}
+    start = 0
     for node_type, table in tables.items():
-        rows = slice(start, start + len(table.cells))
-        start = rows.stop
-        names = {name: f"{node_type}.{name}" for name in table.cells.column_names}
-        if clash := columns.keys() & names.values():
-            raise InputError(
-                f"Two tables have a column that is called {clash.pop()!r} with its table's name."
-            )
-        for name, column in zip(names.values(), table.cells.columns, strict=True):
-            before, after = pa.nulls(rows.start, column.type), pa.nulls(n_rows - rows.stop, column.type)
-            chunks = [chunk for chunk in (before, *column.chunks, after) if len(chunk)]
-            columns[name], applies[name] = pa.chunked_array(chunks, column.type), [node_type]
-        for name, (relation, unmatched, referenced, _) in table.keys.items():
-            unmatched = None if unmatched is None else np.pad(unmatched, (rows.start, n_rows - rows.stop))
-            if referenced is not None:
-                referenced = referenced.rename_columns([names[own] for own in referenced.column_names])
-            keys[names[name]] = Key(relation, unmatched, referenced)
-        stored |= {names[name]: kind for name, kind in table.stored_types.items() if name in names}
-        drawing += [names[name] for name in table.drawing if name in names]
-        parts[node_type] = Part(rows, names, replace(table, cells=table.cells.schema.empty_table()))
-    added = ("id", *(part.names[name] for part in parts.values() for name in part.table.added))
+        part = Part(
+            rows=slice(start, start + len(table.cells)),
+            names={name: f"{node_type}.{name}" for name in table.cells.column_names},
+            table=replace(table, cells=table.cells.schema.empty_table()),
+        )
+        for name, column in zip(part.names.values(), table.cells.columns, strict=True):
+            if name in columns:
+                raise InputError(f"Two tables have a column that is called {name!r} with its table's name.")
+            blank = nulls(column.type)
+            chunks = [blank[:start], *column.chunks, blank[part.rows.stop :]]
+            columns[name] = pa.chunked_array([chunk for chunk in chunks if len(chunk)], column.type)
+        keys |= {part.names[name]: _stacked_key(key, part, n_rows) for name, key in table.keys.items()}
+        parts[node_type] = part
+        start = part.rows.stop
     return NodeTable(
-        pa.table(columns),
-        "id",
-        "The graph",
-        tuple(drawing),
-        stored_types=stored,
-        added=added,
+        cells=pa.table(columns),
+        id_column="id",
+        name="The graph",
+        drawing=tuple(name for part in parts.values() for name in _stacked_names(part, part.table.drawing)),
+        stored_types={
+            part.names[name]: stored_type
+            for part in parts.values()
+            for name, stored_type in part.table.stored_types.items()
+            if name in part.names
+        },
+        added=("id", *(name for part in parts.values() for name in _stacked_names(part, part.table.added))),
         parts=parts,
-        applies=applies,
+        applies={name: [node_type] for node_type, part in parts.items() for name in part.names.values()},
         keys=keys,
     )
+
+
+def _stacked_ids(tables: Iterable[NodeTable]) -> pa.ChunkedArray:
+    """Integers if every table's ids are, and else text."""
+    ids = [id_values(table.cells[table.id_column], table.name).combine_chunks() for table in tables]
+    if all(pa.types.is_signed_integer(own.type) or not len(own) for own in ids):
+        return pa.chunked_array([own.cast(pa.int64()) for own in ids])
+    return pa.chunked_array([id_texts(own) for own in ids])
+
+
+def _stacked_names(part: Part, own_names: Iterable[str]) -> list[str]:
+    return [part.names[name] for name in own_names if name in part.names]
+
+
+def _stacked_key(key: Key, part: Part, n_rows: int) -> Key:
+    if key.unmatched is not None:
+        key = key._replace(unmatched=np.pad(key.unmatched, (part.rows.start, n_rows - part.rows.stop)))
+    if key.referenced is not None:
+        names = _stacked_names(part, key.referenced.column_names)
+        key = key._replace(referenced=key.referenced.rename_columns(names))
+    return key

@@ -1,10 +1,12 @@
 """What the name of an edge's end says that its ids are ids of."""
 
+from os.path import commonprefix
 from typing import Literal
 
-from graphfill.ingest.names import named_ends, plain, word_set, words
+from graphfill.ingest.names import IDS, named_ends, plain, word_set, words
 
 _KEYS = word_set("id ids key code no nr num number uid uuid fk idx index name")
+_COUNTING = word_set("code no nr num number idx index")
 _ENDS = word_set("from to src dst source target a b i j u v 0 1 2")
 _SIDES = _ENDS | word_set("""
     start end first second left right other home away old new prev previous next in out node vertex x y one
@@ -66,16 +68,19 @@ def are_alike(first: str, second: str) -> bool:
 def compare_ends(source: str, target: str) -> Literal["same", "different", "keys", "unknown"]:
     """Whether two ends are named for the same thing, for different things, or as two keys of some kind."""
     nouns = noun(source), noun(target)
-    shared = next((at for at, (x, y) in enumerate(zip(*nouns, strict=False)) if x != y), min(map(len, nouns)))
     if named_ends([source, target]) or not all(nouns) or nouns[0] == nouns[1]:
         return "same"
     if set(nouns) <= _PEOPLE | _THINGS and not set(nouns) <= _PEOPLE:
         return "different"
-    # As in payer and payee, or author and coauthor.
-    derived = shared >= max(3, min(map(len, nouns)) - 2) or max(nouns, key=len).endswith(min(nouns, key=len))
-    if derived or _PARTS.intersection(map(_singular, words(source) + words(target))):
+    if _share_a_stem(*nouns) or _PARTS.intersection(map(_singular, words(source) + words(target))):
         return "same"
     return "keys" if is_key(source) and is_key(target) and not set(nouns) <= _PEOPLE else "unknown"
+
+
+def _share_a_stem(first: str, second: str) -> bool:
+    """As in payer and payee, or author and coauthor."""
+    shorter, longer = sorted((first, second), key=len)
+    return len(commonprefix([first, second])) >= max(3, len(shorter) - 2) or longer.endswith(shorter)
 
 
 def is_part(name: str) -> bool:
@@ -86,6 +91,13 @@ def is_part(name: str) -> bool:
 def is_entity(name: str) -> bool:
     """Whether a column is named as if its cells were nodes."""
     return is_key(name) or is_part(name) or noun(name) in _PEOPLE or noun(name) in _THINGS
+
+
+def names_nodes(name: str) -> bool:
+    """As `is_entity`, but a name such as `visit_number` or `status_code` is not enough."""
+    if plain(name) in IDS or noun(name) in _PARTS | _PEOPLE | _THINGS:
+        return True
+    return is_key(name) and words(name)[-1] not in _COUNTING
 
 
 def are_counterparts(first: str, second: str) -> bool:

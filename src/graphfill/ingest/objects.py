@@ -76,14 +76,15 @@ def edge_frame(frame: Any) -> Table:
 
 def node_frame(frame: Any, node_type: str | None = None) -> Table:
     """A node table. Its pandas index is a candidate for the id, unless a column is called id."""
-    table = frame_table(frame, f"The {node_type or 'node'} table")
-    table.node_type, metadata = node_type, table.metadata
+    table = replace(frame_table(frame, f"The {node_type or 'node'} table"), node_type=node_type)
+    metadata = table.metadata
     if metadata is None or (index := metadata.index) is None:
         return table
     if index.nlevels == 1 and (index.name is not None or not named(table.names, IDS)):
         unnamed = index.name is None or index.name in table.names
-        metadata.index_column = table.prepend(str(index.name or "index"), to_arrow(index.to_series())[0])
-        table.last_resort_id = metadata.index_column if unnamed else None
+        table = table.with_first_column(str(index.name or "index"), to_arrow(index.to_series())[0])
+        metadata = replace(metadata, index_column=table.names[0])
+        table = replace(table, metadata=metadata, last_resort_id=table.names[0] if unnamed else None)
     return table
 
 

@@ -1,7 +1,7 @@
 """The one schema of reading options. The keywords, the flags and a model's saved options derive from it."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, TypeAlias, TypedDict, get_args, get_type_hints
 
@@ -96,9 +96,16 @@ class ReadOptions(TableOptions, total=False):
     node_sheet: Annotated[Text, _file("NAME", "The worksheet of the nodes.")]
 
 
-_HINTS = {name: get_args(hint) for name, hint in get_type_hints(ReadOptions, include_extras=True).items()}
-FLAGS: dict[str, Flag] = {name: hint[1] for name, hint in _HINTS.items() if hint}
-REPEATABLE = frozenset(name for name in FLAGS if _HINTS[name][0] == Several) | {"kinds"}
+def _annotated_options() -> Iterator[tuple[str, Any, Flag]]:
+    """The name, the type and the flag of each option that has a flag."""
+    for name, hint in get_type_hints(ReadOptions, include_extras=True).items():
+        if get_args(hint):
+            value_type, flag = get_args(hint)
+            yield name, value_type, flag
+
+
+FLAGS = {name: flag for name, _, flag in _annotated_options()}
+REPEATABLE = frozenset({"kinds", *(name for name, kind, _ in _annotated_options() if kind == Several)})
 
 
 def flag_of(name: str) -> str:
@@ -125,9 +132,10 @@ def node_files(nodes: Any) -> list[tuple[str | None, Path]]:
     for given in nodes if isinstance(nodes, list | tuple) else [nodes]:
         check_path(given)
         typed = re.fullmatch(r"([\w -]+)=(.+)", str(given))
-        files.append(
-            (typed[1], Path(typed[2])) if typed and not Path(given).exists() else (None, Path(given))
-        )
+        if typed and not Path(given).exists():
+            files.append((typed[1], Path(typed[2])))
+        else:
+            files.append((None, Path(given)))
     return files
 
 
@@ -140,7 +148,8 @@ def listed(option: Any) -> list[str]:
 
 def check_options(options: Mapping[str, Any], schema: type = TableOptions) -> Mapping[str, Any]:
     """`options`, unless one is not in `schema` or has a value that is not among its choices."""
-    if unknown := sorted(set(options) - set(schema.__annotations__)):
+    unknown = sorted(set(options) - set(schema.__annotations__))
+    if unknown:
         raise TypeError(
             f"Unknown option {unknown[0]!r}. The options are {', '.join(schema.__annotations__)}."
         )

@@ -1,9 +1,9 @@
 """A table of edges or nodes on its way into a graph, with a record of what happened to its rows."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -106,50 +106,35 @@ class Table:
             self.count_dropped(reason, rows.sum())
             self.cells = self.cells.filter(~rows)
 
-    def of_other_types(self, wanted: list[str], flag: str) -> np.ndarray:
-        """True for each row that has none of the types wanted, each given as VALUE or COLUMN=VALUE."""
-        keep = np.full(len(self.cells), not wanted)
-        for choice in wanted:
-            column, _, value = choice.partition("=") if "=" in choice else ("", "", choice)
-            columns = [self.column(column, flag)] if column else named(self.names, TYPES)
-            if not columns:
-                raise InputError(f"{self.name} has no type column. Name it: {flag} COLUMN={value}.")
-            types = {name: Cells.of(self.cells[name]) for name in columns}
-            for cells in types.values():
-                texts = [text.lower() for text in cells.texts.to_pylist()]
-                hits = np.array([value.strip().lower() in (text, *labels_in(text)) for text in texts], bool)
-                if hits.any():
-                    keep |= cells.spread(hits, False)
-                    break
-            else:
-                raise InputError(
-                    f"{self.name} has no row of type {value!r} ({flag}). "
-                    f"Column {columns[0]!r} has {some(types[columns[0]].texts[:11].to_pylist(), 10)}."
-                )
-        return ~keep
-
     def prepend(self, name: str, column: Any) -> str:
         """Add a first column under `name`, or under a name like it that is free, which is returned."""
         name = distinct_names([*self.names, name])[-1]
         self.cells = self.cells.add_column(0, name, column)
         return name
 
-    def record(self, **roles: Any) -> dict[str, Any]:
-        """The table's entry in the account of the load. It follows the rows that are dropped later."""
-        rows = len(self.cells) + sum(self.dropped.values()) + sum(self.merged.values())
-        return {"name": self.name, "rows": rows, "dropped": self.dropped, "merged": self.merged, **roles}
+    def with_notes(self, *notes: str) -> Self:
+        return replace(self, notes=[*self.notes, *notes])
+
+    def with_history_of(self, part: "Table") -> Self:
+        """A copy that also has the notes of a `part` that went into it, and counts the rows that it lost."""
+        return replace(self.with_notes(*part.notes), dropped=added_counts(self.dropped, part.dropped))
+
+    def with_dropped(self, reason: str, count: int) -> Self:
+        """A copy that counts `count` more rows as dropped for `reason`."""
+        return replace(self, dropped=added_counts(self.dropped, {reason: count}))
+
+    def without_rows(self, rows: np.ndarray, reason: str) -> Self:
+        """A copy without the `rows` that are true, which it counts as dropped for `reason`."""
+        if not rows.any():
+            return self
+        return replace(self.with_dropped(reason, int(rows.sum())), cells=self.cells.filter(~rows))
+
+    def with_first_column(self, name: str, column: Any) -> Self:
+        """A copy that starts with `column`, under `name` or, if that is taken, a name like it."""
+        free_name = distinct_names([*self.names, name])[-1]
+        return replace(self, cells=self.cells.add_column(0, free_name, column))
 
 
-def folded(cells: Cells) -> Cells:
-    """Names of types as text, with those that differ only in case or Unicode form spelt as the commonest."""
-    keys = Cells.of(pc.utf8_lower(pc.utf8_normalize(cells.texts, "NFKC"))).codes
-    order = np.argsort(-cells.counts, kind="stable")
-    return Cells(
-        cells.texts.take(order[np.unique(keys[order], return_index=True)[1]]), cells.spread(keys, -1)
-    )
-
-
-def labels_in(text: str) -> list[str]:
-    """The types in one cell, such as `Person;Actor`, `:Person:Actor` or `["Person", "Actor"]`."""
-    parts = re.split(r"[;:|,]" if text.startswith("[") else r"[;:|]", text)
-    return [label for part in parts if (label := part.strip(" []'\""))] or [text]
+def added_counts(first: Mapping[str, int], second: Mapping[str, int]) -> dict[str, int]:
+    """The sum of two counts by reason, without the reasons that have none."""
+    return dict(Counter(first) + Counter(second))

@@ -11,8 +11,9 @@ from scipy import sparse
 from graphfill.errors import InputError
 from graphfill.graph import Graph
 from graphfill.graph.origin import Origin
-from graphfill.ingest.assembly.sources import assemble_source, matrix_tables
-from graphfill.ingest.nodes.numbering import first_id, row_ids
+from graphfill.ingest.assembly.frames import matrix_tables, two_mode_types
+from graphfill.ingest.assembly.sources import assemble_source
+from graphfill.ingest.nodes.row_ids import first_id, row_ids
 from graphfill.ingest.options import ReadOptions, TableOptions, check_options, flag_of, node_files
 from graphfill.ingest.table import Table
 from graphfill.io.files import existing, format_of
@@ -56,7 +57,7 @@ def read(
     elif (tables := _matrices_as_tables(matrices, str(path), bool(files), options)) is None:
         return _matrix_graph(path, options, **matrices._asdict())
     given = [_node_table(*file, tables.values(), options) for file in files]
-    return Graph.from_assembly(assemble_source(tables, given, options))
+    return Graph.from_assembly(assemble_source(tables, given, options), options)
 
 
 def _node_table(node_type: str | None, path: Path, beside: Iterable[Table], options: ReadOptions) -> Table:
@@ -87,7 +88,7 @@ def _matrices_as_tables(
     first = int(format_of(Path(name)) == ".mtx")
     ids = [first + np.arange(size) if ids is None or two_mode else np.asarray(ids) for size in shape]
     matrix = matrices.adjacency != 0 if unweighted and not two_mode else matrices.adjacency
-    return matrix_tables(matrix, name, options, ids, two_mode)
+    return matrix_tables(matrix, name, ids, two_mode_types(options) if two_mode else None)
 
 
 def _matrix_graph(

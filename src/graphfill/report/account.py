@@ -4,7 +4,7 @@ from pathlib import PurePath
 from typing import Any
 
 from graphfill.graph import Graph
-from graphfill.graph.account import IN_BLOCK, describe
+from graphfill.graph.summary import IN_BLOCK, describe
 from graphfill.report.wording import clip, in_words, percent
 from graphfill.utils.wording import counted
 

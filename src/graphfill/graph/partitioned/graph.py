@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -11,10 +11,11 @@ import pyarrow as pa
 
 from graphfill.columns import Encoding, Field
 from graphfill.evidence import Assignment, node_evidence
-from graphfill.graph import account
+from graphfill.graph import account, summary
+from graphfill.graph.origin import Origin
 from graphfill.graph.filling import filled_run
 from graphfill.graph.partitioned.encoding import adapt_encoding, encode
-from graphfill.graph.partitioned.node_tables import Headers, NodeTables, Piece
+from graphfill.graph.partitioned.node_tables import Headers, NodeTables, NodePiece
 from graphfill.graph.partitioned.results import PartitionedTable
 from graphfill.ingest.encoding import IGNORED
 from graphfill.ingest.names import distinct_names
@@ -51,7 +52,9 @@ class PartitionedGraph:
     Attributes
     ----------
     n_nodes, n_edges, n_columns, groups, encoding, column_names, column_weights : as for `Graph`
-    type_names, relation_names, options, load : as for `Graph`
+    type_names, relation_names, options, origin : as for `Graph`
+    load : dict
+        What became of the rows, as in `Graph.account()`.
     type_sizes, relation_sizes : dict from a name to its count of nodes, or of edges
     ids : NodeIds
     notes : list of str
@@ -65,8 +68,7 @@ class PartitionedGraph:
     type_sizes: dict[str, int]
     relation_sizes: dict[str, int]
     was_directed: bool
-    options: Mapping[str, Any]
-    load: dict[str, Any]
+    origin: Origin
 
     @property
     def n_nodes(self) -> int:
@@ -101,8 +103,16 @@ class PartitionedGraph:
         return NodeIds(self)
 
     @property
+    def load(self) -> dict[str, Any]:
+        return account.with_remarks(self.origin.load, self.encoding).to_dict()
+
+    @property
     def notes(self) -> list[str]:
-        return [*self.load["notes"], *self.encoding.remarks()]
+        return list(self.load["notes"])
+
+    @property
+    def options(self) -> Mapping[str, Any]:
+        return self.origin.options
 
     def tabular(self) -> tuple[NodeTable, Encoding]:
         """The node table without its rows, and its encoding."""
@@ -142,88 +152,104 @@ class PartitionedGraph:
         parts = self.partitions
         shards = parts.shards(estimates) if self.n_columns else parts.arrays["attributes"]
         return self._by_type(
-            partial(_fill, self.encoding, self.type_names), parts.arrays["node_type"], shards
+            partial(_fill, encoding=self.encoding, type_names=self.type_names), parts.arrays["node_type"], shards
         )
 
     def _by_type(self, function: Callable[..., Iterable[pa.Table]], *columns: Sequence[Any]) -> Result:
         """``function(headers, pieces, first row, *items)`` makes one table's rows in one partition."""
-        headers, tables, start = self.tables.headers, {}, 0
+        headers = self.tables.headers
         sizes = self.type_sizes if headers.empty.parts else dict.fromkeys(headers.tables, self.n_nodes)
+        tables = {}
+        start = 0
         for name, size in sizes.items():
-            arguments: dict[int, Sequence[Any]] = {
-                part: [self.tables.pieces[part], max(0, start - span.start), *(x[part] for x in columns)]
-                for part, span in enumerate(self.partitions.spans)
-                if span.start < start + size and start < span.stop
-            }
+            arguments: dict[int, Sequence[Any]] = {}
+            for part, span in enumerate(self.partitions.spans):
+                if span.start < start + size and start < span.stop:
+                    first_row = max(0, start - span.start)
+                    arguments[part] = [self.tables.pieces[part], first_row, *(own[part] for own in columns)]
             runs = partial(_of_type, function, headers, name)
-            tables[name], start = PartitionedTable(self.tables.workers, runs, arguments), start + size
+            tables[name] = PartitionedTable(self.tables.workers, runs, arguments)
+            start += size
         return tables if headers.empty.parts else next(iter(tables.values()))
 
     def summary(self) -> str:
         """What the graph holds and how it was loaded, in words."""
-        parts, (header, encoding) = self.partitions, self.tabular()
-        types = {name for field in encoding.fields for name in field.node_types or self.type_names}
-        count = partial(_counts, np.isin(self.type_names, list(types or self.type_names)))
-        columns = parts.adjacency, parts.arrays["known"], parts.arrays["node_type"]
-        isolated, lacking, weighted = np.sum(parts.workers.gather(count, *columns), axis=0).tolist()
+        parts = self.partitions
+        header, encoding = self.tabular()
+        is_described = np.isin(self.type_names, account.described_types(encoding, self.type_names))
+        counts = parts.workers.gather(
+            partial(_node_counts, is_described), parts.adjacency, parts.arrays["known"], parts.arrays["node_type"]
+        )
         details = {
-            name: {"kind": "identifier", "role": IGNORED if reason == IGNORED else "carried"}
-            for name, reason in encoding.carried.items()
-            if name not in header.added
+            name: account.carried_role(reason) for name, reason in encoding.carried.items() if name not in header.added
         }
         facts = {
             "nodes": self.n_nodes,
             "edges": self.n_edges,
-            "isolated_nodes": isolated,
-            "nodes_without_attributes": lacking,
+            "isolated_nodes": sum(own.n_isolated for own in counts),
+            "nodes_without_attributes": sum(own.n_without_attributes for own in counts),
             "node_types": self.type_sizes,
             "relations": {name: {"edges": size} for name, size in self.relation_sizes.items()},
-            "column_details": details | {x.name: {"kind": x.kind, "role": "filled"} for x in encoding.fields},
-            "weighted": bool(weighted),
+            "column_details": details | {field.name: account.field_role(field) for field in encoding.fields},
+            "weighted": any(own.is_weighted for own in counts),
             "directed_input": self.was_directed,
             "degree": None,
-            "load": self.load | {"notes": self.notes},
+            "load": self.load,
         }
-        return f"{account.describe(facts, full=False)}\nPartitions: {len(parts.spans)}"
+        return f"{summary.describe(facts, full=False)}\nPartitions: {len(parts.spans)}"
 
     def __repr__(self) -> str:
         return f"PartitionedGraph({self.n_nodes:,} nodes, {self.n_edges:,} edges, {self.n_columns:,} columns)"
 
 
-def _counts(described: np.ndarray, links: Any, known: np.ndarray, codes: np.ndarray) -> list[int]:
-    isolated, lacking = np.diff(links.matrix.indptr) == 0, described[codes] & ~known.any(axis=1)
-    return [int(isolated.sum()), int(lacking.sum()), links.weighted]
+class _NodeCounts(NamedTuple):
+    n_isolated: int
+    n_without_attributes: int
+    is_weighted: bool
+
+
+def _node_counts(is_described: np.ndarray, links: Any, known: np.ndarray, codes: np.ndarray) -> _NodeCounts:
+    """`is_described` says of each node type whether it has columns."""
+    return _NodeCounts(
+        n_isolated=int((np.diff(links.matrix.indptr) == 0).sum()),
+        n_without_attributes=int((is_described[codes] & ~known.any(axis=1)).sum()),
+        is_weighted=bool(links.weighted),
+    )
 
 
 def _of_type(
-    function: Callable[..., Iterable[pa.Table]], headers: Headers, name: str, pieces: list[Piece], *rest: Any
+    function: Callable[..., Iterable[pa.Table]], headers: Headers, name: str, pieces: list[NodePiece], *rest: Any
 ) -> Iterable[pa.Table]:
     return function(headers, [piece for piece in pieces if piece.node_type == name], *rest)
 
 
 def _assign(
-    headers: Headers, pieces: list[Piece], start: int, known: np.ndarray, links: Any, *found: np.ndarray
+    headers: Headers, pieces: list[NodePiece], start: int, known: np.ndarray, links: Any, *found: np.ndarray
 ) -> Iterator[pa.Table]:
     evidence = node_evidence(np.asarray(known.any(axis=1)), np.diff(links.matrix.indptr) > 0)
     results = Assignment(*found).columns(evidence)
     for _, ids in headers.runs(pieces, ()):
-        rows = slice(start, start := start + len(ids))
+        rows = slice(start, start + len(ids))
+        start = rows.stop
         name = distinct_names([*results, *ids.column_names])[-1]
         table = pa.table({name: ids[0], **{column: values[rows] for column, values in results.items()}})
         yield table.filter(results["cluster"][rows] >= 0)
 
 
 def _fill(
-    encoding: Encoding,
-    type_names: list[str],
     headers: Headers,
-    pieces: list[Piece],
+    pieces: list[NodePiece],
     start: int,
     codes: np.ndarray,
     estimates: Matrix,
+    *,
+    encoding: Encoding,
+    type_names: list[str],
 ) -> Iterator[pa.Table]:
     for node_type, run in headers.runs(pieces):
-        table, rows = headers.join([(node_type, run)]), slice(start, start := start + len(run))
+        table = headers.join([(node_type, run)])
+        rows = slice(start, start + len(run))
+        start = rows.stop
         types = pd.Categorical.from_codes(codes[rows], type_names)
         cells = filled_run(table, encoding, slice(0, len(run)), estimates[rows], types)
         yield table.split(cells)[node_type] if table.parts else cells

@@ -17,16 +17,17 @@ if TYPE_CHECKING:
     from graphfill.compute.dask.workers import Workers
 
 NOT_READ = "not read"
-SAMPLE_CELLS, FEWEST_SAMPLED = 2**21, 2_000
+SAMPLE_CELLS = 2**21
+FEWEST_SAMPLED = 2_000
 WORKING_BYTES = 40
 """What parsing and sorting a column adds to each of its cells."""
 UNDIVIDED_BYTES = 2**26
 
-Run = tuple[str, pa.Table]
+TypedRun = tuple[str, pa.Table]
 """A node type, and some of its rows."""
 
 
-class Piece(Protocol):
+class NodePiece(Protocol):
     """Consecutive nodes of one type."""
 
     @property
@@ -43,27 +44,30 @@ class Headers:
         self.tables = tables
         self.empty = self.join([])
 
-    def runs(self, pieces: Iterable[Piece], names: Collection[str] | None = None) -> Iterator[Run]:
+    def runs(self, pieces: Iterable[NodePiece], names: Collection[str] | None = None) -> Iterator[TypedRun]:
         """The pieces' rows, with the columns named or all."""
         wanted = None if names is None else set(names)
         for piece in pieces:
-            header, part = self.tables[piece.node_type], self.empty.parts.get(piece.node_type)
+            header = self.tables[piece.node_type]
+            part = self.empty.parts.get(piece.node_type)
             own = part.names if part else {name: name for name in header.cells.column_names}
             columns = [name for name in own if wanted is None or own[name] in wanted]
             yield from ((piece.node_type, run) for run in piece.runs(columns or [header.id_column]))
 
-    def take(self, pieces: Iterable[Piece], rows: np.ndarray, names: Collection[str] | None) -> list[Run]:
+    def take(self, pieces: Iterable[NodePiece], rows: np.ndarray, names: Collection[str] | None) -> list[TypedRun]:
         """Like `runs`, for sorted row numbers counted from the first piece."""
-        taken, start = [], 0
+        taken = []
+        start = 0
         for node_type, run in self.runs(pieces, names) if len(rows) else ():
             first, stop = np.searchsorted(rows, [start, start + len(run)])
             taken.append((node_type, run.take(rows[first:stop] - start)))
             start += len(run)
         return taken
 
-    def join(self, runs: Iterable[Run]) -> NodeTable:
+    def join(self, runs: Iterable[TypedRun]) -> NodeTable:
         """The runs as one machine holds them. A column that they lack is blank, and only carried along."""
-        runs, tables = list(runs), {}
+        runs = list(runs)
+        tables = {}
         for node_type, header in self.tables.items():
             cells = pa.concat_tables([run for own, run in runs if own == node_type] or [header.cells])
             columns: dict[str, Any] = dict.fromkeys(header.cells.column_names, pa.nulls(len(cells)))
@@ -77,7 +81,7 @@ class Headers:
 
 @dataclass(frozen=True)
 class NodeTables:
-    """`pieces` has each partition's list of `Piece`. Partition i has the nodes from ``bounds[i]`` on."""
+    """`pieces` has each partition's list of `NodePiece`. Partition i has the nodes from ``bounds[i]`` on."""
 
     workers: "Workers"
     headers: Headers
@@ -106,7 +110,8 @@ class NodeTables:
         filled = 0.0
         for name, size in zip(names, sizes, strict=True):
             if filled and filled + size > most:
-                batches, filled = [*batches, []], 0
+                batches.append([])
+                filled = 0
             batches[-1].append(name)
             filled += size
         return batches
@@ -130,7 +135,7 @@ class NodeTables:
 
 
 def _with_reader(
-    function: Callable[..., Any], headers: Headers, parts: list[list[Piece]], names: list[str], step: int
+    function: Callable[..., Any], headers: Headers, parts: list[list[NodePiece]], names: list[str], step: int
 ) -> Any:
     def read(wanted: Collection[str]) -> NodeTable:
         runs = headers.runs((piece for pieces in parts for piece in pieces), wanted)

@@ -1,7 +1,7 @@
 """Several tables that keys join: a row is a node, a foreign key a relation, and a linking table edges."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,136 +11,187 @@ import pyarrow.compute as pc
 from graphfill.columns.cells import MARKERS, Cells, is_text, with_column
 from graphfill.errors import InputError
 from graphfill.ingest.assembly.finishing import Assembly, finish
-from graphfill.ingest.edges.data import read_edge_data
-from graphfill.ingest.edges.relations import Relation, further_columns, relation_of, split_relations
+from graphfill.ingest.edges.data import EdgeArrays, read_edge_data
+from graphfill.ingest.edges.layout import EdgeLayout
+from graphfill.ingest.edges.relation_names import relation_names, type_tally
+from graphfill.ingest.edges.relations import Relation, further_columns, relation_between, table_relations
 from graphfill.ingest.edges.roles import edge_roles
 from graphfill.ingest.ids import joined_key
-from graphfill.ingest.keys.schema import key_options, key_text, with_keys
-from graphfill.ingest.keys.search import referenced_rows
+from graphfill.ingest.keys.references import referenced_rows
+from graphfill.ingest.keys.schema import KeyedTables, keyed_tables
+from graphfill.ingest.keys.told import key_text
+from graphfill.ingest.load_summary import KeySummary, LoadSummary, TableSummary
 from graphfill.ingest.node_table import Key, NodeTable, stacked
 from graphfill.ingest.nodes.numbering import BLANK
-from graphfill.ingest.nodes.vectors import spread_vectors
+from graphfill.ingest.nodes.vectors import with_vectors_spread
 from graphfill.ingest.options import flag_of, listed
 from graphfill.ingest.table import ForeignKey, Table
 
 # A foreign key without gaps is only an edge, and no column to model, if it names more rows than this.
 MOST_IDLE_KEYS = 2_000
+# The options of an edge list, and what to use for several tables.
+_INSTEAD = {"id": "--key TABLE.COLUMN", "node_type": "--table", "source": "--key", "target": "--key"}
 
 
-def assemble_keyed(tables: Mapping[str, Table], options: Mapping[str, Any]) -> Assembly:
-    """Find the keys that the tables do not declare, and follow them. No row is added."""
-    for name, instead in (
-        ("id", "--key TABLE.COLUMN"),
-        ("node_type", "--table"),
-        ("source", "--key"),
-        ("target", "--key"),
-    ):
+@dataclass(frozen=True)
+class _Reference:
+    """A foreign key, followed: the row of `parent` that each row names, or -1, and the node of its first row."""
+
+    key: ForeignKey
+    relation: str
+    parent: Table
+    rows: np.ndarray
+    parent_start: int
+
+    @property
+    def nodes(self) -> np.ndarray:
+        return np.where(self.rows < 0, BLANK, self.rows + self.parent_start)
+
+
+def find_keyed_tables(tables: Mapping[str, Table], options: Mapping[str, Any]) -> KeyedTables:
+    """The tables with the keys that they declare, that the options give and that a search finds."""
+    for name, instead in _INSTEAD.items():
         if options.get(name):
             raise InputError(f"{flag_of(name)} does not apply to several tables. Use {instead}.")
-    tables = with_keys(tables, options)
-    nodes = {name: replace(table) for name, table in tables.items() if table.role != "edges"}
-    sizes = np.cumsum([0, *(len(table.cells) for table in nodes.values())])
-    starts, n_nodes = dict(zip(nodes, sizes.tolist(), strict=False)), int(sizes[-1])
+    return keyed_tables(tables, options)
+
+
+def assemble_keyed(keyed: KeyedTables, options: Mapping[str, Any]) -> Assembly:
+    """Follow the tables' keys. No row is added."""
+    tables = keyed.tables
+    starts = {}
+    n_nodes = 0
+    for name, table in tables.items():
+        if table.role != "edges":
+            starts[name] = n_nodes
+            n_nodes += len(table.cells)
     if not n_nodes:
         raise InputError("The graph is empty: its tables have no rows.")
-    parts: dict[str, NodeTable] = {}
+
+    node_tables = {}
     relations: dict[str, Relation] = {}
-    records, listing = [], []
-    missing = listed(options.get("missing"))
+    summaries = []
+    keys = []
+    notes = []
     for name, table in tables.items():
-        rows = [referenced_rows(table, key, tables[key.table], missing) for key in table.foreign_keys]
-        listing += [
-            {"key": key_text(name, key), "found": key in table.found_keys, "matched": int((x >= 0).sum())}
-            for x, key in zip(rows, table.foreign_keys, strict=True)
-        ]
-        targets = [
-            np.where(x < 0, BLANK, x + starts[key.table])
-            for x, key in zip(rows, table.foreign_keys, strict=True)
-        ]
-        if name not in nodes:
-            records.append(
-                table.record(
-                    source=", ".join(table.foreign_keys[0].columns),
-                    target=", ".join(table.foreign_keys[1].columns),
-                )
-            )
-            relations |= _links(name, replace(table), targets, n_nodes, options, records[-1])
-            continue
-        records.append(table.record(id=", ".join(table.primary_key) or None))
-        own = starts[name] + np.arange(len(table.cells))
-        keys: dict[str, Key] = {}
-        for key, found, ends in zip(table.foreign_keys, rows, targets, strict=True):
-            label = f"{name}.{'+'.join(key.columns)}"
-            relations[label] = relation_of(own, ends, n_nodes, (ends >= 0) & (ends != own), directed=True)
-            keys |= _fillable(nodes[name], key, tables[key.table], found, label)
-        parts[name] = _node_table(nodes[name], keys, options)
-    notes = [note for table in tables.values() for note in table.notes]
-    load = {"tables": records, "keys": listing, "notes": notes}
-    repeated = {name: listed(options.get(name)) + more for name, more in key_options(tables, options).items()}
-    options = {**options, **repeated}
-    return finish(stacked(parts), relations, load, options)._replace(sources=tables)
+        references = [_follow(name, key, tables, starts, options) for key in table.foreign_keys]
+        keys += [_key_summary(name, table, reference) for reference in references]
+        if table.role == "edges":
+            links, summary, own_notes = _link_relations(name, table, references, n_nodes, options)
+        else:
+            own_nodes = np.arange(starts[name], starts[name] + len(table.cells))
+            links = {x.relation: relation_between(own_nodes, x.nodes, n_nodes, directed=True) for x in references}
+            summary = TableSummary.of(table, id=", ".join(table.primary_key) or None)
+            node_tables[name], own_notes = _node_table(table, references, options)
+        relations |= links
+        summaries.append(summary)
+        notes += own_notes
+    load = LoadSummary(tables=summaries, keys=keys, notes=notes)
+    parts = finish(stacked(node_tables), relations, load, options)
+    return replace(parts, found_options=keyed.found_options, sources=tables)
 
 
-def _links(
-    name: str,
-    table: Table,
-    ends: list[np.ndarray],
-    n_nodes: int,
-    options: Mapping[str, Any],
-    record: dict[str, Any],
-) -> dict[str, Relation]:
-    columns = [column for key in table.foreign_keys for column in key.columns]
-    table.bookkeeping = dict.fromkeys([*columns, *table.primary_key[:1]], "a key")
-    asked = options.get("weight") if options.get("weight") in ("none", *table.names) else None
-    roles = edge_roles(table, {"weight": asked}, columns)
-    data = read_edge_data(table, roles, options, two_mode=True)
-    data.names = [name] if data.relations is None else [f"{name}.{kind}" for kind in data.names]
-    record |= {"weight": None if data.weights is None else roles.weight, "values": list(data.values)}
-    table.cells = further_columns(table, roles)
-    table.cells = table.cells.drop_columns([column for column in set(columns) if column in table.names])
-    return split_relations(table, data, ends[0], ends[1], n_nodes)
+def _follow(
+    name: str, key: ForeignKey, tables: Mapping[str, Table], starts: Mapping[str, int], options: Mapping[str, Any]
+) -> _Reference:
+    parent = tables[key.table]
+    return _Reference(
+        key=key,
+        relation=f"{name}.{'+'.join(key.columns)}",
+        parent=parent,
+        rows=referenced_rows(tables[name], key, parent, listed(options.get("missing"))),
+        parent_start=starts[key.table],
+    )
 
 
-def _fillable(
-    table: Table, key: ForeignKey, parent: Table, rows: np.ndarray, relation: str
-) -> dict[str, Key]:
-    """The column through which a foreign key's gaps are filled, unless it is only carried along."""
-    # In a text file NA is a gap, unless it is the key of Namibia.
-    markers = () if table.typed else MARKERS
-    given = [Cells.of(table.cells[name]).without(markers).present | (rows >= 0) for name in key.columns]
-    unmatched = np.logical_and.reduce(given) & (rows < 0)
-    if unmatched.any():
-        table.notes.append(
-            f"Values of {relation} that {key.table} lacks ({unmatched.sum():,}) are kept and not used."
-        )
-    idle = np.all(given) and len(np.unique(rows)) > MOST_IDLE_KEYS
-    idle = idle or set(key.columns) <= set(table.primary_key)
-    carried = key.columns if idle or len(key.columns) > 1 else ()
-    if idle and len(carried) > 1:
-        # A part such as a year still describes the row.
-        carried = tuple(x for x in carried if len(Cells.of(table.cells[x]).values) > MOST_IDLE_KEYS)
-    table.bookkeeping = {**table.bookkeeping, **dict.fromkeys(carried, f"a key of {key.table}")}
-    if idle:
-        return {}
-    column, referenced = key.columns[0], None
-    if len(key.columns) > 1:
-        referenced = parent.cells.select(list(key.references)).rename_columns(list(key.columns))
-        column = table.prepend(
-            "+".join(key.columns), joined_key(referenced).take(pa.array(rows, mask=rows < 0))
-        )
-    elif is_text(table.cells[column].type):
-        cells = pc.if_else(given[0], table.cells[column], None)
-        table.cells = with_column(table.cells, column, cells)
-    table.kinds = {**table.kinds, column: "key"}
-    return {column: Key(relation, unmatched, referenced)}
+def _key_summary(name: str, table: Table, reference: _Reference) -> KeySummary:
+    n_matched = int((reference.rows >= 0).sum())
+    return KeySummary(key=key_text(name, reference.key), found=reference.key in table.found_keys, matched=n_matched)
 
 
-def _node_table(table: Table, keys: dict[str, Key], options: Mapping[str, Any]) -> NodeTable:
+def _link_relations(
+    name: str, table: Table, references: list[_Reference], n_nodes: int, options: Mapping[str, Any]
+) -> tuple[dict[str, Relation], TableSummary, list[str]]:
+    """The relations of a table that only links, its summary and its notes."""
+    source, target = references
+    key_columns = [*source.key.columns, *target.key.columns]
+    table = replace(table, bookkeeping=dict.fromkeys([*key_columns, *table.primary_key[:1]], "a key"))
+    # One --weight serves all linking tables, and those that lack its column pass it over.
+    weight = options.get("weight") if options.get("weight") in ("none", *table.names) else None
+    roles = edge_roles(table, {"weight": weight}, key_columns)
+    layout = EdgeLayout(roles=roles, relations=[name], directed=table.directed, two_mode=True)
+    if roles.relation is not None:
+        layout = replace(layout, relations=relation_names([type_tally(table.cells[roles.relation])]))
+    data = read_edge_data(table, layout, options)
+    layout = replace(layout, is_signed=data.has_negative_weight)
+
+    further = further_columns(table, roles)
+    further = replace(further, cells=further.cells.select([x for x in further.names if x not in key_columns]))
+    relations, summary = table_relations(further, EdgeArrays(source.nodes, target.nodes, data), layout, n_nodes)
+    if roles.relation is not None:
+        relations = {f"{name}.{kind}": relation for kind, relation in relations.items()}
+    ends = {"source": ", ".join(source.key.columns), "target": ", ".join(target.key.columns)}
+    return relations, replace(summary, roles={**summary.roles, **ends}), [*table.notes, *layout.notes(name)]
+
+
+def _node_table(
+    table: Table, references: list[_Reference], options: Mapping[str, Any]
+) -> tuple[NodeTable, list[str]]:
+    """A table of nodes with its id, and with a column through which each foreign key is filled; and its notes."""
+    keys: dict[str, Key] = {}
+    for reference in references:
+        table, own_keys = _with_key_column(table, reference)
+        keys |= own_keys
     added = [name for name, key in keys.items() if key.referenced is not None]
-    table.id_column = table.primary_key[0] if len(table.primary_key) == 1 else None
+    id_column = table.primary_key[0] if table.primary_key else None
     if len(table.primary_key) > 1:
-        table.id_column = table.prepend("id", joined_key(table.cells.select(list(table.primary_key))))
-        added.append(table.id_column)
-    spread_vectors(table, options)
+        table = table.with_first_column("id", joined_key(table.cells.select(list(table.primary_key))))
+        id_column = table.names[0]
+        added.append(id_column)
+    table = with_vectors_spread(replace(table, id_column=id_column), options)
     nodes = NodeTable.of(table)
-    return replace(nodes, keys=keys, added=(*nodes.added, *added))
+    return replace(nodes, keys=keys, added=(*nodes.added, *added)), list(table.notes)
+
+
+def _with_key_column(table: Table, reference: _Reference) -> tuple[Table, dict[str, Key]]:
+    """`table` with the column through which a foreign key's gaps are filled, unless it is only carried along."""
+    key = reference.key
+    is_matched = reference.rows >= 0
+    is_given = _is_given(table, key.columns, is_matched)
+    is_unmatched = is_given & ~is_matched
+    if is_unmatched.any():
+        table = table.with_notes(
+            f"Values of {reference.relation} that {key.table} lacks ({is_unmatched.sum():,}) are kept and not used."
+        )
+    is_idle = is_given.all() and np.count_nonzero(np.bincount(reference.rows + 1)) > MOST_IDLE_KEYS
+    if is_idle or set(key.columns) <= set(table.primary_key):
+        carried = list(key.columns)
+        if len(carried) > 1:
+            # A part such as a year still describes the row.
+            carried = [name for name in carried if len(Cells.of(table.cells[name]).values) > MOST_IDLE_KEYS]
+        return _with_carried(table, carried, key), {}
+
+    column = key.columns[0]
+    referenced = None
+    if len(key.columns) > 1:
+        referenced = reference.parent.cells.select(list(key.references)).rename_columns(list(key.columns))
+        joined = joined_key(referenced).take(pa.array(reference.rows, mask=~is_matched))
+        table = _with_carried(table, list(key.columns), key).with_first_column("+".join(key.columns), joined)
+        column = table.names[0]
+    elif is_text(table.cells[column].type) and not is_given.all():
+        cells = with_column(table.cells, column, pc.if_else(is_given, table.cells[column], None))
+        table = replace(table, cells=cells)
+    table = replace(table, kinds={**table.kinds, column: "key"})
+    return table, {column: Key(relation=reference.relation, unmatched=is_unmatched, referenced=referenced)}
+
+
+def _is_given(table: Table, columns: tuple[str, ...], is_matched: np.ndarray) -> np.ndarray:
+    """True for each row that has all of a key's columns. NA is a gap, unless it is the key of Namibia."""
+    is_given = is_matched.copy()
+    others = table.cells.select(list(columns)).filter(~is_matched)
+    is_given[~is_matched] = np.all([Cells.of(column).without(MARKERS).present for column in others.columns], axis=0)
+    return is_given
+
+
+def _with_carried(table: Table, columns: list[str], key: ForeignKey) -> Table:
+    return replace(table, bookkeeping={**table.bookkeeping, **dict.fromkeys(columns, f"a key of {key.table}")})

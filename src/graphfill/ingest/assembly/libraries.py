@@ -1,7 +1,7 @@
 """Take NetworkX and igraph graphs, without importing those libraries."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from graphfill.errors import InputError
-from graphfill.ingest.assembly.edge_list import assemble
+from graphfill.ingest.assembly.edge_list import assemble_edge_list
 from graphfill.ingest.assembly.finishing import Assembly
 from graphfill.ingest.objects import frame_table
 from graphfill.ingest.table import FrameMetadata
@@ -24,28 +24,38 @@ def require_graph(graph: Any, library: str, attribute: str) -> None:
         )
 
 
-def _from_positions(
-    name: str,
-    ids: pd.Index,
-    nodes: pd.DataFrame,
-    edges: pd.DataFrame,
-    directed: bool,
-    options: Mapping[str, Any],
-) -> Assembly:
-    """A graph whose edges start with two columns of node positions, so that ids can be any objects."""
-    links = frame_table(edges, f"The {name} graph's edges")
-    table = frame_table(nodes, f"The {name} graph's nodes")
-    links.ends, links.directed = ("source", "target"), directed
-    numbers = pa.array(np.arange(len(ids)))
-    table.cells = table.cells if table.names else pa.table({"id": numbers}).select([])
-    table.id_column = key = table.prepend("id", numbers)
-    table.metadata = replace(table.metadata or FrameMetadata(), index=None, index_column=key)
-    assembly = assemble(links, [table], {**options, "source": None, "target": None, "id": None})
-    own = assembly.ids[: len(assembly.ids) - assembly.n_auxiliary]
-    ids = ids[own.to_numpy(np.int64)]
-    ids = ids.append(assembly.ids[len(own) :]) if assembly.n_auxiliary else ids
-    cells = assembly.table.cells.set_column(0, key, pa.array(ids.map(str).to_numpy(object), pa.string()))
-    return assembly._replace(ids=ids, table=replace(assembly.table, cells=cells))
+@dataclass(frozen=True)
+class _PeerGraph:
+    """Another library's graph. Its `edges` start with two columns of node positions, so ids can be any objects."""
+
+    library: str
+    ids: pd.Index
+    nodes: pd.DataFrame
+    edges: pd.DataFrame
+    directed: bool
+
+
+def _assemble(peer: _PeerGraph, options: Mapping[str, Any]) -> Assembly:
+    edges = frame_table(peer.edges, f"The {peer.library} graph's edges")
+    edges = replace(edges, ends=("source", "target"), directed=peer.directed)
+    nodes = frame_table(peer.nodes, f"The {peer.library} graph's nodes")
+    positions = pa.array(np.arange(len(peer.ids)))
+    if nodes.names:
+        nodes = nodes.with_first_column("id", positions)
+    else:
+        nodes = replace(nodes, cells=pa.table({"id": positions}))
+    key = nodes.names[0]
+    metadata = replace(nodes.metadata or FrameMetadata(), index=None, index_column=key)
+    nodes = replace(nodes, id_column=key, metadata=metadata)
+    parts = assemble_edge_list(edges, [nodes], {**options, "source": None, "target": None, "id": None})
+
+    # The positions have served, and give way to the library's own ids.
+    n_own = len(parts.ids) - parts.n_auxiliary
+    ids = peer.ids[parts.ids[:n_own].to_numpy(np.int64)]
+    if parts.n_auxiliary:
+        ids = ids.append(parts.ids[n_own:])
+    cells = parts.table.cells.set_column(0, key, pa.array(ids.map(str).to_numpy(object), pa.string()))
+    return replace(parts, ids=ids, table=replace(parts.table, cells=cells))
 
 
 def _records(rows: Iterable[Mapping[Any, Any]]) -> pd.DataFrame:
@@ -84,7 +94,8 @@ def from_networkx(graph: Any, options: Mapping[str, Any]) -> Assembly:
     frame = _edge_frame(pairs, pd.DataFrame([data for *_, data in edges]))
     nodes = _records(data for _, data in graph.nodes(data=True))
     ids = pd.Index(list(position), tupleize_cols=False)
-    return _from_positions("NetworkX", ids, nodes, frame, graph.is_directed(), options)
+    peer = _PeerGraph(library="NetworkX", ids=ids, nodes=nodes, edges=frame, directed=graph.is_directed())
+    return _assemble(peer, options)
 
 
 def from_igraph(graph: Any, options: Mapping[str, Any]) -> Assembly:
@@ -99,4 +110,5 @@ def from_igraph(graph: Any, options: Mapping[str, Any]) -> Assembly:
     ids = pd.Index(nodes.pop(keys[0])) if keys else pd.RangeIndex(graph.vcount())
     attributes = pd.DataFrame({name: graph.es[name] for name in graph.es.attributes()})
     frame = _edge_frame(graph.get_edgelist(), attributes)
-    return _from_positions("igraph", ids, nodes, frame, graph.is_directed(), options)
+    peer = _PeerGraph(library="igraph", ids=ids, nodes=nodes, edges=frame, directed=graph.is_directed())
+    return _assemble(peer, options)

@@ -1,18 +1,19 @@
 """Edges from a table's own columns: to the nearest rows for --near, through shared values for --link-by."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphfill.columns import Field, tokens
-from graphfill.columns.cells import Cells, is_text
+from graphfill.columns.cells import NUMERIC_MARKERS, Cells, is_text
 from graphfill.columns.decimals import Decimals
 from graphfill.columns.fields import Category, Date, List, Scalar
 from graphfill.columns.fields.levels import level_key
 from graphfill.columns.inference import infer_fields
+from graphfill.columns.numbers import parse_numbers
 from graphfill.errors import InputError
 from graphfill.ingest.encoding import column_hints
 from graphfill.ingest.names import words
@@ -27,17 +28,25 @@ _LONGITUDES = {"lon", "long", "lng", "longitude", "longtitude", "länge", "läng
 _AXES = {"x", "y", "z", "easting", "northing", "xcoord", "ycoord", *_LATITUDES, *_LONGITUDES}
 
 
-def nearest_rows(
-    table: NodeTable, names: list[str], options: Mapping[str, Any]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, str]:
-    """Each row's `N_NEAREST` nearest rows in these columns. A row with a gap in one of them has none.
+class NearestRows(NamedTuple):
+    """Arrays of shape (n_edges,). A weight is the reciprocal of the target's rank by distance."""
 
-    Returns
-    -------
-    sources, targets : integer arrays of shape (n_edges,)
-    weights : array of shape (n_edges,), the reciprocal of the target's rank by distance
-    note : what was done, for the account
-    """
+    sources: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray
+    note: str
+
+
+class SharedValues(NamedTuple):
+    """Row `rows[i]` has the value `values[groups[i]]`. Two or more rows have each of the values."""
+
+    rows: np.ndarray
+    groups: np.ndarray
+    values: list[str]
+
+
+def nearest_rows(table: NodeTable, names: list[str], options: Mapping[str, Any]) -> NearestRows:
+    """Each row's `N_NEAREST` nearest rows in these columns. A row with a gap in one of them has none."""
     from scipy.spatial import KDTree
 
     if len(names) > MOST_COLUMNS:
@@ -51,43 +60,56 @@ def nearest_rows(
     noise = np.random.default_rng(0).uniform(-1e-10, 1e-10, (len(rows), points.shape[1]))
     tree = KDTree(points[rows] + noise, balanced_tree=False)
     order = tree.indices
-    nearest = tree.query(tree.data[order], range(2, n_nearest + 2))[1]
-    note = f"--near links each row to its {n_nearest} nearest in {some(names, MOST_COLUMNS)}, by {distance}."
-    weights = np.tile(1 / np.arange(1, n_nearest + 1, dtype=np.float32), len(rows))
-    return np.repeat(rows[order], n_nearest), rows[nearest.ravel()], weights, note
+    _, nearest = tree.query(tree.data[order], range(2, n_nearest + 2))
+    return NearestRows(
+        sources=np.repeat(rows[order], n_nearest),
+        targets=rows[nearest.ravel()],
+        weights=np.tile(1 / np.arange(1, n_nearest + 1, dtype=np.float32), len(rows)),
+        note=f"--near links each row to its {n_nearest} nearest in {some(names, MOST_COLUMNS)}, by {distance}.",
+    )
 
 
 def _points(table: NodeTable, names: list[str], options: Mapping[str, Any]) -> tuple[np.ndarray, str]:
     """Coordinates of about unit size and of shape (n_rows, n_dimensions), and the name of their distance."""
-    fields, values = {}, {}
+    measured = {}
+    usable = {}
     for name, cells in table.columns(names).items():
         field = _field(table, name, cells, options)
-        field = field if isinstance(field, Date) else _field(table, name, cells, options, "number")
+        if not isinstance(field, Date):
+            field = _field(table, name, cells, options, "number")
         assert isinstance(field, Scalar)
         cells = field.clean(cells)
-        fields[name], values[name] = field.fitted(cells), cells.spread(field.measured(cells), np.nan)
+        measured[name] = cells.spread(field.measured(cells), np.nan)
+        usable[name] = field.fitted(cells).usable(measured[name])
+
+    # The columns of one block share a unit, and are scaled together.
     place = _place(names)
-    sphere = _on_sphere(*(values[name] for name in place)) if place else None
-    columns = [fields[x].usable(values[x]) for x in values if sphere is None or x not in place]
-    blocks = [column[:, None] for column in columns]
+    sphere = _on_sphere(*(measured[name] for name in place)) if place else None
     if sphere is not None:
-        blocks = [sphere, *blocks]
+        blocks = [sphere, *(usable[name][:, None] for name in usable if name not in place)]
     elif all(_AXES.intersection(words(name)) for name in names):
-        blocks = [np.column_stack(columns)]
-    points = np.hstack(blocks)
-    if (whole := np.isfinite(points).all(axis=1)).any():
-        points = np.hstack(
-            [(x - x[whole].mean(axis=0)) / (x[whole].var(axis=0).sum() ** 0.5 or 1) for x in blocks]
-        )
+        blocks = [np.column_stack(list(usable.values()))]
+    else:
+        blocks = [column[:, None] for column in usable.values()]
+    is_whole = np.isfinite(np.hstack(blocks)).all(axis=1)
+    if is_whole.any():
+        blocks = [_standardised(block, is_whole) for block in blocks]
     if len(blocks) > 1:
-        return points, "distance in standard deviations"
-    return points, "distance" if sphere is None else "great circle"
+        return np.hstack(blocks), "distance in standard deviations"
+    return blocks[0], "distance" if sphere is None else "great circle"
+
+
+def _standardised(block: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """`block` with a mean of 0 and a total variance of 1 over these rows."""
+    spread = np.sqrt(block[rows].var(axis=0).sum())
+    return np.asarray((block - block[rows].mean(axis=0)) / (spread or 1))
 
 
 def _place(names: list[str]) -> tuple[str, ...]:
     """The latitude and the longitude among these columns, or nothing."""
-    found = [[x for x in names if usual.intersection(words(x))] for usual in (_LATITUDES, _LONGITUDES)]
-    return (found[0][0], found[1][0]) if all(found) and found[0][0] != found[1][0] else ()
+    latitude = next((name for name in names if _LATITUDES.intersection(words(name))), None)
+    longitude = next((name for name in names if _LONGITUDES.intersection(words(name))), None)
+    return (latitude, longitude) if latitude and longitude and latitude != longitude else ()
 
 
 def _on_sphere(latitudes: np.ndarray, longitudes: np.ndarray) -> np.ndarray | None:
@@ -107,32 +129,31 @@ def _field(
     table: NodeTable, name: str, cells: Cells, options: Mapping[str, Any], kind: str | None = None
 ) -> Field | None:
     """The column as the model would read it, or as `kind`."""
-    told = [x for column, x in (options.get("kinds") or {}).items() if name in table.find(column, "--kind")]
-    hints = column_hints(options, {name: kind or told[0]} if kind or told else {})
-    try:
-        fields = infer_fields(
-            {name: cells}, hints, Decimals(table.cells, table.notation, options.get("decimal"))
-        )
-    except InputError as error:
-        if kind != "number" or "--kind" not in str(error):
-            raise
+    if kind == "number" and not _could_be_numbers(cells):
         raise InputError(
             f"--near needs numbers or dates, and {name!r} has {some(cells.texts[:3].to_pylist()) or 'none'}. "
             "To link the rows that share a value, pass --link-by."
-        ) from None
-    return next(iter(fields[0]), None)
+        )
+    kinds = {}
+    for column, told_kind in (options.get("kinds") or {}).items():
+        if name in table.find(column, "--kind"):
+            kinds[name] = told_kind
+    if kind is not None:
+        kinds[name] = kind
+    decimals = Decimals(table.cells, table.notation, options.get("decimal"))
+    fields, _ = infer_fields({name: cells}, column_hints(options, kinds), decimals)
+    return next(iter(fields), None)
 
 
-def shared_values(
-    table: NodeTable, name: str, options: Mapping[str, Any]
-) -> tuple[np.ndarray, np.ndarray, list[str]]:
-    """The groups of rows that share a value of a column, or an item if it holds lists.
+def _could_be_numbers(cells: Cells) -> bool:
+    """Whether most of the known cells are numbers, with either decimal mark."""
+    known = cells.without(NUMERIC_MARKERS)
+    is_number = np.isfinite(parse_numbers(known.values, ".")) | np.isfinite(parse_numbers(known.values, ","))
+    return bool(2 * known.counts[is_number].sum() > known.counts.sum())
 
-    Returns
-    -------
-    rows, groups : integer arrays of shape (n_memberships,)
-    values : each group's value, which two or more rows have
-    """
+
+def shared_values(table: NodeTable, name: str, options: Mapping[str, Any]) -> SharedValues:
+    """The groups of rows that share a value of a column, or an item if it holds lists."""
     cells = table.columns([name])[name]
     field = _field(table, name, cells, options)
     if not isinstance(field, List):
@@ -144,14 +165,15 @@ def shared_values(
         members, groups = incidence[cells.codes[cells.present]].tocoo().coords
     else:
         keys = Cells.of(pa.array(map(level_key, cells.texts.to_pylist()), pa.string()))
-        groups, values = keys.codes[cells.codes[cells.present]], keys.values
+        values = keys.values
+        groups = keys.codes[cells.codes[cells.present]]
         members = np.arange(len(groups))
     shared = np.bincount(groups, minlength=len(values)) > 1
     kept = shared[groups]
-    return (
-        np.flatnonzero(cells.present)[members[kept]],
-        (np.cumsum(shared) - 1)[groups[kept]],
-        values.filter(shared).to_pylist(),
+    return SharedValues(
+        rows=np.flatnonzero(cells.present)[members[kept]],
+        groups=(np.cumsum(shared) - 1)[groups[kept]],
+        values=values.filter(shared).to_pylist(),
     )
 
 

@@ -5,352 +5,247 @@ sparse numbers do not, so for them the values are enough.
 """
 
 from collections.abc import Collection, Mapping
-from dataclasses import replace
-from functools import cache, cached_property
-from itertools import combinations
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphfill.columns.cells import (
-    NUMERIC_MARKERS,
-    Cells,
-    is_numeric,
-    is_text,
-    matches,
-    positions_in,
-    value_type,
+from graphfill.columns.cells import Cells, flags, is_text
+from graphfill.ingest.keys.candidates import KeyIndex
+from graphfill.ingest.keys.composite import composite_keys
+from graphfill.ingest.keys.key_column import FEWEST_TELLING_VALUES, SAMPLED_VALUES, KeyColumn, key_spellings
+from graphfill.ingest.keys.names import (
+    NameEvidence,
+    column_name,
+    is_named_for,
+    may_be_a_count,
+    name_evidence,
+    names_an_end,
+    table_name,
 )
-from graphfill.ingest.edges.roles import row_numbers
-from graphfill.ingest.ids import id_texts, loosely
-from graphfill.ingest.keys.names import Evidence, column_name, is_named_for, name_evidence, table_name
-from graphfill.ingest.names import named_ends, plain, words
+from graphfill.ingest.keys.primary import FIRST_COLUMNS, is_second_key, key_columns, primary_key
+from graphfill.ingest.names import plain, words
 from graphfill.ingest.table import ForeignKey, Table
 from graphfill.utils.wording import some
 
-SAMPLE = 1_000
-# Of a table's columns, this many first ones may be keys under any name. The later ones must be called keys.
-FIRST_COLUMNS = 60
-# An export's key may have a few rows twice.
-LEAST_DISTINCT = 0.95
 # The share of a column's values that the key must hold.
-LEAST_FOUND = {Evidence.EXACT: 0.5, Evidence.QUALIFIED: 0.8, Evidence.HINT: 0.95, Evidence.NONE: 0.95}
-# Without names, this many values must match, and a key of integers may take this share of its range.
-FEWEST_VALUES, MOST_DENSITY = 10, 0.05
-_NO_ROW = ("0", "-1")
-_NATURAL_KEYS = {"email", "sku", "isbn", "username", "login", "slug", "ean", "vin"}
-# Fractions, dates and times.
-_MEASURED = r"^-?\d*[.,]\d*[1-9]\d*$|^-?\d+[.,]\d\d$|^\d{1,4}[-/.]\d\d?[-/.](\d{4}|\d\d?)([ T]|$)|^\d\d?:\d\d"
-_INTEGER = r"^-?\d{1,18}$"
-
-Unwanted = Collection[tuple[str, str]]
+_LEAST_HELD = {
+    NameEvidence.EXACT: 0.5,
+    NameEvidence.QUALIFIED: 0.8,
+    NameEvidence.HINT: 0.95,
+    NameEvidence.NONE: 0.95,
+}
 
 
-def _spellings(values: pa.Array) -> pa.Array:
-    """The values as text, without the differences that a key may have between two files."""
-    texts = id_texts(values)
-    return texts if matches(texts, r"^(0|[1-9]\d*)$").all() else loosely(texts)
+class KeyRank(NamedTuple):
+    """How likely a key is to be the one that a column refers to. Earlier fields count first."""
+
+    evidence: NameEvidence
+    names_whole_table: bool
+    key_is_tables_own: bool
+    n_shared_prefixes: int
+    same_table: bool
+    is_primary: bool
+    share_held: float
 
 
-class Column:
-    """A column's distinct values, as the search compares them."""
-
-    def __init__(self, table: str, name: str, cells: pa.ChunkedArray) -> None:
-        self.table, self.name, self.raw = table, name, cells
-
-    @cached_property
-    def cells(self) -> Cells:
-        return Cells.of(self.raw).without([""])
-
-    @cached_property
-    def sample(self) -> pa.Array:
-        """Evenly spaced distinct values, without those that stand for no row."""
-        values = self.cells.without(NUMERIC_MARKERS).values
-        places = np.linspace(0, len(values), min(SAMPLE, len(values)), endpoint=False).astype(int)
-        texts = _spellings(values.take(places))
-        return texts.filter(pc.invert(pc.is_in(texts, pa.array(_NO_ROW, texts.type))))
-
-    @cached_property
-    def is_measured(self) -> bool:
-        head = id_texts(self.raw[:SAMPLE].drop_null())
-        return not column_name(self.name).is_id and 2 * matches(head, _MEASURED).sum() > len(head)
-
-    @cached_property
-    def is_unique(self) -> bool:
-        return len(self.cells.values) >= LEAST_DISTINCT * len(self.raw) > 0
-
-    @cached_property
-    def index(self) -> pd.Index:
-        return pd.Index(_spellings(self.cells.values).unique().to_pylist(), object)
-
-    @cached_property
-    def integers(self) -> np.ndarray | None:
-        """The values in rising order, if most are integers that fill much of their range."""
-        if 2 * matches(self.sample, _INTEGER).sum() < len(self.sample):
-            return None
-        texts = _spellings(self.cells.values)
-        numbers = np.sort(np.asarray(texts.filter(matches(texts, _INTEGER)).cast(pa.int64())))
-        if not len(numbers):
-            return None
-        return numbers if len(numbers) < 2 or np.median(np.diff(numbers)) < 1 / MOST_DENSITY else None
-
-    @cached_property
-    def is_telling(self) -> bool:
-        """Whether its values are too many or too long to be a key's by chance. A word counts twice."""
-        return len(self.sample) + int(matches(self.sample, r"\pL{3}").sum()) >= FEWEST_VALUES
-
-    @cached_property
-    def probes(self) -> pd.Index:
-        return pd.Index(self.sample.to_pylist(), object)
+class KeyMatch(NamedTuple):
+    key: KeyColumn
+    rank: KeyRank
 
 
-class Match(NamedTuple):
-    """A key that a column may refer to. Of two matches, the one with the higher `rank` is the likelier."""
+@dataclass(frozen=True)
+class _Outcome:
+    """The key that a column refers to or, if there was only nearly one, a note on it."""
 
-    key: Column
-    rank: tuple[float, ...]
-
-
-def _columns(name: str, table: Table, unwanted: Unwanted) -> dict[str, Column]:
-    """The columns that could be keys of either kind."""
-    columns, counters = {}, [x for x in row_numbers(table) if plain(x) not in ("no", "nr")]
-    for place, (title, cells) in enumerate(zip(table.names, table.cells.columns, strict=True)):
-        kind = value_type(cells.type)
-        parsed, column = column_name(title), Column(name, title, cells)
-        possible = is_text(kind) or is_numeric(kind) or (parsed.is_id and not pa.types.is_nested(kind))
-        wanted = (place < FIRST_COLUMNS or parsed.suffix) and (name, title) not in unwanted
-        if possible and wanted and title not in counters and not column.is_measured:
-            columns[title] = column
-    return columns
+    match: KeyMatch | None = None
+    note: str | None = None
 
 
-def find_keys(tables: Mapping[str, Table], unwanted: Unwanted) -> None:
-    """Add to the keys of each table, and to its notes what was only nearly a key.
+def with_found_keys(tables: Mapping[str, Table], unwanted: Mapping[str, Collection[str]]) -> dict[str, Table]:
+    """Copies of the tables with the keys that were found, and with notes on what was only nearly a key.
 
-    `unwanted` holds the pairs of a table and a column that are no keys.
+    `unwanted` has, by table, the columns that are no keys.
     """
-    columns = {name: _columns(name, table, unwanted) for name, table in tables.items()}
-    keys: list[Column] = []
-    for name, table in tables.items():
-        table.primary_key = table.primary_key or _primary_key(name, columns[name], tables)
-        keys += [x for x in columns[name].values() if (x.name,) == table.primary_key or _is_second_key(x)]
-    for name, table in tables.items():
-        taken = {column for key in table.foreign_keys for column in key.columns}
-        free = [x for x in columns[name].values() if x.name not in taken and not _is_polymorphic(x, tables)]
-        found = {x: match for x in free if len(x.sample) and (match := _best_match(x, keys, tables))}
-        table.foreign_keys += [
-            ForeignKey((x.name,), match.key.table, (match.key.name,))
-            for x, match in found.items()
-            if not _is_copy(x, found, table)
-        ]
-    for name, table in tables.items():
-        if len(table.primary_key) != 1 and len(tables) > 1:
-            _add_composite_key(name, tables, columns)
-    for key in (key for table in tables.values() for key in table.foreign_keys):
-        tables[key.table].primary_key = tables[key.table].primary_key or key.references
-
-
-def _primary_key(name: str, columns: Mapping[str, Column], tables: Mapping[str, Table]) -> tuple[str, ...]:
-    """A distinct column that is called id or named for its table, or else the first if it could be one."""
-    parsed = {x: column_name(x.name) for x in columns.values()}
-    called = [x for x, y in parsed.items() if y.suffix and (not y.stem or is_named_for(x.name, name))]
-    called.sort(key=lambda x: (not parsed[x].is_id, bool(parsed[x].stem)))
-    first = [x for x in list(parsed)[:1] if x.name in tables[name].names[:2] and _could_identify(x, tables)]
-    return next(((x.name,) for x in (*called, *first) if x.is_unique), ())
-
-
-def _could_identify(column: Column, tables: Mapping[str, Table]) -> bool:
-    """Whether a table's first column is its key, and is not distinct by chance as an end or an amount is."""
-    names, others = tables[column.table].names, [x for x in tables if x != column.table]
-    if named_ends(names) or (len(names) == 2 and all(column_name(x).is_id for x in names)):
-        return False
-    if column_name(column.name).suffix and not any(is_named_for(column.name, x) for x in others):
-        return True
-    if len(column.cells.values) < len(column.raw):
-        return False
-    if column_name(column.name).suffix or not matches(column.sample, _INTEGER).all():
-        return True
-    counts = column.integers is not None and np.ptp(column.integers) < 2 * len(column.raw)
-    return counts or any(column.name in tables[x].names for x in others)
-
-
-def _is_second_key(column: Column) -> bool:
-    """Other tables may refer to a code or an address, as well as to the primary key."""
-    name = column_name(column.name)
-    own = name.is_id or (bool(name.suffix) and (not name.stem or is_named_for(column.name, column.table)))
-    return (own or bool(_NATURAL_KEYS.intersection(words(column.name)[-1:]))) and column.is_unique
-
-
-def _is_polymorphic(column: Column, tables: Mapping[str, Table]) -> bool:
-    """Whether a column beside it, such as `owner_type` beside `owner_id`, names the table of each row."""
-    wanted, table = "".join(column_name(column.name).stem) + "type", tables[column.table]
-    kinds = [x for x in table.names[:FIRST_COLUMNS] if plain(x) == wanted and is_text(table.cells[x].type)]
-    named = {
-        name
-        for kind in kinds
-        for value in Cells.of(table.cells[kind]).texts[:FEWEST_VALUES].to_pylist()
-        for name in tables
-        if is_named_for(f"{value} id", name)
+    columns = {name: key_columns(name, table, unwanted.get(name, ())) for name, table in tables.items()}
+    tables = {
+        name: replace(table, primary_key=table.primary_key or primary_key(name, columns[name], tables))
+        for name, table in tables.items()
     }
-    return len(named) > 1
+    search = _KeySearch(tables, columns)
+    tables = {name: search.with_simple_keys(name) for name in tables}
+    for name, keys in composite_keys(tables, columns).items():
+        tables[name] = _with_keys(tables[name], keys)
+    # A table without a primary key takes the columns by which it is referred to.
+    for key in [key for table in tables.values() for key in table.foreign_keys]:
+        if not tables[key.table].primary_key:
+            tables[key.table] = replace(tables[key.table], primary_key=key.references)
+    return tables
 
 
-def _best_match(column: Column, keys: list[Column], tables: Mapping[str, Table]) -> Match | None:
-    table, doubts = tables[column.table], []
-    found: list[Match] = []
-    for key in keys:
-        if key is column:
-            continue
+def _with_keys(table: Table, found: list[ForeignKey]) -> Table:
+    return replace(table, foreign_keys=[*table.foreign_keys, *found], found_keys=[*table.found_keys, *found])
+
+
+class _KeySearch:
+    """The search for foreign keys of one column, among tables whose primary keys are settled."""
+
+    def __init__(self, tables: Mapping[str, Table], columns: Mapping[str, Mapping[str, KeyColumn]]) -> None:
+        self._tables = tables
+        self._order = {name: place for place, name in enumerate(tables)}
+        self._free = {name: self._free_columns(name, own.values()) for name, own in columns.items()}
+        everything = [column for own in columns.values() for column in own.values()]
+        keys = [column for column in everything if self._is_primary(column) or is_second_key(column)]
+        self._index = KeyIndex(keys, [column for own in self._free.values() for column in own])
+
+    def _is_primary(self, column: KeyColumn) -> bool:
+        return self._tables[column.table].primary_key == (column.name,)
+
+    def _free_columns(self, name: str, columns: Collection[KeyColumn]) -> list[KeyColumn]:
+        """Those that are in no foreign key yet, and could be one."""
+        taken = {title for key in self._tables[name].foreign_keys for title in key.columns}
+        return [
+            column
+            for column in columns
+            if column.name not in taken and len(column.sample) and not _is_polymorphic(column, self._tables)
+        ]
+
+    def with_simple_keys(self, name: str) -> Table:
+        table = self._tables[name]
+        outcomes = {column: self._outcome(column) for column in self._free[name]}
+        matches = {column: outcome.match for column, outcome in outcomes.items() if outcome.match}
+        found = [
+            ForeignKey(columns=(column.name,), table=match.key.table, references=(match.key.name,))
+            for column, match in matches.items()
+            if not _is_copy(column, matches, table)
+        ]
+        return _with_keys(table, found).with_notes(*(x.note for x in outcomes.values() if x.note))
+
+    def _outcome(self, column: KeyColumn) -> _Outcome:
+        named = self._best_among(column, self._index.named_by(column))
+        # No key that the column does not name in full can outrank one that it does.
+        if named.match and named.match.rank.evidence >= NameEvidence.QUALIFIED:
+            return named
+        return self._best_among(column, self._index.all_for(column))
+
+    def _best_among(self, column: KeyColumn, keys: list[KeyColumn]) -> _Outcome:
+        matches = []
+        doubt = None
+        for key in keys:
+            evidence = self._evidence(column, key)
+            if evidence is None:
+                continue
+            share = column.share_in(key)
+            is_held = share >= _LEAST_HELD[evidence]
+            if is_held and _is_plausible(column, key, evidence):
+                matches.append(KeyMatch(key, self._rank(column, key, evidence, share)))
+            elif self._is_primary(key) and (evidence == NameEvidence.EXACT or (evidence and is_held)):
+                doubt = doubt or _doubt(column, key, f"which has {share:.0%} of its values")
+        if not matches:
+            return _Outcome(note=doubt)
+        best_rank = max(match.rank for match in matches)
+        best, *rivals = (match for match in matches if match.rank == best_rank)
+        # Of two tables with a row for the same thing, either will do.
+        if all(rival.key.name == best.key.name and rival.key.parsed_name.stem for rival in rivals):
+            return _Outcome(match=max([best, *rivals], key=lambda match: len(match.key.raw)))
+        return _Outcome(note=_doubt(column, best.key, f"or to {some([x.key.table for x in rivals])}"))
+
+    def _evidence(self, column: KeyColumn, key: KeyColumn) -> NameEvidence | None:
+        """What the names say of this reference, or None if it is ruled out before the values are compared."""
+        if key is column or (may_be_a_count(column.name, key.table) and key.counter is not None):
+            return None
         evidence = name_evidence(column.table, column.name, key.table, key.name)
-        primary = (key.name,) == tables[key.table].primary_key
-        if not primary and not _names_second_key(column, key):
-            evidence = Evidence.NONE
-        one_to_one = (column.name,) == table.primary_key or (column.is_unique and not primary)
-        if one_to_one and not _may_extend(column, key, evidence, tables):
-            continue
-        share = _share_found(column, key, evidence)
-        if share >= LEAST_FOUND[evidence] and _is_plausible(column, key, evidence):
-            kin = len(set(table_name(column.table)) & set(table_name(key.table)[:-1]))
-            owned = is_named_for(key.name, key.table) or not column_name(key.name).stem
-            direct = is_named_for(column.name, key.table) and len(table_name(key.table)) == 1
-            rank = evidence, direct, owned, kin, key.table == column.table, primary, round(share, 2)
-            found.append(Match(key, rank))
-        elif primary and (evidence == Evidence.EXACT or (evidence and share >= LEAST_FOUND[evidence])):
-            doubts.append((key, f"which has {share:.0%} of its values"))
-    found.sort(key=lambda match: match.rank, reverse=True)
-    rivals = [x.key for x in found if x.rank == found[0].rank]
-    # Of two tables with a row for the same thing, either will do.
-    if found and all(x.name == rivals[0].name and column_name(x.name).stem for x in rivals[1:]):
-        return max(found[: len(rivals)], key=lambda match: len(match.key.raw))
-    if rivals:
-        doubts = [(rivals[0], f"or to {some([key.table for key in rivals[1:]])}")]
-    for key, reason in doubts[:1]:
-        own = f"{column.table}.{column.name}"
-        table.notes.append(
-            f"{own} is not taken as a key, but may refer to {key.table!r}, {reason}. "
-            f"If it does, pass --key {own}={key.table}.{key.name}."
-        )
-    return None
+        if not self._is_primary(key) and not _names_second_key(column, key):
+            evidence = NameEvidence.NONE
+        if not evidence and (key.counter is not None or not column.is_telling):
+            return None
+        is_one_to_one = self._is_primary(column) or (column.is_unique and not self._is_primary(key))
+        if is_one_to_one and not self._may_extend(column, key, evidence):
+            return None
+        return evidence
 
-
-def _names_second_key(column: Column, key: Column) -> bool:
-    """`country_code` may name the `code` of `countries`, and `country_id` does not."""
-    if column_name(key.name).is_id and not is_named_for(key.name, key.table):
-        return column_name(column.name) == column_name(key.name)
-    return words(column.name)[-1:] == words(key.name)[-1:] or key.integers is None
-
-
-def _may_extend(column: Column, key: Column, evidence: Evidence, tables: Mapping[str, Table]) -> bool:
-    """Whether a distinct column may refer to `key`, as in a table of details. It never holds both ways."""
-    owned = is_named_for(column.name, column.table) and not is_named_for(key.name, key.table)
-    if owned or key.table == column.table:
-        return False
-    if key.integers is not None and evidence < Evidence.EXACT:
-        return False
-    named = is_named_for(column.name, key.table)
-    if key.integers is not None and not named and column_name(column.name).suffix not in ("", "id", "key"):
-        return False
-
-    def rank(x: Column) -> tuple[int, ...]:
-        named = is_named_for(x.name, x.table) or is_named_for(column.name, x.table)
-        return named, len(x.cells.values), -len(table_name(x.table)), -list(tables).index(x.table)
-
-    return rank(key) > rank(column)
-
-
-def _share_found(column: Column, key: Column, evidence: Evidence) -> float:
-    if not evidence and (key.integers is not None or not column.is_telling):
-        return 0
-    return float((key.index.get_indexer(column.probes) >= 0).mean())
-
-
-def _is_plausible(column: Column, key: Column, evidence: Evidence) -> bool:
-    if key.table == column.table:
-        own, other = (_spellings(x.raw[:SAMPLE]) for x in (column, key))
-        if 2 * (pc.sum(pc.equal(own, other)).as_py() or 0) > column.cells.present[:SAMPLE].sum():
+    def _may_extend(self, column: KeyColumn, key: KeyColumn, evidence: NameEvidence) -> bool:
+        """Whether a distinct column may refer to `key`, as in a table of details. It never holds both ways."""
+        is_own_key = is_named_for(column.name, column.table) and not is_named_for(key.name, key.table)
+        if is_own_key or key.table == column.table:
             return False
-    if key.integers is None or evidence > Evidence.HINT:
+        if key.counter is not None:
+            is_called_key = is_named_for(column.name, key.table) or column.parsed_name.suffix in ("", "id", "key")
+            if evidence < NameEvidence.EXACT or not is_called_key:
+                return False
+
+        def claim_to_be_parent(side: KeyColumn) -> tuple[int, ...]:
+            is_named = is_named_for(side.name, side.table) or is_named_for(column.name, side.table)
+            return is_named, len(side.cells.values), -len(table_name(side.table)), -self._order[side.table]
+
+        return claim_to_be_parent(key) > claim_to_be_parent(column)
+
+    def _rank(self, column: KeyColumn, key: KeyColumn, evidence: NameEvidence, share: float) -> KeyRank:
+        parent_words = table_name(key.table)
+        return KeyRank(
+            evidence=evidence,
+            names_whole_table=is_named_for(column.name, key.table) and len(parent_words) == 1,
+            key_is_tables_own=is_named_for(key.name, key.table) or not key.parsed_name.stem,
+            n_shared_prefixes=len(set(table_name(column.table)) & set(parent_words[:-1])),
+            same_table=key.table == column.table,
+            is_primary=self._is_primary(key),
+            share_held=round(share, 2),
+        )
+
+
+def _doubt(column: KeyColumn, key: KeyColumn, reason: str) -> str:
+    own = f"{column.table}.{column.name}"
+    return (
+        f"{own} is not taken as a key, but may refer to {key.table!r}, {reason}. "
+        f"If it does, pass --key {own}={key.table}.{key.name}."
+    )
+
+
+def _is_polymorphic(column: KeyColumn, tables: Mapping[str, Table]) -> bool:
+    """Whether a column beside it, such as `owner_type` beside `owner_id`, names the table of each row."""
+    table = tables[column.table]
+    wanted = "".join(column.parsed_name.stem) + "type"
+    named_tables = set()
+    for title in table.names[:FIRST_COLUMNS]:
+        if plain(title) == wanted and is_text(table.cells[title].type):
+            for value in Cells.of(table.cells[title]).texts[:FEWEST_TELLING_VALUES].to_pylist():
+                named_tables |= {name for name in tables if is_named_for(f"{value} id", name)}
+    return len(named_tables) > 1
+
+
+def _names_second_key(column: KeyColumn, key: KeyColumn) -> bool:
+    """`country_code` may name the `code` of `countries`, and `country_id` does not."""
+    if key.parsed_name.is_id and not is_named_for(key.name, key.table):
+        return column.parsed_name == key.parsed_name
+    return words(column.name)[-1:] == words(key.name)[-1:] or key.counter is None
+
+
+def _is_plausible(column: KeyColumn, key: KeyColumn, evidence: NameEvidence) -> bool:
+    """Whether the values look like references: they neither copy the row's own key, nor keep to a few low ids."""
+    same_table = key.table == column.table
+    if same_table:
+        is_own_key = pc.equal(key_spellings(column.raw[:SAMPLED_VALUES]), key_spellings(key.raw[:SAMPLED_VALUES]))
+        if 2 * flags(is_own_key).sum() > column.cells.present[:SAMPLED_VALUES].sum():
+            return False
+    numbers = column.sampled_integers
+    if key.counter is None or evidence > NameEvidence.HINT or not len(numbers):
+        return True
+    if same_table and not names_an_end(column.name):
+        # Managers are among the first rows.
         return True
     # References reach over most of a counter's range, which the ids of an absent table seldom do.
-    numbers = column.sample.filter(matches(column.sample, _INTEGER)).cast(pa.int64())
-    if not len(numbers):
-        return True
-    reach = np.searchsorted(key.integers, pc.max(numbers).as_py(), "right") / len(key.integers)
-    return bool(reach >= min(0.8, 0.05 ** (1 / len(numbers))) or key.table == column.table)
+    reach = np.searchsorted(key.counter, numbers.max(), "right") / len(key.counter)
+    return bool(reach >= min(0.8, 0.05 ** (1 / len(numbers))))
 
 
-def _is_copy(column: Column, found: Mapping[Column, Match], table: Table) -> bool:
+def _is_copy(column: KeyColumn, matches: Mapping[KeyColumn, KeyMatch], table: Table) -> bool:
     """Whether a weak match only repeats a stronger key to that table, as `item_no` does beside `item_id`."""
-    match, stem = found[column], column_name(column.name).stem
-    others = [key.columns[0] for key in table.foreign_keys if key.table == match.key.table]
-    others += [x.name for x, y in found.items() if y.key.table == match.key.table and y.rank > match.rank]
-    stems = [column_name(name).stem for name in others]
-    return any(stem[: len(x)] == x and (x != stem or not column_name(column.name).is_id) for x in stems)
-
-
-def _add_composite_key(
-    name: str, tables: Mapping[str, Table], columns: Mapping[str, Mapping[str, Column]]
-) -> None:
-    """Refer to a table without an id from each table that has the columns that tell its rows apart."""
-    parent, first = tables[name], list(columns[name])[:5]
-    # Smallest first. Only the first columns are tried, since enough measurements tell any rows apart.
-    candidates = (
-        [parent.primary_key]
-        if parent.primary_key
-        else [
-            names
-            for names in (*combinations(first, 2), *combinations(first, 3))
-            if names[0] in parent.names[:2] and any(column_name(x).suffix for x in names)
-        ]
-    )
-    is_unique = cache(
-        lambda names: len(parent.cells.group_by(list(names)).aggregate([])) == len(parent.cells)
-    )
-    for child, table in tables.items():
-        joined = any(key.table == name for key in table.foreign_keys)
-        joined = joined or any(key.table == child for key in parent.foreign_keys)
-        spelt = {plain(x): x for x in columns[child]}
-        offered = (names for names in candidates if all(plain(x) in spelt for x in names))
-        if child == name or joined or not (references := next(filter(is_unique, offered), None)):
-            continue
-        key = ForeignKey(tuple(spelt[plain(x)] for x in references), name, references)
-        single = {x.columns[0] for x in table.foreign_keys if len(x.columns) == 1}
-        head = replace(
-            table, cells=table.cells.take(np.arange(0, len(table.cells), 1 + len(table.cells) // SAMPLE))
-        )
-        given = np.logical_and.reduce(
-            [Cells.of(head.cells[x]).without(NUMERIC_MARKERS).present for x in key.columns]
-        )
-        found = 0 if single.issuperset(key.columns) else (referenced_rows(head, key, parent) >= 0).sum()
-        if found >= LEAST_FOUND[Evidence.HINT] * given.sum() > 0:
-            table.foreign_keys.append(key)
-
-
-def referenced_rows(
-    table: Table, key: ForeignKey, parent: Table, missing: Collection[str] = ()
-) -> np.ndarray:
-    """The first row of `parent` that each row of `table` names, or -1: an array of shape (n_rows,).
-
-    A value that matches nothing exactly may differ in case, leading zeros or a trailing `.0`.
-    """
-    codes = np.zeros(len(table.cells) + len(parent.cells), np.int64)
-    blank = {"", *(text.strip().lower() for text in missing)}
-    for column, referenced in zip(key.columns, key.references, strict=True):
-        own, other = Cells.of(table.cells[column]).without(blank), Cells.of(parent.cells[referenced])
-        texts, keys = id_texts(own.values), Cells.of(id_texts(other.values))
-        places = positions_in(texts, keys.values)
-        if len(left := np.flatnonzero(places < 0)):
-            loose = Cells.of(_spellings(keys.values))
-            alone = np.flatnonzero(loose.counts[loose.codes] == 1)
-            found = positions_in(loosely(texts.take(left)), loose.values.take(loose.codes[alone]))
-            places[left] = np.append(alone, -1)[found]
-        part = np.concatenate([own.spread(places, -1), other.spread(keys.codes, -1)])
-        known = (codes >= 0) & (part >= 0)
-        codes = np.where(known, pd.factorize(codes * len(keys.values) + part)[0], -1)
-    firsts = np.full(len(codes) + 1, -1)
-    firsts[codes[len(table.cells) :][::-1]] = np.arange(len(parent.cells))[::-1]
-    firsts[-1] = -1
-    return firsts[codes[: len(table.cells)]]
+    match = matches[column]
+    stronger = [key.columns[0] for key in table.foreign_keys if key.table == match.key.table]
+    for other, its_match in matches.items():
+        if its_match.key.table == match.key.table and its_match.rank > match.rank:
+            stronger.append(other.name)
+    own = column.parsed_name
+    stems = [column_name(name).stem for name in stronger]
+    return any(own.stem[: len(stem)] == stem and (stem != own.stem or not own.is_id) for stem in stems)

@@ -11,7 +11,6 @@ import pyarrow.compute as pc
 
 from graphfill.columns.cells import MARKERS, Cells, flags, is_text, matches
 from graphfill.errors import InputError
-from graphfill.ingest.edges.data import unwrapped
 from graphfill.ingest.names import named_ends
 from graphfill.ingest.table import Table
 from graphfill.io.files import format_of
@@ -195,7 +194,7 @@ def _chosen(table: Table, key: str, name: str) -> pa.Table:
     if name[-1].isdecimal():
         return table.cells.select([key, name]).rename_columns(ENDS)
     if is_text((lists := table.cells[name].combine_chunks()).type):
-        lists = pc.split_pattern_regex(pc.utf8_trim(unwrapped(lists), "'\""), r"""['"]?\s*[|;,]\s*['"]?""")
+        lists = pc.split_pattern_regex(pc.utf8_trim(lists, "'\""), r"""['"]?\s*[|;,]\s*['"]?""")
     return pa.table([table.cells[key].take(pc.list_parent_indices(lists)), lists.flatten()], ENDS)
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import pyarrow as pa
 
 from graphfill.errors import InputError
-from graphfill.ingest.keys.schema import chosen_tables
+from graphfill.ingest.keys.told import chosen_tables
 from graphfill.ingest.table import Table
 from graphfill.io.databases.base import Snapshot
 from graphfill.io.databases.postgres.connecting import POSTGRES_SCHEME

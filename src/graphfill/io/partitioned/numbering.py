@@ -5,7 +5,7 @@ can match ids by the rules for one machine, and learns where each first appears.
 first appearances, and the buckets pass those numbers on to the later ones.
 """
 
-from collections import Counter
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -14,10 +14,11 @@ import pandas as pd
 import pyarrow as pa
 from distributed import Future
 
-from graphfill.columns.cells import Cells, is_text
+from graphfill.columns.cells import Cells, code_counts, is_text
 from graphfill.compute.dask.workers import Workers
 from graphfill.ingest.ids import (
     SPREADSHEET_NOTATION,
+    IdMatch,
     blank_ids,
     id_texts,
     loosely,
@@ -25,20 +26,37 @@ from graphfill.ingest.ids import (
     match_ids,
     refuse_rounded,
 )
+from graphfill.ingest.load_summary import IdSummary
 from graphfill.ingest.nodes.numbering import BLANK
 
 
-class Numbering(NamedTuple):
-    """For each chunk: which of its ids appear there first, and the number of each of its ids, or `BLANK`.
+@dataclass(frozen=True)
+class IdSpace:
+    """The ids of one space, in chunks that are Arrow arrays of one type.
 
-    starts : the number of each chunk's first new id, then the number after the last
-    matches : how many distinct ids are `in_edges`, how many are `matched`, and how many despite each cause
+    Attributes
+    ----------
+    listed, ends : the chunks of the node tables, and those of the edge list
+    missing : further ids that mean none
+    places : the files, as messages name them
+    """
+
+    listed: list[Future]
+    ends: list[Future]
+    missing: list[str]
+    places: str
+
+
+class Numbering(NamedTuple):
+    """For each chunk, the listed ones first: which of its ids appear there first, and each one's number or `BLANK`.
+
+    `starts` has the number of each chunk's first new id, then the number after the last.
     """
 
     firsts: list[Future]
     numbers: list[Future]
     starts: np.ndarray
-    matches: Counter[str]
+    ids: IdSummary
 
 
 class _Bucket(NamedTuple):
@@ -46,24 +64,13 @@ class _Bucket(NamedTuple):
 
     codes: np.ndarray
     firsts: np.ndarray
-    ends: np.ndarray
-    matches: Counter[str]
+    chunk_ends: np.ndarray
+    ids: IdSummary
 
 
-def number_ids(
-    workers: Workers,
-    listed: list[Future],
-    ends: list[Future],
-    first: int,
-    n_buckets: int,
-    missing: list[str],
-    places: str,
-) -> Numbering:
-    """Number from `first` the ids `listed` in tables, then the other `ends`: Arrow arrays of one type.
-
-    `missing` are further ids that mean none, and `places` names the files in messages.
-    """
-    chunks = [*listed, *ends]
+def number_ids(workers: Workers, space: IdSpace, first: int, n_buckets: int) -> Numbering:
+    """Number from `first` the ids that the tables list, then the others that the edges have."""
+    chunks = [*space.listed, *space.ends]
     routes = workers.map(partial(_route, n_buckets=n_buckets), chunks)
 
     def to_buckets(values: list[Future]) -> list[list[Future]]:
@@ -72,14 +79,15 @@ def number_ids(
     def to_chunks(parcels: list[Future]) -> list[Future]:
         return workers.map(unsplit, workers.exchange(parcels, len(chunks)), routes)
 
-    buckets = workers.map(partial(_fill_bucket, len(listed), missing, places), to_buckets(chunks))
-    matches = sum(workers.gather(lambda bucket: bucket.matches, buckets), Counter[str]())
-    firsts = to_chunks(workers.map(lambda bucket: np.split(bucket.firsts, bucket.ends), buckets))
+    fill = partial(_fill_bucket, n_listed=len(space.listed), missing=space.missing, places=space.places)
+    buckets = workers.map(fill, to_buckets(chunks))
+    ids = sum(workers.gather(lambda bucket: bucket.ids, buckets), IdSummary())
+    firsts = to_chunks(workers.map(lambda bucket: np.split(bucket.firsts, bucket.chunk_ends), buckets))
     starts = np.cumsum([first, *workers.gather(np.count_nonzero, firsts)])
-    counted = workers.map(lambda first, start: start + np.cumsum(first) - 1, firsts, starts[:-1].tolist())
+    counted = workers.map(lambda is_first, start: start + np.cumsum(is_first) - 1, firsts, starts[:-1].tolist())
     numbers = to_chunks(workers.map(_pass_on, buckets, to_buckets(counted)))
     workers.finish(numbers)
-    return Numbering(firsts, numbers, starts, matches)
+    return Numbering(firsts=firsts, numbers=numbers, starts=starts, ids=ids)
 
 
 def _route(ids: pa.Array, n_buckets: int) -> np.ndarray:
@@ -101,41 +109,46 @@ def unsplit(pieces: list[np.ndarray], route: np.ndarray) -> np.ndarray:
     return values
 
 
-def _fill_bucket(n_listed: int, missing: list[str], places: str, pieces: list[pa.Array]) -> _Bucket:
-    cells, ends = Cells.of(pa.concat_arrays(pieces)), np.cumsum([0, *map(len, pieces)])
-    in_table, in_edges = (
-        Cells(cells.values, codes).counts for codes in np.split(cells.codes, [ends[n_listed]])
-    )
-    same, respelt = np.arange(len(cells.values)), dict[str, int]()
+def _fill_bucket(pieces: list[pa.Array], n_listed: int, missing: list[str], places: str) -> _Bucket:
+    """`pieces` has the bucket's ids from each chunk. The first `n_listed` are from tables."""
+    cells = Cells.of(pa.concat_arrays(pieces))
+    bounds = np.cumsum([0, *map(len, pieces)])
+    n_rows = code_counts(cells.codes[: bounds[n_listed]], len(cells.values))
+    in_edges = code_counts(cells.codes[bounds[n_listed] :], len(cells.values)) > 0
+    match = IdMatch(rows=np.arange(len(cells.values)), respelt={})
     if is_text(cells.values.type) or missing:
-        same, respelt = _matched(id_texts(cells.values), in_table, in_edges > 0, missing, places)
-    named = same[(in_edges > 0) & (same >= 0)]
-    matches = Counter(respelt | {"in_edges": len(named), "matched": int((in_table[named] > 0).sum())})
-    codes = cells.spread(same, -1)
-    firsts = (np.diff(np.maximum.accumulate(cells.codes), prepend=-1) > 0) & (codes == cells.codes)
-    return _Bucket(codes, firsts, ends[1:-1], matches)
+        match = _matched(id_texts(cells.values), n_rows, in_edges, missing, places)
+    named = match.rows[in_edges & (match.rows >= 0)]
+    codes = cells.spread(match.rows, -1)
+    # Codes are given out in order of appearance, so a first appearance raises the highest so far.
+    is_new = np.diff(np.maximum.accumulate(cells.codes), prepend=-1) > 0
+    return _Bucket(
+        codes=codes,
+        firsts=is_new & (codes == cells.codes),
+        chunk_ends=bounds[1:-1],
+        ids=IdSummary(in_edges=len(named), matched=int((n_rows[named] > 0).sum()), respelt=match.respelt),
+    )
 
 
-def _matched(
-    texts: pa.Array, in_table: np.ndarray, in_edges: np.ndarray, missing: list[str], places: str
-) -> tuple[np.ndarray, dict[str, int]]:
-    """For each distinct id, the place of the one that it stands for or -1; and the respellings needed."""
-    blank, respelt = blank_ids(texts, missing), dict[str, int]()
-    rows = np.flatnonzero(in_table)
-    marked = rows[markers_among_numbers(texts.take(rows))]
-    blank[marked] |= in_table[marked].sum() > 1
-    rows, ends = np.flatnonzero((in_table > 0) & ~blank), np.flatnonzero(in_edges & ~blank)
-    same = np.where(blank, -1, np.arange(len(texts)))
-    found = np.full(len(ends), -1)
-    if len(rows):
-        found, respelt = match_ids(texts.take(ends), texts.take(rows), places)
-    same[ends[found >= 0]] = rows[found[found >= 0]]
-    same[ends[(found < 0) & markers_among_numbers(texts.take(ends))]] = -1
+def _matched(texts: pa.Array, n_rows: np.ndarray, in_edges: np.ndarray, missing: list[str], places: str) -> IdMatch:
+    """For each distinct id, the place of the one that it stands for, or -1. `n_rows` counts its rows in tables."""
+    is_blank = blank_ids(texts, missing)
+    listed = np.flatnonzero(n_rows)
+    markers = listed[markers_among_numbers(texts.take(listed))]
+    if n_rows[markers].sum() > 1:
+        is_blank[markers] = True
+    listed = np.flatnonzero((n_rows > 0) & ~is_blank)
+    ends = np.flatnonzero(in_edges & ~is_blank)
+    match = match_ids(texts.take(ends), texts.take(listed), places) if len(listed) else IdMatch(np.full(len(ends), -1), {})
+    is_found = match.rows >= 0
+    same = np.where(is_blank, -1, np.arange(len(texts)))
+    same[ends[is_found]] = listed[match.rows[is_found]]
+    same[ends[~is_found & markers_among_numbers(texts.take(ends))]] = -1
     refuse_rounded(texts, places, SPREADSHEET_NOTATION)
-    return same, respelt
+    return IdMatch(rows=same, respelt=match.respelt)
 
 
 def _pass_on(bucket: _Bucket, counted: list[np.ndarray]) -> list[np.ndarray]:
     numbers = np.full(bucket.codes.max(initial=0) + 2, BLANK)
     numbers[bucket.codes[bucket.firsts]] = np.concatenate(counted)[bucket.firsts]
-    return np.split(numbers[bucket.codes], bucket.ends)
+    return np.split(numbers[bucket.codes], bucket.chunk_ends)

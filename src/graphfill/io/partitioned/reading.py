@@ -1,10 +1,9 @@
 """Read a Parquet edge list and node tables into a partitioned graph, by the rules for one machine."""
 
-import os
-import re
+import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -18,38 +17,45 @@ from graphfill.columns.neighbours import MOST_PAIRS
 from graphfill.compute.dask.partitions import Partitions, equal_bounds, graph_bytes
 from graphfill.compute.dask.workers import Workers
 from graphfill.errors import InputError
+from graphfill.graph.origin import Origin
 from graphfill.graph.partitioned import PartitionedGraph
 from graphfill.graph.partitioned.encoding import adapt_encoding, encode, infer_encoding
-from graphfill.graph.partitioned.node_tables import Headers, NodeTables
-from graphfill.ingest.edges.roles import HEAD_ROWS, lists_nodes
+from graphfill.ingest.assembly.sources import KEY_OPTIONS
+from graphfill.ingest.edges.lone_table import lists_nodes
 from graphfill.ingest.encoding import model_encoding
+from graphfill.ingest.heads import HEAD_ROWS
+from graphfill.ingest.load_summary import IdSummary, LoadSummary
+from graphfill.ingest.nodes.vectors import spread_vectors
 from graphfill.ingest.options import TableOptions, check_options, flag_of, node_files
-from graphfill.ingest.table import Table
 from graphfill.io.formats import is_parquet_table
 from graphfill.io.formats.parquet import Rows
-from graphfill.io.partitioned import edges as edge_lists
-from graphfill.io.partitioned.layout import ONE_MACHINE, SAMPLED_ROWS, Layout, NodeFile, chunks_of, settle
-from graphfill.io.partitioned.nodes import number_nodes, pieces_of
-from graphfill.io.partitioned.types import node_types
+from graphfill.io.partitioned.bands import make_bands
+from graphfill.io.partitioned.edges import read_chunks, relations_at
+from graphfill.io.partitioned.node_types import TypedNodes, typed_nodes
+from graphfill.io.partitioned.nodes import number_spaces
+from graphfill.io.partitioned.pieces import node_tables
+from graphfill.io.partitioned.plan import ONE_MACHINE, ReadingPlan, all_pairs_error, plan_reading
+from graphfill.io.partitioned.sampling import chunks_of
+from graphfill.utils.atomic import PathLike
 from graphfill.utils.progress import progress
 
-File = str | os.PathLike[str]
-NOT_ON_WORKERS = (
-    "edge_type",
-    "node_type",
-    "near",
-    "link_by",
-    "no_edges",
-    "key",
-    "no_key",
-    "table",
-    "no_table",
-)
+_NOT_ON_WORKERS = ("edge_type", "node_type", "near", "link_by", "no_edges", *KEY_OPTIONS)
+
+
+@dataclass(frozen=True)
+class _SpreadGraph:
+    """A graph on the workers whose node tables are not yet encoded."""
+
+    partitions: Partitions
+    nodes: TypedNodes
+    relation_sizes: dict[str, int]
+    directed: bool
+    load: LoadSummary
 
 
 def read_partitioned(
-    edges: File,
-    nodes: File | Mapping[str, File] | Sequence[File] | None = None,
+    edges: PathLike,
+    nodes: PathLike | Mapping[str, PathLike] | Sequence[PathLike] | None = None,
     *,
     client: Client,
     **options: Unpack[TableOptions],
@@ -65,62 +71,45 @@ def read_partitioned(
     **options : as for `graphfill.read`, but for those that filter types, make edges or name keys
     """
     check_options(options)
-    if obstacle := obstacle_to(edges, nodes, options):
+    obstacle = obstacle_to(edges, nodes, options)
+    if obstacle:
         raise InputError(f"{obstacle} {ONE_MACHINE}")
     fitted = model_encoding(options)
     # Workers need only a model's encoding, and its client could not be sent.
-    given: Any = {**options, "model": fitted and SimpleNamespace(encoding_=fitted)}
+    sent = {**options, "model": fitted and SimpleNamespace(encoding_=fitted)}
     workers = Workers(client)
     edge_rows = _open(workers, edges)
+    node_rows = [(node_type, _open(workers, path)) for node_type, path in node_files(nodes)]
     with progress("Reading", 4) as advance:
-        layout, files = settle(
-            workers, edge_rows, [(x, _open(workers, y)) for x, y in node_files(nodes)], given
-        )
-        chunks, layout = edge_lists.read_chunks(workers, chunks_of(workers, edge_rows), layout, given)
+        plan = plan_reading(workers, edge_rows, node_rows, sent)
         advance()
-        segments, numbers, matches = number_nodes(workers, edge_rows, chunks, layout, files, given)
-        sizes = Counter[str]()
-        for segment in segments:
-            sizes[segment.node_type] += segment.size
-        bounds = _bounds(workers, edge_rows, layout, files, sizes, given)
-        relations, records = edge_lists.relations_at(workers, chunks, numbers, bounds, layout)
-        del chunks, numbers
-        joined = edge_lists.bands(workers, relations, bounds)
-        advance()
-        headers, pieces = pieces_of(workers, files, segments, bounds)
-        load = _load(edge_rows, layout, records, files, matches)
-        tables = NodeTables(workers, Headers(headers), pieces, bounds)
-        tables, type_sizes, codes = node_types(tables, sizes, relations, given, load["notes"])
-        del relations
-        arrays = {"node_type": codes, "auxiliary": workers.map(partial(np.zeros_like, dtype=bool), codes)}
-        partitions = Partitions.join(workers, bounds, joined.bands, arrays)
-        joined.bands.clear()
-        advance()
+        spread = _spread_graph(workers, edge_rows, plan, sent, advance)
+        tables = spread.nodes.tables
+        notes: Sequence[str] = ()
         if fitted is None:
-            encoding = infer_encoding(tables, given, _links(partitions))
+            encoding = infer_encoding(tables, sent, _sampled_links(spread.partitions))
         else:
-            encoding, notes = adapt_encoding(tables, given, fitted)
-            load["notes"] += notes
-        encoded, groups = encode(tables, encoding)
-        partitions = replace(partitions, arrays=arrays | encoded)
+            encoding, notes = adapt_encoding(tables, sent, fitted)
+        arrays, groups = encode(tables, encoding)
         advance()
-    n_kept, n_entries = sum(count for count, _ in records), sum(joined.entries.values())
-    other = "the reverse of another edge" if len(joined.sizes) == 1 else "a pair that another edge joins"
-    merged = {
-        "repeats of an earlier edge": n_kept - n_entries,
-        other: n_entries - partitions.entries[-1] // 2,
-    }
-    load["edges"]["merged"] = {reason: int(count) for reason, count in merged.items() if count}
-    given.pop("model")
+    kept_options = {name: value for name, value in options.items() if name != "model"}
     return PartitionedGraph(
-        partitions, tables, encoding, groups, type_sizes, joined.sizes, joined.directed, given, load
+        partitions=replace(spread.partitions, arrays=spread.partitions.arrays | arrays),
+        tables=tables,
+        encoding=encoding,
+        groups=groups,
+        type_sizes=spread.nodes.sizes,
+        relation_sizes=spread.relation_sizes,
+        was_directed=spread.directed,
+        origin=Origin(load=spread.load.with_notes(*notes), options={**kept_options, **plan.found_options}),
     )
 
 
-def obstacle_to(edges: File, nodes: Any, options: Mapping[str, Any]) -> str | None:
+def obstacle_to(edges: PathLike, nodes: Any, options: Mapping[str, Any]) -> str | None:
     """Why workers cannot read these files themselves, if the options or the first rows show a reason."""
-    for name in filter(options.get, NOT_ON_WORKERS):
-        return f"{flag_of(name)} needs all rows in one process."
+    for name in _NOT_ON_WORKERS:
+        if options.get(name):
+            return f"{flag_of(name)} needs all rows in one process."
     paths = [Path(edges).expanduser(), *(path.expanduser() for _, path in node_files(nodes))]
     for path in paths:
         if path.exists() and not is_parquet_table(path):
@@ -130,75 +119,71 @@ def obstacle_to(edges: File, nodes: Any, options: Mapping[str, Any]) -> str | No
     return None
 
 
-def _open(workers: Workers, path: File) -> Rows:
+def _open(workers: Workers, path: PathLike) -> Rows:
     rows = Rows.open(path)
     workers.require_shared(rows.path)
     return rows
 
 
-def _bounds(
-    workers: Workers,
-    edge_rows: Rows,
-    layout: Layout,
-    files: Mapping[str, NodeFile],
-    sizes: Counter[str],
-    options: Mapping[str, Any],
-) -> np.ndarray:
-    """The partitions' first nodes, then the count of all."""
-    if not (n_nodes := sizes.total()):
+def _spread_graph(
+    workers: Workers, edge_rows: Rows, plan: ReadingPlan, options: Mapping[str, Any], advance: Callable[[], Any]
+) -> _SpreadGraph:
+    """Each `del` lets the workers free what the next step does not need."""
+    chunks, layout = read_chunks(workers, chunks_of(workers, edge_rows), plan, options)
+    spaces = number_spaces(workers, edge_rows, chunks, plan, options)
+    segments = [segment for space in spaces for segment in space.segments]
+    table_summaries = [table for space in spaces for table in space.tables]
+    ids = sum((space.ids for space in spaces), IdSummary())
+    sizes: Counter[str] = Counter()
+    for segment in segments:
+        sizes[segment.node_type] += segment.size
+    _check_sizes(edge_rows, plan, sizes)
+    bounds = _partition_bounds(workers, len(edge_rows), plan, sizes.total())
+    advance()
+
+    relations, summary = relations_at(workers, chunks, [space.numbers for space in spaces], bounds, layout)
+    del chunks, spaces
+    bands = make_bands(workers, relations, bounds)
+    nodes = typed_nodes(node_tables(workers, plan.files, segments, bounds), sizes, relations, options)
+    del relations
+    arrays = {"node_type": nodes.codes, "auxiliary": workers.map(partial(np.zeros_like, dtype=bool), nodes.codes)}
+    partitions = Partitions.join(workers, bounds, bands.parts, arrays)
+    advance()
+
+    summary = replace(summary, name=str(edge_rows.path)).with_repeated_edges(bands.n_entries)
+    summary = summary.with_shared_pairs(bands.n_entries, int(partitions.entries[-1]) // 2, len(bands.sizes))
+    table_notes = [note for file in plan.files.values() for note in spread_vectors(file.header, file.vectors).notes]
+    load = LoadSummary(
+        source=edge_rows.path.name,
+        edges=summary,
+        tables=table_summaries,
+        ids=ids if table_summaries else None,
+        notes=[*layout.notes(summary.name), *plan.notes, *table_notes, *nodes.notes],
+    )
+    return _SpreadGraph(
+        partitions=partitions, nodes=nodes, relation_sizes=bands.sizes, directed=bands.directed, load=load
+    )
+
+
+def _check_sizes(edge_rows: Rows, plan: ReadingPlan, sizes: Counter[str]) -> None:
+    if not sizes.total():
         raise InputError(f"The graph is empty: {edge_rows.path} has no edges, and there are no nodes.")
-    n_pairs = np.prod(list(sizes.values())) if layout.two_mode else n_nodes**2 / 2
-    undecided = layout.roles.values and layout.roles.weight is None and options.get("weight") is None
-    if undecided and len(edge_rows) > max(SAMPLED_ROWS, 0.85 * n_pairs) > 0.1 * len(edge_rows):
-        raise InputError(
-            f"{edge_rows.path} may list all pairs of nodes, with 0 for no tie. Name the column of the ties "
-            "with --weight, or pass --weight none if every row is an edge."
-        )
-    width = sum(len(file.header.names) + sum(file.vectors.values()) for file in files.values())
-    n_entries = 2 * len(edge_rows) * (2 + len(layout.roles.values) / 2)
+    n_pairs = math.prod(sizes.values()) if plan.layout.two_mode else math.comb(sizes.total(), 2)
+    if plan.untested_ties and len(edge_rows) >= 0.9 * n_pairs > 0.1 * len(edge_rows):
+        raise all_pairs_error(edge_rows, plan.untested_ties)
+
+
+def _partition_bounds(workers: Workers, n_edge_rows: int, plan: ReadingPlan, n_nodes: int) -> np.ndarray:
+    """The partitions' first nodes, then the count of all."""
+    width = sum(len(file.header.names) + sum(file.vectors.values()) for file in plan.files.values())
+    n_entries = 2 * n_edge_rows * (2 + len(plan.layout.roles.values) / 2)
     return equal_bounds(n_nodes, workers.partition_count(graph_bytes(n_nodes, n_entries, n_nodes * width)))
 
 
-def _links(partitions: Partitions) -> sparse.coo_array:
+def _sampled_links(partitions: Partitions) -> sparse.coo_array:
     """The edges that one machine looks at to judge a column."""
-    n_entries, n_nodes = int(partitions.entries[-1]), int(partitions.bounds[-1])
+    n_entries = int(partitions.entries[-1])
+    n_nodes = int(partitions.bounds[-1])
     entries = np.arange(0, n_entries, max(1, n_entries // (2 * MOST_PAIRS)))
     sources, targets, weights = partitions.edges_at(partitions.adjacency, partitions.entries, entries)
     return sparse.coo_array((weights, (sources, targets)), (n_nodes, n_nodes))
-
-
-def _load(
-    edge_rows: Rows,
-    layout: Layout,
-    records: list[tuple[int, Table]],
-    files: Mapping[str, NodeFile],
-    matches: Counter[str],
-) -> dict[str, Any]:
-    """The account of the load, in the form that `Graph` keeps."""
-    dropped = dict(sum((Counter(table.dropped) for _, table in records), Counter[str]()))
-    edges = {
-        "name": str(edge_rows.path),
-        "rows": len(edge_rows),
-        "dropped": dropped,
-        **layout.roles._asdict(),
-    }
-    counted = Counter[str]()
-    for note in (note for _, table in records for note in table.notes):
-        count, fact = re.findall(r"(?s)^([\d,]+(?= ))?(.*)", note)[0]
-        counted[fact] += int(count.replace(",", "") or 0)
-    notes = [f"{count:,}" * bool(count) + fact for fact, count in counted.items()]
-    load: dict[str, Any] = {
-        "edges": edges,
-        "notes": notes + [x for file in files.values() for x in file.header.notes],
-    }
-    tables = [
-        file.header.record(id=file.header.id_column) | {"rows": sum(map(len, file.chunks))}
-        for file in files.values()
-        if file.chunks
-    ]
-    if tables:
-        in_edges, matched = matches.pop("in_edges", 0), matches.pop("matched", 0)
-        rate = matched / in_edges if in_edges else 1.0
-        ids = {"in_edges": in_edges, "matched": matched, "match_rate": rate, "respelt": dict(matches)}
-        load |= {"tables": tables, "ids": ids}
-    return load

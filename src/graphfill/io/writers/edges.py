@@ -52,7 +52,8 @@ def edge_table(graph: Graph, ids: pa.Array | pa.ChunkedArray, with_types: bool =
     """
     names = _shown_relations(graph)
     directed = is_directed(graph)
-    label = graph.origin.load.get("edges", {}).get("relation") or "relation"
+    edge_list = graph.origin.load.edges
+    label = (edge_list.roles["relation"] if edge_list else None) or "relation"
     parts = []
     for name in names:
         rows = (
