@@ -15,7 +15,7 @@ from graphfill.compute import blocks, place
 pytest.importorskip("distributed")
 from graphfill.compute.dask.workers import Workers
 from graphfill.graph.partitioned import node_tables
-from graphfill.io.partitioned import layout, nodes
+from graphfill.io.partitioned import nodes, sampling
 
 pytestmark = pytest.mark.distributed
 
@@ -76,10 +76,19 @@ def compare(client, tmp_path, save):
 
 
 SPELLINGS = [np.asarray, lambda x: x * 10**12 - 5, lambda x: np.char.add("né", x.astype(str)), np.float64]
+ANSWERS = ["yes", "Yes", "YES", "y", "Y", "no", "No", "NO", "N", "n"]
+WEIGHT_COLUMNS = [
+    {},
+    {"Weight": lambda rng, n: rng.integers(0, 5, n) / 2},
+    {"Weight": lambda rng, n: np.where(rng.random(n) < 0.6, np.nan, rng.integers(1, 5, n))},
+    {"Weight": lambda rng, n: rng.choice(ANSWERS, n)},
+    {"advice": lambda rng, n: np.where(rng.random(n) < 0.6, np.nan, 1)},
+    {"advice": lambda rng, n: rng.choice([0, 0, 2, -1], n)},
+    {"linked": lambda rng, n: rng.choice(ANSWERS, n)},
+]
 EDGE_COLUMNS = {
-    "Weight": lambda rng, n: rng.integers(0, 5, n) / 2,
-    "type": lambda rng, n: np.sort(rng.choice(["calls", "pays", "texts"], n)),
-    "stars": lambda rng, n: np.where(rng.random(n) < 0.2, np.nan, rng.integers(-2, 3, n)),
+    "type": lambda rng, n: np.sort(rng.choice(["friend", "Friend", "FRIEND ", "pays", "Pays", ""], n)),
+    "km": lambda rng, n: np.where(rng.random(n) < 0.2, np.nan, rng.integers(-2, 3, n)),
 }
 NODE_COLUMNS = {
     "height": lambda rng, n: rng.normal(170, 9, n),
@@ -96,31 +105,44 @@ NODE_COLUMNS = {
 }
 
 
-@settings(max_examples=12)
-@given(seed=st.integers(0, 2**30))
-def test_any_input(client, tmp_path_factory, save, seed):
-    """Repeats, both directions, loops, blank ends, rows without an id, and ids that one side lacks."""
-    rng, folder = np.random.default_rng(seed), tmp_path_factory.mktemp("any")
-    ids = SPELLINGS[rng.integers(len(SPELLINGS))](rng.permutation(90))
-    edges = pd.DataFrame(ids[rng.integers(5, 90, (400, 2))], columns=["from", "to"])
-    edges = edges.assign(
-        **{name: make(rng, 400) for name, make in EDGE_COLUMNS.items() if rng.random() < 0.5}
-    )
+def any_edges(rng, ids, weights):
+    """Random pairs or all pairs of a few nodes, one way or both, with any of the columns that edges have."""
+    pairs = rng.integers(5, 90, (400, 2))
+    if rng.random() < 0.5:
+        pairs = 48 + np.transpose(np.triu_indices(rng.integers(12, 26), 1))
+    edges = pd.DataFrame(ids[pairs], columns=["from", "to"])
+    columns = weights | {name: make for name, make in EDGE_COLUMNS.items() if rng.random() < 0.4}
+    edges = edges.assign(**{name: make(rng, len(edges)) for name, make in columns.items()})
     if rng.random() < 0.3:
         edges = pd.concat([edges, edges.rename(columns={"from": "to", "to": "from"})], ignore_index=True)
-    table = pd.DataFrame({name: make(rng, 60) for name, make in NODE_COLUMNS.items() if rng.random() < 0.6})
+    return edges
+
+
+@pytest.mark.parametrize("variant", range(len(WEIGHT_COLUMNS)))
+@settings(max_examples=3)
+@given(seed=st.integers(0, 2**30))
+def test_any_input(client, tmp_path_factory, save, variant, seed):
+    """Repeats, both directions, loops, blank ends, rows without an id, and ids that one side lacks."""
+    rng = np.random.default_rng([seed, variant])
+    folder = tmp_path_factory.mktemp("any")
+    ids = SPELLINGS[rng.integers(len(SPELLINGS))](rng.permutation(90))
+    edges = any_edges(rng, ids, WEIGHT_COLUMNS[variant])
+    table = pd.DataFrame({name: make(rng, 60) for name, make in NODE_COLUMNS.items() if rng.random() < 0.4})
     table = table.convert_dtypes().mask(rng.random(table.shape) < 0.3).assign(id=ids[:60])
     table = table.iloc[[*range(60), *rng.integers(60, size=rng.integers(3))]].reset_index(drop=True)
     if rng.random() < 0.5:
         edges, table = (x.convert_dtypes() if ids.dtype != float else x for x in (edges, table))
-        edges.loc[[3, 300], "to"] = table.loc[len(table), "id"] = None
+        edges.loc[[3, 50], "to"] = table.loc[len(table), "id"] = None
     paths = save(folder / "edges", edges, 12), save(folder / "nodes", table)
     with pytest.MonkeyPatch.context() as patch:
         if rng.random() < 0.7:
             as_if_large(patch, rng.integers(2, 4))
-        spread, whole = gf.read_partitioned(*paths, client=client), gf.read(*paths)
+        spread = gf.read_partitioned(*paths, client=client)
+    whole = gf.read(*paths)
     assert_same_graph(spread, whole)
     assert spread.summary().split("Without attributes")[0] == whole.summary().split("Without attributes")[0]
+    assert spread.options == whole.options
+    assert sorted(spread.notes) == sorted(whole.account()["load"]["notes"])
 
 
 def ratings(rng, n_users=30, n_films=20):
@@ -172,7 +194,7 @@ def test_samples_settle_what_all_rows_would(compare, monkeypatch):
     """The id is not called so, and one relation, one level and one length of list are in a single row."""
     as_if_large(monkeypatch, 2)
     for name, value in {"SAMPLED_ROWS": 30, "SAMPLE_CELLS": 0, "FEWEST_SAMPLED": 200}.items():
-        monkeypatch.setattr(layout if name == "SAMPLED_ROWS" else node_tables, name, value)
+        monkeypatch.setattr(sampling if name == "SAMPLED_ROWS" else node_tables, name, value)
     rng, n = np.random.default_rng(0), 45_000
     ids = np.char.add("u", rng.permutation(n).astype(str))
     edges = pd.DataFrame({"source": ids[-25_000:], "target": rng.permutation(ids[-25_000:]), "type": "pays"})
@@ -192,7 +214,7 @@ def test_three_floats_are_three_numbers(compare):
 
 def test_ids_that_are_spelt_differently(compare, monkeypatch):
     as_if_large(monkeypatch)
-    table = pd.DataFrame({"code": ["007", "008", "10", "Total"], "x": [0.5, 1.5, None, 2]})
+    table = pd.DataFrame({"code": ["007", "008", "10"], "x": [0.5, 1.5, None]})
     spread, _ = compare({"source": [7, 8, 10], "target": [8, 10, 11]}, table)
     assert spread.ids[np.arange(spread.n_nodes)].tolist() == ["007", "008", "10", "11"]
 
@@ -205,6 +227,32 @@ def test_lists_of_targets_and_no_table(compare):
 def test_all_pairs_with_zero_for_no_tie(compare):
     pairs = pd.DataFrame(np.transpose(np.triu_indices(8, 1)), columns=["source", "target"])
     assert compare(pairs.assign(advice=[0, 2] * 14))[0].n_edges == 14
+
+
+def test_lists_of_targets_as_text(compare):
+    spread, _ = compare({"source": ["a", "b", "c"], "target": ["b|c", "c", "a"]})
+    assert (spread.n_nodes, spread.n_edges) == (3, 3)
+
+
+def test_the_commonest_spelling_of_a_relation_is_found_in_all_rows(compare, monkeypatch):
+    """The sample is the head and every hundredth row, and they all have the rarer spelling."""
+    monkeypatch.setattr(sampling, "SAMPLED_ROWS", 500)
+    rows = np.arange(50_000)
+    types = np.where((rows < 20_000) | (rows % 100 == 0), "Friend", "friend")
+    spread, _ = compare(pd.DataFrame({"source": rows % 997, "target": rows % 991, "type": types}))
+    assert spread.relation_names == ["friend"]
+
+
+@pytest.mark.parametrize("class_size", [20, 230])
+def test_more_pairs_than_are_sampled_need_the_column_of_ties(client, tmp_path, save, monkeypatch, class_size):
+    monkeypatch.setattr(sampling, "SAMPLED_ROWS", 15_000)
+    pairs = np.transpose(np.triu_indices(class_size, 1))
+    pairs = np.concatenate([pairs + class_size * number for number in range(50_000 // len(pairs))])
+    frame = pd.DataFrame(pairs, columns=["source", "target"]).assign(advice=np.arange(len(pairs)) % 3 // 2)
+    path = save(tmp_path / "edges", frame)
+    with pytest.raises(gf.InputError, match=r"may list all pairs.*'advice'"):
+        gf.read_partitioned(path, client=client)
+    assert gf.read_partitioned(path, client=client, weight="advice").n_edges == gf.read(path).n_edges
 
 
 def test_a_models_encoding(compare):
@@ -252,11 +300,10 @@ def test_ids_that_pandas_keeps_as_a_range(client, tmp_path, save):
         ({}, {"id": [7, 8, 9]}, {}, "No column of .* holds the ids"),
         ({}, {"id": [7, 8, 9]}, {"id": "id"}, "do not match"),
         ({}, {"x": ["01/02/2024", "03/04/2024", None]}, {}, "--date-order"),
-        ({"target": ["2|3", "3", "1"]}, {}, {}, "several nodes as text"),
         ({}, {}, {"link_by": "x"}, "--link-by needs all rows in one process"),
     ],
 )
-def test_bad_input_names_its_cause(client, tmp_path, save, edges, table, options, message):
+def test_bad_input_names_its_cause(client, tmp_path, save, *, edges, table, options, message):
     edges = save(tmp_path / "edges", {"source": [1, 2, 3], "target": [2, 3, 1]} | edges)
     table = save(tmp_path / "nodes", {"id": [1, 2, 3], "x": [0.5, 1.5, None]} | table)
     with pytest.raises(gf.InputError, match=message):

@@ -149,5 +149,3 @@ def degree_comparison(degrees: np.ndarray, has_attributes: np.ndarray) -> dict[s
         "mean_without_attributes": float(lacking.mean()),
         "differs": bool(abs(higher - 0.5) > max(0.05, 2.58 * error)),
     }
-
-

@@ -10,9 +10,9 @@ import pyarrow as pa
 from graphfill.columns import Encoding, Field
 from graphfill.errors import InputError
 from graphfill.graph.origin import Origin
-from graphfill.ingest.tensors import from_tensor
 from graphfill.ingest.node_table import NodeTable
 from graphfill.ingest.table import Table
+from graphfill.ingest.tensors import from_tensor
 from graphfill.matrices import masked_values, require_same_order, undirected
 
 

@@ -1,6 +1,5 @@
 """What the name of an edge's end says that its ids are ids of."""
 
-from os.path import commonprefix
 from typing import Literal
 
 from graphfill.ingest.names import IDS, named_ends, plain, word_set, words
@@ -80,7 +79,8 @@ def compare_ends(source: str, target: str) -> Literal["same", "different", "keys
 def _share_a_stem(first: str, second: str) -> bool:
     """As in payer and payee, or author and coauthor."""
     shorter, longer = sorted((first, second), key=len)
-    return len(commonprefix([first, second])) >= max(3, len(shorter) - 2) or longer.endswith(shorter)
+    stem = shorter[: max(3, len(shorter) - 2)]
+    return (len(stem) >= 3 and longer.startswith(stem)) or longer.endswith(shorter)
 
 
 def is_part(name: str) -> bool:
@@ -95,7 +95,7 @@ def is_entity(name: str) -> bool:
 
 def names_nodes(name: str) -> bool:
     """As `is_entity`, but a name such as `visit_number` or `status_code` is not enough."""
-    if plain(name) in IDS or noun(name) in _PARTS | _PEOPLE | _THINGS:
+    if plain(name) in IDS or "id" in words(name) or noun(name) in _PARTS | _PEOPLE | _THINGS:
         return True
     return is_key(name) and words(name)[-1] not in _COUNTING
 
@@ -104,5 +104,10 @@ def are_counterparts(first: str, second: str) -> bool:
     """Whether two columns are named as the sides of one tie: `gene1` and `gene2`, or `payer` and `payee`."""
     if noun(first) == noun(second):
         return set(words(first)) ^ set(words(second)) <= _ENDS and noun(first) not in _TIMES
+    return are_giver_and_taker(first, second)
+
+
+def are_giver_and_taker(first: str, second: str) -> bool:
+    """As `payer` and `payee`, or `lessor` and `lessee`."""
     endings = {noun(first)[-2:], noun(second)[-2:]}
     return noun(first)[:-2] == noun(second)[:-2] and endings in ({"er", "ee"}, {"or", "ee"})

@@ -8,14 +8,10 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from graphfill.columns.cells import Cells
 from graphfill.columns.decimals import Notation
-from graphfill.errors import InputError
 from graphfill.ingest.database_table import DatabaseTable
-from graphfill.ingest.names import TYPES, distinct_names, find_column, named
-from graphfill.utils.wording import some
+from graphfill.ingest.names import distinct_names, find_column
 
 
 @dataclass

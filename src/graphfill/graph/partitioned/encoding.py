@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from graphfill.columns import Encoding, Field
-from graphfill.graph.partitioned.node_tables import Headers, NodeTables, NodePiece
+from graphfill.graph.partitioned.node_tables import Headers, NodePiece, NodeTables
 from graphfill.ingest import encoding as rules
 from graphfill.ingest.node_table import NodeTable
 from graphfill.ingest.nodes.type_column import NODE_TYPE, find_types
@@ -68,7 +68,9 @@ def _infer(
     block = [name for name in names if name in wide]
     if block:
         table = read(block)
-        fields += rules.refitted(Encoding([wide[name] for name in block], {}), table, table.columns(block)).fields
+        fields += rules.refitted(
+            Encoding([wide[name] for name in block], {}), table, table.columns(block)
+        ).fields
     for column in (name for name, reason in table.bookkeeping.items() if reason == NODE_TYPE):
         cells = read([column, *names]).cells.select(list(dict.fromkeys([column, *names])))
         found = find_types(cells, (), table.name, {"type_column": column})
@@ -84,7 +86,9 @@ def adapt_encoding(
     """A model's encoding in these tables' spelling, and notes on them."""
     header = tables.headers.empty
     *_, notes = rules.adapt_encoding(header, options, fitted)
-    fields = {str(header.own_name(field.name)): field for field in fitted.fields if header.own_name(field.name)}
+    fields = {
+        str(header.own_name(field.name)): field for field in fitted.fields if header.own_name(field.name)
+    }
     found = tables.over_batches(partial(_adapt, options, fields), tables.batches(list(fields)))
     adapted = {field.name: field for own, _ in found for field in own}
     encoding = Encoding([adapted.get(x.name, x) for x in fitted.fields], fitted.carried, fitted.rules)

@@ -12,12 +12,11 @@ import pyarrow as pa
 from graphfill.columns import Encoding, Field
 from graphfill.evidence import Assignment, node_evidence
 from graphfill.graph import account, summary
-from graphfill.graph.origin import Origin
 from graphfill.graph.filling import filled_run
+from graphfill.graph.origin import Origin
 from graphfill.graph.partitioned.encoding import adapt_encoding, encode
-from graphfill.graph.partitioned.node_tables import Headers, NodeTables, NodePiece
+from graphfill.graph.partitioned.node_tables import Headers, NodePiece, NodeTables
 from graphfill.graph.partitioned.results import PartitionedTable
-from graphfill.ingest.encoding import IGNORED
 from graphfill.ingest.names import distinct_names
 from graphfill.ingest.node_table import NodeTable
 from graphfill.matrices import Matrix
@@ -152,7 +151,9 @@ class PartitionedGraph:
         parts = self.partitions
         shards = parts.shards(estimates) if self.n_columns else parts.arrays["attributes"]
         return self._by_type(
-            partial(_fill, encoding=self.encoding, type_names=self.type_names), parts.arrays["node_type"], shards
+            partial(_fill, encoding=self.encoding, type_names=self.type_names),
+            parts.arrays["node_type"],
+            shards,
         )
 
     def _by_type(self, function: Callable[..., Iterable[pa.Table]], *columns: Sequence[Any]) -> Result:
@@ -178,10 +179,15 @@ class PartitionedGraph:
         header, encoding = self.tabular()
         is_described = np.isin(self.type_names, account.described_types(encoding, self.type_names))
         counts = parts.workers.gather(
-            partial(_node_counts, is_described), parts.adjacency, parts.arrays["known"], parts.arrays["node_type"]
+            partial(_node_counts, is_described),
+            parts.adjacency,
+            parts.arrays["known"],
+            parts.arrays["node_type"],
         )
         details = {
-            name: account.carried_role(reason) for name, reason in encoding.carried.items() if name not in header.added
+            name: account.carried_role(reason)
+            for name, reason in encoding.carried.items()
+            if name not in header.added
         }
         facts = {
             "nodes": self.n_nodes,
@@ -218,7 +224,11 @@ def _node_counts(is_described: np.ndarray, links: Any, known: np.ndarray, codes:
 
 
 def _of_type(
-    function: Callable[..., Iterable[pa.Table]], headers: Headers, name: str, pieces: list[NodePiece], *rest: Any
+    function: Callable[..., Iterable[pa.Table]],
+    headers: Headers,
+    name: str,
+    pieces: list[NodePiece],
+    *rest: Any,
 ) -> Iterable[pa.Table]:
     return function(headers, [piece for piece in pieces if piece.node_type == name], *rest)
 

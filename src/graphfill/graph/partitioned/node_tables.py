@@ -54,7 +54,9 @@ class Headers:
             columns = [name for name in own if wanted is None or own[name] in wanted]
             yield from ((piece.node_type, run) for run in piece.runs(columns or [header.id_column]))
 
-    def take(self, pieces: Iterable[NodePiece], rows: np.ndarray, names: Collection[str] | None) -> list[TypedRun]:
+    def take(
+        self, pieces: Iterable[NodePiece], rows: np.ndarray, names: Collection[str] | None
+    ) -> list[TypedRun]:
         """Like `runs`, for sorted row numbers counted from the first piece."""
         taken = []
         start = 0

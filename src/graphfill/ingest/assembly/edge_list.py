@@ -64,14 +64,18 @@ def assemble_edge_list(edges: Table, nodes: Sequence[Table], options: Mapping[st
     sources = numbered.nodes[end_types.sources, ends.sources]
     targets = numbered.nodes[end_types.targets, ends.targets]
     further = further_columns(settled.edges, layout.roles)
-    relations, summary = table_relations(further, EdgeArrays(sources, targets, data), layout, len(table.cells))
+    relations, summary = table_relations(
+        further, EdgeArrays(sources, targets, data), layout, len(table.cells)
+    )
     notes = [*edges.notes, *layout.notes(edges.name), *end_types.notes, *numbered.load.notes]
     load = replace(numbered.load, edges=summary, notes=notes)
     parts = finish(table, relations, load, {**options, **settled.found_options}, only_type=next(iter(tables)))
     return replace(parts, found_options=settled.found_options)
 
 
-def _number_types(edges_name: str, ends: Ends, end_types: EndTypes, options: Mapping[str, Any]) -> _NumberedTypes:
+def _number_types(
+    edges_name: str, ends: Ends, end_types: EndTypes, options: Mapping[str, Any]
+) -> _NumberedTypes:
     wanted = list(end_types.tables)
     if len(wanted) > 1 and options.get("node_type"):
         wanted = _chosen_types(wanted, listed(options["node_type"]))
@@ -101,7 +105,9 @@ def _number_types(edges_name: str, ends: Ends, end_types: EndTypes, options: Map
             ids += numbered.ids
     if end_types.type_column is not None:
         summaries = [reduce(add, summaries)]
-    return _NumberedTypes(tables, nodes, LoadSummary(tables=summaries, ids=ids if summaries else None, notes=notes))
+    return _NumberedTypes(
+        tables, nodes, LoadSummary(tables=summaries, ids=ids if summaries else None, notes=notes)
+    )
 
 
 def _chosen_types(types: list[str], choices: list[str]) -> list[str]:

@@ -94,7 +94,9 @@ def _with_type_column(parts: Assembly, options: Mapping[str, Any]) -> Assembly:
     return replace(
         parts,
         node_types=pd.Categorical.from_codes(codes, column.types.names),
-        table=replace(table, applies=column.applies, bookkeeping={**table.bookkeeping, column.name: NODE_TYPE}),
+        table=replace(
+            table, applies=column.applies, bookkeeping={**table.bookkeeping, column.name: NODE_TYPE}
+        ),
         load=parts.load.with_notes(*type_notes(column.name, n_untyped)),
     )
 

@@ -33,9 +33,11 @@ class _Renamed(NamedTuple):
 def with_node_tables(
     edges: Table, own: Sequence[Table], given: Sequence[Table], options: Mapping[str, Any]
 ) -> tuple[Table, list[Table]]:
-    """The edges, and a table per type: the file's `own` nodes, joined with those that the user has `given`."""
+    """The edges, and a table per type: the file's `own` nodes, joined with those that are `given`."""
     if len(given) > len(own):
-        raise InputError(f"{edges.name} lists its own nodes, so it takes one --nodes table for each type of them.")
+        raise InputError(
+            f"{edges.name} lists its own nodes, so it takes one --nodes table for each type of them."
+        )
     partners = _partners(edges, own, given)
     tables = []
     for place, listed in enumerate(own):
@@ -53,7 +55,9 @@ def _partners(edges: Table, own: Sequence[Table], given: Sequence[Table]) -> dic
     partners = {}
     types = [type_of(listed) for listed in own]
     for table in given:
-        places = [place for place, name in enumerate(types) if len(own) == 1 or are_alike(name, type_of(table))]
+        places = [
+            place for place, name in enumerate(types) if len(own) == 1 or are_alike(name, type_of(table))
+        ]
         places = places or [place for place, listed in enumerate(own) if _shares_ids(listed, table)]
         if len(places) != 1 or places[0] in partners:
             raise InputError(
@@ -73,7 +77,9 @@ def _shares_ids(own: Table, table: Table) -> bool:
     return bool(flags(pc.is_in(ids, id_texts(own.cells[_likely_id(own)]))).any())
 
 
-def _with_renamed_ends(edges: Table, old_type: str | None, renamed: _Renamed, options: Mapping[str, Any]) -> Table:
+def _with_renamed_ends(
+    edges: Table, old_type: str | None, renamed: _Renamed, options: Mapping[str, Any]
+) -> Table:
     if renamed.new_ids is None:
         return edges
     cells = edges.cells
@@ -99,7 +105,9 @@ def _rekeyed(own: Table, options: Mapping[str, Any]) -> _Renamed:
         return _Renamed(table)
     new_ids = id_texts(own.cells[column])
     if not is_unique(new_ids):
-        raise InputError(f"Column {column!r} of {own.name} has blank or repeated values, so it cannot be the --id.")
+        raise InputError(
+            f"Column {column!r} of {own.name} has blank or repeated values, so it cannot be the --id."
+        )
     return _Renamed(table, old_ids=id_texts(own.cells[str(own.id_column)]), new_ids=new_ids)
 
 
@@ -141,7 +149,7 @@ def _with_ids(table: Table, ids: pa.Array) -> Table:
 
 
 def _with_columns_of(table: Table, other: Table, rows: np.ndarray) -> Table:
-    """`table` with the columns of `other` and what is declared of them. Row i of `other` goes to `rows[i]`."""
+    """`table` with the columns of `other` and what is declared of them. Its row i goes to `rows[i]`."""
     other_rows = np.full(len(table.cells), -1)
     other_rows[rows] = np.arange(len(rows))
     columns = [column.take(pa.array(other_rows, mask=other_rows < 0)) for column in other.cells.columns]

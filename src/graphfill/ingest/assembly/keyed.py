@@ -35,7 +35,7 @@ _INSTEAD = {"id": "--key TABLE.COLUMN", "node_type": "--table", "source": "--key
 
 @dataclass(frozen=True)
 class _Reference:
-    """A foreign key, followed: the row of `parent` that each row names, or -1, and the node of its first row."""
+    """A foreign key, and the row of `parent` that it names in each row, or -1."""
 
     key: ForeignKey
     relation: str
@@ -80,7 +80,9 @@ def assemble_keyed(keyed: KeyedTables, options: Mapping[str, Any]) -> Assembly:
             links, summary, own_notes = _link_relations(name, table, references, n_nodes, options)
         else:
             own_nodes = np.arange(starts[name], starts[name] + len(table.cells))
-            links = {x.relation: relation_between(own_nodes, x.nodes, n_nodes, directed=True) for x in references}
+            links = {
+                x.relation: relation_between(own_nodes, x.nodes, n_nodes, directed=True) for x in references
+            }
             summary = TableSummary.of(table, id=", ".join(table.primary_key) or None)
             node_tables[name], own_notes = _node_table(table, references, options)
         relations |= links
@@ -92,7 +94,11 @@ def assemble_keyed(keyed: KeyedTables, options: Mapping[str, Any]) -> Assembly:
 
 
 def _follow(
-    name: str, key: ForeignKey, tables: Mapping[str, Table], starts: Mapping[str, int], options: Mapping[str, Any]
+    name: str,
+    key: ForeignKey,
+    tables: Mapping[str, Table],
+    starts: Mapping[str, int],
+    options: Mapping[str, Any],
 ) -> _Reference:
     parent = tables[key.table]
     return _Reference(
@@ -106,7 +112,9 @@ def _follow(
 
 def _key_summary(name: str, table: Table, reference: _Reference) -> KeySummary:
     n_matched = int((reference.rows >= 0).sum())
-    return KeySummary(key=key_text(name, reference.key), found=reference.key in table.found_keys, matched=n_matched)
+    return KeySummary(
+        key=key_text(name, reference.key), found=reference.key in table.found_keys, matched=n_matched
+    )
 
 
 def _link_relations(
@@ -127,7 +135,9 @@ def _link_relations(
 
     further = further_columns(table, roles)
     further = replace(further, cells=further.cells.select([x for x in further.names if x not in key_columns]))
-    relations, summary = table_relations(further, EdgeArrays(source.nodes, target.nodes, data), layout, n_nodes)
+    relations, summary = table_relations(
+        further, EdgeArrays(source.nodes, target.nodes, data), layout, n_nodes
+    )
     if roles.relation is not None:
         relations = {f"{name}.{kind}": relation for kind, relation in relations.items()}
     ends = {"source": ", ".join(source.key.columns), "target": ", ".join(target.key.columns)}
@@ -137,7 +147,7 @@ def _link_relations(
 def _node_table(
     table: Table, references: list[_Reference], options: Mapping[str, Any]
 ) -> tuple[NodeTable, list[str]]:
-    """A table of nodes with its id, and with a column through which each foreign key is filled; and its notes."""
+    """A table of nodes, with a column through which each foreign key is filled; and its notes."""
     keys: dict[str, Key] = {}
     for reference in references:
         table, own_keys = _with_key_column(table, reference)
@@ -154,14 +164,15 @@ def _node_table(
 
 
 def _with_key_column(table: Table, reference: _Reference) -> tuple[Table, dict[str, Key]]:
-    """`table` with the column through which a foreign key's gaps are filled, unless it is only carried along."""
+    """`table` with the column through which a foreign key's gaps are filled, unless none is needed."""
     key = reference.key
     is_matched = reference.rows >= 0
     is_given = _is_given(table, key.columns, is_matched)
     is_unmatched = is_given & ~is_matched
     if is_unmatched.any():
         table = table.with_notes(
-            f"Values of {reference.relation} that {key.table} lacks ({is_unmatched.sum():,}) are kept and not used."
+            f"Values of {reference.relation} that {key.table} lacks ({is_unmatched.sum():,}) "
+            "are kept and not used."
         )
     is_idle = is_given.all() and np.count_nonzero(np.bincount(reference.rows + 1)) > MOST_IDLE_KEYS
     if is_idle or set(key.columns) <= set(table.primary_key):
@@ -189,9 +200,13 @@ def _is_given(table: Table, columns: tuple[str, ...], is_matched: np.ndarray) ->
     """True for each row that has all of a key's columns. NA is a gap, unless it is the key of Namibia."""
     is_given = is_matched.copy()
     others = table.cells.select(list(columns)).filter(~is_matched)
-    is_given[~is_matched] = np.all([Cells.of(column).without(MARKERS).present for column in others.columns], axis=0)
+    is_given[~is_matched] = np.all(
+        [Cells.of(column).without(MARKERS).present for column in others.columns], axis=0
+    )
     return is_given
 
 
 def _with_carried(table: Table, columns: list[str], key: ForeignKey) -> Table:
-    return replace(table, bookkeeping={**table.bookkeeping, **dict.fromkeys(columns, f"a key of {key.table}")})
+    return replace(
+        table, bookkeeping={**table.bookkeeping, **dict.fromkeys(columns, f"a key of {key.table}")}
+    )

@@ -26,7 +26,7 @@ def require_graph(graph: Any, library: str, attribute: str) -> None:
 
 @dataclass(frozen=True)
 class _PeerGraph:
-    """Another library's graph. Its `edges` start with two columns of node positions, so ids can be any objects."""
+    """Another library's graph. Its `edges` start with the ends' positions, so ids can be any objects."""
 
     library: str
     ids: pd.Index

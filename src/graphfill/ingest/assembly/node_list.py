@@ -24,7 +24,9 @@ def assemble_table(nodes: Table, options: Mapping[str, Any]) -> Assembly:
         nodes = one_row_per_node(nodes, options)
     wanted_types = listed(options.get("node_type"))
     if wanted_types:
-        nodes = nodes.without_rows(rows_of_other_types(nodes, wanted_types, "--node-type"), "another node type")
+        nodes = nodes.without_rows(
+            rows_of_other_types(nodes, wanted_types, "--node-type"), "another node type"
+        )
     nodes = with_vectors_spread(nodes, options)
     load = LoadSummary(tables=[TableSummary.of(nodes, id=nodes.id_column)], notes=nodes.notes)
     return replace(finish(NodeTable.of(nodes), {}, load, options), found_options={"no_edges": True})

@@ -11,8 +11,8 @@ from graphfill.errors import InputError
 from graphfill.ingest.assembly.finishing import Assembly, finish
 from graphfill.ingest.edges.relations import Relation, relation_between
 from graphfill.ingest.load_summary import LoadSummary
-from graphfill.ingest.tensors import from_tensor
 from graphfill.ingest.node_table import NodeTable, stacked
+from graphfill.ingest.tensors import from_tensor
 from graphfill.matrices import masked_values
 
 

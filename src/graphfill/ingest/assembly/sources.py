@@ -22,19 +22,29 @@ from graphfill.utils.wording import some
 KEY_OPTIONS = ("key", "no_key", "table", "no_table", "edge_table", "node_table")
 
 
-def assemble_source(tables: Mapping[str, Table], given: Sequence[Table], options: Mapping[str, Any]) -> Assembly:
+def assemble_source(
+    tables: Mapping[str, Table], given: Sequence[Table], options: Mapping[str, Any]
+) -> Assembly:
     """`tables` are what one file, folder or database holds, and `given` the node tables that come with it."""
     edge_lists = {name: table for name, table in tables.items() if table.role == "edges"}
     first = next(iter((edge_lists or tables).values()))
-    has_keys = any(map(options.get, KEY_OPTIONS)) or any(x.primary_key or x.foreign_keys for x in tables.values())
+    has_keys = any(map(options.get, KEY_OPTIONS)) or any(
+        x.primary_key or x.foreign_keys for x in tables.values()
+    )
     # Beside plain tables, one that is called links or edges is just one more.
     has_nodes = any(table.role == "nodes" for table in tables.values())
     is_declared_graph = bool(edge_lists) and (has_nodes or len(edge_lists) == len(tables))
     if (len(tables) > 1 or has_keys) and not is_declared_graph:
         if given:
-            raise InputError("--nodes goes with an edge list, and GRAPH holds tables of nodes and their keys.")
+            raise InputError(
+                "--nodes goes with an edge list, and GRAPH holds tables of nodes and their keys."
+            )
         keyed = find_keyed_tables(tables, options)
-        if has_keys or any(table.foreign_keys for table in keyed.tables.values()) or lists_nodes(first, options):
+        if (
+            has_keys
+            or any(table.foreign_keys for table in keyed.tables.values())
+            or lists_nodes(first, options)
+        ):
             parts = assemble_keyed(keyed, options)
             left_out = [note for name in tables if name not in keyed.tables for note in tables[name].notes]
             return replace(parts, load=parts.load.with_notes(*left_out))
@@ -58,7 +68,9 @@ def _assemble_around(
     unused = {name: table for name, table in tables.items() if table is not edges and table.role is None}
     if unused:
         their_notes = [note for table in unused.values() for note in table.notes]
-        edges = edges.with_notes(*their_notes, f"These tables are not used: {some(list(unused), len(unused))}.")
+        edges = edges.with_notes(
+            *their_notes, f"These tables are not used: {some(list(unused), len(unused))}."
+        )
     own = [table for table in tables.values() if table.role == "nodes"]
     if not own:
         return assemble_edge_list(edges, given, options)
@@ -90,7 +102,9 @@ def _in_common_columns(name: str, table: Table, options: Mapping[str, Any]) -> p
         "relation": table.cells[roles.relation] if roles.relation else pa.repeat(name, n_rows),
     }
     if table.id_groups:
-        columns["source_type"], columns["target_type"] = (pa.repeat(group, n_rows) for group in table.id_groups)
+        columns["source_type"], columns["target_type"] = (
+            pa.repeat(group, n_rows) for group in table.id_groups
+        )
     taken = {*roles.ends, roles.relation, *columns, *table.bookkeeping}
     columns |= {title: table.cells[title] for title in table.names if title not in taken}
     return pa.table({title: id_texts(column) for title, column in columns.items()})

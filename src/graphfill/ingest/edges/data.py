@@ -60,7 +60,9 @@ class EdgeArrays:
         data = EdgeData(
             relations=joined([part.data.relations for part in parts]),
             weights=joined([part.data.weights for part in parts]),
-            values={name: joined([part.data.values[name] for part in parts]) for name in parts[0].data.values},
+            values={
+                name: joined([part.data.values[name] for part in parts]) for name in parts[0].data.values
+            },
         )
         return cls(joined([part.sources for part in parts]), joined([part.targets for part in parts]), data)
 

@@ -38,7 +38,9 @@ def end_columns(edges: Table, options: Mapping[str, Any]) -> ColumnPair:
             raise InputError(f"--source and --target both name column {source!r} of {edges.name}.")
         return source, target
     pairs = [edges.ends] if edges.ends else candidate_ends(edges)
-    pairs = [(first, second) for first, second in pairs if source in (None, first) and target in (None, second)]
+    pairs = [
+        (first, second) for first, second in pairs if source in (None, first) and target in (None, second)
+    ]
     if len(pairs) != 1:
         raise InputError(
             f"Cannot tell which columns of {edges.name} are the edges' ends. {described_columns(edges)} "
@@ -114,7 +116,9 @@ def _third_may_be_an_end(heads: Heads) -> bool:
 def _pairs_by_values(heads: Heads, has_header: bool) -> list[ColumnPair]:
     """The only two columns that are named for things, or else the pairs that share their values."""
     values = {
-        name: texts.unique().drop_null() for name, texts in heads.items() if not matches(texts, _FRACTION).any()
+        name: texts.unique().drop_null()
+        for name, texts in heads.items()
+        if not matches(texts, _FRACTION).any()
     }
     sharing = [
         (first, second)

@@ -42,7 +42,9 @@ def _ids_elsewhere(column: pa.ChunkedArray, other_end: pa.ChunkedArray, nodes: S
     for table in nodes:
         columns += [own for own in table.cells.columns[:MOST_CANDIDATES] if not own.equals(column)]
     columns = [own for own in columns if is_text(own.type) or pa.types.is_integer(own.type)]
-    return pa.concat_arrays([pa.array([], pa.large_string()), *(id_texts(Cells.of(x).values) for x in columns)])
+    return pa.concat_arrays(
+        [pa.array([], pa.large_string()), *(id_texts(Cells.of(x).values) for x in columns)]
+    )
 
 
 def _separates_ids(mark: str, cells: pa.Array, known: pa.Array) -> bool:
@@ -50,6 +52,8 @@ def _separates_ids(mark: str, cells: pa.Array, known: pa.Array) -> bool:
     has_mark = flags(pc.match_substring(cells, mark)) & ~matches(cells, r"^\d{1,3}(,\d{3})+$")
     if not has_mark.any() or flags(pc.is_in(cells.filter(has_mark), known)).any():
         return False
+    if mark == "," and matches(cells.filter(has_mark), r"^(c\(.*\)|\[.*\])$").all():
+        return True
     lists = _split(cells, mark)
     items = _bare_items(lists)
     owners = np.asarray(pc.list_parent_indices(lists))
@@ -62,7 +66,7 @@ def _separates_ids(mark: str, cells: pa.Array, known: pa.Array) -> bool:
 
 
 def _change_places(items: pa.Array, owners: np.ndarray) -> bool:
-    """The parts of a path or of a composite id keep their places in a cell, and the items of a list do not."""
+    """The parts of a path or of a composite id keep their places in a cell, and a list's items do not."""
     places = np.arange(len(owners)) - np.searchsorted(owners, owners)
     cells = Cells.of(items)
     n_placed_items = len(np.unique(places * len(cells.values) + cells.codes))

@@ -213,7 +213,9 @@ def _types_named_by(both: _BothEnds, end: _End, given: Mapping[str, Table]) -> l
     return [end.type_name] if end.type_name in types else types
 
 
-def _types_across(both: _BothEnds, end: _End, other_type: str, is_listed: Mapping[str, np.ndarray]) -> list[str]:
+def _types_across(
+    both: _BothEnds, end: _End, other_type: str, is_listed: Mapping[str, np.ndarray]
+) -> list[str]:
     """The types that `end` may have, given the type of the other end; none if that says nothing."""
     if both.declared or both.by_name != "same":
         holders = [name for name, own in is_listed.items() if name != other_type and (own & end.has_id).any()]

@@ -24,7 +24,9 @@ class Ends:
 
 def read_ends(edges: Table, roles: EdgeRoles) -> Ends:
     """The distinct ids of both ends, and each row's two places among them."""
-    sources, targets = (id_values(edges.cells[name], f"Column {name!r} of {edges.name}") for name in roles.ends)
+    sources, targets = (
+        id_values(edges.cells[name], f"Column {name!r} of {edges.name}") for name in roles.ends
+    )
     if sources.type != targets.type:
         sources = sources.cast(pa.large_string())
         targets = targets.cast(pa.large_string())
@@ -46,7 +48,9 @@ def _refuse_brackets(place: str, sources: pa.ChunkedArray, targets: pa.ChunkedAr
     opens = matches(sources[:100], r"^\s*[(\[{<][^)\]}>]*$")
     closes = matches(targets[:100], r"^[^(\[{<]*[)\]}>]")
     if len(sources) and opens.all() and closes.all():
-        raise InputError(f"{place} has brackets around each pair, which would be part of the ids. Delete them.")
+        raise InputError(
+            f"{place} has brackets around each pair, which would be part of the ids. Delete them."
+        )
 
 
 def _all_end_in_point_zero(column: pa.ChunkedArray) -> bool:

@@ -97,7 +97,9 @@ def settle_edges(
     edges = with_a_row_per_end(edges, listed_ends)
     wanted_types = listed(options.get("edge_type"))
     if wanted_types:
-        edges = edges.without_rows(rows_of_other_types(edges, wanted_types, "--edge-type"), "another edge type")
+        edges = edges.without_rows(
+            rows_of_other_types(edges, wanted_types, "--edge-type"), "another edge type"
+        )
     ends = read_ends(edges, roles)
     end_types = find_end_types(edges, roles, ends, nodes, options)
 
@@ -116,7 +118,9 @@ def settle_edges(
     if roles.relation is not None:
         layout = replace(layout, relations=relation_names([type_tally(edges.cells[roles.relation])]))
     if share_decimal_mark(edges, nodes):
-        layout = replace(layout, decimal=usual_decimal(nodes[0].cells.drop_columns(named(nodes[0].names, IDS))))
+        layout = replace(
+            layout, decimal=usual_decimal(nodes[0].cells.drop_columns(named(nodes[0].names, IDS)))
+        )
     return SettledEdges(
         layout=layout,
         edges=edges,

@@ -33,7 +33,7 @@ from graphfill.ingest.heads import (
     row_numbers,
 )
 from graphfill.ingest.names import IDS, named_ends, plain, usual_ends, word_set, words
-from graphfill.ingest.nouns import are_counterparts, names_nodes, noun
+from graphfill.ingest.nouns import are_counterparts, are_giver_and_taker, names_nodes, noun
 from graphfill.ingest.options import asks_for_nodes
 from graphfill.ingest.table import Table
 
@@ -114,7 +114,9 @@ def _judge_table(table: Table) -> RowMeaning:
         return RowMeaning.EDGES if len(possible) >= 2 else RowMeaning.UNCLEAR
     pairs = candidate_ends(table) or list(combinations(names[:2], 2))
     verdicts = {judge_pair(_evidence(table, pair, names)) for pair in pairs if possible.issuperset(pair)}
-    return next((rows for rows in (RowMeaning.EDGES, RowMeaning.UNCLEAR) if rows in verdicts), RowMeaning.NODES)
+    return next(
+        (rows for rows in (RowMeaning.EDGES, RowMeaning.UNCLEAR) if rows in verdicts), RowMeaning.NODES
+    )
 
 
 def _is_dates_or_answers(table: Table, name: str) -> bool:
@@ -143,12 +145,15 @@ def _evidence(table: Table, pair: ColumnPair, names: list[str]) -> PairEvidence:
     if has_own_key and names[0] in others:
         others.remove(names[0])
     has_gaps = any(not head_cells(table, name).present.all() for name in others if name != roles.weight)
-    # Coordinates and regressors are called x1 and x2, and nodes are not.
-    is_axis = not noun(pair[0]) and words(pair[0])[:1] in (["x"], ["y"])
+    entity_names = all(map(names_nodes, pair)) or are_giver_and_taker(*pair)
+    are_words = not any(len(head_numbers(table, name)) for name in pair)
+    # Numbers called score1 and score2, or x1 and x2, are more often measurements than nodes.
+    is_nameless = not noun(pair[0]) and words(pair[0])[:1] not in (["x"], ["y"])
+    are_sides = are_counterparts(*pair) and (are_words or entity_names or is_nameless)
     return PairEvidence(
-        paired_names=bool(named_ends(pair)) or (are_counterparts(*pair) and not is_axis),
-        entity_names=all(map(names_nodes, pair)),
-        are_words=not any(len(head_numbers(table, name)) for name in pair),
+        paired_names=are_sides or bool(named_ends(pair)),
+        entity_names=entity_names,
+        are_words=are_words,
         lead=set(pair) == set(names[:2]),
         overlap=n_shared(first, second) / max(len(first), len(second)),
         variety=len(pc.binary_join_element_wise(*heads, "\n").unique()) / len(heads[0]),

@@ -61,11 +61,12 @@ def nearest_rows(table: NodeTable, names: list[str], options: Mapping[str, Any])
     tree = KDTree(points[rows] + noise, balanced_tree=False)
     order = tree.indices
     _, nearest = tree.query(tree.data[order], range(2, n_nearest + 2))
+    columns = some(names, MOST_COLUMNS)
     return NearestRows(
         sources=np.repeat(rows[order], n_nearest),
         targets=rows[nearest.ravel()],
         weights=np.tile(1 / np.arange(1, n_nearest + 1, dtype=np.float32), len(rows)),
-        note=f"--near links each row to its {n_nearest} nearest in {some(names, MOST_COLUMNS)}, by {distance}.",
+        note=f"--near links each row to its {n_nearest} nearest in {columns}, by {distance}.",
     )
 
 

@@ -77,7 +77,9 @@ def _pair_means(numbers: np.ndarray, pairs: tuple[np.ndarray, np.ndarray], shape
 def split_relations(edges: EdgeArrays, layout: EdgeLayout, n_nodes: int) -> dict[str, Relation]:
     """Each of the layout's relations, even one that has none of these `edges`."""
     return {
-        name: _relation(edges.filter(_in_relation(edges.data, code, len(edges.sources))), n_nodes, layout.directed)
+        name: _relation(
+            edges.filter(_in_relation(edges.data, code, len(edges.sources))), n_nodes, layout.directed
+        )
         for code, name in enumerate(layout.relations)
     }
 

@@ -13,7 +13,7 @@ from graphfill.ingest.keys.names import may_hint_at_any_table, terms_of_column, 
 
 
 class KeyIndex:
-    """The unique `keys` of all tables, by the terms of their names and by the `columns` whose values they hold."""
+    """The `keys` of all tables, by the terms of their names and by the `columns` whose values they hold."""
 
     def __init__(self, keys: Sequence[KeyColumn], columns: Sequence[KeyColumn]) -> None:
         self._keys = keys
@@ -42,7 +42,7 @@ class KeyIndex:
 
 
 def _holders_of_values(keys: Sequence[KeyColumn], columns: Sequence[KeyColumn]) -> dict[KeyColumn, set[int]]:
-    """For each column, the places of the keys that hold most of its sample. Counters hold too much to count."""
+    """For each column, the places of the keys that hold most of its sample. Counters are left out."""
     places = [place for place, key in enumerate(keys) if key.counter is None]
     if not places or not columns:
         return {}

@@ -37,10 +37,16 @@ def composite_keys(
             holders = [spellings[plain(title)] for title in references]
             for child in holders[0]:
                 is_open = child not in tried and frozenset((name, child)) not in joined
-                if not is_open or not all(child in own for own in holders) or not tells_rows_apart(references):
+                if (
+                    not is_open
+                    or not all(child in own for own in holders)
+                    or not tells_rows_apart(references)
+                ):
                     continue
                 tried.add(child)
-                key = ForeignKey(columns=tuple(own[child] for own in holders), table=name, references=references)
+                key = ForeignKey(
+                    columns=tuple(own[child] for own in holders), table=name, references=references
+                )
                 if _joins(tables[child], key, parent):
                     found[child].append(key)
                     joined.add(frozenset((name, child)))

@@ -23,7 +23,11 @@ def key_columns(name: str, table: Table, unwanted: Collection[str] = ()) -> dict
     columns = {}
     for place, (title, cells) in enumerate(zip(table.names, table.cells.columns, strict=True)):
         column = KeyColumn(name, title, cells)
-        if title in unwanted or title in counters or (place >= FIRST_COLUMNS and not column.parsed_name.suffix):
+        if (
+            title in unwanted
+            or title in counters
+            or (place >= FIRST_COLUMNS and not column.parsed_name.suffix)
+        ):
             continue
         kind = value_type(cells.type)
         can_be_compared = is_text(kind) or is_numeric(kind)

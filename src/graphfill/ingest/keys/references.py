@@ -12,7 +12,9 @@ from graphfill.ingest.keys.key_column import key_spellings
 from graphfill.ingest.table import ForeignKey, Table
 
 
-def referenced_rows(table: Table, key: ForeignKey, parent: Table, missing: Collection[str] = ()) -> np.ndarray:
+def referenced_rows(
+    table: Table, key: ForeignKey, parent: Table, missing: Collection[str] = ()
+) -> np.ndarray:
     """The first row of `parent` that each row of `table` names, or -1: an array of shape (n_rows,).
 
     A value that matches nothing exactly may differ in case, leading zeros or a trailing `.0`.

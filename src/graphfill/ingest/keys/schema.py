@@ -40,7 +40,9 @@ def keyed_tables(given: Mapping[str, Table], options: Mapping[str, Any]) -> Keye
     tables = with_found_keys(tables, unwanted)
 
     referenced = {key.table for table in tables.values() for key in table.foreign_keys}
-    can_link = [name for name, table in tables.items() if len(table.foreign_keys) == 2 and name not in referenced]
+    can_link = [
+        name for name, table in tables.items() if len(table.foreign_keys) == 2 and name not in referenced
+    ]
     links = _link_tables(tables, can_link, given, options)
     settled = {}
     for name, table in tables.items():
@@ -59,7 +61,7 @@ def keyed_tables(given: Mapping[str, Table], options: Mapping[str, Any]) -> Keye
 
 
 def _without_keys(table: Table, unwanted: set[str], chosen: Collection[str]) -> Table:
-    """`table` without the keys whose columns are `unwanted`, or that refer to a table that is not `chosen`."""
+    """`table` without the keys whose columns are `unwanted`, or whose table is not `chosen`."""
     keys = [key for key in table.foreign_keys if key.table in chosen and not unwanted.issuperset(key.columns)]
     primary_key = () if unwanted.issuperset(table.primary_key) else table.primary_key
     return replace(table, foreign_keys=list(dict.fromkeys(keys)), primary_key=primary_key, found_keys=[])
@@ -77,7 +79,9 @@ def _link_tables(
             f"--edge-table needs a table with two foreign keys and none to it, which {impossible[0]!r} is "
             "not. Add or remove keys with --key and --no-key."
         )
-    return {name for name in can_link if name not in as_nodes and (name in as_edges or _only_links(tables[name]))}
+    return {
+        name for name in can_link if name not in as_nodes and (name in as_edges or _only_links(tables[name]))
+    }
 
 
 def _only_links(table: Table) -> bool:

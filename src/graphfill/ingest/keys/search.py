@@ -166,12 +166,16 @@ class _KeySearch:
         return evidence
 
     def _may_extend(self, column: KeyColumn, key: KeyColumn, evidence: NameEvidence) -> bool:
-        """Whether a distinct column may refer to `key`, as in a table of details. It never holds both ways."""
+        """Whether a distinct column may refer to `key`, as in a table of details. Never both ways."""
         is_own_key = is_named_for(column.name, column.table) and not is_named_for(key.name, key.table)
         if is_own_key or key.table == column.table:
             return False
         if key.counter is not None:
-            is_called_key = is_named_for(column.name, key.table) or column.parsed_name.suffix in ("", "id", "key")
+            is_called_key = is_named_for(column.name, key.table) or column.parsed_name.suffix in (
+                "",
+                "id",
+                "key",
+            )
             if evidence < NameEvidence.EXACT or not is_called_key:
                 return False
 
@@ -222,10 +226,12 @@ def _names_second_key(column: KeyColumn, key: KeyColumn) -> bool:
 
 
 def _is_plausible(column: KeyColumn, key: KeyColumn, evidence: NameEvidence) -> bool:
-    """Whether the values look like references: they neither copy the row's own key, nor keep to a few low ids."""
+    """Whether the values neither copy the row's own key, nor keep to a few low ids."""
     same_table = key.table == column.table
     if same_table:
-        is_own_key = pc.equal(key_spellings(column.raw[:SAMPLED_VALUES]), key_spellings(key.raw[:SAMPLED_VALUES]))
+        is_own_key = pc.equal(
+            key_spellings(column.raw[:SAMPLED_VALUES]), key_spellings(key.raw[:SAMPLED_VALUES])
+        )
         if 2 * flags(is_own_key).sum() > column.cells.present[:SAMPLED_VALUES].sum():
             return False
     numbers = column.sampled_integers

@@ -109,7 +109,7 @@ def _with_foreign_key(table: Table, key: ForeignKey) -> Table:
 
 
 def _parse_key(text: str, tables: Mapping[str, Table]) -> tuple[_Columns, _Columns | None]:
-    """The columns before any `=`, and those after it. Names may hold any character, so each reading is tried."""
+    """The columns before any `=`, and those after it. A name may hold one too, so each is tried."""
     try:
         return _parse_columns(text, tables, "--key"), None
     except InputError as error:

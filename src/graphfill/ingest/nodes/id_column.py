@@ -106,11 +106,15 @@ def _is_named_after(nodes: Table, name: str, hints: Sequence[str]) -> bool:
 
 def _plainly_holds(column: pa.ChunkedArray, ends: pa.Array) -> bool:
     """The usual case, which needs no respelling of every id."""
-    return is_text(column.type) and not counts_rows(column) and bool(flags(pc.is_in(column, ends[:1000])).any())
+    return (
+        is_text(column.type) and not counts_rows(column) and bool(flags(pc.is_in(column, ends[:1000])).any())
+    )
 
 
-def _hits_of_claimants(nodes: Table, claimants: list[str], hinted: list[str], keys: pa.Array) -> dict[str, int]:
-    """How many of the `keys` each column that is named as the id holds. If a `hinted` one leads, only those."""
+def _hits_of_claimants(
+    nodes: Table, claimants: list[str], hinted: list[str], keys: pa.Array
+) -> dict[str, int]:
+    """How many `keys` each column that is named as the id holds. If a `hinted` one leads, only those."""
     hits = {name: _n_held(nodes.cells[name], keys) for name in claimants}
     if hits and max(hits, key=hits.__getitem__) in hinted:
         hits = {name: hits[name] for name in hinted}
@@ -135,7 +139,9 @@ def _beside_row_numbers(nodes: Table, counter: str, keys: pa.Array, claimed: boo
         return [counter]
     counters = row_numbers(nodes)
     names = [name for name in nodes.names[:MOST_CANDIDATES] if name != counter]
-    hits = {name: _n_held(nodes.cells[name], keys) for name in names if _distinct_share(nodes.cells[name]) > 0.9}
+    hits = {
+        name: _n_held(nodes.cells[name], keys) for name in names if _distinct_share(nodes.cells[name]) > 0.9
+    }
     # Each other column's hits, as a multiple of the counter's.
     ratios = {name: n / count for name, n in hits.items() if n >= count or name not in counters}
     id_like = {name for name in ratios if _is_named_like_an_id(name)}

@@ -37,7 +37,7 @@ _MARKER_IDS = ("NA", "N/A", "NULL", "null", "NaN", "nan", "None")
 
 @dataclass(frozen=True)
 class NumberedNodes:
-    """A `table` with a row for every node, and the `rows` of the ids in the edges, or `BLANK` or `FILTERED`."""
+    """A `table` with a row for every node, and the `rows` of the edges' ids, or `BLANK` or `FILTERED`."""
 
     table: Table
     rows: np.ndarray

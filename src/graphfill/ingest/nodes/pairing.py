@@ -77,7 +77,11 @@ def no_match_error(own: Table, table: Table) -> NoMatchError:
 def _counted_from_other_base(own: Table) -> Naming | None:
     """A matrix's nodes are bare numbers, which a table may count from 1 in place of 0, or the reverse."""
     numbers = own.cells[str(own.id_column)].combine_chunks()
-    if len(own.names) > 1 or not pa.types.is_integer(numbers.type) or numbers[:1].to_pylist() not in ([0], [1]):
+    if (
+        len(own.names) > 1
+        or not pa.types.is_integer(numbers.type)
+        or numbers[:1].to_pylist() not in ([0], [1])
+    ):
         return None
     return Naming(id_texts(pc.add(numbers, 1 if numbers[0].as_py() == 0 else -1)), None)
 

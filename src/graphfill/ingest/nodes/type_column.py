@@ -73,11 +73,15 @@ def type_candidates(cells: pa.Table, place: str, options: Mapping[str, Any]) -> 
     name = find_column(names, told, "--type-column", place)
     n_types = len(row_types(cells[name]).names)
     if not 0 < n_types <= MOST_TYPES:
-        raise InputError(f"Column {name!r} of {place} has {n_types:,} values; 1 to {MOST_TYPES} can be node types.")
+        raise InputError(
+            f"Column {name!r} of {place} has {n_types:,} values; 1 to {MOST_TYPES} can be node types."
+        )
     return TypeCandidates([name], certain=True)
 
 
-def find_types(cells: pa.Table, spare: Iterable[str], place: str, options: Mapping[str, Any]) -> TypeColumn | None:
+def find_types(
+    cells: pa.Table, spare: Iterable[str], place: str, options: Mapping[str, Any]
+) -> TypeColumn | None:
     """The column of node types, if there is one. The `spare` columns, such as the id, describe no node.
 
     A column called type holds node types, and is no mere category, if Neo4j or Gremlin say so, or if some

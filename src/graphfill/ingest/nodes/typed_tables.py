@@ -53,7 +53,9 @@ def typed_tables(
     return TypedTables({type_of(table): table for table in tables}, column)
 
 
-def _one_of_several(table: Table, ends: pa.Array, end_names: Sequence[str], options: Mapping[str, Any]) -> Table:
+def _one_of_several(
+    table: Table, ends: pa.Array, end_names: Sequence[str], options: Mapping[str, Any]
+) -> Table:
     """--id need not apply to each of several tables, and the edges need not name the nodes of each."""
     if options.get("id") is not None and not named(table.names, [plain(str(options["id"]))]):
         options = {**options, "id": None}

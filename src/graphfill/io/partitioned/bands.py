@@ -54,7 +54,10 @@ def _given_counts(relations: dict[str, Relation], span: slice) -> pd.DataFrame:
     counts = {}
     for name, relation in relations.items():
         starts = relation.matrix.indptr
-        counts[name] = {"entries": starts[span.stop] - starts[span.start], "weighted": is_weighted(relation.matrix)}
+        counts[name] = {
+            "entries": starts[span.stop] - starts[span.start],
+            "weighted": is_weighted(relation.matrix),
+        }
     return pd.DataFrame.from_dict(counts, orient="index").astype(int)
 
 
@@ -74,7 +77,9 @@ def _band(names: list[str], weighted: bool, relations: dict[str, Relation], span
         if relation.directed is False:
             matrix = matrix.maximum(matrix.T).tocsr()
         arcs = Arcs(matrix.astype(np.float32, copy=False), relation.values)
-        stored[name] = own = RelationArcs(forward=arcs.rearranged(leaving), backward=arcs.rearranged(arriving))
+        stored[name] = own = RelationArcs(
+            forward=arcs.rearranged(leaving), backward=arcs.rearranged(arriving)
+        )
     if len(kept) == 1:
         return RangeEdges(own.forward.weights.maximum(own.backward.weights), stored)
     matrices = [relation.matrix for relation in kept.values()]

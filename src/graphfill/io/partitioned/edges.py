@@ -92,12 +92,18 @@ def _row_spaces(edges: Table, by_row: SpaceByRow) -> np.ndarray:
     cells = Cells.of(edges.cells[by_row.column])
     codes = cells.spread(np.array([by_row.spaces.get(text, -1) for text in cells.texts.to_pylist()], int), -1)
     if (codes < 0).any():
-        raise InputError(f"{edges.name}, data row {codes.argmin() + 1}: column {by_row.column!r} names no type.")
+        raise InputError(
+            f"{edges.name}, data row {codes.argmin() + 1}: column {by_row.column!r} names no type."
+        )
     return codes
 
 
 def relations_at(
-    workers: Workers, chunks: list[Future], numbers: list[list[Future]], bounds: np.ndarray, layout: EdgeLayout
+    workers: Workers,
+    chunks: list[Future],
+    numbers: list[list[Future]],
+    bounds: np.ndarray,
+    layout: EdgeLayout,
 ) -> tuple[list[Future], TableSummary]:
     """For each partition, every `Relation` with only the edges that touch it; and the summary of all rows.
 
@@ -116,7 +122,10 @@ def _address(bounds: np.ndarray, layout: EdgeLayout, chunk: EdgeChunk, *numbers:
     summary = TableSummary(name="", n_rows=len(sources), roles=layout.used_columns())
     kept = kept_edges(EdgeArrays(sources, targets, chunk.data), layout, summary)
     edges = kept.edges
-    parcels = [edges.filter(_within(edges.sources, span) | _within(edges.targets, span)) for span in spans_between(bounds)]
+    parcels = [
+        edges.filter(_within(edges.sources, span) | _within(edges.targets, span))
+        for span in spans_between(bounds)
+    ]
     return _Parcels(parcels, kept.summary)
 
 

@@ -78,7 +78,9 @@ def _counts(types: RowTypes, relations: dict[str, Relation], span: slice) -> np.
     return np.array(counts)
 
 
-def _guessed(counts: np.ndarray | None, types: RowTypes, relations: dict[str, Relation], span: slice) -> np.ndarray:
+def _guessed(
+    counts: np.ndarray | None, types: RowTypes, relations: dict[str, Relation], span: slice
+) -> np.ndarray:
     codes = types.codes
     if counts is not None:
         pairs = (relation.matrix.tocoo().coords for relation in relations.values())

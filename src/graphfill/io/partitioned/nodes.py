@@ -44,7 +44,11 @@ class NumberedSpace:
 
 
 def number_spaces(
-    workers: Workers, edge_rows: Rows, edge_chunks: list[Future], plan: ReadingPlan, options: Mapping[str, Any]
+    workers: Workers,
+    edge_rows: Rows,
+    edge_chunks: list[Future],
+    plan: ReadingPlan,
+    options: Mapping[str, Any],
 ) -> list[NumberedSpace]:
     """Number each space after the one before."""
     numbered = []
@@ -53,10 +57,14 @@ def number_spaces(
         files = {name: plan.files[name] for name in types}
         chunks = [(file.header, rows) for file in files.values() for rows in file.chunks]
         space = IdSpace(
-            listed=[workers.submit(part, _read_ids, *chunk, plan.integer_ids) for part, chunk in enumerate(chunks)],
+            listed=[
+                workers.submit(part, _read_ids, *chunk, plan.integer_ids) for part, chunk in enumerate(chunks)
+            ],
             ends=workers.map(partial(_ids_in_space, place=place), edge_chunks),
             missing=listed(options.get("missing")),
-            places=" and ".join(dict.fromkeys([str(edge_rows.path), *(x.header.name for x in files.values())])),
+            places=" and ".join(
+                dict.fromkeys([str(edge_rows.path), *(x.header.name for x in files.values())])
+            ),
         )
         n_ids = 2 * len(edge_rows) + sum(len(rows) for _, rows in chunks)
         n_buckets = 1 if n_ids <= ONE_BUCKET_ROWS else max(len(space.listed), len(space.ends))
@@ -76,7 +84,11 @@ def _ids_in_space(chunk: Any, place: int) -> pa.Array:
 
 
 def _numbered_space(
-    workers: Workers, files: Mapping[str, NodeFile], space: IdSpace, numbering: Numbering, options: Mapping[str, Any]
+    workers: Workers,
+    files: Mapping[str, NodeFile],
+    space: IdSpace,
+    numbering: Numbering,
+    options: Mapping[str, Any],
 ) -> NumberedSpace:
     sizes = np.diff(numbering.starts).tolist()
     n_listed = len(space.listed)
@@ -115,14 +127,18 @@ def _numbered_space(
 def _checked_rows(
     workers: Workers, file: NodeFile, numbering: Numbering, own: slice, options: Mapping[str, Any]
 ) -> TableSummary:
-    """The summary of a table, whose chunks are `own`. Rows that repeat an id must agree with its first row."""
+    """The summary of the table whose chunks are `own`. Rows that repeat an id must agree."""
     header = file.header
-    summary = TableSummary(name=header.name, n_rows=sum(map(len, file.chunks)), roles={"id": header.id_column})
+    summary = TableSummary(
+        name=header.name, n_rows=sum(map(len, file.chunks)), roles={"id": header.id_column}
+    )
     first_node = numbering.starts[own.start]
     if numbering.starts[own.stop] - first_node == summary.n_rows:
         return summary
     numbers = numbering.numbers[own]
-    spare = np.concatenate(workers.gather(lambda nodes, is_first: nodes[~is_first], numbers, numbering.firsts[own]))
+    spare = np.concatenate(
+        workers.gather(lambda nodes, is_first: nodes[~is_first], numbers, numbering.firsts[own])
+    )
     repeated = spare[spare >= 0]
     if len(repeated):
         if repeated.min() < first_node:

@@ -48,7 +48,7 @@ class IdSpace:
 
 
 class Numbering(NamedTuple):
-    """For each chunk, the listed ones first: which of its ids appear there first, and each one's number or `BLANK`.
+    """For each chunk: which of its ids appear there first, and the number of each, or `BLANK`.
 
     `starts` has the number of each chunk's first new id, then the number after the last.
     """
@@ -84,7 +84,9 @@ def number_ids(workers: Workers, space: IdSpace, first: int, n_buckets: int) -> 
     ids = sum(workers.gather(lambda bucket: bucket.ids, buckets), IdSummary())
     firsts = to_chunks(workers.map(lambda bucket: np.split(bucket.firsts, bucket.chunk_ends), buckets))
     starts = np.cumsum([first, *workers.gather(np.count_nonzero, firsts)])
-    counted = workers.map(lambda is_first, start: start + np.cumsum(is_first) - 1, firsts, starts[:-1].tolist())
+    counted = workers.map(
+        lambda is_first, start: start + np.cumsum(is_first) - 1, firsts, starts[:-1].tolist()
+    )
     numbers = to_chunks(workers.map(_pass_on, buckets, to_buckets(counted)))
     workers.finish(numbers)
     return Numbering(firsts=firsts, numbers=numbers, starts=starts, ids=ids)
@@ -130,8 +132,10 @@ def _fill_bucket(pieces: list[pa.Array], n_listed: int, missing: list[str], plac
     )
 
 
-def _matched(texts: pa.Array, n_rows: np.ndarray, in_edges: np.ndarray, missing: list[str], places: str) -> IdMatch:
-    """For each distinct id, the place of the one that it stands for, or -1. `n_rows` counts its rows in tables."""
+def _matched(
+    texts: pa.Array, n_rows: np.ndarray, in_edges: np.ndarray, missing: list[str], places: str
+) -> IdMatch:
+    """For each distinct id, the place of the one that it stands for, or -1. `n_rows` are its rows."""
     is_blank = blank_ids(texts, missing)
     listed = np.flatnonzero(n_rows)
     markers = listed[markers_among_numbers(texts.take(listed))]
@@ -139,7 +143,11 @@ def _matched(texts: pa.Array, n_rows: np.ndarray, in_edges: np.ndarray, missing:
         is_blank[markers] = True
     listed = np.flatnonzero((n_rows > 0) & ~is_blank)
     ends = np.flatnonzero(in_edges & ~is_blank)
-    match = match_ids(texts.take(ends), texts.take(listed), places) if len(listed) else IdMatch(np.full(len(ends), -1), {})
+    match = (
+        match_ids(texts.take(ends), texts.take(listed), places)
+        if len(listed)
+        else IdMatch(np.full(len(ends), -1), {})
+    )
     is_found = match.rows >= 0
     same = np.where(is_blank, -1, np.arange(len(texts)))
     same[ends[is_found]] = listed[match.rows[is_found]]

@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 from distributed import Future
 
 from graphfill.columns.cells import is_text, with_column
-from graphfill.compute.rows import spans
 from graphfill.compute.dask.partitions import spans_between
 from graphfill.compute.dask.workers import Workers
+from graphfill.compute.rows import spans
 from graphfill.graph.partitioned.node_tables import Headers, NodeTables
 from graphfill.ingest.ids import id_texts, id_values
 from graphfill.ingest.node_table import NodeTable
@@ -73,7 +73,9 @@ class ParquetPiece:
             cells = {name: self.stored[name].read(nodes) for name in columns}
             if key in cells and cells[key].type != id_type:
                 ids = id_values(cells[key], key).combine_chunks()
-                cells[key] = (id_texts(ids) if is_text(id_type) and not is_text(ids.type) else ids).cast(id_type)
+                cells[key] = (id_texts(ids) if is_text(id_type) and not is_text(ids.type) else ids).cast(
+                    id_type
+                )
             if len(nodes):
                 yield pa.table(cells)
 
@@ -84,7 +86,9 @@ def node_tables(
     """Cut the `segments`, which are all nodes in their order, at the partitions' `bounds`."""
     empty_pieces = {}
     for name, file in files.items():
-        unlisted = [segment.source for segment in segments if segment.node_type == name and segment.kept is None]
+        unlisted = [
+            segment.source for segment in segments if segment.node_type == name and segment.kept is None
+        ]
         empty_pieces[name] = _empty_piece(workers, name, file, unlisted)
     segment_spans = spans_between(np.cumsum([0, *(segment.size for segment in segments)]))
     pieces = []

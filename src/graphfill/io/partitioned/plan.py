@@ -41,7 +41,7 @@ class NodeFile(NamedTuple):
 
 
 class SpaceByRow(NamedTuple):
-    """A `column` of the edge list that gives an end's type, and the space of ids that each of its values means."""
+    """A `column` that gives an end's type, and the space of ids that each of its values means."""
 
     column: str
     spaces: dict[str, int]
@@ -72,17 +72,26 @@ class ReadingPlan:
 
 
 def plan_reading(
-    workers: Workers, edge_rows: Rows, node_rows: Sequence[tuple[str | None, Rows]], options: Mapping[str, Any]
+    workers: Workers,
+    edge_rows: Rows,
+    node_rows: Sequence[tuple[str | None, Rows]],
+    options: Mapping[str, Any],
 ) -> ReadingPlan:
     """`node_rows` are the node tables, each after its type if the user named one."""
     head = edge_rows.head(HEAD_ROWS)
     roles = edge_roles(head, options)
     edges = edge_sample(workers, edge_rows, head, roles)
-    sampled_ids = id_texts(read_ends(with_a_row_per_end(edges, find_listed_ends(edges, roles, [])), roles).values)
-    nodes = [replace(node_sample(workers, rows, sampled_ids, options), node_type=name) for name, rows in node_rows]
+    sampled_ids = id_texts(
+        read_ends(with_a_row_per_end(edges, find_listed_ends(edges, roles, [])), roles).values
+    )
+    nodes = [
+        replace(node_sample(workers, rows, sampled_ids, options), node_type=name) for name, rows in node_rows
+    ]
     settled = settle_edges(edges, roles, nodes, options)
     if settled.end_types.type_column is not None:
-        raise InputError(f"{nodes[0].name} repeats ids across its node types. Save a table for each type. {ONE_MACHINE}")
+        raise InputError(
+            f"{nodes[0].name} repeats ids across its node types. Save a table for each type. {ONE_MACHINE}"
+        )
 
     layout = settled.layout
     untested_ties: Sequence[str] = ()

@@ -126,7 +126,11 @@ def _open(workers: Workers, path: PathLike) -> Rows:
 
 
 def _spread_graph(
-    workers: Workers, edge_rows: Rows, plan: ReadingPlan, options: Mapping[str, Any], advance: Callable[[], Any]
+    workers: Workers,
+    edge_rows: Rows,
+    plan: ReadingPlan,
+    options: Mapping[str, Any],
+    advance: Callable[[], Any],
 ) -> _SpreadGraph:
     """Each `del` lets the workers free what the next step does not need."""
     chunks, layout = read_chunks(workers, chunks_of(workers, edge_rows), plan, options)
@@ -146,13 +150,18 @@ def _spread_graph(
     bands = make_bands(workers, relations, bounds)
     nodes = typed_nodes(node_tables(workers, plan.files, segments, bounds), sizes, relations, options)
     del relations
-    arrays = {"node_type": nodes.codes, "auxiliary": workers.map(partial(np.zeros_like, dtype=bool), nodes.codes)}
+    arrays = {
+        "node_type": nodes.codes,
+        "auxiliary": workers.map(partial(np.zeros_like, dtype=bool), nodes.codes),
+    }
     partitions = Partitions.join(workers, bounds, bands.parts, arrays)
     advance()
 
     summary = replace(summary, name=str(edge_rows.path)).with_repeated_edges(bands.n_entries)
     summary = summary.with_shared_pairs(bands.n_entries, int(partitions.entries[-1]) // 2, len(bands.sizes))
-    table_notes = [note for file in plan.files.values() for note in spread_vectors(file.header, file.vectors).notes]
+    table_notes = [
+        note for file in plan.files.values() for note in spread_vectors(file.header, file.vectors).notes
+    ]
     load = LoadSummary(
         source=edge_rows.path.name,
         edges=summary,

@@ -68,7 +68,7 @@ def _is_varied(column: pa.ChunkedArray) -> bool:
 
 
 def _sample(workers: Workers, rows: Rows, names: list[str], wanted: WantedValues) -> pa.Table:
-    """The first rows, evenly spaced ones, and one for each value that is `wanted`. A small table comes whole."""
+    """The first rows, evenly spaced ones, and one for each `wanted` value. A small table comes whole."""
     task = partial(_sample_chunk, names=names, wanted=wanted, step=math.ceil(len(rows) / SAMPLED_ROWS))
     return pa.concat_tables(workers.gather(task, chunks_of(workers, rows)))
 
