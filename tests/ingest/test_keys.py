@@ -9,6 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphfill import Graph, InputError, read
+from graphfill.ingest.assembly.sources import assemble_source
+from graphfill.ingest.objects import keyed_frame
 
 pytestmark = pytest.mark.usefixtures("in_scratch_folder")
 
@@ -150,6 +152,13 @@ SCHEMAS = {
         orders 200: id, customer_id>customers.id, customer_type_id:small, order_number:small, customers:age
         lines 300: id, item_id>items.id, item_no:small, num_orders:small, store:age, date~stores.opened
         sales 60: id, external_order_id~orders.id, quantity:small, week:age, customer_count:age
+    """,
+    "counts and positions": """
+        users 100: id, age:age
+        orders 60: id, total:price
+        shops 500: id, num_users~users.id, max_users~users.id, users~users.id, n_user~users.id
+        pages 500: id, total_orders~orders.id, sort_order~orders.id, order~orders.id, order_count~orders.id
+        banners 500: id, display_order_no~orders.id, target:small, billing_user>users.id
     """,
     "unrelated": """
         weather 50: id, day:day, rain:age
@@ -312,6 +321,15 @@ def test_a_table_is_edges_if_it_only_links_and_has_nothing_to_fill(columns, blan
         assert list(graph.edge_values["views"]) == ["rating"]
     forced = Graph.from_tables(tables, **{"node_table" if links else "edge_table": "views"})
     assert ("views" in forced.type_names) == links
+
+
+def test_reading_changes_neither_the_tables_nor_the_options():
+    tables = {name: keyed_frame(frame, name) for name, frame in shop().items()}
+    options = {"key": ["orders.via=products"], "link_by": "note"}
+    before = repr(tables), repr(options)
+    parts = assemble_source(tables, [], options)
+    assert (repr(tables), repr(options)) == before
+    assert parts.found_options["key"] == ["orders.via=products", "orders.customer_id=customers.id"]
 
 
 def test_the_baseball_keys(tables_folder):

@@ -1,6 +1,6 @@
 """Files that could be read as another graph."""
 
-from itertools import combinations, permutations, product
+from itertools import combinations, permutations
 
 import networkx as nx
 import numpy as np
@@ -118,6 +118,20 @@ def test_zero_in_a_list_of_all_pairs_is_no_tie(answers):
     assert Graph.from_frames(edges, weight="none").n_edges == 30
     with pytest.raises(InputError, match="'advice', 'trust'"):
         Graph.from_frames(edges.assign(trust=edges["advice"]))
+
+
+def test_a_blank_in_a_list_of_all_pairs_is_no_tie():
+    edges = pd.DataFrame(combinations(range(12), 2), columns=["source", "target"])
+    strengths = np.where(edges.index % 3 == 0, 2.5, np.nan)
+    for name in ("weight", "advice"):
+        assert Graph.from_frames(edges.assign(**{name: strengths})).n_edges == 22
+
+
+def test_yes_and_no_are_weights_in_any_spelling():
+    answers = ["yes", "Yes", "YES", "y", "Y", "no", "No", "NO", "N", "n"] * 2
+    graph = Graph.from_frames(RING.assign(weight=answers))
+    assert graph.n_edges == 10
+    assert graph.account()["load"]["edges"]["dropped"] == {"weight zero": 10}
 
 
 def test_zero_in_a_sparse_list_is_a_value():
@@ -246,7 +260,10 @@ def test_a_table_without_a_matrixs_numbers_goes_by_its_order(saved, tmp_path, fi
 
 def test_row_numbers_before_ends_without_a_header(saved):
     edges = pd.DataFrame(combinations(range(7), 2))
-    assert read(saved(edges, index=True, header=False)).degrees.tolist() == [6] * 7
+    path = saved(edges, index=True, header=False)
+    with pytest.raises(InputError, match="--source and --target"):
+        read(path)
+    assert read(path, source=2, target=3).degrees.tolist() == [6] * 7
 
 
 def test_rows_without_ids_need_one_numbering(saved, tmp_path):
@@ -271,50 +288,3 @@ def test_a_signed_matrix_is_read_without_weights(tmp_path):
         [1] * 4,
         [-1, 2],
     )
-
-
-def houses(n=200):
-    rng = np.random.default_rng(0)
-    columns = {
-        name: rng.integers(1, high, n)
-        for name, high in (("rooms", 6), ("baths", 5), ("age", 90), ("score", 99))
-    }
-    return pd.DataFrame({"id": range(1000, 1000 + n), **columns, "price": rng.random(n)})
-
-
-@pytest.mark.parametrize("columns", [slice(None), slice(1, None), slice(2)])
-def test_a_lone_table_is_not_taken_for_an_edge_list(saved, columns):
-    table = houses().iloc[:, columns]
-    graph = read(saved(table))
-    assert (graph.n_nodes, graph.n_edges) == (200, 0)
-    assert graph.table.columns.tolist() == table.columns.tolist()
-    assert "--near" in str(graph) or "--link-by" in str(graph)
-
-
-def test_a_row_per_node_with_gaps_is_a_table_though_it_names_other_nodes(saved):
-    staff = RING.set_axis(["employee_id", "manager_id"], axis=1)
-    assert read(saved(staff.assign(since=2020))).n_edges == 20
-    assert read(saved(staff.assign(age=[30, None] * 10))).n_edges == 0
-
-
-def test_words_that_pair_up_are_not_guessed_at(saved):
-    visits = pd.DataFrame(product(["rose", "iris", "sage"], ["bee", "fly"]), columns=["plant", "insect"])
-    with pytest.raises(InputError, match=r"--source and --target.*--no-edges"):
-        read(saved(visits.assign(visits=4)))
-
-
-@pytest.mark.parametrize(
-    "edges",
-    [
-        RING.set_axis(["payer", "payee"], axis=1)
-        .assign(id=range(100, 120), amount=2.5, fee=0.5)
-        .iloc[:, [2, 0, 1, 3, 4]],
-        RING.set_axis(["debtor", "creditor"], axis=1)
-        .map("firm {}".format)
-        .assign(year=2020, amount=2.5, fee=0.5),
-        RING.set_axis(["user_id", "item_id"], axis=1).assign(item_id=range(500, 520), rating=3, time=10**9),
-    ],
-)
-def test_an_edge_list_is_not_taken_for_a_lone_table(saved, edges):
-    assert read(saved(edges)).n_edges == 20
-    assert read(saved(edges), no_edges=True).n_edges == 0

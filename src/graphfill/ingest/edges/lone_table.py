@@ -39,6 +39,7 @@ from graphfill.ingest.table import Table
 
 # A table that only links has at most this many numbers or dates beside its ends.
 MOST_EDGE_VALUES = 3
+_MOST_LEVELS = 10
 _ANSWERS = word_set("0 1 true false yes no")
 _EDGE_FILE_WORDS = word_set("edges edge edgelist links network graph")
 _NODE_OPTIONS = ("id", "kinds", "ignore", "type_column")
@@ -64,6 +65,7 @@ class PairEvidence:
     lead : they are the first two columns
     overlap : the share of the larger column's distinct values that the other has too
     variety : the distinct pairs, as a share of the rows
+    few_levels : they have at most ten values between them, in twice as many rows or more
     n_unique : how many of the two never repeat a value
     is_bare : the table has no other column
     only_links : its other columns suit edges
@@ -77,6 +79,7 @@ class PairEvidence:
     lead: bool
     overlap: float
     variety: float
+    few_levels: bool
     n_unique: int
     is_bare: bool
     only_links: bool
@@ -139,6 +142,8 @@ def _evidence(table: Table, pair: ColumnPair, names: list[str]) -> PairEvidence:
     """`names` are the table's columns, without its row numbers."""
     heads = [head_texts(table, name) for name in pair]
     first, second = (head.unique() for head in heads)
+    n_common = n_shared(first, second)
+    n_values = len(first) + len(second) - n_common
     roles = edge_roles(table, {}, pair)
     has_own_key = is_own_key(names[0], head_texts(table, names[0]))
     others = [name for name in names if name not in pair and plain(name) not in IDS]
@@ -155,8 +160,9 @@ def _evidence(table: Table, pair: ColumnPair, names: list[str]) -> PairEvidence:
         entity_names=entity_names,
         are_words=are_words,
         lead=set(pair) == set(names[:2]),
-        overlap=n_shared(first, second) / max(len(first), len(second)),
+        overlap=n_common / max(len(first), len(second)),
         variety=len(pc.binary_join_element_wise(*heads, "\n").unique()) / len(heads[0]),
+        few_levels=n_values <= _MOST_LEVELS and len(heads[0]) >= 2 * _MOST_LEVELS,
         n_unique=sum(map(is_unique, heads)),
         is_bare=not others,
         only_links=not has_gaps and _suit_edges(table, others, roles),
@@ -175,6 +181,10 @@ def _suit_edges(table: Table, others: list[str], roles: EdgeRoles) -> bool:
 
 def judge_pair(pair: PairEvidence) -> RowMeaning:
     """What a table's rows are, if this pair of columns is its likeliest for ends."""
+    if pair.few_levels:
+        # Two categories, or a small graph with all its pairs.
+        is_named = pair.paired_names or pair.entity_names
+        return RowMeaning.UNCLEAR if is_named and pair.variety >= 0.3 else RowMeaning.NODES
     if pair.paired_names and pair.is_bare:
         return RowMeaning.EDGES
     if pair.overlap <= 0.1:
