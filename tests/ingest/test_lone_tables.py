@@ -80,9 +80,7 @@ TABLES = {
 EDGE_LISTS = {
     "payments": RING.set_axis(["payer", "payee"], axis=1).assign(amount=2.5, fee=0.5).reset_index(names="id"),
     "firms": RING.set_axis(["debtor", "creditor"], axis=1).map("firm {}".format).assign(year=2020, debt=2.5),
-    "ratings": pd.DataFrame(product(range(2), range(500, 510)), columns=["user_id", "item_id"]).assign(
-        stars=3
-    ),
+    "ratings": pd.DataFrame(product((7, 8), range(500, 510)), columns=["user_id", "item_id"]).assign(stars=3),
     "staff": RING.set_axis(["employee_id", "manager_id"], axis=1).assign(since=2020),
     "numbered ids": RING.set_axis(["numeric_id_1", "numeric_id_2"], axis=1),
     "many scores": RING.set_axis(["protein1", "protein2"], axis=1)

@@ -48,8 +48,7 @@ def described_types(encoding: Encoding | None, type_names: Sequence[str]) -> lis
 
 def with_remarks(load: LoadSummary, encoding: Encoding | None) -> LoadSummary:
     """`load` with a note for each of the first remarks on the columns."""
-    fields = () if encoding is None else encoding.fields
-    remarks = [remark for field in fields for remark in field.remarks()]
+    remarks = [] if encoding is None else encoding.remarks()
     if len(remarks) > _MOST_REMARKS:
         remarks[_MOST_REMARKS:] = [f"There are {len(remarks):,} such notes."]
     return load.with_notes(*remarks)

@@ -224,8 +224,7 @@ def _cells_of(column: pa.ChunkedArray) -> Cells:
     sizes = [len(chunk) for chunk in column.chunks]
     start = sum(sizes[: is_filled.index(True)])
     stop = len(column) - sum(sizes[::-1][: is_filled[::-1].index(True)])
-    inner = Cells.of(column[start:stop])
-    return Cells(inner.values, np.pad(inner.codes, (start, len(column) - stop), constant_values=-1))
+    return Cells.of(column[start:stop]).padded(slice(start, stop), len(column))
 
 
 def stacked(tables: Mapping[str, NodeTable]) -> NodeTable:

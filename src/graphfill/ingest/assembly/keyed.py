@@ -197,11 +197,12 @@ def _with_key_column(table: Table, reference: _Reference) -> tuple[Table, dict[s
 
 
 def _is_given(table: Table, columns: tuple[str, ...], is_matched: np.ndarray) -> np.ndarray:
-    """True for each row that has all of a key's columns. NA is a gap, unless it is the key of Namibia."""
+    """True for each row that has all of a key's columns. A text file's NA is a gap, unless it matches."""
+    markers = () if table.typed else MARKERS
     is_given = is_matched.copy()
     others = table.cells.select(list(columns)).filter(~is_matched)
     is_given[~is_matched] = np.all(
-        [Cells.of(column).without(MARKERS).present for column in others.columns], axis=0
+        [Cells.of(column).without(markers).present for column in others.columns], axis=0
     )
     return is_given
 
