@@ -11,7 +11,7 @@ from graphfill.graph.protocol import GraphLike
 from graphfill.imputation.blocks.check import verdicts
 from graphfill.imputation.blocks.fitting import fit_submodel
 from graphfill.imputation.blocks.layout import BLOCK_FROM, NARROW
-from graphfill.imputation.blocks.prediction import Piece, Prediction
+from graphfill.imputation.blocks.prediction import NodePiece, Prediction
 from graphfill.imputation.blocks.problem import Problem
 from graphfill.imputation.blocks.projection import MOST_ITEMS
 from graphfill.imputation.blocks.results import BlockResults
@@ -120,7 +120,7 @@ class BlockModel:
             findings={name: state.get(name, []) for name in verdicts.COLUMNS},
         )
 
-    def _pieces(self, space: Workspace, graph: GraphLike, spreads: bool) -> Iterator[Piece]:
+    def _pieces(self, space: Workspace, graph: GraphLike, spreads: bool) -> Iterator[NodePiece]:
         for submodel in self._submodels:
             yield from Prediction(space, graph, submodel, self.moments).pieces(spreads)
 

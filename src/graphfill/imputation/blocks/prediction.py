@@ -29,7 +29,7 @@ MOST_SORTED = 250_000
 """A larger graph's ids are not brought together to be sorted."""
 
 
-class Piece(NamedTuple):
+class NodePiece(NamedTuple):
     """Results for every node, in the attributes' units.
 
     "estimates" and "spreads" have a column for each of the `attributes`; a binary column's estimate is a
@@ -63,7 +63,7 @@ class Prediction:
         self._sources = np.arange(len(groups)) if model.projection is None else model.projection.sources
         self._applies = model.scope.applies(space, graph)
 
-    def pieces(self, spreads: bool) -> Iterator[Piece]:
+    def pieces(self, spreads: bool) -> Iterator[NodePiece]:
         """The dense targets, in the order of their columns if all are narrow; then the ranked ones."""
         pairs, layout = list(zip(self._model.targets, self._model.models, strict=True)), self._layout
         together = any(model.stack and not target.ranked for target, model in pairs)
@@ -87,7 +87,7 @@ class Prediction:
                 yield from self._dense(part, spreads)
                 advance()
             for target, model in ranked:
-                yield Piece("candidates", target.attributes, self._ranked(target, model))
+                yield NodePiece("candidates", target.attributes, self._ranked(target, model))
                 advance()
 
     @cached_property
@@ -148,7 +148,7 @@ class Prediction:
             values = model.ranker.ridge_values(sparse_columns(attributes, columns=target.attributes))
         return model.particulars.on_links(words, links, values)
 
-    def _dense(self, part: Part, spreads: bool) -> Iterator[Piece]:
+    def _dense(self, part: Part, spreads: bool) -> Iterator[NodePiece]:
         space, placed = self._space, []
         curve, (fallback, radius) = (np.zeros((n, len(part.columns)), np.float32) for n in (3, 2))
         for target, model in zip(self._model.targets, self._model.models, strict=True):
@@ -181,7 +181,7 @@ class Prediction:
             "curve": curve if curve.any() else None,
             "floor": self._model.floor[part.columns],
         }
-        yield Piece(
+        yield NodePiece(
             "estimates",
             self._sources[part.columns],
             space.map(_in_units, estimates, space.attributes, **settings),
@@ -192,7 +192,7 @@ class Prediction:
                 np.concatenate([x.places for x in numbers]),
             )
             found = space.map_on_host(_spreads, *arrays, placed=numbers, scale=part.scale)
-            yield Piece("spreads", self._sources[part.columns[places]], found)
+            yield NodePiece("spreads", self._sources[part.columns[places]], found)
 
     def _ranked(self, target: Target, model: TargetModel) -> Tall:
         space = self._space

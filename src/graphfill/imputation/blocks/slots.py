@@ -18,7 +18,7 @@ SPARSE_FROM = 8
 
 
 class Slot(NamedTuple):
-    """Where a target's results lie in a block of shape (n_rows, n_results), which joins the `Piece`s.
+    """Where a target's results lie in a block of shape (n_rows, n_results), which joins the `NodePiece`s.
 
     `scores` are the places of its estimates, and `levels` those of a ranked target's candidates.
     `mean` and `scale` lead from the common scale to its attributes'.
@@ -78,7 +78,7 @@ class Reader:
 
     Parameters
     ----------
-    pieces : the role and the attributes of each `Piece`, in order
+    pieces : the role and the attributes of each `NodePiece`, in order
     lists : the first attribute of each list
     blank : the attributes to leave blank, being neither targets nor text
     """
