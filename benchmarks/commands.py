@@ -1,131 +1,145 @@
-"""Time each command and its twin in Python from file to file, and record peak memory and quality.
+"""Time the commands from file to file, with peak memory, and compare them with another installation's.
 
-    python benchmarks/commands.py                                       # every job on 20,000 nodes
-    python benchmarks/commands.py --inputs 2000000 twitch --jobs cluster impute --ways command
+    python benchmarks/commands.py                                  # every case, at full size
+    python benchmarks/commands.py mixed --rows 20000 --jobs cluster report impute
+    python benchmarks/commands.py --against OLD/.venv/bin/graphfill
 
-An input is a number of nodes, for a mixed table with string ids; "20000+text" and "20000+levels" add a
-column. Or it names a real table in GRAPHFILL_TABLES. 60% of the rows are blanked. "example" is used as it is.
-Measurements are kept under benchmark-results/, so a stopped run resumes. `--again` measures afresh.
+mixed     the uneven graph with a table of mixed columns, 60% of whose rows are blank
+wide      the uneven graph with 128 number columns, a fifth of whose cells are blank
+grocery   the grocer's database in the folder that GRAPHFILL_CORPUS names
+tables    a tree of 10 tables of 100 rows, and one of 100 tables
+keys      a table with keys to 4 others, and one with keys to 40
+
+The generated inputs are kept in benchmark-results/. Every time is measured afresh.
 """
 
 import argparse
-import shlex
+import os
+import string
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import product
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from processes import RESULTS, apart, command_cost, kept, show
-from sklearn.metrics import adjusted_mutual_info_score, normalized_mutual_info_score
-from tables import Problem, problem
-from uneven import mixed_tables
+from jobs import JOBS, Input, command_cost
+from processes import RESULTS, apart, show
+from uneven import mixed_tables, wide_tables
 
-EXAMPLE = Path(__file__).parents[1] / "examples"
-CLASS_COLUMNS = {"us_counties": "state", "debian": "section", "flights": "country"}
-CLUSTERED = (
-    "model = gf.Clusterer().fit(graph); "
-    "pd.DataFrame({'cluster': model.labels_}, graph.ids).to_csv(out / 'out.csv')"
-)
-JOBS = {
-    "inspect": ("inspect {graph}", "print(graph.summary())"),
-    "cluster": ("cluster {graph} -o {out}/out.csv", CLUSTERED),
-    "report": (
-        "cluster {graph} -o {out}/out.csv --report {out}/report.html",
-        f"{CLUSTERED}; gf.report.Report(model, graph).save(out / 'report.html')",
-    ),
-    "impute": (
-        "impute {graph} -o {out}/out.csv",
-        "gf.Imputer().fit_transform(graph).to_csv(out / 'out.csv')",
-    ),
-    "trust": (
-        "impute {graph} -o {out}/out.csv --trust {out}/trust.csv",
-        "fills = gf.Imputer().fit(graph).fill(graph); fills.result().to_csv(out / 'out.csv'); "
-        "fills.trust().to_csv(out / 'trust.csv')",
-    ),
-    "predict": (
-        "predict {model} {graph} -o {out}/out.csv",
-        "gf.load(model).transform(graph).to_csv(out / 'out.csv')",
-    ),
-    "embed": (
-        "embed {graph} -o {out}/out.npy",
-        "np.save(out / 'out.npy', gf.Embedder().fit_transform(graph))",
-    ),
-    "evaluate": ("evaluate {graph} --repeats 1", "print(gf.evaluation.evaluate(graph, repeats=1))"),
-}
-"""Each job's command, and the same in Python."""
-PREAMBLE = (
-    "import sys, pathlib, numpy as np, pandas as pd, graphfill as gf; "
-    "edges, nodes, model, out = map(pathlib.Path, sys.argv[1:5]); "
-    "graph = gf.read(edges, nodes, ignore=sys.argv[5:]); "
-)
-WAYS = ("command", "python")
+CASES = ("mixed", "wide", "grocery", "tables", "keys")
+SMALL_TABLE_ROWS = 100
 
 
-def prepare(name: str, folder: Path) -> None:
-    """Write the input files, and last the truth."""
-    size, _, extra = name.partition("+")
-    if size.isdigit():
-        edges, truth, labels = mixed_tables(int(size), extra)
-        blank = np.random.default_rng(0).random(len(truth)) < 0.6
-        nodes = truth.convert_dtypes().mask(np.outer(blank, truth.columns != "id"))
-        truth = truth.drop(columns="joined")
-    else:
-        edges, nodes, truth = problem(name, "rows")
-        labels = truth.get(CLASS_COLUMNS.get(name))
-    folder.mkdir(parents=True, exist_ok=True)
+class Run(NamedTuple):
+    """`ratio_to_previous` asks for this run's time over that of the run before it."""
+
+    name: str
+    given: Input
+    job: str
+    ratio_to_previous: bool = False
+
+
+def write_mixed(n_rows: int, folder: Path) -> None:
+    edges, nodes = mixed_tables(n_rows)
+    blank = np.random.default_rng(0).random(n_rows) < 0.6
     edges.to_csv(folder / "edges.csv", index=False)
+    nodes = nodes.convert_dtypes().mask(np.outer(blank, nodes.columns != "id"))
     nodes.to_csv(folder / "nodes.csv", index=False)
-    pd.to_pickle((Problem(edges[:0], nodes, truth), labels), folder / "truth.pickle")
 
 
-def quality(folder: Path, output: Path) -> dict[str, float]:
-    """The mean skill of a filled table, or the agreement of clusters with the true groups."""
-    posed, labels = pd.read_pickle(folder / "truth.pickle")
-    result = pd.read_csv(output, keep_default_na=False, na_values=[""], low_memory=False)
-    if "cluster" not in result:
-        return {"skill": float(np.mean(list(posed.skills(result).values())))}
-    if labels is None:
-        return {}
-    found, classes = result["cluster"][: len(labels)], pd.factorize(labels)[0]
-    if folder.name.removeprefix("input_") in CLASS_COLUMNS:
-        return {"ami": 100 * adjusted_mutual_info_score(classes, found)}
-    return {"nmi": 100 * normalized_mutual_info_score(classes, found)}
+def write_wide(n_rows: int, folder: Path) -> None:
+    edges, nodes = wide_tables(n_rows, n_columns=128)
+    blank = np.random.default_rng(0).random(nodes.shape) < 0.2
+    edges.to_csv(folder / "edges.csv", index=False)
+    nodes.mask(blank & (nodes.columns != "id")).to_csv(folder / "nodes.csv", index=False)
 
 
-def measure(name: str, job: str, way: str) -> dict[str, Any]:
-    folder = EXAMPLE if name == "example" else RESULTS / f"input_{name}"
-    if folder != EXAMPLE and not (folder / "truth.pickle").exists():
-        apart(prepare, name, folder)
-    edges, nodes, model = folder / "edges.csv", folder / "nodes.csv", RESULTS / f"input_{name}.gf"
-    ignored = [CLASS_COLUMNS[name]] if name in CLASS_COLUMNS and job in ("cluster", "report") else []
-    graph = shlex.join([str(edges), "--nodes", str(nodes), *(f"--ignore={x}" for x in ignored)])
-    command, twin = JOBS[job]
-    with TemporaryDirectory(dir=RESULTS) as out:
-        if job == "predict" and not model.exists():
-            command_cost("-m", "graphfill", "impute", *shlex.split(graph), "--save", model)
-        if way == "command":
-            words = command.format(graph=graph, model=model, out=shlex.quote(out))
-            cost = command_cost("-m", "graphfill", *shlex.split(words))
-        else:
-            cost = command_cost("-c", PREAMBLE + twin, edges, nodes, model, out, *ignored)
-        output = Path(out) / "out.csv"
-        return cost | (quality(folder, output) if folder != EXAMPLE and output.exists() else {})
+def write_database(parents: dict[int, list[int]], folder: Path) -> None:
+    """A small table for each key of `parents`, with a foreign key to each table that is listed for it."""
+    rng = np.random.default_rng(0)
+    names = [f"tab{first}{second}o" for first, second in product(string.ascii_lowercase, repeat=2)]
+    for table, own_parents in parents.items():
+        x, y = rng.normal(size=(2, SMALL_TABLE_ROWS)).round(2)
+        x[rng.random(SMALL_TABLE_ROWS) < 0.2] = np.nan
+        columns = {"id": np.arange(SMALL_TABLE_ROWS), "x": x, "y": y}
+        for parent in own_parents:
+            columns[f"{names[parent]}_id"] = rng.integers(SMALL_TABLE_ROWS, size=SMALL_TABLE_ROWS)
+        pd.DataFrame(columns).to_csv(folder / f"{names[table]}.csv", index=False)
 
 
-def measured(name: str, job: str, way: str = "command", again: bool = False) -> dict[str, Any]:
-    return kept(f"{name}.{job}.{way}", again, lambda: measure(name, job, way))
+def tree(n_tables: int) -> dict[int, list[int]]:
+    return {0: []} | {table: [(table - 1) // 2] for table in range(1, n_tables)}
+
+
+def star(n_keys: int) -> dict[int, list[int]]:
+    return {table: [] for table in range(n_keys)} | {n_keys: list(range(n_keys))}
+
+
+def generated(name: str, write: Callable[[Path], None]) -> Input:
+    """The input in a folder of this name, which is written unless an earlier run left it."""
+    folder = RESULTS / "inputs" / name
+    if not folder.exists():
+        unfinished = folder.with_suffix(".unfinished")
+        unfinished.mkdir(parents=True, exist_ok=True)
+        apart(write, unfinished)
+        unfinished.rename(folder)
+    if (folder / "edges.csv").exists():
+        return Input(folder / "edges.csv", folder / "nodes.csv")
+    return Input(folder)
+
+
+def runs(case: str, options: argparse.Namespace) -> Iterator[Run]:
+    if case == "mixed":
+        for n_rows in options.rows:
+            given = generated(f"mixed-{n_rows}", partial(write_mixed, n_rows))
+            yield from (Run(f"mixed, {n_rows:,} rows", given, job) for job in options.jobs)
+    elif case == "wide":
+        given = generated(f"wide-{options.wide_rows}", partial(write_wide, options.wide_rows))
+        yield Run(f"wide, {options.wide_rows:,} rows", given, "impute")
+    elif case == "grocery":
+        given = Input(Path(os.environ["GRAPHFILL_CORPUS"]) / "grocery")
+        yield Run("grocery", given, "inspect")
+        yield Run("grocery", given, "impute", ratio_to_previous=True)
+    else:
+        layout = tree if case == "tables" else star
+        fewer = options.tables if case == "tables" else options.keys
+        for count in (fewer, 10 * fewer):
+            given = generated(f"{case}-{count}", partial(write_database, layout(count)))
+            yield Run(f"{count} {case}", given, "impute", ratio_to_previous=count > fewer)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--inputs", nargs="+", default=["20000"])
-    parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
-    parser.add_argument("--ways", nargs="+", choices=WAYS, default=WAYS)
-    parser.add_argument("--again", action="store_true")
-    given = parser.parse_args()
-    cases = [(name, job, way) for name in given.inputs for job in given.jobs for way in given.ways]
-    show([dict(zip(("input", "job", "way"), x, strict=True)) | measured(*x, given.again) for x in cases])
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=" ".join(CASES))
+    parser.add_argument(
+        "--rows", nargs="+", type=int, default=[200_000, 2_000_000], help="of the mixed table"
+    )
+    parser.add_argument("--jobs", nargs="+", choices=JOBS, default=["impute", "predict", "embed"])
+    parser.add_argument("--wide-rows", type=int, default=20_000)
+    parser.add_argument("--tables", type=int, default=10, help="in the smaller tree")
+    parser.add_argument("--keys", type=int, default=4, help="of the table that has fewer")
+    parser.add_argument("--against", metavar="PROGRAM", help="another installation's graphfill")
+    parser.add_argument("--limit", type=float, help="stop a command after this many seconds")
+    options = parser.parse_args()
+    if not set(options.cases) <= set(CASES):
+        parser.error(f"Choose among the cases {', '.join(CASES)}.")
+
+    rows: list[dict] = []
+    for case in options.cases or CASES:
+        for run in runs(case, options):
+            row = {"input": run.name, "job": run.job} | command_cost(run.job, run.given, limit=options.limit)
+            if run.ratio_to_previous:
+                row["over_previous"] = row["seconds"] / rows[-1]["seconds"]
+            if options.against:
+                other = command_cost(run.job, run.given, (options.against,), options.limit)
+                row |= {f"other_{name}": value for name, value in other.items() if name != "cpu_seconds"}
+                row["over_other"] = row["seconds"] / other["seconds"]
+            print(row, file=sys.stderr)
+            rows.append(row)
+    show(rows)
 
 
 if __name__ == "__main__":

@@ -26,10 +26,6 @@ def clusterer_no_k(graph: gf.Graph, n_clusters: int) -> Job:
     return lambda: model.fit_predict(graph)
 
 
-def clusterer_k1000(graph: gf.Graph, n_clusters: int) -> Job:
-    return clusterer(graph, 1000)
-
-
 def imputer(graph: gf.Graph, n_clusters: int) -> Job:
     model = gf.Imputer(random_state=0)
     return lambda: model.fit_transform(graph)
@@ -70,17 +66,6 @@ def propagation(graph: gf.Graph, n_clusters: int) -> Job:
     return lambda: transform(data).x.numpy()
 
 
-def ms2cag(graph: gf.Graph, n_clusters: int) -> Job:
-    """PyG's FeaturePropagation, then PyAGC's MS2CAG and its rounding, all at their defaults."""
-    import torch
-    from pyagc.models.s2cag import MS2CAG, snem_rounding
-
-    torch.manual_seed(0)
-    transform, data = _for_pyg(graph)
-    model = MS2CAG(n_clusters)
-    return lambda: snem_rounding(model.embed(transform(data).x, data.edge_index), n_clusters).numpy()
-
-
 def _for_pyg(graph: gf.Graph) -> tuple[Any, Any]:
     import torch
     from torch_geometric.data import Data
@@ -92,5 +77,5 @@ def _for_pyg(graph: gf.Graph) -> tuple[Any, Any]:
     return FeaturePropagation(torch.from_numpy(~graph.known[:, graph.groups])), data
 
 
-OURS = clusterer, clusterer_no_k, clusterer_k1000, imputer
-CONTENDERS = {method.__name__: method for method in (*OURS, propagation, leiden, infomap, plm, ms2cag)}
+OURS = clusterer, clusterer_no_k, imputer
+CONTENDERS = {method.__name__: method for method in (*OURS, propagation, leiden, infomap, plm)}

@@ -19,10 +19,12 @@ def compare(name: str) -> None:
     grown = full.hide(protocol_split(full.n_nodes).observed)
     new = np.random.default_rng(0).random(full.n_nodes) < 0.1
     earlier = gf.Graph(grown.adjacency[~new][:, ~new], grown.attributes[~new], grown.observed[~new])
-    fitted, scored = gf.Imputer().fit(earlier), new & ~grown.observed
-    for way, model in {"fitted earlier": lambda: fitted, "refit": lambda: gf.Imputer().fit(grown)}.items():
+    fitted = gf.Imputer().fit(earlier)
+    scored = new & ~grown.observed
+    for way in ("fitted earlier", "refit"):
         start = process_time()
-        ranked = model().top_k(grown, 50).columns
+        model = gf.Imputer().fit(grown) if way == "refit" else fitted
+        ranked = model.top_k(grown, 50).columns
         seconds = process_time() - start
         scores = top_k_scores(full.attributes[scored], ranked[scored])
         figures = ", ".join(f"{measure} {scores[measure]:.3f}" for measure in ("Recall@10", "NDCG@50"))

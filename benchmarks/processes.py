@@ -1,7 +1,7 @@
 """Measure in a fresh process, so that its peak memory is one job's alone, and keep each measurement.
 
-Run as a script, this starts the command in its arguments and prints what that cost. A process inherits its
-parent's peak memory, so commands are started from this small one.
+Run as a script, this starts a command and prints what that cost. A process inherits its parent's peak
+memory, so commands are started from this small one.
 """
 
 import json
@@ -19,6 +19,7 @@ RESULTS = Path("benchmark-results")
 
 
 def apart(function: Callable[..., Any], *arguments: Any) -> Any:
+    """The function's result, from a process of its own."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
 
@@ -38,25 +39,36 @@ def kept(name: str, again: bool, measure: Callable[[], dict[str, Any]]) -> dict[
     return json.loads(record.read_text())
 
 
-def command_cost(*arguments: Any) -> dict[str, Any]:
-    """Seconds, CPU seconds and peak memory of ``python ARGUMENTS``, from its start to its exit."""
-    launch = [sys.executable, __file__, sys.executable, *map(str, arguments)]
-    done = subprocess.run(launch, capture_output=True, text=True)
-    if done.returncode:
-        raise RuntimeError(f"{' '.join(launch[2:])} failed:\n{done.stderr}")
-    return json.loads(done.stdout)
+def process_cost(command: list[str], limit: float | None = None) -> dict[str, Any]:
+    """A command's `seconds`, `cpu_seconds` and `peak_gb`, and if it did not succeed, why it `failed`."""
+    request = json.dumps({"command": command, "limit": limit})
+    return json.loads(subprocess.check_output([sys.executable, __file__, request]))
 
 
-def show(rows: list[dict[str, Any]]) -> None:
+def show(rows: Any) -> None:
     import pandas as pd
 
     print(pd.DataFrame(rows).to_string(index=False, na_rep="", float_format="{:.3f}".format))
 
 
-if __name__ == "__main__":
+def _cost_of_child(command: list[str], limit: float | None) -> dict[str, Any]:
+    failure = None
     start = time.perf_counter()
-    status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
-    seconds, used = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
-    cost = {"seconds": seconds, "cpu_seconds": used.ru_utime + used.ru_stime}
-    print(json.dumps(cost | {"peak_gb": peak_gb(resource.RUSAGE_CHILDREN)}))
-    sys.exit(status)
+    try:
+        subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, timeout=limit, check=True)
+    except subprocess.TimeoutExpired:
+        failure = "unfinished"
+    except subprocess.CalledProcessError as error:
+        last_line = error.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        failure = f"exit {error.returncode}: {last_line[:80]}"
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    cost = {
+        "seconds": time.perf_counter() - start,
+        "cpu_seconds": used.ru_utime + used.ru_stime,
+        "peak_gb": peak_gb(resource.RUSAGE_CHILDREN),
+    }
+    return cost if failure is None else cost | {"failed": failure}
+
+
+if __name__ == "__main__":
+    print(json.dumps(_cost_of_child(**json.loads(sys.argv[1]))))

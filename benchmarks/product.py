@@ -37,7 +37,8 @@ def main() -> None:
         for width in (2, 8, 16, 32, 64):
             x = space.map(lambda block, width: block[:, :width], space.attributes, width=width)
             scipy = fastest(partial(graph.adjacency.dot, x), runs=2)
-            alone, ours = fastest(partial(single.product, x), runs=2), fastest(partial(space.product, x))
+            alone = fastest(partial(single.product, x), runs=2)
+            ours = fastest(partial(space.product, x))
             rough = fastest(partial(space.product, x, rough=True))
             floor = graph.adjacency.nnz * 4 * (width + 1) / bandwidth
             times = "".join(f"{seconds:9.3f}" for seconds in (scipy, alone, ours, rough, floor))

@@ -6,6 +6,7 @@ Reports the time, the bytes that workers send each other, and each process's pea
 """
 
 import argparse
+import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,19 +25,23 @@ from graphfill.compute import blocks, place
 from graphfill.compute.dask.workers import local_client
 from graphfill.io.partitioned import read_partitioned, write_partitioned
 
-N_CLUSTERS, N_FILES, STEP_COLUMNS = 20, 16, 32
+N_CLUSTERS = 20
+N_FILES = 16
+STEP_COLUMNS = 32
 
 
 def save_planted(folder: Path, n_nodes: int, n_columns: int) -> None:
     """Write the edges and the node table, with ids that are not row numbers, and last the true clusters."""
     graph, labels = gf.datasets.planted_graph(n_nodes, N_CLUSTERS, n_columns=n_columns)
-    ids, upper = np.arange(n_nodes) * 7919 + 10**12, sparse.triu(graph.adjacency, format="coo")
+    ids = np.arange(n_nodes) * 7919 + 10**12
+    upper = sparse.triu(graph.adjacency, format="coo")
     gaps = ~graph.has_attributes
     columns = {f"x{number}": pa.array(column, mask=gaps) for number, column in enumerate(graph.attributes.T)}
     tables = {"edges": {"source": ids[upper.row], "target": ids[upper.col]}, "nodes": {"id": ids, **columns}}
-    for name, table in ((name, pa.table(cells)) for name, cells in tables.items()):
+    for name, cells in tables.items():
+        table = pa.table(cells)
         (folder / name).mkdir(parents=True, exist_ok=True)
-        step = -(-len(table) // N_FILES)
+        step = math.ceil(len(table) / N_FILES)
         for part in range(N_FILES):
             parquet.write_table(
                 table.slice(part * step, step), folder / name / f"{part}.parquet", use_dictionary=False
@@ -49,9 +54,11 @@ def reported(client: Any, stage: str) -> Iterator[None]:
     def sent() -> int:
         return sum(client.run(lambda dask_worker: dask_worker.transfer_outgoing_bytes_total).values())
 
-    before, start = sent(), time.perf_counter()
+    before = sent()
+    start = time.perf_counter()
     yield
-    seconds, workers = time.perf_counter() - start, max(client.run(peak_gb).values())
+    seconds = time.perf_counter() - start
+    workers = max(client.run(peak_gb).values())
     print(
         f"{stage}: {seconds:.1f} s, {(sent() - before) / 1e9:.3f} GB sent; "
         f"peak so far {workers:.2f} GB in a worker, {peak_gb():.2f} GB in the driver and scheduler",
@@ -60,11 +67,8 @@ def reported(client: Any, stage: str) -> Iterator[None]:
 
 
 def measure_step(client: Any, graph: Any) -> None:
-    """One product, beside the rows that a graph with random edges is expected to send."""
-    n_parts, n_workers = len(graph.partitions.halos), graph.partitions.workers.count
-    share = 1 - np.exp(-2 * graph.n_edges / graph.n_nodes / n_parts)
-    rows = graph.n_nodes * n_parts * share * (1 - 1 / n_workers)
-    print(f"{n_parts} partitions; the formula gives {rows * 4 * STEP_COLUMNS / 1e9:.3f} GB for an exact step")
+    """One product, exact and rough."""
+    print(f"{len(graph.partitions.halos)} partitions")
     with place(graph) as space:
         x = space.map(blocks.uniform, space.index, n_columns=STEP_COLUMNS, seed=0)
         space.result(space.product(space.degree))

@@ -1,4 +1,4 @@
-"""Graphs of many small groups of unequal size, with a matrix or with a mixed table."""
+"""Graphs of many small groups of unequal size, with a matrix or with a table."""
 
 import numpy as np
 import pandas as pd
@@ -6,10 +6,12 @@ from scipy import sparse
 
 import graphfill as gf
 
-SMALLEST, LARGEST = 20, 250
-EDGES_PER_NODE, INSIDE = 8, 0.7
-N_COLUMNS, SIGNAL = 32, 0.7
-N_WORDS, N_LEVELS = 2_000, 3_000
+SMALLEST = 20
+LARGEST = 250
+EDGES_PER_NODE = 8
+INSIDE = 0.7
+N_COLUMNS = 32
+SIGNAL = 0.7
 
 
 def uneven_edges(n_nodes: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -52,22 +54,27 @@ def uneven_graph(n_nodes: int, seed: int = 0) -> tuple[gf.Graph, np.ndarray]:
     return gf.Graph(edges + edges.T, _columns(labels, N_COLUMNS, rng)), labels
 
 
-def mixed_tables(
-    n_nodes: int, extra: str = "", seed: int = 0
-) -> tuple[pd.DataFrame, pd.DataFrame, np.ndarray]:
-    """Edges and a full customer table with string ids, and each node's group.
+def wide_tables(n_nodes: int, n_columns: int, seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Edges and a full table of numbers, which are noisy mixtures of eight hidden columns."""
+    rng = np.random.default_rng(seed)
+    (sources, targets), labels = uneven_edges(n_nodes, rng)
+    values = _columns(labels, 8, rng) @ rng.standard_normal((8, n_columns))
+    values += rng.standard_normal(values.shape)
+    nodes = pd.DataFrame(values.round(3)).add_prefix("x").reset_index(names="id")
+    return pd.DataFrame({"source": sources, "target": targets}), nodes
 
-    `extra` adds a column: "text" a `description` from 2,000 words, "levels" a `branch` with 3,000 levels.
-    """
+
+def mixed_tables(n_nodes: int, seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Edges and a full customer table with string ids."""
     rng = np.random.default_rng(seed)
     ends, labels = uneven_edges(n_nodes, rng)
     ids = pd.array(np.char.mod("u%08x", np.arange(n_nodes) * 2654435761 % 2**32), "string[pyarrow]")
     x = _columns(labels, 5, rng).astype(float)
 
-    def category(prefix: str, n_levels: int, loyalty: float, per_group: int = 1) -> np.ndarray:
-        usual = rng.integers(n_levels, size=(labels.max() + 1, per_group))
-        own = usual[labels, rng.integers(per_group, size=n_nodes)]
-        codes = np.where(rng.random(n_nodes) < loyalty, own, rng.integers(n_levels, size=n_nodes))
+    def category(prefix: str, n_levels: int, loyalty: float) -> np.ndarray:
+        """A node has its group's usual level with the chance `loyalty`, and otherwise any."""
+        usual = rng.integers(n_levels, size=labels.max() + 1)
+        codes = np.where(rng.random(n_nodes) < loyalty, usual[labels], rng.integers(n_levels, size=n_nodes))
         letters = [
             "".join(chr(97 + code // 26**place % 26) for place in range(3)) for code in range(n_levels)
         ]
@@ -83,11 +90,6 @@ def mixed_tables(
         "plan": category("plan-", 5, 0.6),
         "region": category("region-", 50, 0.8),
     }
-    if extra == "text":
-        words = [category(" w", N_WORDS, 0.5, per_group=8) for _ in range(10)]
-        nodes["description"] = "About" + np.sum(words, axis=0)
-    elif extra == "levels":
-        nodes["branch"] = category("branch-", N_LEVELS, 0.7, per_group=2)
     order = rng.permutation(ends.shape[1])
     edges = pd.DataFrame({"source": ids[ends[0, order]], "target": ids[ends[1, order]]})
-    return edges, pd.DataFrame(nodes), labels
+    return edges, pd.DataFrame(nodes)

@@ -52,7 +52,7 @@ def test_the_file_is_what_the_docs_say(saved):
         means = file[f"arrays/{manifest['arrays'].index(['state', 'mean'])}"]
     assert (manifest["format"], manifest["version"], manifest["estimator"]) == (
         "graphfill model",
-        2,
+        3,
         "ColumnMean",
     )
     np.testing.assert_allclose(means, GRAPH.attributes[GRAPH.observed].mean(axis=0), atol=1e-6)
