@@ -25,7 +25,7 @@ Applies = Callable[[Field], np.ndarray]
 
 
 @dataclass
-class ColumnFills:
+class CompletedColumn:
     """What became of one column's gaps.
 
     Attributes
@@ -56,7 +56,7 @@ class Completion:
 
     encoding: Encoding
     given: pa.Table
-    columns: dict[str, ColumnFills]
+    columns: dict[str, CompletedColumn]
 
     @cached_property
     def table(self) -> pa.Table:
@@ -156,7 +156,7 @@ def _with_estimates(field: Field, rows: np.ndarray, estimates: np.ndarray | spar
     return _Gaps(rows=rows, estimated_rows=rows[estimated], estimates=block)
 
 
-def _plain_fills(field: Field, gaps: _Gaps) -> ColumnFills:
+def _plain_fills(field: Field, gaps: _Gaps) -> CompletedColumn:
     """The fills of a column that is under no rule."""
     rows = gaps.estimated_rows
     if not len(rows):
@@ -167,7 +167,9 @@ def _plain_fills(field: Field, gaps: _Gaps) -> ColumnFills:
         values = field.rounded_seconds(gaps.estimates)
     else:
         values = field.decode(gaps.estimates)
-    fills = ColumnFills(rows=rows, values=values, exact=np.zeros(len(rows), bool), refused=np.zeros(0, int))
+    fills = CompletedColumn(
+        rows=rows, values=values, exact=np.zeros(len(rows), bool), refused=np.zeros(0, int)
+    )
     if isinstance(field, Scalar):
         fills.low, fills.high = unbounded(len(rows))
     return fills
@@ -179,7 +181,7 @@ def _ruled_fills(
     columns: Mapping[str, pa.ChunkedArray],
     gaps: Mapping[str, _Gaps],
     complete: bool,
-) -> dict[str, ColumnFills]:
+) -> dict[str, CompletedColumn]:
     """The fills of the `fields` that are under `rules`. The rules see only the rows that have a gap."""
     gapped = [name for name in fields if name in gaps]
     rows = np.unique(np.concatenate([gaps[name].rows for name in gapped]))
@@ -221,12 +223,12 @@ def _refuse_unstorable(draft: Draft, stored: pa.DataType) -> None:
         draft.refuse(np.flatnonzero(draft.filled & (too_low | too_high)))
 
 
-def _fills_of(draft: Draft, rows: np.ndarray, bounds: Bounds | None) -> ColumnFills:
+def _fills_of(draft: Draft, rows: np.ndarray, bounds: Bounds | None) -> CompletedColumn:
     filled = draft.filled
     values = draft.values[filled] * draft.unit
     if isinstance(draft.field, Category):
         values = np.searchsorted(draft.levels, values)
-    fills = ColumnFills(
+    fills = CompletedColumn(
         rows=rows[filled], values=values, exact=draft.exact[filled], refused=rows[draft.refused]
     )
     if bounds is not None:
