@@ -8,6 +8,7 @@ from graphfill.registry import METHODS as _METHODS
 if TYPE_CHECKING:
     from graphfill.clustering import Clusterer as Clusterer
     from graphfill.embedding import Embedder as Embedder
+    from graphfill.errors import DriftWarning as DriftWarning
     from graphfill.errors import InputError as InputError
     from graphfill.estimators.loading import load as load
     from graphfill.graph import Graph as Graph
@@ -33,6 +34,7 @@ _MODULE_OF_NAME = {
     "write": "io",
     "load": "estimators.loading",
     "Graph": "graph",
+    "DriftWarning": "errors",
     "InputError": "errors",
 }
 # These stay out of `import *`, since they need the extra `distributed`.

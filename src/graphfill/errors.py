@@ -9,6 +9,10 @@ class InputError(ValueError):
     """The data or an argument cannot be used. The message names the cause and the remedy."""
 
 
+class DriftWarning(UserWarning):
+    """A model is applied to a column whose values are far from those that it was fitted to."""
+
+
 class MissingExtraError(ImportError):
     """A feature needs an optional dependency that is not installed."""
 

@@ -259,11 +259,12 @@ def test_a_models_encoding(compare):
     edges = pd.DataFrame({"source": [1, 2, 3], "target": [2, 3, 4]})
     first = pd.DataFrame({"id": [1, 2, 3], "age": [30, 41, 52], "plan": ["a", "b", "a"], "x": [0.5, 1, 2]})
     model = gf.ColumnMean().fit(gf.Graph.from_frames(edges, first))
-    spread, _ = compare(
-        edges, pd.DataFrame({"id": [1, 2], "Age": [35, None], "plan": ["c", "b"]}), model=model
-    )
+    later = pd.DataFrame({"id": [1, 2], "Age": [35, None], "plan": ["c", "b"], "x": [1, 0.5]})
+    spread, _ = compare(edges, later, model=model)
     assert pa.concat_tables(model.transform(spread))["Age"].to_pylist() == [35, 41, 41, 41]
-    assert "lacks 'x'" in spread.summary()
+    spread, _ = compare(edges, later.drop(columns="x"), model=model)
+    with pytest.raises(gf.InputError, match="relies on 'x'"):
+        model.transform(spread)
 
 
 def test_files_that_differ_in_their_columns(client, tmp_path, save):

@@ -1,6 +1,7 @@
 """`graphfill predict`."""
 
 import shlex
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,7 +14,7 @@ from graphfill.cli.impute import Draws, MinConfidence, TopK, TrustFile, check_fi
 from graphfill.cli.methods import configured
 from graphfill.cli.options import Device, Jobs, Output, Source
 from graphfill.cli.output import Destination, say
-from graphfill.errors import InputError
+from graphfill.errors import DriftWarning, InputError
 from graphfill.ingest.options import flag_of, saved_options
 from graphfill.registry import method_of
 
@@ -48,16 +49,17 @@ def predict(
     destination = Destination(output, inputs, extra=() if task == "cluster" else (".npy", ".npz"))
     figures = None if trust is None else Destination(trust, [*inputs, output])
     saved = _saved_flags(source, model) if saved_flags else {}
-    graph = _for_model(model, source.read(model=model, **saved))
-    destination.check(graph)
-    if task == "cluster":
-        destination.check_size(graph.n_nodes, 4)
-        write_clusters(destination, graph, model, model.assign(graph))
-    elif task == "embed":
-        write_embedding(destination, graph, model.transform(graph))
-    else:
-        check_fill(destination, figures, graph, top_k, draws)
-        write_fills(destination, figures, model, graph, top_k, draws)
+    with warnings.catch_warnings(action="ignore", category=DriftWarning):  # The summary says the same.
+        graph = _for_model(model, source.read(model=model, **saved))
+        destination.check(graph)
+        if task == "cluster":
+            destination.check_size(graph.n_nodes, 4)
+            write_clusters(destination, graph, model, model.assign(graph))
+        elif task == "embed":
+            write_embedding(destination, graph, model.transform(graph))
+        else:
+            check_fill(destination, figures, graph, top_k, draws)
+            write_fills(destination, figures, model, graph, top_k, draws)
 
 
 def _saved_flags(source: Source, model: Any) -> dict[str, Any]:

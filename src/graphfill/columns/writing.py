@@ -1,6 +1,7 @@
 """Write decoded values into a column: text stays text, and other types are kept where the values allow."""
 
 import ast
+import re
 
 import numpy as np
 import pyarrow as pa
@@ -27,6 +28,18 @@ def with_values(
     sources = np.arange(len(column))
     sources[rows] = len(column) + np.arange(len(rows))
     return pa.chunked_array([*column.chunks, _as_array(field, values, kind)], kind).take(sources)
+
+
+def natural_type(field: Field) -> pa.DataType:
+    """The type of a new column of a typed table, in which there is no cell to take one from."""
+    if isinstance(field, Binary | Number) and not isinstance(field, Duration):
+        return pa.int64() if isinstance(field, Number) and field.places == 0 else pa.float64()
+    if isinstance(field, Category):
+        if set(field.levels) <= {"true", "false"}:
+            return pa.bool_()
+        if all(re.fullmatch(r"0|-?[1-9]\d{0,17}", level) for level in field.levels):
+            return pa.int64()
+    return pa.string()
 
 
 def _as_array(field: Field, values: np.ndarray, kind: pa.DataType) -> pa.Array:

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from graphfill.columns import Encoding
 from graphfill.errors import InputError
 from graphfill.estimators.archive import write_archive
+from graphfill.estimators.later_tables import checked_tables
 from graphfill.graph import Graph, as_graph
 from graphfill.graph.partitioned import PartitionedGraph
 from graphfill.registry import method_of
@@ -132,6 +133,14 @@ class GraphEstimator(BaseEstimator):
             )
         return graph
 
+    def _needed_columns(self) -> list[str]:
+        """The fields of `encoding_` that a later table must have."""
+        return [] if self.encoding_ is None else [x.name for x in self.encoding_.fields if not x.empty]
+
+    def _filled_columns(self) -> list[str]:
+        """The fields of `encoding_` that are created and filled if a later table lacks them."""
+        return []
+
     def _conform(self, graph: Any) -> Graph:
         """`graph` with the columns that the model was fitted to."""
         check_is_fitted(self, "n_features_in_")
@@ -139,7 +148,8 @@ class GraphEstimator(BaseEstimator):
         if self.encoding_ is not None:
             if graph.encoding is None:
                 raise InputError("The model was fitted to a node table, and this graph has none (--nodes).")
-            return graph.with_encoding(self.encoding_)
+            graph = graph.with_encoding(self.encoding_)
+            return checked_tables(graph, set(self._needed_columns()), set(self._filled_columns()))
         if graph.n_columns != self.n_features_in_:
             raise InputError(
                 f"The model was fitted to {self.n_features_in_} attribute columns, "

@@ -55,6 +55,11 @@ class GraphImputer(FrameOutput, GraphEstimator):
             return self._output(self._matrix(graph), graph)
         return self._output(filled_table(graph, self._estimates(graph)), graph)
 
+    def _filled_columns(self) -> list[str]:
+        """Those that had gaps at the fit, or all if none had. Losing a complete column is an accident."""
+        fields = [] if self.encoding_ is None else [x for x in self.encoding_.fields if x.filled]
+        return [field.name for field in fields if field.had_gaps] or [field.name for field in fields]
+
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The columns that `transform` gives for the fitted graph; `x0`, `x1`, ... if they are unnamed."""
         check_is_fitted(self, "n_features_in_")
