@@ -173,11 +173,13 @@ def test_a_composite_key_is_filled_with_one_that_exists(run):
             SELECT i, iif(i % 2, 'north', 'south'), iif(i % 2, 2, 7), iif(i % 2, 'Ann', 'Bo') FROM n;
         UPDATE course SET site = NULL, nr = NULL WHERE id <= 8;
         UPDATE course SET nr = NULL WHERE id IN (9, 10);
+        INSERT INTO course VALUES (61, 'NA', 2, 'Ann');
         """,
     )
     run("impute rooms.db -o out.db")
     assert set(query("out.db", "SELECT teacher, site, nr FROM course")) == {
         ("Ann", "north", 2),
+        ("Ann", "NA", 2),
         ("Bo", "south", 7),
     }
     assert list(frames("out.db")["course"]) == ["id", "site", "nr", "teacher"]

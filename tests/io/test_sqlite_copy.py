@@ -92,6 +92,37 @@ def test_rows_without_a_rowid_and_columns_without_a_type(run):
     assert query("out.db", "SELECT typeof(x), count(*) FROM t GROUP BY 1") == [("integer", 39), ("text", 1)]
 
 
+def test_fills_find_their_rows_when_others_are_left_out(run):
+    execute(
+        "in.db",
+        f"""
+        CREATE TABLE t (type TEXT, kilos INT, twice AS (2 * kilos));
+        {COUNT} INSERT INTO t SELECT iif(i % 3, 'van', 'car'), iif(i % 8, 11 * (i % 8), -999) FROM n;
+        """,
+    )
+    run("impute in.db --no-edges --node-type van --missing=-999 --method mean -o out.db")
+    gaps = query("out.db", "SELECT kilos > 0, twice = 2 * kilos FROM t WHERE rowid % 8 = 0")
+    assert gaps == [(1, 1), (1, 1), (0, 1), (1, 1), (1, 1)]
+    others = "SELECT rowid, * FROM t WHERE rowid % 8"
+    assert query("out.db", others) == query("in.db", others)
+
+
+def test_a_key_that_looks_like_a_marker_is_a_value(run):
+    execute(
+        "in.db",
+        f"""
+        CREATE TABLE lands (code TEXT PRIMARY KEY, size INT); INSERT INTO lands VALUES ('NA', 8), ('ZA', 12);
+        CREATE TABLE t (id INTEGER PRIMARY KEY, land TEXT REFERENCES lands, pay INT);
+        {COUNT} INSERT INTO t SELECT i, CASE WHEN i > 30 THEN 'ZA' WHEN i > 5 THEN 'NA' END, i FROM n;
+        UPDATE t SET land = 'null' WHERE id = 40;
+        """,
+    )
+    run("impute in.db --method mean -o out/")
+    assert pd.read_csv("out/t.csv", keep_default_na=False)["land"].tolist() == ["NA"] * 30 + ["ZA"] * 9 + [
+        "null"
+    ]
+
+
 def test_a_binary_key_is_filled_with_its_bytes(run):
     execute(
         "in.db",

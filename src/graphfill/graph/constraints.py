@@ -64,7 +64,8 @@ def stored_nodes(graph: AttributedGraph) -> Iterator[StoredNodes]:
 def _located(own: NodeTable, cells: pa.Table, span: slice, names: Mapping[str, str]) -> StoredNodes:
     stored = own.database_table
     assert stored is not None
-    rows = np.arange(len(stored.cells))
+    rows = np.full(len(stored.cells), -1)
+    rows[stored.rows_in_use] = np.arange(len(stored.rows_in_use))
     if own.id_column not in own.added and own.id_column in stored.cells.column_names:
         stored_ids = id_texts(stored.cells[own.id_column])
         node_ids = id_texts(cells[names[own.id_column]][span])

@@ -1,6 +1,6 @@
 """The user's table with its gaps filled from a method's estimates."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -87,11 +87,18 @@ def filled_run(
     cells = fill_table(encoding, cells.rename_columns(model_names), estimates, applies).rename_columns(names)
     for name, key in table.keys.items():
         if key.referenced is not None and name in names and name in fields:
-            cells = _with_key_parts(cells, name, key.referenced, fields[name], estimates)
+            markers = _gap_markers(table, name)
+            known = [
+                _is_known_part(cells[part], key.referenced[part], markers)
+                for part in key.referenced.column_names
+            ]
+            cells = _with_key_parts(
+                cells, name, key.referenced, fields[name], estimates=estimates, known=np.column_stack(known)
+            )
     if types is not None:
         for name, reason in encoding.carried.items():
             if reason == NODE_TYPE and name in names and is_text(cells[name].type):
-                gaps = ~Cells.of(cells[name]).without(MARKERS).present
+                gaps = ~Cells.of(cells[name]).without(_gap_markers(table, name)).present
                 cells = _with_fills(cells, name, pa.array(np.asarray(types, object), cells[name].type), gaps)
     return cells
 
@@ -121,6 +128,12 @@ def own_columns(graph: AttributedGraph, blocks: Iterable[np.ndarray], other: flo
         start += len(block)
 
 
+def _gap_markers(table: NodeTable, column: str) -> Collection[str]:
+    """The texts that mean a gap in a column: none if its source has a null of its own."""
+    source = next((part.table for part in table.parts.values() if column in part.names.values()), table)
+    return () if source.typed else MARKERS
+
+
 def _with_fills(cells: pa.Table, name: str, fills: pa.Array | pa.ChunkedArray, gaps: np.ndarray) -> pa.Table:
     column = cells[name]
     if pa.types.is_null(column.type):
@@ -130,14 +143,16 @@ def _with_fills(cells: pa.Table, name: str, fills: pa.Array | pa.ChunkedArray, g
 
 
 def _with_key_parts(
-    cells: pa.Table, joined: str, referenced: pa.Table, field: Field, estimates: Matrix
+    cells: pa.Table, joined: str, referenced: pa.Table, field: Field, *, estimates: Matrix, known: np.ndarray
 ) -> pa.Table:
-    """Fill the columns of a composite key. Where some are known, the likeliest key with them is chosen."""
+    """Fill the columns of a composite key. Where some are known, the likeliest key with them is chosen.
+
+    `known` has the shape (n_rows, n_parts).
+    """
     levels = pa.array(field.levels, pa.large_string())
     keys = referenced.take(pc.index_in(levels, joined_key(referenced)))
     parts = keys.column_names
     chosen = positions_in(id_texts(cells[joined]), levels)
-    known = np.column_stack([_is_known_part(cells[name], referenced[name]) for name in parts])
     partly_known = np.flatnonzero(known.any(axis=1) & ~known.all(axis=1) & (chosen >= 0))
 
     # Rows that know the same parts choose among the same keys. An unknown part is "".
@@ -158,10 +173,12 @@ def _with_key_parts(
     return cells
 
 
-def _is_known_part(column: pa.ChunkedArray, referenced: pa.ChunkedArray) -> np.ndarray:
+def _is_known_part(
+    column: pa.ChunkedArray, referenced: pa.ChunkedArray, markers: Collection[str]
+) -> np.ndarray:
     """`NA` is a gap, unless it is the key of Namibia."""
     names_a_row = flags(pc.is_in(id_texts(column), id_texts(referenced), skip_nulls=True))
-    return Cells.of(column).without(MARKERS).present | names_a_row
+    return Cells.of(column).without(markers).present | names_a_row
 
 
 def _text_matrix(cells: pa.Table) -> np.ndarray:

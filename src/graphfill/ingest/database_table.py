@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -37,12 +37,26 @@ class DatabaseTable(ABC):
     cells : the rows as they were read, by which fills and refusals are numbered
     generated : the columns that the database computes from others
     edges : the database's edge list, if it holds only that and this table of nodes
+    kept : the rows of `cells` that are still in use, if some were left out
     """
 
     name: str
     cells: pa.Table
     generated: tuple[str, ...] = ()
     edges: "Table | None" = None
+    kept: np.ndarray | None = None
+
+    @property
+    def rows_in_use(self) -> np.ndarray:
+        return np.arange(len(self.cells)) if self.kept is None else self.kept
+
+    def without_rows(self, rows: np.ndarray) -> Self:
+        """`rows` is true for each of the `rows_in_use` that is left out.
+
+        Once rows have been merged by their id the two differ in length, and the id finds each row.
+        """
+        in_use = self.rows_in_use
+        return replace(self, kept=in_use[~rows]) if len(rows) == len(in_use) else self
 
     @abstractmethod
     def refusals(self, fills: Mapping[str, ColumnFills]) -> list[Refusal]:

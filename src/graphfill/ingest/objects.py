@@ -20,7 +20,7 @@ def to_arrow(series: pd.Series) -> tuple[pa.Array | pa.ChunkedArray, dict[str, A
         series = series.sparse.to_dense()
     try:
         column = pa.array(series, from_pandas=True)
-        if not (pa.types.is_struct(column.type) or is_extension(column.type)):
+        if _is_faithful(column, series):
             return column, None
     except (pa.ArrowException, OverflowError, TypeError):
         pass
@@ -28,6 +28,13 @@ def to_arrow(series: pd.Series) -> tuple[pa.Array | pa.ChunkedArray, dict[str, A
     texts = [None if gap else str(value) for value, gap in zip(series, gaps, strict=True)]
     objects = {text: value for text, value in zip(texts, series, strict=True) if text is not None}
     return pa.array(texts, pa.string()), objects
+
+
+def _is_faithful(column: pa.Array | pa.ChunkedArray, series: pd.Series) -> bool:
+    if pa.types.is_struct(column.type):
+        # Arrow gives each dict the keys of all, and a key's values one type.
+        return repr(column.drop_null().to_pylist()) == repr(series.dropna().tolist())
+    return not is_extension(column.type)
 
 
 def _exportable(frame: Any) -> Any:

@@ -123,7 +123,11 @@ class Table:
         """A copy without the `rows` that are true, which it counts as dropped for `reason`."""
         if not rows.any():
             return self
-        return replace(self.with_dropped(reason, int(rows.sum())), cells=self.cells.filter(~rows))
+        return replace(
+            self.with_dropped(reason, int(rows.sum())),
+            cells=self.cells.filter(~rows),
+            database_table=self.database_table and self.database_table.without_rows(rows),
+        )
 
     def with_first_column(self, name: str, column: Any) -> Self:
         """A copy that starts with `column`, under `name` or, if that is taken, a name like it."""

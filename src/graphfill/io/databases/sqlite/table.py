@@ -124,7 +124,8 @@ def attempt(database: sqlite3.Connection, statement: str, values: list[Any]) -> 
         database.execute(statement, values)
     except sqlite3.DatabaseError as error:
         # A plain error comes from the schema too, as when a CHECK calls a function of the user's program.
-        if not error.sqlite_errorname.startswith(("SQLITE_CONSTRAINT", "SQLITE_MISMATCH", "SQLITE_ERROR")):
+        name = getattr(error, "sqlite_errorname", "")
+        if not name.startswith(("SQLITE_CONSTRAINT", "SQLITE_MISMATCH", "SQLITE_ERROR")):
             raise
         return _constraint_words(str(error))
     return None
