@@ -262,9 +262,9 @@ def test_a_models_encoding(compare):
     later = pd.DataFrame({"id": [1, 2], "Age": [35, None], "plan": ["c", "b"], "x": [1, 0.5]})
     spread, _ = compare(edges, later, model=model)
     assert pa.concat_tables(model.transform(spread))["Age"].to_pylist() == [35, 41, 41, 41]
-    spread, _ = compare(edges, later.drop(columns="x"), model=model)
-    with pytest.raises(gf.InputError, match="relies on 'x'"):
-        model.transform(spread)
+    wider = gf.ColumnMean().fit(gf.Graph.from_frames(edges, first.assign(y=[1.5, 2, 4])))
+    with pytest.raises(gf.InputError, match="relies on 'y'"):
+        wider.transform(spread)
 
 
 def test_files_that_differ_in_their_columns(client, tmp_path, save):

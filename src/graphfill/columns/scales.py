@@ -1,6 +1,7 @@
 """The scale on which a column of numbers is modelled: plain, logarithmic or by rank."""
 
 from dataclasses import dataclass, field
+from statistics import NormalDist
 
 import numpy as np
 
@@ -12,6 +13,7 @@ MOST_KURTOSIS = 50.0
 SMALL_SAMPLE = 30
 FEWEST_TO_RESCALE = 12
 N_KNOTS = 65
+_NORMAL = NormalDist()
 
 
 @dataclass(frozen=True)
@@ -77,17 +79,15 @@ def _heavy_tailed(ordered: np.ndarray) -> bool:
 
 def _rank_scale(ordered: np.ndarray) -> Scale:
     """The knots are evenly spaced in normal scores, so that the tails get their share."""
-    # Slow to import, and most tables never come here.
-    from scipy.special import ndtr, ndtri
-
     n = len(ordered)
-    places = ndtr(np.linspace(-1, 1, N_KNOTS) * ndtri(1 - 0.5 / n)) * n
+    scores = np.linspace(-1, 1, N_KNOTS) * _NORMAL.inv_cdf(1 - 0.5 / n)
+    places = np.array([_NORMAL.cdf(score) for score in scores]) * n
     return rank_scale_through(np.unique(ordered[places.astype(int)]), ordered)
 
 
 def rank_scale_through(knots: np.ndarray, ordered: np.ndarray) -> Scale:
     """The scale that takes each of `knots` to the normal score of its middle rank among `ordered`."""
-    from scipy.special import ndtri
-
     ranks = (np.searchsorted(ordered, knots, "left") + np.searchsorted(ordered, knots, "right")) / 2
-    return Scale("rank", knots=knots.tolist(), scores=ndtri(ranks / len(ordered)).tolist())
+    return Scale(
+        "rank", knots=knots.tolist(), scores=[_NORMAL.inv_cdf(rank / len(ordered)) for rank in ranks.tolist()]
+    )

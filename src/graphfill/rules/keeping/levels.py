@@ -9,17 +9,19 @@ from scipy import sparse
 from graphfill.columns.fields import Category
 from graphfill.columns.fields.scalars import nearest
 from graphfill.columns.floats import set_value
-from graphfill.columns.rules import Dependency, OneHot
+from graphfill.columns.rules import Dependency, Equation, OneHot
+from graphfill.rules.keeping.arithmetic import settle_lone_cells
 from graphfill.rules.keeping.draft import Draft, Drafts, members_of
 
 # A key's own score counts this much more than those of the levels that follow from it, to break ties.
 OWN_SCORE_WEIGHT = 1.001
 
 
-def keep_dependencies(rules: Sequence[Dependency], drafts: Drafts) -> None:
+def keep_dependencies(rules: Sequence[Dependency], equations: Sequence[Equation], drafts: Drafts) -> None:
     """Settle the determining columns in turn, the finest first, and whatever follows from each."""
     rules = sorted(rules, key=lambda rule: -len(rule.keys))
     for name in dict.fromkeys(rule.columns[0] for rule in rules):
+        settle_lone_cells(equations, drafts)
         _propagate(rules, drafts)
         source = drafts[name]
         own_rules = [rule for rule in rules if rule.columns[0] == name]

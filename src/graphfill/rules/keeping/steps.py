@@ -6,7 +6,7 @@ import numpy as np
 
 from graphfill.columns.fields import Scalar
 from graphfill.columns.rules import STEP_TOLERANCE, Dependency, Equation, OneHot, Order, Rule
-from graphfill.rules.keeping.arithmetic import keep_arithmetic, settle_lone_cells
+from graphfill.rules.keeping.arithmetic import keep_arithmetic
 from graphfill.rules.keeping.bounds import OrderChains, equation_bounds, unbounded
 from graphfill.rules.keeping.draft import Bounds, Draft, Drafts, fields_of, members_of, values_of
 from graphfill.rules.keeping.exact import solve_exactly
@@ -33,8 +33,7 @@ def keep_rules(rules: Sequence[Rule], drafts: Drafts, complete: bool) -> dict[st
         draft.take_estimates()
     if within_range:
         _narrow_limits(equations, implied, drafts)
-    settle_lone_cells(equations, drafts)
-    keep_dependencies([rule for rule in rules if isinstance(rule, Dependency)], drafts)
+    keep_dependencies([rule for rule in rules if isinstance(rule, Dependency)], equations, drafts)
     for rule in rules:
         if isinstance(rule, OneHot):
             keep_one_hot(rule, drafts)
