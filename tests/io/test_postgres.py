@@ -351,3 +351,28 @@ def test_the_server_judges_fills(server, declaration, *, column, fills, refused,
     allowed, refusals = without_refused(graph, filled)
     assert [(x.column, x.rows.tolist(), x.constraint) for x in refusals] == [(name, refused, words)]
     assert allowed[name].to_pylist() == [None if row in refused else x for row, x in enumerate(proposed)]
+
+
+def test_a_table_of_many_types_and_constraints_loads_back_under_its_schema(server, run):
+    server.execute("""
+        CREATE DOMAIN even AS int CHECK (VALUE % 2 = 0);
+        CREATE TYPE mood AS ENUM ('low', 'high');
+        CREATE TABLE "Desks $1" (id uuid PRIMARY KEY DEFAULT gen_random_uuid(), place int NOT NULL,
+            who int UNIQUE REFERENCES people, legs even, mood mood, since timestamptz, until date, ok boolean,
+            rent numeric(6, 2), tags varchar(5)[], doc jsonb, raw bytea, wait interval,
+            CHECK (until > since), CHECK (ok IS NULL OR jsonb_typeof(doc) = 'object'));
+        INSERT INTO "Desks $1" (place, who, legs, mood, since, until, ok, rent, tags, doc, raw, wait)
+            SELECT i, i, 2 + i % 2 * 2, 'low', '2020-01-01'::date + 9 * i, '2020-01-09'::date + 9 * i, i > 9,
+                i * 1.25, ARRAY['a,b', '"'], '{"k": "\\\\"}', '\\x00', i * interval '1 hour'
+            FROM generate_series(1, 50) i;
+        UPDATE "Desks $1" SET who = NULL, legs = NULL, mood = NULL, until = NULL, ok = NULL, rent = NULL,
+            tags = NULL, wait = NULL WHERE place % 5 = 0;
+        CREATE SCHEMA again;
+        CREATE TABLE again.desks (LIKE "Desks $1" INCLUDING ALL);
+    """)
+    run(f"impute '{server.url()}' --table 'Desks $1' --method mean -o out/")
+    with psycopg.connect(server.url()) as connection:
+        with connection.cursor().copy("COPY again.desks FROM STDIN (FORMAT csv, HEADER)") as copy:
+            copy.write(Path("out/Desks $1.csv").read_bytes())
+        counts = "SELECT count(mood), count(ok), count(rent), count(tags), count(legs), count(until)"
+        assert connection.execute(f"{counts} FROM again.desks").fetchone() == (50, 50, 50, 50, 40, 44)
