@@ -1,3 +1,6 @@
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from graphfill import read
@@ -34,3 +37,18 @@ def links():
         }
 
     return links
+
+
+class SqliteFiles:
+    def execute(self, path, script):
+        with closing(sqlite3.connect(path)) as connection:
+            connection.executescript(script)
+
+    def query(self, path, text):
+        with closing(sqlite3.connect(path)) as connection:
+            return connection.execute(text).fetchall()
+
+
+@pytest.fixture
+def sqlite():
+    return SqliteFiles()

@@ -362,7 +362,8 @@ def test_a_table_of_many_types_and_constraints_loads_back_under_its_schema(serve
             rent numeric(6, 2), tags varchar(5)[], doc jsonb, raw bytea, wait interval,
             CHECK (until > since), CHECK (ok IS NULL OR jsonb_typeof(doc) = 'object'));
         INSERT INTO "Desks $1" (place, who, legs, mood, since, until, ok, rent, tags, doc, raw, wait)
-            SELECT i, i, 2 + i % 2 * 2, 'low', '2020-01-01'::date + 9 * i, '2020-01-09'::date + 9 * i, i > 9,
+            SELECT i, i, 100 * i + i % 2 * 2, (ARRAY['low', 'high'])[1 + i % 2]::mood,
+                '2020-01-01'::date + 9 * i, '2020-01-09'::date + 9 * i, i > 9,
                 i * 1.25, ARRAY['a,b', '"'], '{"k": "\\\\"}', '\\x00', i * interval '1 hour'
             FROM generate_series(1, 50) i;
         UPDATE "Desks $1" SET who = NULL, legs = NULL, mood = NULL, until = NULL, ok = NULL, rent = NULL,
@@ -375,4 +376,5 @@ def test_a_table_of_many_types_and_constraints_loads_back_under_its_schema(serve
         with connection.cursor().copy("COPY again.desks FROM STDIN (FORMAT csv, HEADER)") as copy:
             copy.write(Path("out/Desks $1.csv").read_bytes())
         counts = "SELECT count(mood), count(ok), count(rent), count(tags), count(legs), count(until)"
-        assert connection.execute(f"{counts} FROM again.desks").fetchone() == (50, 50, 50, 50, 40, 44)
+        # The mean of `legs` is odd, and that of `until` is after `since` in five of the ten gaps.
+        assert connection.execute(f"{counts} FROM again.desks").fetchone() == (50, 50, 50, 50, 40, 45)

@@ -18,16 +18,6 @@ pytestmark = pytest.mark.usefixtures("in_scratch_folder")
 QUICK = "--method neighbours"
 
 
-def execute(path, script):
-    with closing(sqlite3.connect(path)) as connection:
-        connection.executescript(script)
-
-
-def query(path, text):
-    with closing(sqlite3.connect(path)) as connection:
-        return connection.execute(text).fetchall()
-
-
 def frames(path):
     """Each table of an output, as another library reads it."""
     path = Path(path)
@@ -70,7 +60,7 @@ def test_every_table_comes_back_with_only_its_gaps_changed(shop, run, output):
 
 
 @pytest.mark.parametrize("source", ["tables", "tables.xlsx", "bare.db"])
-def test_tables_without_declared_keys_give_the_same_graph_and_keys_in_the_output(shop, run, source):
+def test_tables_without_declared_keys_give_the_same_graph_and_keys_in_the_output(sqlite, shop, run, source):
     tables = frames("shop.sqlite")
     Path("tables").mkdir()
     with pd.ExcelWriter("tables.xlsx") as book, closing(sqlite3.connect("bare.db")) as connection:
@@ -85,11 +75,13 @@ def test_tables_without_declared_keys_give_the_same_graph_and_keys_in_the_output
     run(f"impute {source} --method propagation -o out.sqlite")
     assert {name: matrix.nnz for name, matrix in gf.read(source).relations.items()} == sizes
     # A database comes back with its own schema, which here has no keys.
-    assert len(query("out.sqlite", "PRAGMA foreign_key_list(purchases)")) == (0 if source == "bare.db" else 2)
-    assert query("out.sqlite", "PRAGMA foreign_key_check") == []
-    assert query("out.sqlite", "SELECT count(*) FROM products JOIN categories c ON c.id = category_id") == [
-        (120,)
-    ]
+    assert len(sqlite.query("out.sqlite", "PRAGMA foreign_key_list(purchases)")) == (
+        0 if source == "bare.db" else 2
+    )
+    assert sqlite.query("out.sqlite", "PRAGMA foreign_key_check") == []
+    assert sqlite.query(
+        "out.sqlite", "SELECT count(*) FROM products JOIN categories c ON c.id = category_id"
+    ) == [(120,)]
 
 
 def test_a_table_called_links_is_one_among_the_others():
@@ -100,7 +92,7 @@ def test_a_table_called_links_is_one_among_the_others():
 
 
 @pytest.mark.parametrize("output", ["out/", "out.xlsx", "out.sqlite"])
-def test_only_an_untouched_earlier_output_is_replaced(shop, run, output):
+def test_only_an_untouched_earlier_output_is_replaced(sqlite, shop, run, output):
     line = f"impute shop.sqlite {QUICK} -o {output}"
     run(line)
     if output == "out/":
@@ -111,7 +103,7 @@ def test_only_an_untouched_earlier_output_is_replaced(shop, run, output):
     elif output == "out.xlsx":
         pd.DataFrame({"mine": [1]}).to_excel(output)
     else:
-        execute(output, "UPDATE products SET price = 0")
+        sqlite.execute(output, "UPDATE products SET price = 0")
     before = {file: file.read_bytes() for file in Path().rglob("*") if file.is_file()}
     assert "graphfill did not write" in run(line, 2).err
     assert {file: file.read_bytes() for file in Path().rglob("*") if file.is_file()} == before
@@ -125,8 +117,8 @@ def test_the_input_is_never_the_output(shop, run):
     assert "this run reads" in run("impute once -o once/inner/", 2).err
 
 
-def test_results_are_keyed_by_each_table_s_own_columns(shop, run):
-    execute(
+def test_results_are_keyed_by_each_table_s_own_columns(sqlite, shop, run):
+    sqlite.execute(
         "shop.sqlite", "CREATE TABLE notes (customer_id, words); INSERT INTO notes VALUES (1, 'a'), (1, 'b')"
     )
     run("cluster shop.sqlite -k 4 -o groups/")
@@ -161,8 +153,8 @@ def test_one_file_stacks_the_tables_and_reads_back(shop):
     assert (again.adjacency != graph.adjacency).nnz == 0
 
 
-def test_a_composite_key_is_filled_with_one_that_exists(run):
-    execute(
+def test_a_composite_key_is_filled_with_one_that_exists(sqlite, run):
+    sqlite.execute(
         "rooms.db",
         """
         CREATE TABLE room (house TEXT, door INT, seats INT, PRIMARY KEY (house, door));
@@ -177,7 +169,7 @@ def test_a_composite_key_is_filled_with_one_that_exists(run):
         """,
     )
     run("impute rooms.db -o out.db")
-    assert set(query("out.db", "SELECT teacher, site, nr FROM course")) == {
+    assert set(sqlite.query("out.db", "SELECT teacher, site, nr FROM course")) == {
         ("Ann", "north", 2),
         ("Ann", "NA", 2),
         ("Bo", "south", 7),
@@ -212,9 +204,9 @@ def test_a_folder_as_people_save_it(shop):
     assert [x.nnz for x in graph.relations.values()] == [x.nnz for x in clean.relations.values()]
 
 
-def test_awkward_names_an_empty_table_and_mixed_cells(run, monkeypatch):
+def test_awkward_names_an_empty_table_and_mixed_cells(sqlite, run, monkeypatch):
     monkeypatch.setattr("graphfill.io.databases.rows.FETCHED_CELLS", 12)
-    execute(
+    sqlite.execute(
         "my #1 100%?.data",
         """
         CREATE TABLE "a ""b""; DROP TABLE x" ("se:lect" INTEGER PRIMARY KEY, "50% ?" REAL);
@@ -231,7 +223,7 @@ def test_awkward_names_an_empty_table_and_mixed_cells(run, monkeypatch):
     )
     run(f"impute 'my #1 100%?.data' {QUICK} -o out.sqlite")
     for table in ('"../ü"', '"a ""b""; DROP TABLE x"', "empty"):
-        assert query("out.sqlite", f"SELECT * FROM {table}") == query(
+        assert sqlite.query("out.sqlite", f"SELECT * FROM {table}") == sqlite.query(
             "my #1 100%?.data", f"SELECT * FROM {table}"
         )
     run(f"impute 'my #1 100%?.data' {QUICK} -o out/")
@@ -239,17 +231,19 @@ def test_awkward_names_an_empty_table_and_mixed_cells(run, monkeypatch):
     assert gf.read("my #1 100%?.data", table="everything").n_nodes == 3
 
 
-def test_a_table_that_is_left_out_is_not_read(shop):
-    execute("shop.sqlite", "CREATE TABLE log (line TEXT); INSERT INTO log VALUES (CAST(x'ff' AS TEXT))")
+def test_a_table_that_is_left_out_is_not_read(sqlite, shop):
+    sqlite.execute(
+        "shop.sqlite", "CREATE TABLE log (line TEXT); INSERT INTO log VALUES (CAST(x'ff' AS TEXT))"
+    )
     with pytest.raises(gf.InputError, match=r"Cannot read shop\.sqlite: Could not decode"):
         gf.read("shop.sqlite")
     assert gf.read("shop.sqlite", no_table="log").n_nodes == 524
 
 
-def test_unusable_databases_are_refused(shop):
+def test_unusable_databases_are_refused(sqlite, shop):
     Path("cut.sqlite").write_bytes(Path("shop.sqlite").read_bytes()[:5000])
-    execute("none.sqlite", "CREATE TABLE t (x); DROP TABLE t")
-    execute("bare.sqlite", "CREATE TABLE t (x INTEGER PRIMARY KEY)")
+    sqlite.execute("none.sqlite", "CREATE TABLE t (x); DROP TABLE t")
+    sqlite.execute("bare.sqlite", "CREATE TABLE t (x INTEGER PRIMARY KEY)")
     cases = {
         "cut.sqlite": "malformed",
         "none.sqlite": "has no tables",
@@ -263,10 +257,10 @@ def test_unusable_databases_are_refused(shop):
     assert not Path("absent.sqlite").exists()
 
 
-def test_a_saved_model_reads_later_tables_as_at_the_fit(shop, run):
+def test_a_saved_model_reads_later_tables_as_at_the_fit(sqlite, shop, run):
     run("impute shop.sqlite --no-table categories -o out/ --save shop.gf")
     shutil.copy("shop.sqlite", "later.sqlite")
-    execute(
+    sqlite.execute(
         "later.sqlite",
         """
         INSERT INTO customers (id) VALUES (401);
@@ -279,8 +273,8 @@ def test_a_saved_model_reads_later_tables_as_at_the_fit(shop, run):
     assert filled["customers"]["plan"].iloc[-1] == "senior"
 
 
-def test_a_database_of_edges_and_nodes_is_an_edge_list():
-    execute(
+def test_a_database_of_edges_and_nodes_is_an_edge_list(sqlite):
+    sqlite.execute(
         "graph.db",
         """
         CREATE TABLE edges (id INTEGER PRIMARY KEY, source, target, weight);

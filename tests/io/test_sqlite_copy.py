@@ -25,16 +25,6 @@ PARCELS = f"""
 """
 
 
-def execute(path, script):
-    with closing(sqlite3.connect(path)) as connection:
-        connection.executescript(script)
-
-
-def query(path, text):
-    with closing(sqlite3.connect(path)) as connection:
-        return connection.execute(text).fetchall()
-
-
 def dump(path):
     with closing(sqlite3.connect(path)) as connection:
         return set(connection.iterdump())
@@ -50,8 +40,8 @@ def with_fills(graph, **fills):
     return cells
 
 
-def test_only_the_filled_cells_differ_and_no_trigger_fires(run):
-    execute(
+def test_only_the_filled_cells_differ_and_no_trigger_fires(sqlite, run):
+    sqlite.execute(
         "in.db",
         f"""
         PRAGMA application_id = 77; PRAGMA user_version = 12;
@@ -67,20 +57,20 @@ def test_only_the_filled_cells_differ_and_no_trigger_fires(run):
     Path("in.db").chmod(0o600)
     printed = run("impute in.db --no-table aside --method mean -o out.db").err
     assert "virtual tables 'search'" in printed
-    assert query("out.db", "SELECT DISTINCT kilos FROM parcels WHERE id % 8 = 0") == [(44,)]
+    assert sqlite.query("out.db", "SELECT DISTINCT kilos FROM parcels WHERE id % 8 = 0") == [(44,)]
     changed = dump("in.db") ^ dump("out.db")
     assert len(changed) == 10
     assert all(line.startswith('INSERT INTO "parcels"') for line in changed)
-    assert query("out.db", "SELECT * FROM pragma_application_id, pragma_user_version") == [(77, 12)]
-    assert query("out.db", "PRAGMA integrity_check") == [("ok",)]
+    assert sqlite.query("out.db", "SELECT * FROM pragma_application_id, pragma_user_version") == [(77, 12)]
+    assert sqlite.query("out.db", "PRAGMA integrity_check") == [("ok",)]
     assert Path("out.db").stat().st_mode & 0o777 == 0o600
     first = Path("out.db").read_bytes()
     run("impute in.db --no-table aside --method mean -o out.db")
     assert Path("out.db").read_bytes() == first
 
 
-def test_rows_without_a_rowid_and_columns_without_a_type(run):
-    execute(
+def test_rows_without_a_rowid_and_columns_without_a_type(sqlite, run):
+    sqlite.execute(
         "in.db",
         f"""
         CREATE TABLE t (a, b TEXT, x, PRIMARY KEY (a, b)) WITHOUT ROWID;
@@ -89,11 +79,14 @@ def test_rows_without_a_rowid_and_columns_without_a_type(run):
         """,
     )
     run("impute in.db --method mean -o out.db")
-    assert query("out.db", "SELECT typeof(x), count(*) FROM t GROUP BY 1") == [("integer", 39), ("text", 1)]
+    assert sqlite.query("out.db", "SELECT typeof(x), count(*) FROM t GROUP BY 1") == [
+        ("integer", 39),
+        ("text", 1),
+    ]
 
 
-def test_fills_find_their_rows_when_others_are_left_out(run):
-    execute(
+def test_fills_find_their_rows_when_others_are_left_out(sqlite, run):
+    sqlite.execute(
         "in.db",
         f"""
         CREATE TABLE t (type TEXT, kilos INT, twice AS (2 * kilos));
@@ -101,14 +94,14 @@ def test_fills_find_their_rows_when_others_are_left_out(run):
         """,
     )
     run("impute in.db --no-edges --node-type van --missing=-999 --method mean -o out.db")
-    gaps = query("out.db", "SELECT kilos > 0, twice = 2 * kilos FROM t WHERE rowid % 8 = 0")
+    gaps = sqlite.query("out.db", "SELECT kilos > 0, twice = 2 * kilos FROM t WHERE rowid % 8 = 0")
     assert gaps == [(1, 1), (1, 1), (0, 1), (1, 1), (1, 1)]
     others = "SELECT rowid, * FROM t WHERE rowid % 8"
-    assert query("out.db", others) == query("in.db", others)
+    assert sqlite.query("out.db", others) == sqlite.query("in.db", others)
 
 
-def test_a_key_that_looks_like_a_marker_is_a_value(run):
-    execute(
+def test_a_key_that_looks_like_a_marker_is_a_value(sqlite, run):
+    sqlite.execute(
         "in.db",
         f"""
         CREATE TABLE lands (code TEXT PRIMARY KEY, size INT); INSERT INTO lands VALUES ('NA', 8), ('ZA', 12);
@@ -123,8 +116,8 @@ def test_a_key_that_looks_like_a_marker_is_a_value(run):
     ]
 
 
-def test_a_binary_key_is_filled_with_its_bytes(run):
-    execute(
+def test_a_binary_key_is_filled_with_its_bytes(sqlite, run):
+    sqlite.execute(
         "in.db",
         f"""
         CREATE TABLE teams (id BLOB PRIMARY KEY, floor INT);
@@ -134,12 +127,12 @@ def test_a_binary_key_is_filled_with_its_bytes(run):
         """,
     )
     run("impute in.db --method mean -o out.db")
-    assert query("out.db", "SELECT DISTINCT team FROM t WHERE id <= 5") == [(b"\x27\xff",)]
+    assert sqlite.query("out.db", "SELECT DISTINCT team FROM t WHERE id <= 5") == [(b"\x27\xff",)]
 
 
 @pytest.mark.parametrize("output", ["out.db", "out/"])
-def test_edges_and_nodes_both_come_back(run, output):
-    execute(
+def test_edges_and_nodes_both_come_back(sqlite, run, output):
+    sqlite.execute(
         "in.db",
         f"""
         CREATE TABLE Nodes (id INT, age INT); CREATE TABLE Edges (source INT, target INT);
@@ -152,19 +145,23 @@ def test_edges_and_nodes_both_come_back(run, output):
     if output == "out/":
         assert [len(pd.read_csv(f"out/{name}.csv")) for name in ("Nodes", "Edges")] == [41, 40]
     else:
-        assert query(output, "SELECT * FROM Edges") == query("in.db", "SELECT * FROM Edges")
-        assert query(output, "SELECT * FROM Nodes WHERE id IN (1, 41)") == [(1, 44), (1, 44), (41, 44)]
+        assert sqlite.query(output, "SELECT * FROM Edges") == sqlite.query("in.db", "SELECT * FROM Edges")
+        assert sqlite.query(output, "SELECT * FROM Nodes WHERE id IN (1, 41)") == [(1, 44), (1, 44), (41, 44)]
 
 
-def test_a_row_that_changed_during_the_fit_is_left_as_it_is(capsys):
-    execute("in.db", PARCELS)
+def test_a_row_that_changed_during_the_fit_is_left_as_it_is(sqlite, capsys):
+    sqlite.execute("in.db", PARCELS)
     graph = gf.read("in.db")
     runs = list(gf.ColumnMean().fit(graph).iter_tables(graph))
-    execute(
+    sqlite.execute(
         "in.db", "UPDATE parcels SET kilos = 1 WHERE id = 8; INSERT INTO parcels VALUES (41, NULL, 'big')"
     )
     Destination(Path("out.db"), []).write_filled(graph, runs)
-    assert query("out.db", "SELECT kilos FROM parcels WHERE id IN (8, 16, 41)") == [(1,), (44,), (None,)]
+    assert sqlite.query("out.db", "SELECT kilos FROM parcels WHERE id IN (8, 16, 41)") == [
+        (1,),
+        (44,),
+        (None,),
+    ]
     assert "1 row of 'parcels' are not in the copy" in capsys.readouterr().err
 
 
@@ -191,8 +188,8 @@ def test_a_row_that_changed_during_the_fit_is_left_as_it_is(capsys):
         ("n REFERENCES unread DEFERRABLE INITIALLY DEFERRED, s", "", {"n": [10, 11, 12]}, {"n": [2]}),
     ],
 )
-def test_sqlite_judges_fills(columns, then, fills, refused):
-    execute(
+def test_sqlite_judges_fills(sqlite, columns, then, fills, refused):
+    sqlite.execute(
         "in.db",
         f"""
         CREATE TABLE unread (id INTEGER PRIMARY KEY); INSERT INTO unread VALUES (10), (12);
@@ -213,10 +210,12 @@ def test_sqlite_judges_fills(columns, then, fills, refused):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_whatever_is_proposed_the_result_loads_under_its_schema(seed):
+def test_whatever_is_proposed_the_result_loads_under_its_schema(sqlite, seed):
     schema = """CREATE TABLE t (id INTEGER PRIMARY KEY, a INT UNIQUE, b INT, c INT REFERENCES t,
         CHECK (a <> b), CHECK (c <> id), CHECK (b IS NULL OR a IS NOT NULL), UNIQUE (b, c));"""
-    execute("in.db", f"{schema} {COUNT} INSERT INTO t (id) SELECT i FROM n; UPDATE t SET a = 0 WHERE id = 1")
+    sqlite.execute(
+        "in.db", f"{schema} {COUNT} INSERT INTO t (id) SELECT i FROM n; UPDATE t SET a = 0 WHERE id = 1"
+    )
     graph = gf.read("in.db")
     rng = np.random.default_rng(seed)
     fills = {
@@ -232,8 +231,8 @@ def test_whatever_is_proposed_the_result_loads_under_its_schema(seed):
     assert 0 < n_blank == sum(len(x.rows) for x in refusals) < 80
 
 
-def test_every_output_obeys_a_constraint_and_it_is_named(run):
-    execute("in.db", f"{PARCELS} CREATE UNIQUE INDEX one ON parcels (kilos) WHERE id % 8 = 0")
+def test_every_output_obeys_a_constraint_and_it_is_named(sqlite, run):
+    sqlite.execute("in.db", f"{PARCELS} CREATE UNIQUE INDEX one ON parcels (kilos) WHERE id % 8 = 0")
     run("impute in.db --method mean -o out.csv")
     graph = gf.read("in.db")
     frame = gf.ColumnMean().fit_transform(graph)["parcels"]
@@ -244,8 +243,8 @@ def test_every_output_obeys_a_constraint_and_it_is_named(run):
     assert refusal.constraint == "UNIQUE (parcels.kilos)"
 
 
-def test_the_database_does_not_betray_hidden_values():
-    execute(
+def test_the_database_does_not_betray_hidden_values(sqlite):
+    sqlite.execute(
         "in.db",
         f"CREATE TABLE t (id INTEGER PRIMARY KEY, n UNIQUE); {COUNT} INSERT INTO t SELECT i, 7 * i FROM n",
     )
@@ -262,20 +261,20 @@ def test_a_key_that_was_deleted_since_the_fit_is_not_written():
     assert model.transform(graph)["people"]["team_id"].dropna().tolist() == [1, 2]
 
 
-def test_a_wal_database_is_read_and_copied_with_nothing_left_beside_it(run):
+def test_a_wal_database_is_read_and_copied_with_nothing_left_beside_it(sqlite, run):
     Path("data").mkdir()
-    execute(
+    sqlite.execute(
         "data/in.db", f"PRAGMA journal_mode = WAL; {PARCELS} CREATE UNIQUE INDEX one ON parcels (id, kilos)"
     )
     Path("data").chmod(0o555)
     run("impute data/in.db --method mean -o out.db")
     Path("data").chmod(0o755)
     assert sorted(file.name for file in Path().rglob("*")) == ["data", "in.db", "out.db"]
-    assert query("out.db", "SELECT count(kilos), journal_mode FROM parcels, pragma_journal_mode") == [
+    assert sqlite.query("out.db", "SELECT count(kilos), journal_mode FROM parcels, pragma_journal_mode") == [
         (40, "wal")
     ]
     run("impute data/in.db --method mean -o out.db")
-    execute("out.db", "UPDATE parcels SET size = 'own' WHERE id = 1")
+    sqlite.execute("out.db", "UPDATE parcels SET size = 'own' WHERE id = 1")
     assert "has changed since" in run("impute data/in.db --method mean -o out.db", 2).err
 
 
@@ -290,19 +289,19 @@ def test_rows_that_are_still_in_the_log_are_read():
     assert len(list(Path("saved").iterdir())) == 2
 
 
-def test_a_journal_that_was_left_behind_is_named(run):
-    execute("in.db", PARCELS)
+def test_a_journal_that_was_left_behind_is_named(sqlite, run):
+    sqlite.execute("in.db", PARCELS)
     with closing(sqlite3.connect("in.db")) as writer:
         writer.executescript("PRAGMA cache_size = 1; BEGIN; UPDATE parcels SET size = zeroblob(9000);")
         shutil.copy("in.db", "crashed.db")
         shutil.copy("in.db-journal", "crashed.db-journal")
     assert "left the journal crashed.db-journal" in run("inspect crashed.db", 2).err
     assert "crashed.db-journal shows" in run("impute in.db -o crashed.db", 2).err
-    assert query("crashed.db", "SELECT count(*) FROM parcels WHERE size = 'big'") == [(20,)]
+    assert sqlite.query("crashed.db", "SELECT count(*) FROM parcels WHERE size = 'big'") == [(20,)]
 
 
-def test_a_path_that_starts_like_a_windows_share_is_not_taken_for_a_host():
-    execute("in.db", PARCELS)
+def test_a_path_that_starts_like_a_windows_share_is_not_taken_for_a_host(sqlite):
+    sqlite.execute("in.db", PARCELS)
     share = Path(f"/{Path('in.db').resolve()}")
     assert os.fspath(share).startswith("//")
     with closing(sqlite3.connect(_uri(share, "mode=ro"), uri=True)) as connection:
