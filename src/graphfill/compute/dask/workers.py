@@ -28,6 +28,10 @@ SECONDS_FOR_A_WORKER = 60
 SECONDS_BETWEEN_SURVEYS = 1
 LOCAL_CLUSTER_SETTINGS = {
     "scheduler.work-stealing": False,  # Stealing a task would drag its partition to another worker.
+    # Dask has the C library return all but the smallest freed arrays to the system at once. Each block of
+    # rows would then pay for its temporaries' pages anew.
+    "nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**22,
+    "nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**25,
     # These only feed a dashboard, and keep idle processes busy.
     "worker.profile.enabled": False,
     "admin.tick.interval": "1s",

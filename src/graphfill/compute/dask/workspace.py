@@ -138,7 +138,9 @@ class DaskWorkspace(Workspace):
 
     def stream(self, function: Callable[..., Block], *arrays: Tall, **small: Any) -> Iterator[np.ndarray]:
         task = partial(tasks.map_span, partial(function, **small))
-        most_rows = stream_rows(self.n_columns, arrays)
+        # A task for each small block would cost more than its work, so one row shows how wide they are.
+        first_row = self._workers.submit(0, task, slice(0, 1), *(x.futures[0] for x in arrays))
+        most_rows = stream_rows(0, self._workers.fetch([first_row]))
         started: deque[Future] = deque()
         for part, n_rows in enumerate(self._queue.sizes):
             shards = [x.futures[part] for x in arrays]
