@@ -60,6 +60,7 @@ def decoded(graph):
         ("site", ["https://a.example/x", "https://a.example/y"] * 3, "identifier"),
         ("same", ["x", "x", None], "identifier"),
         ("blank", [None, None], "identifier"),
+        ("tags", [[], None, []], "identifier"),
     ],
 )
 def test_kinds(name, cells, kind):

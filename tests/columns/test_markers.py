@@ -46,6 +46,12 @@ def test_na_is_a_word_in_a_file_that_leaves_its_gaps_blank(tmp_path, gap, gaps):
     assert gap_rows(from_file(tmp_path, {"x": ["NA", "Europe", "Asia"], "y": ["4", gap, "6"]})) == gaps
 
 
+def test_a_node_that_only_an_edge_names_says_nothing_of_the_files_gaps(tmp_path):
+    (tmp_path / "nodes.csv").write_text("id,x,y\n0,NA,4\n1,male,5\n2,female,6\n")
+    (tmp_path / "edges.csv").write_text("source,target\n0,1\n2,3\n")
+    assert gap_rows(gf.read(tmp_path / "edges.csv", tmp_path / "nodes.csv")) == [0, 3]
+
+
 def test_the_summary_counts_each_marker(tmp_path):
     summary = from_file(
         tmp_path, {"x": ["4", "?", "6", "?", ""], "y": ["US", "NA", "DE", "?", "US"]}

@@ -84,7 +84,8 @@ class ColumnEvidence:
         if kind is not None:
             return self._as_asked(kind)
         if is_list(self.stored) and not pa.types.is_nested(self.stored.value_type):
-            return List(self.name) if self.n_distinct else "empty"
+            has_items = self.n_distinct and not pa.types.is_null(self.stored.value_type)
+            return List(self.name) if has_items else "empty"
         if not self.n_distinct:
             return self._guess_words()
         is_plain = is_text(self.stored) or is_numeric(self.stored) or pa.types.is_boolean(self.stored)

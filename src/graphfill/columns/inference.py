@@ -35,7 +35,10 @@ def infer_fields(
     bare = {name: cells.without(NUMERIC_MARKERS.union(hints.missing)) for name, cells in columns.items()}
     wide = _wide_fields({name: cells for name, cells in bare.items() if name not in hints.kinds}, decimals)
     links = linked_rows(adjacency)
-    blank_gaps = not hints.typed and gaps_are_blank(x for name, x in columns.items() if name not in wide)
+    narrow = [cells for name, cells in columns.items() if name not in wide]
+    # It costs a pass over every column, and matters only if one has a marker.
+    has_markers = not hints.typed and any(cells.without(MARKERS) is not cells for cells in narrow)
+    blank_gaps = has_markers and gaps_are_blank(narrow)
     fields = []
     carried = {}
     for name, cells in columns.items():

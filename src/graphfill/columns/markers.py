@@ -1,7 +1,8 @@
 """Which of a text file's missing markers are words of their column, and what the user is told of them."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
+from functools import reduce
 
 import numpy as np
 
@@ -16,19 +17,21 @@ _SALES_REGIONS = frozenset({"EMEA", "APAC", "LATAM"})
 _MOST_COMPARED = 1000
 
 
-def gaps_are_blank(columns: Iterable[Cells]) -> bool:
+def gaps_are_blank(columns: Collection[Cells]) -> bool:
     """Whether a table's columns of numbers have gaps, and none of those is written as a marker."""
-    any_blank = False
-    for cells in columns:
-        bare = cells.without(NUMERIC_MARKERS)
-        if not len(bare.values) or bare.counts.sum() == len(cells.codes) or not is_text(cells.values.type):
-            continue
-        if np.isnan(parse_numbers(bare.values[:20], ".")).all():
-            continue
-        if any(cells.texts.filter(cells.marked(NUMERIC_MARKERS)).to_pylist()):
+    numeric = [cells for cells in columns if _spells_numbers(cells)]
+    for cells in numeric:
+        if cells.without(NUMERIC_MARKERS - {""}) is not cells:
             return False
-        any_blank = True
-    return any_blank
+    # A node that only an edge names has no row in the file.
+    in_file = reduce(np.logical_or, (cells.present for cells in columns), np.False_)
+    return any((in_file & ~cells.without(NUMERIC_MARKERS).present).any() for cells in numeric)
+
+
+def _spells_numbers(cells: Cells) -> bool:
+    if not is_text(cells.values.type):
+        return False
+    return bool(np.isfinite(parse_numbers(cells.without(NUMERIC_MARKERS).values[:1])).any())
 
 
 def markers_that_are_values(cells: Cells, blank_gaps: bool) -> list[str]:

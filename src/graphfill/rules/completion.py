@@ -106,15 +106,9 @@ def complete_rows(
     """
     columns = _columns_by_name(table)
     fields = {field.name: field for field in encoding.fields if field.filled and field.name in columns}
-    # Cutting a column out of CSR would pass over every entry, once for each field.
-    by_column = sparse.csc_array(estimates) if sparse.issparse(estimates) else estimates
-    gaps = {}
-    for name, field in fields.items():
-        if name in (exclude or ()):
-            continue
-        rows = field.blank_rows(columns[name], None if applies is None else applies(field))
-        if len(rows):
-            gaps[name] = _with_estimates(field, rows, by_column)
+    excluded = set(exclude or ())
+    wanted = [field for field in fields.values() if field.name not in excluded]
+    gaps = _find_gaps(wanted, columns, estimates, applies)
     if exclude is None:
         gaps = {name: own for name, own in gaps.items() if len(own.estimated_rows)}
 
@@ -144,6 +138,22 @@ def fill_table(
 
 def _columns_by_name(table: pa.Table) -> dict[str, pa.ChunkedArray]:
     return dict(zip(table.column_names, table.columns, strict=True))
+
+
+def _find_gaps(
+    fields: list[Field], columns: Mapping[str, pa.ChunkedArray], estimates: Matrix, applies: Applies | None
+) -> dict[str, _Gaps]:
+    """The gaps of each field that has some."""
+    gaps = {}
+    for field in fields:
+        rows = field.blank_rows(columns[field.name], None if applies is None else applies(field))
+        if not len(rows):
+            continue
+        if isinstance(estimates, sparse.csr_array):
+            # Cutting a column out of CSR would pass over every entry, once for each field.
+            estimates = estimates.tocsc()
+        gaps[field.name] = _with_estimates(field, rows, estimates)
+    return gaps
 
 
 def _with_estimates(field: Field, rows: np.ndarray, estimates: np.ndarray | sparse.csc_array) -> _Gaps:
