@@ -7,6 +7,7 @@ import pytest
 
 from graphfill import Graph
 from graphfill.columns import Encoding
+from graphfill.estimators.migrations.encoding import from_format_2
 from graphfill.graph.rules import find_rules
 from graphfill.rules import complete_rows, reconfirmed_rules, rules_of_cells
 
@@ -179,3 +180,16 @@ def test_random_tables_keep_their_known_cells_ranges_and_rules(seed, complete):
     else:
         assert not broken_rows(filled).any()
         assert filled.isna().sum(axis=None).sum() < 0.1 * given.isna().sum(axis=None).sum()
+
+
+def test_an_encoding_of_format_2_keeps_its_earlier_fills():
+    rng = np.random.default_rng(0)
+    start = rng.integers(0, 900, N)
+    saved = ruled({"start": start, "stop": start + rng.integers(1, 50, N)}).to_dict()
+    rows = {"start": [1000], "stop": [np.nan]}
+    assert completed(Encoding.from_dict(saved), rows).columns["stop"].refused.tolist() == [0]
+    del saved["rules"][0]["within_range"]
+    for field in saved["fields"]:
+        del field["may_be_code"], field["period"], field["typed"]
+    from_format_2({"encoding": saved})
+    assert completed(Encoding.from_dict(saved), rows).table["stop"].to_pylist() == [1001]

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Collection
-from functools import reduce
 
 import numpy as np
 
@@ -20,11 +19,13 @@ _MOST_COMPARED = 1000
 def gaps_are_blank(columns: Collection[Cells]) -> bool:
     """Whether a table's columns of numbers have gaps, and none of those is written as a marker."""
     numeric = [cells for cells in columns if _spells_numbers(cells)]
-    for cells in numeric:
-        if cells.without(NUMERIC_MARKERS - {""}) is not cells:
-            return False
+    written_markers = NUMERIC_MARKERS - {""}
+    if not numeric or any(cells.without(written_markers) is not cells for cells in numeric):
+        return False
     # A node that only an edge names has no row in the file.
-    in_file = reduce(np.logical_or, (cells.present for cells in columns), np.False_)
+    in_file = np.zeros(len(numeric[0].codes), bool)
+    for cells in columns:
+        in_file |= cells.present
     return any((in_file & ~cells.without(NUMERIC_MARKERS).present).any() for cells in numeric)
 
 

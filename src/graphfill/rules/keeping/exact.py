@@ -21,7 +21,7 @@ def solve_exactly(rules: Sequence[Rule], drafts: Drafts) -> None:
             elif isinstance(rule, OneHot):
                 _solve_flags(rule, members_of(rule, drafts))
         n_before = n_solved
-        n_solved = sum(np.count_nonzero(draft.exact) for draft in drafts.values())
+        n_solved = sum(int(draft.exact.sum()) for draft in drafts.values())
         if n_solved == n_before:
             return
 
