@@ -41,63 +41,77 @@ def resolved(argument):
     return argument.value if isinstance(argument, Done) else argument
 
 
-@pytest.fixture(scope="package")
-def inline_client():
-    """Stands in for a client of two workers, and runs each task at once: a real task costs milliseconds.
+INLINE_WORKER = SimpleNamespace(
+    state=SimpleNamespace(nthreads=1), memory_manager=SimpleNamespace(memory_limit=4e9)
+)
+
+
+def sent(value):
+    import cloudpickle
+
+    return cloudpickle.loads(cloudpickle.dumps(value))
+
+
+class RunsAtOnce:
+    """The methods of a client of two workers that runs each task at once: a real task costs milliseconds.
 
     Functions and results are pickled, so that a task shares no state with the driver.
     """
+
+    __init__ = __del__ = lambda self: None
+    __repr__ = object.__repr__
+    n_tasks = 0
+
+    def nthreads(self):
+        return {"first": 1, "second": 1}
+
+    def run_on_scheduler(self, function):
+        return function()
+
+    def run(self, function, *arguments, on_error=None):
+        if "dask_worker" in signature(function).parameters:
+            return {"first": function(INLINE_WORKER, *arguments)}
+        return {"first": function(*arguments)}
+
+    def submit(self, function, *arguments, **placement):
+        self.n_tasks += 1
+        return Done(sent(sent(function)(*resolved(arguments))))
+
+    def gather(self, futures):
+        return resolved(futures)
+
+    def compute(self, chunks):
+        import dask
+
+        return [Done(chunk) for chunk in dask.compute(*chunks, scheduler="sync")]
+
+
+@pytest.fixture(scope="package")
+def inline_client():
+    """A stand-in for a Dask client, which needs no cluster."""
     distributed = pytest.importorskip("distributed")
-    import cloudpickle
     import dask.array
 
-    from graphfill.compute.dask import shards, tasks
+    from graphfill.compute.dask import tasks
 
-    def sent(value):
-        return cloudpickle.loads(cloudpickle.dumps(value))
+    class InlineClient(RunsAtOnce, distributed.Client):
+        pass
 
-    class Inline(distributed.Client):
-        __init__ = __del__ = lambda self: None
-        __repr__ = object.__repr__
-        n_tasks = 0
+    real_from_delayed = dask.array.from_delayed
 
-        def nthreads(self):
-            return {"first": 1, "second": 1}
+    def from_delayed(future, *arguments, **keywords):
+        if isinstance(future, Done):
+            return dask.array.from_array(future.value, -1, asarray=False)
+        return real_from_delayed(future, *arguments, **keywords)
 
-        def run_on_scheduler(self, function):
-            return function()
+    def get_worker():
+        is_inline = threading.current_thread() is threading.main_thread()
+        return INLINE_WORKER if is_inline else distributed.get_worker()
 
-        def run(self, function, *arguments, on_error=None):
-            if "dask_worker" in signature(function).parameters:
-                return {"first": function(worker, *arguments)}
-            return {"first": function(*arguments)}
-
-        def submit(self, function, *arguments, **placement):
-            self.n_tasks += 1
-            return Done(sent(sent(function)(*resolved(arguments))))
-
-        def gather(self, futures):
-            return resolved(futures)
-
-        def compute(self, chunks):
-            return list(map(Done, dask.compute(*chunks, scheduler="sync")))
-
-    def real_or_inline(real, inline):
-        return lambda *x, **more: (inline if isinstance(x[0], Done) else real)(*x, **more)
-
-    def this_worker():
-        return worker if threading.current_thread() is threading.main_thread() else distributed.get_worker()
-
-    worker = SimpleNamespace(
-        state=SimpleNamespace(nthreads=1), memory_manager=SimpleNamespace(memory_limit=4e9)
-    )
-    held = real_or_inline(
-        dask.array.from_delayed, lambda x, *_, **__: dask.array.from_array(x.value, -1, asarray=False)
-    )
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tasks, "get_worker", this_worker)
-        patch.setattr(shards.dask.array, "from_delayed", held)
-        yield Inline()
+        patch.setattr(tasks, "get_worker", get_worker)
+        patch.setattr(dask.array, "from_delayed", from_delayed)
+        yield InlineClient()
 
 
 @pytest.fixture(scope="package")
@@ -123,7 +137,8 @@ def kill_a_worker(client, monkeypatch):
     from graphfill.compute.dask.shards import StepQueue
 
     victim = psutil.Process(min(client.run(os.getpid).values()))
-    submit, calls = StepQueue.submit, count(1)
+    submit = StepQueue.submit
+    calls = count(1)
 
     def arrange(at_step):
         def fatal(queue):
@@ -194,7 +209,7 @@ def anywhere(request, monkeypatch):
     monkeypatch.setattr("graphfill.compute.cpu.blockwise.MOST_BLOCK_ROWS", 50)
     monkeypatch.setattr("graphfill.compute.cpu.blockwise.MOST_SPARSE_BLOCK_ROWS", 40)
     if request.param == "numba":
-        monkeypatch.setattr("graphfill.compute.cpu.product.COMPILED_ENTRIES", 0)
+        monkeypatch.setattr("graphfill.compute.cpu.product.COMPILED_PRODUCT_ENTRIES", 0)
     arguments = _arguments(request)
     if request.param in ("dask-packed", "dask-exports"):
         monkeypatch.setattr("graphfill.compute.dask.exchange.WHOLE_SHARD_NODES", 0)

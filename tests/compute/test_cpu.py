@@ -27,7 +27,7 @@ def graph():
 @pytest.mark.parametrize("index_type", [np.int32, np.int64])
 @pytest.mark.parametrize("weighted", [False, True])
 def test_compiled_product_at_every_width(monkeypatch, weighted, index_type):
-    monkeypatch.setattr(product, "COMPILED_ENTRIES", 0)
+    monkeypatch.setattr(product, "COMPILED_PRODUCT_ENTRIES", 0)
     rng = np.random.default_rng(0)
     dense = (rng.random((30, 41)) < 0.2) * (rng.random((30, 41)) if weighted else 1)
     dense[[0, 29]] = 0
@@ -44,7 +44,7 @@ def test_compiled_product_at_every_width(monkeypatch, weighted, index_type):
 
 @pytest.mark.parametrize("width", [3, 7, 15, 20, 30, 32, 63, 64, 100])
 def test_packed_rows_are_exact_unless_rough(monkeypatch, width):
-    monkeypatch.setattr(product, "COMPILED_ENTRIES", 0)
+    monkeypatch.setattr(product, "COMPILED_PRODUCT_ENTRIES", 0)
     monkeypatch.setattr(product, "CACHED_BYTES", 0)
     rng = np.random.default_rng(0)
     dense = rng.random((50, 40), np.float32)

@@ -16,6 +16,7 @@ from graphfill.cli.stderr import forgiving_stderr
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit: with 0, with 2 after bad input, or with 128 plus the number of a signal."""
+    gc.set_threshold(10_000)  # Imports make many objects and no garbage, so search for it less often.
     atexit.register(gc.freeze)  # Collecting every imported library's objects would delay the exit.
     with _exit_on_signals(), forgiving_stderr():
         from graphfill.cli.commands import app

@@ -27,6 +27,7 @@ def predict(
         Path, typer.Argument(metavar="MODEL", help="A file that --save wrote.", show_default=False)
     ],
     source: Source,
+    *,
     output: Output = None,
     min_confidence: MinConfidence = None,
     draws: Draws = None,
@@ -41,11 +42,12 @@ def predict(
     """Apply a saved model to a graph that has grown. Writes what the fit's command would, with no refit."""
     model = configured(graphfill.load(model_file.expanduser()), device=device, jobs=jobs)
     model = controlled(model, None, min_confidence, draws)
-    method, inputs = method_of(model), [model_file, *source.paths]
-    task = method and method.task
+    method = method_of(model)
+    task = None if method is None else method.task
     if task != "impute" and (top_k is not None or trust is not None):
         kind = "a clustering" if task == "cluster" else "an embedding"
         raise InputError(f"--top-k and --trust are for filled values, and {model_file} is {kind} model.")
+    inputs = [model_file, *source.paths]
     destination = Destination(output, inputs, extra=() if task == "cluster" else (".npy", ".npz"))
     figures = None if trust is None else Destination(trust, [*inputs, output])
     saved = _saved_flags(source, model) if saved_flags else {}
@@ -63,16 +65,19 @@ def predict(
 
 
 def _saved_flags(source: Source, model: Any) -> dict[str, Any]:
+    """The fit's reading options, less those that are given anew."""
     saved = {
         name: value
         for name, value in saved_options(model.read_options_).items()
         if name not in source.options
     }
-    words = [
-        flag_of(name) if value is True else f"{flag_of(name)}={value}"
-        for name, values in saved.items()
-        for value in (values if isinstance(values, list) else [values])
-    ]
+    words = []
+    for name, value in saved.items():
+        if value is True:
+            words.append(flag_of(name))
+        else:
+            values = value if isinstance(value, list) else [value]
+            words += [f"{flag_of(name)}={item}" for item in values]
     if words:
         say(f"Reading as at the fit (--no-saved-flags turns this off): {shlex.join(words)}")
     return saved
@@ -86,10 +91,19 @@ def _for_model(model: Any, graph: "Graph") -> "Graph":
             "The model was fitted to attributes, and no node of this graph has any that it knows. "
             "Pass the node table, with the earlier nodes in it, as --nodes."
         )
-    for field in () if graph.encoding is None else graph.encoding.fields:
-        if not field.wide and graph.tabular()[0].own_name(field.name):
-            unknown = graph.applies(field) & ~graph.known[:, graph.groups[field.start]]
-            # Outliers have a note of their own.
-            if (count := int((unknown & ~graph.gaps(field)).sum()) - getattr(field, "n_outliers", 0)) > 0:
-                say(f"Note: {count:,} of the values of {field.name!r} are new to the model: kept, not used.")
+    if graph.encoding is not None:
+        _note_new_values(graph)
     return graph
+
+
+def _note_new_values(graph: "Graph") -> None:
+    """Count the cells that hold a value, but one that the model's encoding takes for unknown."""
+    node_table, encoding = graph.tabular()
+    for field in encoding.fields:
+        if field.wide or not node_table.own_name(field.name):
+            continue
+        unknown = graph.applies(field) & ~graph.known[:, graph.groups[field.start]]
+        n_unused = int((unknown & ~graph.gaps(field)).sum())
+        n_new = n_unused - getattr(field, "n_outliers", 0)  # Outliers have a note of their own.
+        if n_new > 0:
+            say(f"Note: {n_new:,} of the values of {field.name!r} are new to the model: kept, not used.")

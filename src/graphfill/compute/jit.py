@@ -5,15 +5,15 @@ from typing import Any, TypeVar, cast
 
 from numba import njit
 
-Kernel = TypeVar("Kernel", bound=Callable[..., Any])
+Compilable = TypeVar("Compilable", bound=Callable[..., Any])
 
 
-def compiled(function: Kernel) -> Kernel:
+def compiled(function: Compilable) -> Compilable:
     """`numba.njit` without the interpreter's lock, and cached on disk.
 
     Numba keeps its cache beside the source or, if that is read-only, in the user's cache folder.
     """
     try:
-        return cast(Kernel, njit(function, nogil=True, cache=True))
+        return cast(Compilable, njit(function, nogil=True, cache=True))
     except RuntimeError:  # Neither can be written, so each process compiles its own.
-        return cast(Kernel, njit(function, nogil=True))
+        return cast(Compilable, njit(function, nogil=True))

@@ -19,7 +19,7 @@ Tall = Any
 Block = Any
 """Some rows of a `Tall`: NumPy or SciPy on the CPU, a tensor on a device. See `compute.blocks`."""
 
-Term = tuple[float | Tall, Tall]
+AddedTerm = tuple[float | Tall, Tall]
 """A factor, and the array that it multiplies."""
 
 
@@ -67,7 +67,7 @@ class Workspace(ABC):
 
     @abstractmethod
     def product(
-        self, x: Tall, scale: Tall | None = None, plus: Sequence[Term] = (), rough: bool = False
+        self, x: Tall, scale: Tall | None = None, plus: Sequence[AddedTerm] = (), rough: bool = False
     ) -> Tall:
         """``scale * (adjacency @ x) + sum(factor * array for factor, array in plus)``, in float32.
 

@@ -150,6 +150,11 @@ class GraphEstimator(BaseEstimator):
                 raise InputError("The model was fitted to a node table, and this graph has none (--nodes).")
             graph = graph.with_encoding(self.encoding_)
             return checked_tables(graph, set(self._needed_columns()), set(self._filled_columns()))
+        self._check_matrix(graph)
+        return graph
+
+    def _check_matrix(self, graph: Graph) -> None:
+        """Refuse attributes other than the columns of the matrix that the model was fitted to."""
         if graph.n_columns != self.n_features_in_:
             raise InputError(
                 f"The model was fitted to {self.n_features_in_} attribute columns, "
@@ -163,7 +168,6 @@ class GraphEstimator(BaseEstimator):
                     f"This graph has the column {given!r} where the model had {fitted!r}. "
                     "Give the same columns in the same order."
                 )
-        return graph
 
 
 def _given_names(graph: Graph) -> list[str] | None:
@@ -175,7 +179,7 @@ def _table_columns(graph: Any) -> list[str]:
     """The columns of the user's table. Those of several tables are named TYPE.COLUMN."""
     if not isinstance(graph, Graph):
         return [*graph.encoding.carried, *(field.name for field in graph.encoding.fields)]
-    table = graph.tabular()[0]
+    table, _ = graph.tabular()
     frames = table.to_frames(table.cells[:0], graph.ids)
     if isinstance(frames, dict):
         return [f"{node_type}.{name}" for node_type, frame in frames.items() for name in frame]

@@ -10,9 +10,9 @@ from graphfill.compute.cpu.blockwise import MOST_BLOCK_ROWS, Blockwise, block_ro
 from graphfill.compute.cpu.buffers import CACHE_LINE
 from graphfill.compute.edges import Adjacency
 from graphfill.compute.rows import rows_of, spans
-from graphfill.compute.workspace import Term
+from graphfill.compute.workspace import AddedTerm
 
-COMPILED_ENTRIES = 300_000
+COMPILED_PRODUCT_ENTRIES = 300_000
 """With fewer entries in the adjacency, a fit's products take SciPy less time than Numba takes to load."""
 USUAL_PRODUCT_WIDTH = 32
 """In a wider product each entry counts for more."""
@@ -28,7 +28,7 @@ def multiply(
     x: np.ndarray,
     *,
     scale: np.ndarray | None = None,
-    plus: Sequence[Term] = (),
+    plus: Sequence[AddedTerm] = (),
     rough: bool = False,
 ) -> np.ndarray:
     """`Workspace.product` on arrays in this process. Each block of rows is finished while it is cached."""
@@ -48,7 +48,7 @@ def multiply(
         for factor, array in terms:
             out[span] += factor[span] * array[span]
 
-    if matrix.nnz * max(1, n_columns / USUAL_PRODUCT_WIDTH) < COMPILED_ENTRIES:
+    if matrix.nnz * max(1, n_columns / USUAL_PRODUCT_WIDTH) < COMPILED_PRODUCT_ENTRIES:
         blockwise.each(with_scipy, blocks)
         return out
 

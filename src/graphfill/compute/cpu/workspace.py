@@ -15,7 +15,7 @@ from graphfill.compute.placeable import Placeable, node_arrays
 from graphfill.compute.relations import EdgeRows, RelationArcs, relations_of
 from graphfill.compute.rows import added, placed, rows_of, spans, stream_rows
 from graphfill.compute.threads import Spread
-from graphfill.compute.workspace import Block, Tall, Term, Workspace
+from graphfill.compute.workspace import AddedTerm, Block, Tall, Workspace
 
 GROUPED_BLOCK_ROWS = 2**17
 
@@ -64,7 +64,7 @@ class CpuWorkspace(Workspace):
         return self._blockwise.total(partial(function, **small), arrays)
 
     def product(
-        self, x: Tall, scale: Tall | None = None, plus: Sequence[Term] = (), rough: bool = False
+        self, x: Tall, scale: Tall | None = None, plus: Sequence[AddedTerm] = (), rough: bool = False
     ) -> Tall:
         return multiply(self._blockwise, self._adjacency, x, scale=scale, plus=plus, rough=rough)
 

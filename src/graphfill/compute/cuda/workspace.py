@@ -12,7 +12,7 @@ from scipy import sparse
 from graphfill.compute.cpu.workspace import CpuWorkspace
 from graphfill.compute.cuda.tensors import SparseTensor, csr_tensor, stacked, taken, to_device, to_host
 from graphfill.compute.rows import spans, stream_rows, width
-from graphfill.compute.workspace import Block, Tall, Term
+from graphfill.compute.workspace import AddedTerm, Block, Tall
 from graphfill.errors import InputError
 
 CARD_BLOCK_CELLS = 2**25
@@ -89,7 +89,7 @@ class CudaWorkspace(CpuWorkspace):
         return to_host(reduce(torch.add, doubles))
 
     def product(
-        self, x: Tall, scale: Tall | None = None, plus: Sequence[Term] = (), rough: bool = False
+        self, x: Tall, scale: Tall | None = None, plus: Sequence[AddedTerm] = (), rough: bool = False
     ) -> Tall:
         x = x.float().contiguous()
         is_empty = not self._adjacency.matrix.nnz or not x.numel()

@@ -21,7 +21,7 @@ from graphfill.compute.dask.shards import Shards, StepQueue
 from graphfill.compute.relations import EdgeRows
 from graphfill.compute.rows import added, placed, spans, stacked, stream_rows
 from graphfill.compute.threads import Spread
-from graphfill.compute.workspace import Block, Tall, Term, Workspace
+from graphfill.compute.workspace import AddedTerm, Block, Tall, Workspace
 from graphfill.utils.memory import require_memory
 
 STREAMED_BLOCKS_AHEAD = 2
@@ -71,7 +71,7 @@ class DaskWorkspace(Workspace):
         return added(self._fetch(subtotals))
 
     def product(
-        self, x: Tall, scale: Tall | None = None, plus: Sequence[Term] = (), rough: bool = False
+        self, x: Tall, scale: Tall | None = None, plus: Sequence[AddedTerm] = (), rough: bool = False
     ) -> Tall:
         """Send each partition the rows of its halo, a panel of columns at a time, and multiply there."""
         factors = [factor for factor, _ in plus]

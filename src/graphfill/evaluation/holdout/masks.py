@@ -54,8 +54,8 @@ def gap_shape(graph: Graph) -> Literal["rows", "cells"]:
     # Columns that share a mask and node types have the same gaps, so they are counted together.
     alike: Counter[tuple[int, tuple[str, ...]]] = Counter()
     for column in tested:
-        node_types = () if graph.encoding is None else graph.encoding.fields[column].node_types
-        alike[groups[column], tuple(node_types or graph.type_names)] += 1
+        own_types = None if graph.encoding is None else graph.encoding.fields[column].node_types
+        alike[groups[column], tuple(own_types or graph.type_names)] += 1
 
     in_cells = 0
     in_rows = 0

@@ -32,7 +32,7 @@ class Entrant(NamedTuple):
 class EdgesAlone(Clusterer):
     """The default clustering without the attributes: it shows what they add."""
 
-    def fit(self, graph: Any, y: Any = None) -> Self:  # type: ignore[override]
+    def fit(self, graph: Any, y: Any = None) -> Self:
         bare = Graph(graph.adjacency)
         for name in ("relations", "edge_values", "was_directed", "node_types", "auxiliary"):
             setattr(bare, name, getattr(graph, name))

@@ -12,7 +12,7 @@ from graphfill.estimators.clusterer import checked_cluster_count
 from graphfill.evaluation.holdout.masks import gap_shape, hide_known, tested_columns
 from graphfill.evaluation.holdout.methods import Entrant, default_methods, entrants
 from graphfill.evaluation.holdout.table import side_by_side
-from graphfill.evaluation.holdout.trial import HoldoutTrial, Truth
+from graphfill.evaluation.holdout.trial import HoldoutTrial, Measurement, Truth
 from graphfill.evaluation.methods import with_settings
 from graphfill.graph import Graph, as_graph
 from graphfill.utils.parameters import check_choice, check_count
@@ -142,7 +142,7 @@ def _run(
         for repeat, trial in enumerate(trials):
             for entrant in entered:
                 if skip_costly and trial.is_too_costly(entrant.name):
-                    measurements = []
+                    measurements: list[Measurement] = []
                 elif entrant.task == "clustering":
                     previous = latest_clusters.get(entrant.name)
                     latest_clusters[entrant.name], measurements = trial.cluster(entrant.estimator, previous)

@@ -80,7 +80,7 @@ class HoldoutTrial:
         if self._n_clusters is None:
             self._n_clusters = method.n_clusters_
 
-        scores = {}
+        scores: dict[str, float] = {}
         classes = self._truth.classes
         if classes is not None:
             scores |= clustering_scores(classes[classes >= 0], labels[classes >= 0])
