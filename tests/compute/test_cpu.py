@@ -6,7 +6,7 @@ import threading
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import sparse
+from scipy import sparse, stats
 
 from graphfill import InputError
 from graphfill.compute import blocks, place
@@ -126,6 +126,14 @@ def test_memory_is_reused_only_when_no_view_of_it_is_left():
     assert not np.shares_memory(view, second)
     del view
     assert buffers.empty(shape, np.float32).ctypes.data == address
+
+
+def test_hashed_numbers_are_uniform_and_independent():
+    rows = np.arange(20_000)
+    numbers = np.hstack([blocks.uniform(rows, 3, seed=0), blocks.uniform(rows, 3, seed=1)])
+    assert stats.kstest(numbers.ravel(), "uniform").pvalue > 0.001
+    with_next_row = np.hstack([numbers[:-1], numbers[1:]])
+    assert_allclose(np.corrcoef(with_next_row.T), np.eye(12), atol=0.03)
 
 
 def test_a_small_share_of_entries_is_drawn_evenly():

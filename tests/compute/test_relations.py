@@ -7,6 +7,7 @@ from scipy import sparse
 
 from graphfill import Graph
 from graphfill.compute import Direction, place
+from graphfill.compute.relations import Band
 
 N = 131
 ALL = np.arange(N)
@@ -65,6 +66,15 @@ def test_sums_of_relations_and_changed_weights(anywhere):
         assert space.weighted_sum({"rates": 0, "knows": 1}).n_edges == np.count_nonzero(KNOWS) // 2
         assert_adjacency(space.reweighted(np.log1p), mean_one(np.log1p(union)))
         assert_adjacency(space, union)
+
+
+def test_a_band_keeps_the_edges_on_one_side_of_a_value(anywhere):
+    with place(two_relations(), **anywhere) as space:
+        for upper in (True, False):
+            # An edge without stars is in the lower band.
+            kept = np.where((STARS >= 1) == upper, RATES, 0)
+            band = space.weighted_sum({Band("rates", "stars", split=1, upper=upper): 1})
+            assert_adjacency(band, mean_one(np.maximum(kept, kept.T)))
 
 
 def test_an_undirected_graph_has_no_direction_to_add(anywhere):

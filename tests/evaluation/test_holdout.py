@@ -129,6 +129,11 @@ def test_block_and_list_scores_by_hand():
     assert fill_scores(HiddenColumn("", "list", [["a", "b"], ["c"]], [["a"], ["c"]])) == {"overlap": 0.75}
 
 
+def test_a_blank_fill_earns_as_little_as_the_mean():
+    column = HiddenColumn("", "number", actual=np.array([10.0, 14.0]), predicted=np.array([10.0, np.nan]))
+    assert fill_scores(column) == pytest.approx({"R²": 0.5})
+
+
 def test_scores_without_labels_match_their_definitions():
     networkx = pytest.importorskip("networkx")
     result = evaluate(GRAPH, [Oracle()], n_clusters=2, repeats=2)
@@ -206,8 +211,16 @@ def test_k_means_is_no_default_where_there_are_many_clusters(monkeypatch):
     assert ran(5) - ran(6) == ran(6, ["kmeans"]) == {"kmeans"}
 
 
-def test_the_default_imputer_is_scored_on_every_hidden_value():
-    """Noise cannot be filled well, so by default it stays blank, and a blank is never right."""
+def test_the_default_imputer_is_asked_for_every_hidden_value():
+    asked = []
+
+    class Watched(gf.Imputer):
+        def fit(self, graph, y=None):
+            asked.append(self.complete)
+            return super().fit(graph)
+
     coin = np.random.default_rng(0).choice(["heads", "tails"], 200)
-    result = evaluate(table(coin=coin), [gf.Imputer(), "trees"], hide=0.4, repeats=1)
-    assert min(values(result, "accuracy", "coin")) > 0.3
+    result = evaluate(table(coin=coin), [Watched()], hide=0.4, repeats=1)
+    assert asked == [True]
+    # A blank is never right, and a guess is right half of the time.
+    assert values(result, "accuracy", "coin")[0] > 0.3
