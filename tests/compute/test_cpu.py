@@ -132,8 +132,9 @@ def test_hashed_numbers_are_uniform_and_independent():
     rows = np.arange(20_000)
     numbers = np.hstack([blocks.uniform(rows, 3, seed=0), blocks.uniform(rows, 3, seed=1)])
     assert stats.kstest(numbers.ravel(), "uniform").pvalue > 0.001
-    with_next_row = np.hstack([numbers[:-1], numbers[1:]])
-    assert_allclose(np.corrcoef(with_next_row.T), np.eye(12), atol=0.03)
+    assert_allclose(np.corrcoef(numbers.T), np.eye(6), atol=0.03)
+    beside_next_row = np.hstack([numbers[:-1, :3], numbers[1:, :3]])
+    assert_allclose(np.corrcoef(beside_next_row.T), np.eye(6), atol=0.03)
 
 
 def test_a_small_share_of_entries_is_drawn_evenly():

@@ -99,7 +99,11 @@ def one_hot(labels: Block, n_classes: int) -> Block:
 
 
 def uniform(index: Block, n_columns: int, seed: int) -> Block:
-    """Numbers in [0, 1) that depend only on the row's number, the column and the seed."""
+    """Numbers in [0, 1) that depend only on the row's number, the column and the seed.
+
+    A row's numbers under two seeds are independent. But the next seed mostly gives a row the numbers that
+    this one gives the next row, so draw the seeds at random where that could matter.
+    """
     # An integer hash of the row, in three rounds of xorshift and multiply that each mix in one more number.
     low_bits = 2**32 - 1
     columns = namespace(index).arange(n_columns, device=device(index))
