@@ -43,6 +43,13 @@ def test_an_absent_table_is_an_error():
         model.transform(gf.Graph.from_tables({"orders": shop()["orders"]}))
 
 
+def test_an_absent_table_of_links_is_an_error_after_saving_too(tmp_path):
+    tables = shop() | {"visits": pd.DataFrame({"person_id": range(199), "orders_id": range(1, 399, 2)})}
+    gf.ColumnMean().fit(gf.Graph.from_tables(tables)).save(tmp_path / "model.gf")
+    with pytest.raises(gf.InputError, match="relies on the links 'visits"):
+        gf.load(tmp_path / "model.gf").transform(gf.Graph.from_tables(shop()))
+
+
 def test_an_absent_column_that_the_model_fills_is_created():
     model = gf.ColumnMean().fit(gf.Graph.from_tables(shop()))
     later = gf.Graph.from_tables(shop() | {"person": people().drop(columns="rooms")})

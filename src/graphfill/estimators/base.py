@@ -1,6 +1,7 @@
 """The contract of an estimator that is fitted to a graph."""
 
 import os
+from collections.abc import Sequence
 from html import escape
 from typing import Any, Self
 
@@ -12,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from graphfill.columns import Encoding
 from graphfill.errors import InputError
 from graphfill.estimators.archive import write_archive
-from graphfill.estimators.later_tables import checked_tables
+from graphfill.estimators.later_tables import checked_tables, table_relations
 from graphfill.graph import Graph, as_graph
 from graphfill.graph.partitioned import PartitionedGraph
 from graphfill.registry import method_of
@@ -32,6 +33,8 @@ class GraphEstimator(BaseEstimator):
         The command line's reading flags at the fit, which `graphfill predict` repeats. Empty otherwise.
     """
 
+    _table_relations: Sequence[str] = ()
+
     def fit(self, graph: Any, y: Any = None) -> Self:
         """Learn from a `Graph`, or a NetworkX, igraph or PyG graph. `y` is ignored: no method sees labels."""
         graph = self._as_graph(graph)
@@ -39,6 +42,7 @@ class GraphEstimator(BaseEstimator):
         self.encoding_ = graph.encoding
         self.read_options_: dict[str, Any] = {}
         self._column_names = _given_names(graph) if graph.encoding is None else _table_columns(graph)
+        self._table_relations = table_relations(graph)
         self.n_features_in_ = graph.n_columns
         return self
 
@@ -66,6 +70,7 @@ class GraphEstimator(BaseEstimator):
             "parameters": _portable(self.get_params()),
             "n_columns": self.n_features_in_,
             "column_names": self._column_names,
+            "table_relations": list(self._table_relations),
             "encoding": None if self.encoding_ is None else self.encoding_.to_dict(),
             "read_options": self.read_options_,
             "state": self._state(),
@@ -78,6 +83,7 @@ class GraphEstimator(BaseEstimator):
         self.encoding_ = None if saved["encoding"] is None else Encoding.from_dict(saved["encoding"])
         self.read_options_ = dict(saved["read_options"])
         self._column_names = saved["column_names"]
+        self._table_relations = saved["table_relations"]
         self.n_features_in_ = int(saved["n_columns"])
         return self
 
@@ -149,7 +155,12 @@ class GraphEstimator(BaseEstimator):
             if graph.encoding is None:
                 raise InputError("The model was fitted to a node table, and this graph has none (--nodes).")
             graph = graph.with_encoding(self.encoding_)
-            return checked_tables(graph, set(self._needed_columns()), set(self._filled_columns()))
+            return checked_tables(
+                graph,
+                needed=set(self._needed_columns()),
+                filled=set(self._filled_columns()),
+                relations=self._table_relations,
+            )
         self._check_matrix(graph)
         return graph
 

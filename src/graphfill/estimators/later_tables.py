@@ -16,10 +16,20 @@ from graphfill.ingest.node_table import NodeTable
 from graphfill.utils.wording import some
 
 
-def checked_tables(graph: Any, needed: Collection[str], filled: Collection[str]) -> Any:
+def table_relations(graph: Any) -> list[str]:
+    """The relations of a graph of several tables. A table of links, or a key, may be nothing else."""
+    if graph.encoding is None or not graph.tabular()[0].parts or not graph.n_edges:
+        return []
+    return list(graph.relation_names)
+
+
+def checked_tables(
+    graph: Any, *, needed: Collection[str], filled: Collection[str], relations: Sequence[str]
+) -> Any:
     """`graph`, which has the model's encoding, with a blank column for each of `filled` that it lacks.
 
-    Any other table or column that is `needed` must be there. A column that has drifted gives a warning.
+    Any other column that is `needed` must be there, and so must the `relations` from `table_relations`.
+    A column that has drifted gives a warning.
     """
     table, encoding = graph.tabular()
     absent = [field for field in encoding.fields if table.own_name(field.name) is None]
@@ -29,6 +39,8 @@ def checked_tables(graph: Any, needed: Collection[str], filled: Collection[str])
     can_create = isinstance(graph, Graph) and len(absent) < len(encoding.fields)
     created = [field for field in wanted if can_create and field.name in filled]
     _require_columns([field.name for field in wanted if field not in created])
+    available = {*graph.relation_names, *(field.relation for field in created)}
+    _require_relations([name for name in relations if name not in available])
     for field in encoding.fields:
         if field.drifted:
             warnings.warn(field.drift, DriftWarning, stacklevel=4)
@@ -56,6 +68,14 @@ def _require_columns(names: Sequence[str]) -> None:
         raise InputError(
             f"The model relies on {some(names)}, which the node table (--nodes) lacks. Give the same "
             "columns as at the fit, blank where they are unknown, or fit a model without them (--ignore)."
+        )
+
+
+def _require_relations(names: Sequence[str]) -> None:
+    if names:
+        raise InputError(
+            f"The model relies on the links {some(names)}, which this graph lacks. Give every table and "
+            "key column of the fit, and name any key that is no longer found with --key."
         )
 
 

@@ -24,6 +24,7 @@ def from_format_1(saved: dict[str, Any]) -> None:
 
 def from_format_2(saved: dict[str, Any]) -> None:
     """Rewrite `saved` in place. Its columns keep their kinds, and its dates are filled in whole seconds."""
+    saved["table_relations"] = []
     if saved["encoding"] is None:
         return
     for rule in saved["encoding"]["rules"]:
