@@ -46,6 +46,7 @@ FORMS = {
     "rule under the header": lambda text: text.replace(
         "\n", f"\n---{commas(text).replace(',', ',---')}\n", 1
     ),
+    "dashes for units": lambda text: text.replace("\n", f"\n{commas(text).replace(',', ',-')}\n", 1),
     "row count": lambda text: text + "(4 rows)\n",
     "end-of-file mark": lambda text: text + "\x1a",
     "code fence": lambda text: f"```csv\n{text}```\n",
@@ -135,6 +136,16 @@ def test_ids_that_the_two_files_spell_differently_are_matched(load, end, listed)
     assert (graph.ids.tolist(), graph.n_edges) == ([listed, "7"], 1)
 
 
+def test_every_line_that_is_no_row_is_named(load):
+    summary = load(EDGES, f"Our members\n{NODES}# checked by Bo\n\nData from the spring survey\n").summary()
+    assert "(3): 'Our members', '# checked by Bo', 'Data from the spring survey'" in summary
+
+
+def test_short_rows_after_a_blank_line_are_not_taken_for_notes(load):
+    with pytest.raises(InputError, match="line 7: 3 cells where the table has 4"):
+        load(EDGES, NODES + "\nDi,52,New York\nEd,39,San José\n")
+
+
 def test_gzip(save, links):
     assert len(links(read(save("edges.CSV.gz", gzip.compress(EDGES.encode()))))) == 4
 
@@ -164,7 +175,7 @@ def test_a_first_row_that_could_be_either_stops(load):
     )
     with pytest.raises(InputError, match="--header or --no-header"):
         load(text)
-    assert (load(text, header=True).n_edges, load(text, header=False).n_edges) == (8, 9)
+    assert [load(text, header=header, source=1, target=2).n_edges for header in (True, False)] == [8, 9]
 
 
 def test_valid_utf8_is_never_taken_for_another_encoding(load):

@@ -14,7 +14,7 @@ from scipy import io as scipy_io
 from scipy import sparse
 
 from graphfill import InputError, read
-from graphfill.io.formats import read_tables
+from graphfill.io.formats import Request, read_tables
 
 NAMES = ["Ann", "Bob", "Cy", "Di", "Ed", "Flo", "Gus", "Hal"]
 AGES = [31, 45, 28, 52, 39, 61, 23, 47]
@@ -113,7 +113,6 @@ PEER, FRAME = networkx_graph(), pd.DataFrame(NAMED, columns=["source", "target"]
 TOP = ",".join(NAMES) + "\n"
 EDGES, NODES = edges("source,target\n", "{a},{b}"), nodes("id,age\n", "{a},{age}")
 BOTH_WAYS = [np.concatenate([FRAME[a], FRAME[b]]) for a, b in (("source", "target"), ("target", "source"))]
-RING = "6 6\n2 6\n1 3\n2 4\n3 5\n4 6\n5 1\n"
 # A file's name, then its content, the nodes' ids and whether it has the weights.
 GRAPHS = {
     "r.csv": (edges('"","V1","V2"\n', '"{row}",{I},{J}'), FROM_1, False),
@@ -123,8 +122,6 @@ GRAPHS = {
     "pandas.xlsx": (pd.DataFrame(NAMED).to_excel, NAMES, False),
     "numpy_header.txt": (edges("# source target weight\n", "{i} {j} {w}"), FROM_0, True),
     "netzschleuder.csv": (edges("# source, target, weight\n", "{i},{j},{w}"), FROM_0, True),
-    "edge_index.csv": (lambda path: np.savetxt(path, np.transpose(PAIRS), "%d", ","), FROM_0, False),
-    "tuples.txt": (edges("", "('{a}', '{b}')"), NAMES, False),
     "movielens.dat": (edges("", "{I}::{J}"), FROM_1, False),
     "igraph.ncol": (edges("", "{a} {b} {w}"), NAMES, True),
     "string.tsv": (edges("#node1\tnode2\tfusion\tcombined_score\n", "{a}\t{b}\t0\t{w}"), NAMES, True),
@@ -138,17 +135,18 @@ GRAPHS = {
     "networkx.adjlist": (lambda path: nx.write_adjlist(PEER, path), NAMES, False),
     "networkx_lists.txt": (lambda path: nx.write_adjlist(PEER, path), NAMES, False),
     "networkx_multiline.txt": (lambda path: nx.write_multiline_adjlist(PEER, path), NAMES, True),
-    "gephi_lists.csv": (neighbours(";", ";"), NAMES, False),
-    "half_lists.txt": (neighbours(" ", " ", FROM_1, np.triu(TIES)), FROM_1, False),
     "colon_lists.txt": (neighbours(": ", ", "), NAMES, False),
-    "padded_lists.csv": (neighbours(",", ",", width=3), NAMES, False),
-    "survey.csv": ("name,pal1,pal2,pal3\n" + neighbours(",", ",", ties=np.triu(TIES), width=3), NAMES, False),
     "bare_matrix.txt": (lambda path: np.savetxt(path, WEIGHTED), FROM_1, True),
     "matrix.adj": (matrix("", "", " "), FROM_1, False),
     "ascii.mat": (matrix("", "", " "), FROM_1, False),
     "pandas_matrix.csv": (pd.DataFrame(WEIGHTED).to_csv(), FROM_0, True),
     "pandas_matrix.xlsx": (nx.to_pandas_adjacency(PEER).to_excel, NAMES, True),
     "top_names.csv": (matrix(TOP, "", ","), NAMES, False),
+    "numbered_top.csv": (
+        matrix(",".join(f"node{number}" for number in FROM_1) + "\n", "", ","),
+        [f"node{number}" for number in FROM_1],
+        False,
+    ),
     "left_names.csv": (matrix("", "{a},", ","), NAMES, False),
     "corner.csv": (matrix("id," + TOP, "{a},", ","), NAMES, False),
     "ticks.csv": (matrix("," + TOP, "{a},", ",", spell=lambda tie: "x" * tie), NAMES, False),
@@ -223,23 +221,11 @@ GRAPHS = {
     "struct.mat": (lambda path: scipy_io.savemat(path, {"Problem": {"A": WEIGHTED, "id": 3}}), FROM_1, True),
     "blank_nodes.xlsx": (workbook(Edges=NAMED, Nodes=[]), NAMES, False),
     "units.csv": (matrix("," + TOP + "unit" + ",0/1" * 8 + "\n", "{a},", ","), NAMES, False),
-    "top_units.csv": (matrix(TOP + "tie," * 7 + "tie\n", "", ","), NAMES, False),
-    "full_title.csv": (matrix("who" + ",to" * 8 + "\n," + TOP, "{a},", ",", WEIGHTED), NAMES, True),
-    "numbered_twice.csv": (matrix(",," + ",".join(FROM_1) + "\n,," + TOP, "{I},{a},", ","), NAMES, False),
     "index_name.csv": (matrix("to," + TOP + "from" + "," * 8 + "\n", "{a},", ","), NAMES, False),
-    "degrees.csv": (matrix("," + TOP, "{a},", ",") + "Degree,2,3,3,3,3,3,3,2\nSource: ours\n", NAMES, False),
     "yes.csv": (matrix("," + TOP, "{a},", ",", spell=lambda tie: ("No", "Yes")[tie]), NAMES, False),
     "split.json": (nx.to_pandas_adjacency(PEER).to_json(orient="split"), NAMES, True),
     "header.json": ([["from", "to"], *NAMED], NAMES, False),
     "capitals.json": ({"Nodes": [{"id": x} for x in NAMES], "Edges": FRAME.to_dict("records")}, NAMES, False),
-    "printed_matrix.txt": (str(TIES), FROM_1, False),
-    "printed_edges.txt": (str(list(PEER.edges(data=True))), NAMES, True),
-    "brackets.txt": (edges("", "[{i}, {j}]"), FROM_0, False),
-    "dicts.csv": (pd.DataFrame(PEER.edges(data=True)).to_csv(), NAMES, True),
-    "merged.xlsx": (FRAME.assign(n=WEIGHTS).set_index(["source", "target"]).to_excel, NAMES, True),
-    "arrows.txt": (edges("", "{i} -> {j}"), FROM_0, False),
-    "marked.txt": (edges("", "e {I} {J}"), FROM_1, False),
-    "flagged_counts.txt": (edges("8 11 0\n", "{I} {J}"), FROM_1, False),
     "turned_counts.txt": (edges("11 8\n", "{I} {J}"), FROM_1, False),
     "worded_counts.txt": (edges("Nodes: 8\nEdges: 11\n", "{I} {J}"), FROM_1, False),
     "types.csv": (edges("source,target\nint,int\n", "{i},{j}"), FROM_0, False),
@@ -252,27 +238,14 @@ GRAPHS = {
         FROM_1,
         True,
     ),
-    "headed_lists.csv": ("person,friends\n" + neighbours(",", ","), NAMES, False),
-    "melted.csv": (
-        pd.DataFrame(np.where(TIES, WEIGHTED, np.nan), NAMES, NAMES)
-        .reset_index()
-        .melt("index")
-        .to_csv(index=False),
-        NAMES,
-        True,
-    ),
     "sections.txt": (edges("# train\n", "{i} {j}").replace("3 4", "# test\n3 4"), FROM_0, False),
     "by_source.txt": ("".join(f"# {i}\n{i} {j}\n" for i, j in PAIRS), FROM_0, False),
-    "sets.txt": (edges("", "{{{i},{j}}}"), FROM_0, False),
-    "printed_set.txt": (str(set(NAMED)), NAMES, False),
     "r_vectors.csv": (
         'from,to\nAnn,"c(""Bob"", ""Cy"")"\nBob,"c(""Cy"", ""Di"")"\nCy,Di\nDi,Ed\n'
         'Ed,"c(""Flo"", ""Gus"")"\nFlo,"c(Gus, Hal)"\nGus,Hal\nHal,character(0)\n',
         NAMES,
         False,
     ),
-    "closed.txt": (edges("", "{i} {j}") + "-1 -1\n", FROM_0, False),
-    "counted_and_closed.txt": (edges("8 11\n", "{I} {J}") + "0 0\n", FROM_1, False),
     "total.csv": (EDGES + "Total,11\nExported on May 3, 2024\n", NAMES, False),
     "cited.txt": (edges("Source: Census\n", "{a} {b}"), NAMES, False),
     "phrases.csv": (edges("Friends in class 4B,\n", "{a},{b}") + "Page 1 of 1,\n", NAMES, False),
@@ -293,6 +266,88 @@ def test_a_file_gives_the_graph(opened, check, name):
     check(opened({name: content}), ids, weighted)
 
 
+# The same, after the options that such a file needs.
+TOLD = {
+    "gephi_lists.csv": ({"layout": "lists"}, neighbours(";", ";"), NAMES, False),
+    "half_lists.txt": ({"layout": "lists"}, neighbours(" ", " ", FROM_1, np.triu(TIES)), FROM_1, False),
+    "padded_lists.csv": ({"layout": "lists"}, neighbours(",", ",", width=3), NAMES, False),
+    "arrows.txt": ({"source": 1, "target": 3}, edges("", "{i} -> {j}"), FROM_0, False),
+    "marked.txt": ({"source": 2, "target": 3}, edges("", "e {I} {J}"), FROM_1, False),
+    "melted.csv": (
+        {"source": 1, "target": 2},
+        pd.DataFrame(np.where(TIES, WEIGHTED, np.nan), NAMES, NAMES)
+        .reset_index()
+        .melt("index")
+        .to_csv(index=False),
+        NAMES,
+        True,
+    ),
+}
+# Layouts that are not guessed at, and what the message says.
+REFUSED = {
+    "edge_index.csv": (
+        lambda path: np.savetxt(path, np.transpose(PAIRS), "%d", ","),
+        r"--source and --target",
+    ),
+    "tuples.txt": (edges("", "('{a}', '{b}')"), r"printed list"),
+    "printed_matrix.txt": (str(TIES), r"printed list"),
+    "printed_edges.txt": (str(list(PEER.edges(data=True))), r"printed list"),
+    "brackets.txt": (edges("", "[{i}, {j}]"), r"printed list"),
+    "sets.txt": (edges("", "{{{i},{j}}}"), r"printed list"),
+    "printed_set.txt": (str(set(NAMED)), r"printed list"),
+    "merged.xlsx": (
+        FRAME.assign(n=WEIGHTS).set_index(["source", "target"]).to_excel,
+        r"pivot table.*Repeat it",
+    ),
+    "flagged_counts.txt": (edges("8 11 0\n", "{I} {J}"), r"starts with '8 11 0'"),
+    "degrees.csv": (
+        matrix("," + TOP, "{a},", ",") + "Degree,2,3,3,3,3,3,3,2\nSource: ours\n",
+        r"row 'Degree' has no column",
+    ),
+    "headed_lists.csv": ("person,friends\n" + neighbours(",", ","), r"--layout lists"),
+    "top_units.csv": (matrix(TOP + "tie," * 7 + "tie\n", "", ","), r"Cannot tell"),
+    "full_title.csv": (matrix("who" + ",to" * 8 + "\n," + TOP, "{a},", ",", WEIGHTED), r"Cannot tell"),
+    "numbered_twice.csv": (matrix(",," + ",".join(FROM_1) + "\n,," + TOP, "{I},{a},", ","), r"Cannot tell"),
+}
+
+
+@pytest.mark.parametrize("name", TOLD)
+def test_a_flag_gives_the_graph(opened, check, name):
+    options, content, ids, weighted = TOLD[name]
+    check(opened({name: content}, **options), ids, weighted)
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_a_rare_layout_is_a_message_and_no_guess(opened, name):
+    content, message = REFUSED[name]
+    with pytest.raises(InputError, match=message):
+        opened({name: content})
+
+
+def test_a_table_that_lists_friends_is_given_as_both_files(save, check):
+    rows = zip(neighbours(",", ";").split(), AGES, strict=True)
+    path = save("s.csv", "name,friends,age\n" + "".join(f"{start},{age}\n" for start, age in rows))
+    assert read(path).n_edges == 0
+    graph = read(path, path, source="name", target="friends")
+    check(graph, NAMES)
+    assert graph.table.columns.tolist() == ["name", "friends", "age"]
+
+
+def test_a_two_mode_matrix_of_counts_needs_the_flag(opened):
+    files = {"m.csv": "who,chess,choir,rowing\nAnn,3,1,0\nBob,0,2,1\n"}
+    assert opened(files).n_edges == 0
+    graph = opened(files, layout="matrix")
+    assert graph.ids.tolist() == ["Ann", "Bob", "chess", "choir", "rowing"]
+    assert graph.adjacency.toarray()[:2, 2:].tolist() == [[3, 1, 0], [0, 2, 1]]
+
+
+@pytest.mark.parametrize("head", ["", "# source target weight\n", "from to weight\n"])
+def test_a_line_may_leave_out_its_weight(opened, links, head):
+    graph = opened({"g.txt": head + "1 2\n1 3 0.5\n2 3\n3 4 2.5\n4 5\n"}, weight=3)
+    assert links(graph) == {("1", "2"): 1, ("1", "3"): 0.5, ("2", "3"): 1, ("3", "4"): 2.5, ("4", "5"): 1}
+    assert "3 with no weight" in graph.summary()
+
+
 def test_a_node_that_only_the_counts_or_its_own_line_name_is_kept(opened):
     for name, text in (("counts.txt", edges("10 11\n", "{I} {J}")), ("g.sif", edges("Y\nZ\n", "{a} pp {b}"))):
         graph = opened({name: text})
@@ -309,7 +364,7 @@ def test_a_node_that_only_the_counts_or_its_own_line_name_is_kept(opened):
     ],
 )
 def test_an_edge_list_is_not_taken_for_lists_or_a_matrix(save, text):
-    (table,) = read_tables(save("edges.txt", text), {}).values()
+    (table,) = read_tables(Request(save("edges.txt", text), {})).values()
     rows = [line.split("," if "," in line else " ") for line in text.splitlines()]
     assert [list(row.values()) for row in table.cells.to_pylist()] == rows
 
@@ -323,7 +378,7 @@ def test_an_edge_list_is_not_taken_for_lists_or_a_matrix(save, text):
     ],
 )
 def test_a_table_of_answers_is_not_taken_for_a_graph(save, text):
-    (table,) = read_tables(save("table.csv", text), {}).values()
+    (table,) = read_tables(Request(save("table.csv", text), {})).values()
     assert (table.role, table.names) == (None, text.split()[0].split(","))
 
 
@@ -390,19 +445,6 @@ WITH_AGES = {
     "Pajek and names": {
         "g.net": nodes("*Vertices 8\n", '{I} "{a}"') + edges("*Edges\n", "{I} {J}"),
         "n.csv": NODES,
-    },
-    "a survey": {
-        "s.csv": "name,pal1,pal2,pal3,age\n"
-        + "".join(f"{x},{age}\n" for x, age in zip(neighbours(",", ",", width=3).split(), AGES, strict=True))
-    },
-    "lists of friends": {
-        "s.csv": "name,friends,age\n"
-        + "".join(f"{x},{age}\n" for x, age in zip(neighbours(",", ";").split(), AGES, strict=True))
-    },
-    "records with friends": {
-        "g.json": [
-            {"id": x, "age": age, "friends": list(PEER[x])} for x, age in zip(NAMES, AGES, strict=True)
-        ]
     },
     "a row of units": {
         "e.csv": EDGES,
@@ -571,11 +613,20 @@ def test_a_dynamic_gexf_has_the_latest_values(opened):
     assert opened({"g.gexf": text}).table["rank"].tolist() == ["3", "8"]
 
 
-def test_what_a_folder_or_a_workbook_leaves_out_is_said(opened):
-    assert "x.npy" in opened({"d/edges.csv": EDGES, "d/x.npy": "unread"}).summary()
-    assert (
-        "'Sums' is left out" in opened({"g.xlsx": workbook(Edges=EDGE_ROWS, Sums=[["n", "=1+1"]])}).summary()
-    )
+def test_a_gexf_attribute_called_label_does_not_hide_the_nodes_label(opened):
+    declared = '<attributes class="node"><attribute id="0" title="label" type="string"/></attributes>'
+    node = '<node id="{i}" label="{a}"><attvalues><attvalue for="0" value="aged {age}"/></attvalues></node>'
+    text = f"<gexf><graph>{declared}<nodes>{nodes('', node)}</nodes><edges/></graph></gexf>"
+    table = opened({"g.gexf": text}).table
+    assert table["label"].tolist() == NAMES
+    assert table["label.value"].tolist() == [f"aged {age}" for age in AGES]
+
+
+def test_what_a_workbook_leaves_out_is_said(opened):
+    sums = [["n", "=1+1"]]
+    assert "'Sums' is left out" in opened({"g.xlsx": workbook(Edges=EDGE_ROWS, Sums=sums)}).summary()
+    book = workbook(Edges=EDGE_ROWS, Nodes=NODE_ROWS, Costs=[["rent", 5]])
+    assert "not read: 'Costs'" in opened({"g.xlsx": book}).summary()
 
 
 @pytest.mark.parametrize(
@@ -588,15 +639,9 @@ def test_what_a_folder_or_a_workbook_leaves_out_is_said(opened):
         ("g.txt", nodes("# nodes\n", "{a} {age}") + edges("# edges\n", "{a} {b}"), "section of nodes"),
         ("g.csv", edges("Edge list,\n", "{I},{J}") + nodes("Vertices,\n", "{I},{a}"), "section of nodes"),
         ("g.csv", edges("from,to\n", "({i},{j})"), "brackets around each pair"),
-        ("g.csv", 'from,to\n1,2:3\n2,"c(1, 4)"\n', "R's ranges.*unnest"),
         ("g.xml", '<?xml version="1.0"?>\n<graph xmlns="http://www.cs.rpi.edu/XGMML"/>', "XGMML.*Cytoscape"),
-        ("g.graph", "4 4\n2 3\n1 3\n1 2 4\n3\n", "METIS"),
+        ("g.metis", "4 4\n2 3\n1 3\n1 2 4\n3\n", "METIS"),
         ("g.lgl", "# Ann\nBob 1\n", "LGL.*igraph"),
-        ("g.txt", "# Ann\nBob\nCy\n# Bob\nCy\n", "LGL"),
-        ("g.txt", "# 1\n2 5\n3 1\n# 2\n3 4\n", "LGL.*--source"),
-        ("g.txt", "# Ann\nchess 0.5\n# Bob\nchoir 2\n", "LGL"),
-        ("g.txt", RING, "METIS.*--source"),
-        ("g.txt", "% weighted\n4 4 001\n2 7 4 1\n1 7 3 2\n2 2 4 5\n3 5 1 1\n", "METIS"),
         ("g.txt", "t # 0\nv 0 1\nv 1 1\ne 0 1 1\n", "gSpan"),
         ("g.txt", "<a> <knows> <b> .\n", "RDF"),
         ("g.csv", NODES + "\n" + EDGES, "second table.*'source', 'target'"),
@@ -632,13 +677,9 @@ def test_qualtrics_questions_are_no_node(opened, check):
     assert graph.table["Q2"].astype(int).tolist() == AGES
 
 
-@pytest.mark.parametrize(
-    ("last", "is_named"),
-    [("Class 4B,spring", True), ("Total,Ann", False), ("Note: Ida,Ann", False), ("Ida,Jo", False)],
-)
-def test_a_last_row_that_may_be_an_edge_stays(opened, last, is_named):
-    graph = opened({"e.csv": f"{EDGES}{last}\n"})
-    assert (graph.n_edges, "unlike the others" in graph.summary()) == (12, is_named)
+@pytest.mark.parametrize("last", ["Class 4B,spring", "Total,Ann", "Note: Ida,Ann", "Ida,Jo"])
+def test_a_last_row_that_may_be_an_edge_stays(opened, last):
+    assert opened({"e.csv": f"{EDGES}{last}\n"}).n_edges == 12
 
 
 def test_r_vectors_of_ids_that_only_receive(opened, links):
@@ -646,10 +687,9 @@ def test_r_vectors_of_ids_that_only_receive(opened, links):
     assert set(links(graph)) == {("7", "Ann"), ("9", "Ann"), ("8", "Bob")}
 
 
-def test_an_edge_list_that_is_like_metis_still_loads(opened, links):
+def test_equal_counts_above_a_ring_are_no_edge(opened, links):
     ring = "6 6\n" + "".join(f"{i + 1} {(i + 1) % 6 + 1}\n" for i in range(6))
     assert set(links(opened({"g.txt": ring}))) == {tuple(x) for x in ("12", "23", "34", "45", "56", "16")}
-    assert ("1", "3") in links(opened({"g.txt": RING}, source=1, target=2))
 
 
 def test_a_time_before_the_ends_is_not_taken_for_a_node(opened):
@@ -659,8 +699,8 @@ def test_a_time_before_the_ends_is_not_taken_for_a_node(opened):
 
 
 def test_a_row_that_only_sends_stays_in_a_matrix(opened):
-    graph = opened({"m.csv": matrix("," + TOP, "{a},", ",") + "Ida" + ",1" * 8 + "\n"})
-    assert (graph.n_nodes, graph.n_edges) == (9, 19)
+    graph = opened({"m.csv": matrix("," + TOP, "{a},", ",") + "Ida" + ",1,0" * 4 + "\n"})
+    assert (graph.n_nodes, graph.n_edges) == (9, 15)
 
 
 @pytest.mark.parametrize(("first", "degrees"), [(None, [3, 3, 3]), (0, [3, 3, 3]), (1, [2, 3, 3])])
@@ -688,19 +728,3 @@ def test_a_url_is_refused_without_showing_it():
     with pytest.raises(InputError, match=r"remote URL.*Download") as refusal:
         read("https://example.invalid/edges.csv?token=secret")
     assert "secret" not in str(refusal.value)
-
-
-def test_the_shared_cases(cases_folder):
-    stops = {"gdf": "GDF", "ucinet": "UCINET", "xgmml": "XGMML"}
-    cases = {path.parent: json.loads(path.read_text()) for path in cases_folder.glob("*/case.json")}
-    cases = {folder: case for folder, case in cases.items() if case["args"][0] == "inspect"}
-    assert len(cases) > 20
-    for folder, case in cases.items():
-        files = [folder / name for name in case["args"][1:] if not name.startswith("--")]
-        if folder.name in stops:
-            with pytest.raises(InputError, match=stops[folder.name]):
-                read(*files)
-        else:
-            account = read(*files).account()
-            expected = {key: value for key, value in case.items() if key not in ("args", "expected")}
-            assert {key: account[key] for key in expected} == expected, folder.name

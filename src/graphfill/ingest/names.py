@@ -41,7 +41,6 @@ OTHER_ENDS = [
     ("citing", "cited"),
 ]
 IDS = (":id", "id", "nodeid", "node", "vertexid", "vertex")
-TOTALS = ("total", "totals", "grand total", "sum", "average", "mean")
 TYPES = [":type", ":label", "type", "edgetype", "nodetype", "label", "labels", "relation", "relationship"]
 TYPES += ["relationtype", "relationshiptype", "reltype", "interaction", "predicate", "kind", "bipartite"]
 WEIGHTS = ["weight", "edgeweight", "weights", "wt", "combinedscore", "count", "counts", "frequency", "freq"]
@@ -76,11 +75,6 @@ def words(name: str) -> list[str]:
 def word_set(text: str) -> frozenset[str]:
     """A vocabulary that is written as one text."""
     return frozenset(text.split())
-
-
-def row_label(cell: object) -> str:
-    """A cell as it is looked up in `TOTALS`: `Total:` is `total`, and a blank is ""."""
-    return "" if cell is None else str(cell).strip().lower().rstrip(":")
 
 
 def _end_name(name: str) -> str:

@@ -90,6 +90,16 @@ class ReadOptions(TableOptions, total=False):
     node_header: Annotated[
         Switch, _file(None, "Whether the node table has one.", "--node-header/--no-node-header")
     ]
+    layout: Annotated[
+        Text,
+        Flag(
+            "File layout",
+            "matrix|lists",
+            "GRAPH is an adjacency or two-mode matrix, or has a line for each node and its neighbours.",
+            saved=False,
+            choices=("matrix", "lists"),
+        ),
+    ]
     delimiter: Annotated[Text, _file("MARK", "What separates cells: a character, tab or space.")]
     encoding: Annotated[Text, _file("NAME", "The text's encoding, if it is not found rightly.")]
     sheet: Annotated[Text, _file("NAME", "The worksheet of the edges.")]

@@ -13,6 +13,8 @@ from graphfill.columns.decimals import Notation
 from graphfill.ingest.database_table import DatabaseTable
 from graphfill.ingest.names import distinct_names, find_column
 
+TableRole = Literal["edges", "nodes"]
+
 
 @dataclass
 class FrameMetadata:
@@ -36,9 +38,11 @@ class ForeignKey(NamedTuple):
     references: tuple[str, ...]
 
 
-@dataclass
+@dataclass(frozen=True)
 class Table:
     """A source's table, with what the source itself declares of it. None or empty declares nothing.
+
+    It is never changed. A step that finds something out returns a copy.
 
     Attributes
     ----------
@@ -63,7 +67,7 @@ class Table:
     name: str
     cells: pa.Table
     has_header: bool = True
-    role: Literal["edges", "nodes"] | None = None
+    role: TableRole | None = None
     id_column: str | None = None
     node_type: str | None = None
     last_resort_id: str | None = None
@@ -92,21 +96,6 @@ class Table:
 
     def column(self, wanted: str | int, flag: str) -> str:
         return find_column(self.names, wanted, flag, self.name)
-
-    def count_dropped(self, reason: str, count: Any) -> None:
-        if count:
-            self.dropped[reason] = self.dropped.get(reason, 0) + int(count)
-
-    def drop(self, rows: np.ndarray, reason: str) -> None:
-        if rows.any():
-            self.count_dropped(reason, rows.sum())
-            self.cells = self.cells.filter(~rows)
-
-    def prepend(self, name: str, column: Any) -> str:
-        """Add a first column under `name`, or under a name like it that is free, which is returned."""
-        name = distinct_names([*self.names, name])[-1]
-        self.cells = self.cells.add_column(0, name, column)
-        return name
 
     def with_notes(self, *notes: str) -> Self:
         return replace(self, notes=[*self.notes, *notes])

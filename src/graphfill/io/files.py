@@ -30,9 +30,11 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 def existing(path: str | os.PathLike[str]) -> Path:
     """`path` with `~` expanded. One that does not exist is refused."""
     check_path(path)
-    if not (found := Path(path).expanduser()).exists():
+    found = Path(path).expanduser()
+    if not found.exists():
         # The rest of a URL is not shown, since it may hold a password or a token.
-        if url := re.match(r"([a-zA-Z][\w+]+):/", os.fspath(path)):
+        url = re.match(r"([a-zA-Z][\w+]+):/", os.fspath(path))
+        if url:
             raise InputError(
                 f"{url[1]}:// is a remote URL, which is not read. Download the file, and name that."
             )
@@ -97,8 +99,9 @@ def first_bytes(path: Path) -> bytes:
 def read_bytes(path: Path, limit: int = MOST_BYTES) -> bytes:
     """A file's content, decompressed."""
     check_size(path, path.stat().st_size, limit)
+    compressor = _compressor(path)
     with refusing(path, "what its name says"):
-        if (compressor := _compressor(path)) is None:
+        if compressor is None:
             data = path.read_bytes()
         else:
             parts: list[bytes] = []
@@ -117,22 +120,23 @@ def read_bytes(path: Path, limit: int = MOST_BYTES) -> bytes:
 def read_utf8(path: Path, encoding: str | None, limit: int = MOST_BYTES) -> bytes:
     """A text file's content in UTF-8, without a byte order mark."""
     data = read_bytes(path, limit)
-    if encoding is None and data.isascii() and b"\0" not in data:
-        return data
-    if encoding is None:
-        # The library's own best guess takes some valid UTF-8 for Windows-1252, so the order decides.
-        found = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1e9, preemptive_behaviour=False)
-        encoding = min((match.encoding for match in found), key=_ENCODINGS.index, default="utf_8")
-    unreadable = InputError(
-        f"{path} is a binary file, or text in an unusual encoding. "
-        "Give it the suffix of its format, or pass --encoding."
-    )
     try:
-        data = data.decode(encoding).removeprefix("\N{BYTE ORDER MARK}").encode()
+        text = _decoded(data) if encoding is None else data.decode(encoding)
     except LookupError:
         raise InputError(f"--encoding {encoding} is not an encoding that Python knows.") from None
     except UnicodeError:
-        raise unreadable from None
-    if b"\0" in data:
-        raise unreadable
-    return data
+        text = None
+    if text is None or "\0" in text:
+        raise InputError(
+            f"{path} is a binary file, or text in an unusual encoding. "
+            "Give it the suffix of its format, or pass --encoding."
+        )
+    return text.removeprefix("\N{BYTE ORDER MARK}").encode()
+
+
+def _decoded(data: bytes) -> str | None:
+    # Ids and numbers are no prose to judge by, so the sample is kept too small to outweigh valid UTF-8.
+    match = from_bytes(
+        data, cp_isolation=_ENCODINGS, steps=1, chunk_size=1, preemptive_behaviour=False
+    ).best()
+    return None if match is None else str(match)

@@ -172,11 +172,12 @@ def _evidence(table: Table, pair: ColumnPair, names: list[str]) -> PairEvidence:
 
 
 def _suit_edges(table: Table, others: list[str], roles: EdgeRoles) -> bool:
-    """Whether these columns are no more than a relation and a few numbers, dates or answers."""
+    """Whether these columns are no more than a relation, a remark, and a few numbers, dates or answers."""
     values = [name for name in others if name != roles.relation]
     if len(values) > MOST_EDGE_VALUES:
         return False
-    return all(len(head_numbers(table, name)) or _is_dates_or_answers(table, name) for name in values)
+    worded = [name for name in values if not len(head_numbers(table, name))]
+    return sum(not _is_dates_or_answers(table, name) for name in worded) <= 1
 
 
 def judge_pair(pair: PairEvidence) -> RowMeaning:

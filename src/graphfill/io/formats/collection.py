@@ -1,56 +1,70 @@
 """The tables of a folder or a workbook, whose names and headers may say which are edges and which nodes."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
 from graphfill.errors import InputError
 from graphfill.ingest.names import USUAL_ENDS, plain, words
-from graphfill.io.formats.request import ROLES, Request, Tables
+from graphfill.ingest.table import Table, TableRole
+from graphfill.io.formats.request import ROLES, Request, Tables, with_notes
+
+TableReader = Callable[[Request], Tables]
 
 # In a longer name, such as `got-edges` or `node_list`.
-_WORDS = {
+_ROLE_WORDS: dict[str, TableRole] = {
     **dict.fromkeys(("edges", "edge", "edgelist", "links", "relationships"), "edges"),
     **dict.fromkeys(("nodes", "node", "nodelist", "vertices"), "nodes"),
 }
 
 
-def role_by_name(name: str) -> str | None:
-    """What a sheet or a file holds, if it is called Edges, Vertices or the like."""
-    return ROLES.get(plain(name))
+def role_by_word(name: str) -> TableRole | None:
+    """What a sheet or a file holds, if it is called Edges, Vertices or the like, or has such a word."""
+    return ROLES.get(plain(name)) or next((_ROLE_WORDS[x] for x in words(name) if x in _ROLE_WORDS), None)
 
 
-def role_by_word(name: str) -> str | None:
-    """As `role_by_name`, but one word of a longer name will do."""
-    return role_by_name(name) or next((_WORDS[word] for word in words(name) if word in _WORDS), None)
-
-
-def read_collection(request: Request, readers: Mapping[str, Callable[[Request], Tables]]) -> Tables:
+def read_collection(request: Request, readers: Mapping[str, TableReader]) -> Tables:
     """The tables that the `readers` give, under the names of their files or sheets."""
     roles = {name: role_by_word(name) for name in readers}
     if None in roles.values():
-        roles = {name: role_by_name(name) for name in readers}
+        # One word of a longer name counts only if every table has one.
+        roles = {name: ROLES.get(plain(name)) for name in readers}
     tables: Tables = {}
-    skipped = []
+    notes = []
+
+    def edge_lists() -> list[Table]:
+        return [table for table in tables.values() if table.role == "edges"]
+
     for name in sorted(readers, key=lambda name: roles[name] != "edges"):
-        role = {"edges": "graph", "nodes": "nodes"}.get(roles[name] or "", "table")
-        edges = [table for table in tables.values() if table.role == "edges"]
         try:
-            found = readers[name](replace(request, role=role, beside=edges))  # type: ignore[arg-type]
+            found = readers[name](_request_for(replace(request, beside=edge_lists), roles[name]))
         except InputError as error:
             # Beside a table that is called edges, another is often no more than notes.
             if roles[name] or "edges" not in roles.values():
                 raise
-            skipped.append(f"{name!r} is left out. {error}")
+            notes.append(f"{name!r} is left out. {error}")
             continue
         for part, table in found.items():
             has_ends = tuple(map(plain, table.names[:2])) in USUAL_ENDS
-            table.role = table.role or roles[name] or ("edges" if has_ends else None)  # type: ignore[assignment]
-            tables[name if len(found) == 1 or part == "edges" else f"{name}.{part}"] = table
-    # A matrix lists its nodes without attributes, which is of use only if no other table does.
-    bare = [name for name in tables if name not in readers and tables[name].names == ["id"]]
-    bare = [name for name in bare if tables[name].node_type is None]
-    is_listed = any(table.role != "edges" for name, table in tables.items() if name not in bare)
-    for name in bare if is_listed else bare[1:]:
-        del tables[name]
-    next(iter(tables.values())).notes += skipped
-    return tables
+            role = table.role or roles[name] or ("edges" if has_ends else None)
+            tables[name if len(found) == 1 or part == "edges" else f"{name}.{part}"] = replace(
+                table, role=role
+            )
+    return with_notes(_without_spare_lists(tables, readers), *notes)
+
+
+def _request_for(request: Request, role: TableRole | None) -> Request:
+    if role is None:
+        return replace(request, role="table")
+    return replace(request, role="graph" if role == "edges" else "nodes")
+
+
+def _without_spare_lists(tables: Tables, own_names: Collection[str]) -> Tables:
+    """A matrix lists its nodes without attributes, which is of use only if no other table does."""
+    bare = [
+        name
+        for name, table in tables.items()
+        if name not in own_names and table.names == ["id"] and table.node_type is None
+    ]
+    has_other_nodes = any(table.role != "edges" for name, table in tables.items() if name not in bare)
+    spare = bare if has_other_nodes else bare[1:]
+    return {name: table for name, table in tables.items() if name not in spare}

@@ -14,7 +14,7 @@ from graphfill.errors import InputError
 from graphfill.ingest.keys.told import chosen_tables
 from graphfill.ingest.table import Table
 from graphfill.io.databases.base import Snapshot
-from graphfill.io.databases.postgres.connecting import POSTGRES_SCHEME
+from graphfill.io.databases.postgres.connecting import POSTGRES_SCHEME, Server
 from graphfill.io.databases.postgres.snapshot import open_postgres
 from graphfill.io.databases.sqlite.files import is_sqlite_file
 from graphfill.io.databases.sqlite.snapshot import open_sqlite
@@ -33,6 +33,11 @@ def is_database(path: str | os.PathLike[str]) -> bool:
     if any(form.match(str(path)) for form in (POSTGRES_SCHEME, _OTHER_SCHEME, _KEYWORDS_WITH_PASSWORD)):
         return True
     return is_sqlite_file(Path(path).expanduser())
+
+
+def database_name(path: str | os.PathLike[str]) -> str:
+    """The name of a SQLite file without its folders, or that of a server's database."""
+    return Server(str(path)).database_name if POSTGRES_SCHEME.match(str(path)) else Path(path).name
 
 
 def read_database(path: str | os.PathLike[str], options: Mapping[str, Any]) -> dict[str, Table]:

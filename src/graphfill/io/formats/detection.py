@@ -23,6 +23,7 @@ _UNREAD = {
     ".dimacs": ("a DIMACS file", _EDGE_LIST),
     ".lg": ("a list of v and e lines, as gSpan takes", _EDGE_LIST),
     ".sections": ("a text with a section of nodes and one of edges", "Give each a file of its own."),
+    ".printed": ("a printed list of tuples, lists or sets", _EDGE_LIST),
     ".nt .ttl": ("an RDF file", _EDGE_LIST),
     ".dot .gv": ("a Graphviz DOT file", "Convert it with gv2gml."),
     ".xls .xlsb .ods": ("a workbook in another format or with a password", "Save it as plain .xlsx."),
@@ -64,6 +65,7 @@ _TEXT_STARTS = {
     r"(?i)(%.*\s+)*+\*(vertices\s+\d|network\b)": ".paj",
     r"(?i)((#|creator|version).*\s+)*+graph\s*\[": ".gml",
     r'(\[\s*)?\{\s*"[^"]*"\s*:': ".json",
+    r"[(\[{]{2}['\"\d]|[(\[{][^()\[\]\n]*[, ][^()\[\]\n]*[)\]}],?\s*\n\s*[(\[{]": ".printed",
     r"(?i)nodedef>": ".gdf",
     r"(?i)dl\b[\s,]+(n|nr|nm|format)\b": ".dl",
     r"(?i)\*node data": ".vna",
@@ -76,9 +78,11 @@ _TEXT_STARTS = {
 
 def detect_format(path: Path) -> str:
     """The usual suffix of a file's format. It is the file's own, unless the content shows otherwise."""
-    suffix, start = format_of(path), first_bytes(path)
-    if found := next((_MAGIC[magic] for magic in _MAGIC if start.startswith(magic)), None):
-        return found
+    start = first_bytes(path)
+    for magic, usual_suffix in _MAGIC.items():
+        if start.startswith(magic):
+            return usual_suffix
+    suffix = format_of(path)
     return ".txt" if start and not re.search(_MARKS.get(suffix, b""), start) else suffix
 
 
@@ -89,4 +93,5 @@ def detect_text_format(data: bytes) -> str | None:
 
 
 def refusal(path: Path, suffix: str) -> InputError:
-    return InputError("{} is {}, which is not read. {}".format(path, *UNREAD[suffix]))
+    kind, remedy = UNREAD[suffix]
+    return InputError(f"{path} is {kind}, which is not read. {remedy}")

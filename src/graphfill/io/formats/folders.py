@@ -1,7 +1,6 @@
 """A folder: one table in parts, or a table for each file and each folder of parts."""
 
 import re
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,123 +8,171 @@ from pathlib import Path
 import pyarrow as pa
 
 from graphfill.errors import InputError
-from graphfill.ingest.names import named_ends
 from graphfill.ingest.table import Table
 from graphfill.io.files import PARQUET, first_bytes, format_of
 from graphfill.io.formats import parts
-from graphfill.io.formats.collection import read_collection, role_by_word
+from graphfill.io.formats.collection import TableReader, read_collection, role_by_word
 from graphfill.io.formats.parquet import Rows, read_parquet
-from graphfill.io.formats.request import Request, Tables
-from graphfill.io.formats.text import read_lines, read_text
+from graphfill.io.formats.request import Request, Tables, with_notes
+from graphfill.io.formats.text.layouts import read_lines, read_text
 from graphfill.utils.wording import some
 
-Reader = Callable[[Request], Tables]
-_TABLE_FILES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", *PARQUET)
-_ABOUT = re.compile(r"(?i)readme|licen[cs]e|(datapackage|.*metadata|manifest|schema)\.json")
+_TABLE_FORMATS = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", *PARQUET)
+# The whole name of a file that describes the others.
+_ABOUT = re.compile(r"(?i)(readme|licen[cs]e)([-_.].*)?|(datapackage|.*metadata|manifest|schema)\.json")
+_MOST_NAMED_FILES = 20
 
 
-def read_folder(request: Request, read: Reader) -> Tables:
+class _ColumnsDifferError(InputError):
+    """Files that were to be the parts of a table do not have the same columns."""
+
+
+def read_folder(request: Request, read: TableReader) -> Tables:
     """`read` reads any one file or folder."""
     folder = request.path
-    files, others = _table_files(folder)
+    files = _table_files(folder)
     if not files:
         raise InputError(f"{folder} is a folder without tables.")
-    if is_parquet_table(folder):
-        return {folder.name: read_parquet(folder)}
-    if len(files) == 1 and files[0].parent == folder:
-        tables = read(replace(request, path=files[0]))
-    elif request.role == "nodes" or parts.is_in_parts(folder, files):
-        tables = {folder.name: _read_parts(request, files, read)}
-    else:
-        entries = dict.fromkeys(folder / file.relative_to(folder).parts[0] for file in files)
-        tables = read_collection(request, _readers(list(entries), read))
-    if others:
-        next(iter(tables.values())).notes.append(f"Not read from {folder}: {some(others)}.")
+    tables = _folder_tables(request, files, read)
+    passed_over = {
+        *parts.visible_files(folder),
+        *(x for x in folder.glob("_*") if format_of(x) in _TABLE_FORMATS),
+    }
+    names = sorted(str(file.relative_to(folder)) for file in passed_over.difference(files))
+    if names:
+        return with_notes(
+            tables, f"Not read from {folder} ({len(names):,}): {some(names, _MOST_NAMED_FILES)}."
+        )
     return tables
+
+
+def _folder_tables(request: Request, files: list[Path], read: TableReader) -> Tables:
+    folder = request.path
+    if is_parquet_table(folder):
+        return {folder.name: _with_note_on_parts(read_parquet(folder), files)}
+    if len(files) == 1 and files[0].parent == folder:
+        return read(replace(request, path=files[0]))
+    if request.role == "nodes" or parts.is_declared_table(folder, files):
+        return {folder.name: _read_parts(request, files, read)}
+    if parts.are_named_as_parts(folder, files):
+        try:
+            return {folder.name: _read_parts(request, files, read)}
+        except _ColumnsDifferError:
+            pass
+    entries = dict.fromkeys(folder / file.relative_to(folder).parts[0] for file in files)
+    return read_collection(request, _readers(list(entries), read))
 
 
 def is_parquet_table(path: Path) -> bool:
     """Whether a file or a folder is a single table in Parquet."""
     if not path.is_dir():
         return format_of(path) in PARQUET
-    files = _table_files(path)[0]
+    files = _table_files(path)
     if not files or not all(format_of(file) in PARQUET or first_bytes(file)[:4] == b"PAR1" for file in files):
         return False
-    headers = (Rows.open(file).schema.names for file in files)
-    return parts.is_in_parts(path, files) or len({tuple(named_ends(x) or sorted(x)) for x in headers}) == 1
+    if parts.is_declared_table(path, files):
+        return True
+    return len({frozenset(Rows.open(file).schema.names) for file in files}) == 1
 
 
 def _stem(entry: Path) -> str:
     return re.sub(r"(\.[a-zA-Z]\w*){1,2}$", "", entry.name)
 
 
-def _table_files(folder: Path) -> tuple[list[Path], list[str]]:
-    """The files to read, and the names of the others."""
-    files = [file for file in parts.visible_files(folder) if not _ABOUT.match(file.name)]
-    usual = [
-        file
-        for file in files
-        if format_of(file) in _TABLE_FILES
-        or (format_of(file) in (".txt", ".dat") and role_by_word(_stem(file)))
-    ]
-    chosen = dict.fromkeys(usual or [file for file in files if file.name.startswith("out.")] or files)
-    return list(chosen), [file.name for file in files if file not in chosen]
+def _table_files(folder: Path) -> list[Path]:
+    """The files to read: those in a format of tables, or else KONECT's, or else all."""
+    files = parts.visible_files(folder)
+    usual = [file for file in files if _is_table_file(file)]
+    konect = [file for file in files if file.name.startswith("out.")]
+    return usual or konect or [file for file in files if not _ABOUT.fullmatch(file.name)]
 
 
-def _readers(entries: list[Path], read: Reader) -> dict[str, Reader]:
+def _is_table_file(file: Path) -> bool:
+    suffix = format_of(file)
+    if suffix in (".txt", ".dat"):
+        return role_by_word(_stem(file)) is not None
+    return suffix in _TABLE_FORMATS and not (suffix == ".json" and _ABOUT.fullmatch(file.name))
+
+
+def _readers(entries: list[Path], read: TableReader) -> dict[str, TableReader]:
     """A reader by each table's name. Neo4j keeps the header of `people.csv` in `people_header.csv`."""
-    readers: dict[str, Reader] = {}
+    readers: dict[str, TableReader] = {}
     for header in [entry for entry in entries if re.search(r"[-_]header$", _stem(entry))]:
         name = _stem(header)[: -len("_header")]
         rows = [x for x in entries if re.fullmatch(rf"{re.escape(name)}([-_]?(part)?[-_]?\d+)?", _stem(x))]
         if rows and len(first_bytes(header).strip().splitlines()) == 1:
-            readers[name] = partial(_read_joined, [header, *rows])
+            readers[name] = partial(_read_joined, header, rows)
             entries = [entry for entry in entries if entry != header and entry not in rows]
     for entry in entries:
-        if (name := _stem(entry)) in readers:
+        name = _stem(entry)
+        if name in readers:
             raise InputError(
                 f"{entry} and another file are both the table {name!r}. "
                 "Rename one, or pass the edges as GRAPH and the nodes as --nodes."
             )
-        readers[name] = lambda request, entry=entry: read(replace(request, path=entry))  # type: ignore[misc]
+        readers[name] = partial(_read_entry, read, entry)
     return readers
 
 
-def _read_joined(files: list[Path], request: Request) -> Tables:
-    data = b"\n".join(read_lines(replace(request, path=file)) for file in files)
-    return read_text(replace(request, path=files[1]), data)
+def _read_entry(read: TableReader, entry: Path, request: Request) -> Tables:
+    return read(replace(request, path=entry))
 
 
-def _read_parts(request: Request, files: list[Path], read: Reader) -> Table:
-    """Spark leaves some parts empty and repeats the header in the others, where `split` does not."""
+def _read_joined(header: Path, rows: list[Path], request: Request) -> Tables:
+    data = b"\n".join(read_lines(replace(request, path=file)) for file in (header, *rows))
+    return read_text(replace(request, path=rows[0]), data)
 
-    def part(file: Path, **options: bool) -> Table:
-        found = read(replace(request, path=file, options={**request.options, **options}, is_part=True))
-        if len(found) > 1:
-            raise InputError(f"{request.path} is read as one table in parts, but {file.name} holds several.")
-        return next(iter(found.values()))
 
-    files = [file for file in files if first_bytes(file).strip()] or files
-    tables = [first := part(files[0])]
-    for file in files[1:]:
-        table = part(file, header=first.has_header, node_header=first.has_header)
-        if not set(table.names) & set(first.names):
-            table = part(file, header=False, node_header=False)
-        if not table.has_header:
-            if len(table.names) != len(first.names):
-                raise InputError(f"{file} has no header, and not as many columns as {files[0].name}.")
-            table.cells = table.cells.rename_columns(first.names)
-        tables.append(table)
-    whole = replace(first, name=str(request.path), dropped={})
-    for file, table in zip(files, tables, strict=True):
-        for name, value in parts.partition(request.path, file).items():
-            if name not in table.names:
-                values = pa.repeat(pa.scalar(value, pa.string()), len(table.cells))
-                table.cells = table.cells.append_column(name, values)
-        for reason, count in table.dropped.items():
-            whole.count_dropped(reason, count)
+def _read_parts(request: Request, files: list[Path], read: TableReader) -> Table:
+    """One table from its parts. They must have the same columns, unless their writer declares them one."""
+    folder = request.path
+    is_declared = parts.is_declared_table(folder, files)
+    # Spark leaves some parts empty.
+    filled = [file for file in files if first_bytes(file).strip()] or files
+    first = _read_part(replace(request, path=filled[0]), read, header=None)
+    whole = replace(first, name=str(folder))
+    pieces = [_with_partition_columns(first.cells, folder, filled[0])]
+    for file in filled[1:]:
+        table = _later_part(replace(request, path=file), read, first, is_declared)
+        whole = whole.with_history_of(table)
+        pieces.append(_with_partition_columns(table.cells, folder, file))
     try:
-        whole.cells = pa.concat_tables([table.cells for table in tables], promote_options="permissive")
+        whole = replace(whole, cells=pa.concat_tables(pieces, promote_options="permissive"))
     except pa.ArrowException as error:
-        raise InputError(f"The columns of {request.path} do not make one table: {error}") from None
-    return whole
+        raise InputError(f"The columns of {folder} do not make one table: {error}") from None
+    return _with_note_on_parts(whole, files)
+
+
+def _read_part(request: Request, read: TableReader, header: bool | None) -> Table:
+    """`header` is None to leave it to the options, or to a guess."""
+    told = {} if header is None else {"header": header, "node_header": header}
+    table, *others = read(replace(request, options={**request.options, **told}, is_part=True)).values()
+    if others:
+        raise _ColumnsDifferError(f"{request.path} holds several tables, so it is no part of one.")
+    return table
+
+
+def _later_part(request: Request, read: TableReader, first: Table, is_declared: bool) -> Table:
+    """Spark repeats the header in each part, where `split` does not."""
+    table = _read_part(request, read, header=first.has_header)
+    if first.has_header and set(table.names).isdisjoint(first.names):
+        table = _read_part(request, read, header=False if is_declared else None)
+    if not table.has_header and len(table.names) == len(first.names):
+        return replace(table, cells=table.cells.rename_columns(first.names))
+    if table.has_header and (is_declared or set(table.names) == set(first.names)):
+        return table
+    raise _ColumnsDifferError(
+        f"{request.path} and {first.name} are no parts of one table: one has the columns "
+        f"{some(table.names)}, and the other {some(first.names)}."
+    )
+
+
+def _with_partition_columns(cells: pa.Table, folder: Path, file: Path) -> pa.Table:
+    for name, value in parts.partition(folder, file).items():
+        if name not in cells.column_names:
+            cells = cells.append_column(name, pa.repeat(pa.scalar(value, pa.string()), len(cells)))
+    return cells
+
+
+def _with_note_on_parts(table: Table, files: list[Path]) -> Table:
+    return table.with_notes(f"The files in {table.name} are read as one table.") if len(files) > 1 else table

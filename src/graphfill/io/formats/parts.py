@@ -21,15 +21,23 @@ def visible_files(folder: Path) -> list[Path]:
     return sorted(files, key=natural_order)
 
 
-def is_in_parts(folder: Path, files: list[Path]) -> bool:
-    """Whether the names alone show that `files` are one table."""
+def is_declared_table(folder: Path, files: list[Path]) -> bool:
+    """Whether a folder is marked as one table, by a file such as `_SUCCESS` or by KEY=VALUE folders."""
     if any(any(folder.glob(mark)) for mark in ("_SUCCESS", "_metadata", "_delta_log", *VERSIONED.values())):
         return True
-    if not all("=" in step for file in files for step in file.relative_to(folder).parent.parts):
+    return all(file.parent != folder and _is_partitioned(folder, file) for file in files)
+
+
+def are_named_as_parts(folder: Path, files: list[Path]) -> bool:
+    """Whether the files' names differ only by a number, or are those that parts are given."""
+    if not all(_is_partitioned(folder, file) for file in files):
         return False
-    return len({re.sub(r"\d+", "", file.name) for file in files}) == 1 or all(
-        _PART.match(file.name) or file.parent != folder for file in files
-    )
+    differ_by_number = len({re.sub(r"\d+", "", file.name) for file in files}) == 1
+    return differ_by_number or all(_PART.match(file.name) or file.parent != folder for file in files)
+
+
+def _is_partitioned(folder: Path, file: Path) -> bool:
+    return all("=" in step for step in file.relative_to(folder).parent.parts)
 
 
 def partition(folder: Path, file: Path) -> Partition:

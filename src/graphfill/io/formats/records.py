@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +12,13 @@ import pyarrow.compute as pc
 from graphfill.columns.cells import is_text, matches
 from graphfill.ingest.names import distinct_names, named
 from graphfill.ingest.table import Table
-from graphfill.io.formats.exports import declare_cytoscape
 from graphfill.io.formats.request import Tables
+from graphfill.io.formats.tool_headers import with_cytoscape_roles
 
 Record = dict[str, Any]
 ENDS = ("source", "target")
-# What identifies an element of a graph file, as against its values.
-OWN_KEYS = {"node": ("id",), "edge": ENDS}
 DRAWING = ("x", "y", "z", "size", "r", "g", "b", "color", "vx", "vy", "fx", "fy")
-_NAMES = ("label", "name", "id.value")
+_LABELS = ("label", "name", "id.value")
 
 
 class Numeral(str):
@@ -36,24 +35,25 @@ def records_table(name: str, records: Iterable[Mapping[str, Any]], first: Iterab
             column.extend([None] * (count - len(column)))
             column.append(value)
         count += 1
-    arrays, types = {}, {}
+    arrays = {}
+    stored_types = {}
     for key, values in zip(distinct_names(columns), columns.values(), strict=True):
         values += [None] * (count - len(values))
         held = set(map(type, values)) - {type(None)}
-        if list in held:
-            lists = [value if value is None or isinstance(value, list) else [value] for value in values]
-            arrays[key] = pa.array(
-                [items and list(map(_text, items)) for items in lists], pa.list_(pa.string())
-            )
-        else:
-            arrays[key] = pa.array(
-                values if held <= {str, Numeral} else list(map(_text, values)), pa.string()
-            )
+        arrays[key] = _text_array(values, held)
         if held == {Numeral}:
-            types[key] = "integer" if matches(arrays[key].drop_null(), r"^-?\d+$").all() else "number"
+            stored_types[key] = "integer" if matches(arrays[key].drop_null(), r"^-?\d+$").all() else "number"
         elif held == {bool}:
-            types[key] = "boolean"
-    return Table(name, pa.table(arrays), notation="typed", stored_types=types)
+            stored_types[key] = "boolean"
+    return Table(name, pa.table(arrays), notation="typed", stored_types=stored_types)
+
+
+def _text_array(values: list[Any], held: set[type]) -> pa.Array:
+    """The values as text or, if some of those `held` are lists, as lists of text."""
+    if list not in held:
+        return pa.array(values if held <= {str, Numeral} else list(map(_text, values)), pa.string())
+    lists = [value if value is None or isinstance(value, list) else [value] for value in values]
+    return pa.array([items and list(map(_text, items)) for items in lists], pa.list_(pa.string()))
 
 
 def _text(value: Any) -> str | None:
@@ -71,40 +71,43 @@ def graph_tables(
             edges = edges + [
                 edge | {"source": edge["target"], "target": edge["source"]} for edge in both_ways
             ]
-    links = records_table(f"{path} (edges)", edges, ENDS)
-    points = records_table(f"{path} (nodes)", nodes, ["id"])
-    links.ends, links.directed, points.id_column = ENDS, directed, "id"
-    return declare_graph(links, points)
+    return declared_graph(
+        edges=replace(records_table(f"{path} (edges)", edges, ENDS), ends=ENDS, directed=directed),
+        nodes=replace(records_table(f"{path} (nodes)", nodes, ["id"]), id_column="id"),
+    )
 
 
-def declare_graph(edges: Table, nodes: Table) -> Tables:
-    """Mark the columns with which the program that wrote the file names and draws its nodes."""
-    edges.role, nodes.role = "edges", "nodes"
-    if len(named(nodes.names, "xy")) == 2:
-        nodes.drawing = named(nodes.names, (*DRAWING, "index"))
-    texts = {name: x for name, x in zip(nodes.names, nodes.cells.columns, strict=True) if is_text(x.type)}
+def declared_graph(edges: Table, nodes: Table) -> Tables:
+    """Mark the columns with which the program that wrote the file names and draws its elements."""
+    keys = dict.fromkeys(named(edges.names, ("id", "key", "networkxkey", "index")), "the edge's key")
+    edges = replace(edges, role="edges", bookkeeping=edges.bookkeeping | keys)
+    names = dict.fromkeys(_name_columns(nodes), "the node's name")
+    nodes = replace(nodes, role="nodes", bookkeeping=nodes.bookkeeping | names)
+    if len(named(nodes.names, ("x", "y"))) == 2:
+        nodes = replace(nodes, drawing=named(nodes.names, (*DRAWING, "index")))
+    return {"edges": with_cytoscape_roles(edges), "nodes": with_cytoscape_roles(nodes)}
+
+
+def _name_columns(nodes: Table) -> list[str]:
+    """The labels that tell nearly all nodes apart, and the columns that copy those or the id."""
+    texts = {name: nodes.cells[name] for name in nodes.names if is_text(nodes.cells[name].type)}
     names = [
-        name
+        column
         for name, column in texts.items()
         if name == nodes.id_column
-        or (name.lower() in _NAMES and pc.count_distinct(column).as_py() >= 0.9 * len(column))
+        or (name.lower() in _LABELS and pc.count_distinct(column).as_py() >= 0.9 * len(column))
     ]
-    for name, column in texts.items():
-        if name != nodes.id_column and any(column.equals(texts[other]) for other in names):
-            nodes.bookkeeping[name] = "the node's name"
-    edges.bookkeeping |= dict.fromkeys(
-        named(edges.names, ("id", "key", "networkxkey", "index")), "the edge's key"
-    )
-    for table in (edges, nodes):
-        declare_cytoscape(table)
-    return {"edges": edges, "nodes": nodes}
+    return [
+        name for name, column in texts.items() if name != nodes.id_column and any(map(column.equals, names))
+    ]
 
 
-def declare_value_as_weight(edges: Table) -> None:
+def with_value_as_weight(edges: Table) -> Table:
     """In GML and in D3's JSON, an edge's `value` is its weight, unless it has one or they are signed."""
     is_candidate = "value" in edges.stored_types and not named(edges.names, ["weight"])
     if is_candidate and matches(edges.cells["value"].drop_null(), r"^\+?[\d.]").all():
-        edges.weight = "value"
+        return replace(edges, weight="value")
+    return edges
 
 
 def with_own(own: Record, values: Record) -> Record:

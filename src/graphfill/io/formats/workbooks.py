@@ -16,46 +16,58 @@ import pyarrow as pa
 from graphfill.errors import InputError
 from graphfill.io.files import MOST_DOCUMENT_BYTES, check_archive, refusing
 from graphfill.io.formats.collection import read_collection
-from graphfill.io.formats.headers import Grid
-from graphfill.io.formats.request import EDGE_NAMES, NODE_NAMES, Request, Tables
-from graphfill.io.formats.text import grid_tables
+from graphfill.io.formats.request import EDGE_NAMES, NODE_NAMES, Request, Tables, with_notes
+from graphfill.io.formats.text.grid import Grid
+from graphfill.io.formats.text.layouts import grid_tables
 from graphfill.utils.wording import some
 
-MOST_CELLS = 10**8
+_MOST_SHEET_CELLS = 10**8
 # Excel escapes only what XML cannot hold, and the underscore of text that looks like an escape.
 _ESCAPE = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_")
 
 
 def read_workbook(request: Request) -> Tables:
     """The sheets of edges and nodes if the user or their names say which they are, or else every sheet."""
-    path, options = request.path, request.options
+    path = request.path
     with (
         refusing(path, "an Excel workbook", KeyError, ValueError, TypeError, SyntaxError),
         warnings.catch_warnings(action="ignore"),
         _open(path) as book,
     ):
-        nodes = _find(path, book, options.get("node_sheet"), NODE_NAMES)
-        nodes = nodes if nodes and (options.get("node_sheet") or _has_cells(nodes)) else None
-        edges = _find(path, book, options.get("sheet"), EDGE_NAMES)
-        pages = [page for page in book.worksheets if page.sheet_state == "visible" and _has_cells(page)]
-        if not pages:
-            raise InputError(f"{path} is empty.")
-        if request.role == "nodes":
-            return _read_sheet(nodes or pages[0], request)
-        if not (others := [page for page in pages if page is not nodes]):
-            return _read_sheet(nodes, replace(request, role="nodes"))
-        if nodes and (edges or len(others) == 1 or options.get("node_sheet") or _names_one(request)):
-            chosen = {"edges": edges or others[0], "nodes": nodes}
-        elif len(pages) == 1 or _names_one(request):
-            return _read_sheet(edges or others[0], request)
+        filled = [page for page in book.worksheets if _has_cells(page)]
+        pages = _chosen_sheets(request, book, filled)
+        if len(pages) > 1:
+            tables = read_collection(
+                request, {name: partial(_read_sheet, page) for name, page in pages.items()}
+            )
         else:
-            chosen = {page.title: page for page in pages}
-        return read_collection(request, {name: partial(_read_sheet, page) for name, page in chosen.items()})
+            [(name, page)] = pages.items()
+            tables = _read_sheet(page, replace(request, role="nodes") if name == "nodes" else request)
+        others = [page.title for page in filled if page not in pages.values()]
+    if others:
+        return with_notes(tables, f"Sheets of {path} that are not read: {some(others, len(others))}.")
+    return tables
 
 
-def _names_one(request: Request) -> bool:
-    """Whether the options are those of a single edge list or table."""
-    return any(map(request.options.get, ("sheet", "source", "target", "nodes", "no_edges")))
+def _chosen_sheets(request: Request, book: Any, filled: list[Any]) -> dict[str, Any]:
+    """The sheets to read, as "edges" and "nodes" if they are known to be, and else by their titles."""
+    options = request.options
+    visible = [page for page in filled if page.sheet_state == "visible"]
+    nodes = _find(request.path, book, options.get("node_sheet"), NODE_NAMES)
+    if nodes not in filled and not options.get("node_sheet"):
+        nodes = None
+    edges = _find(request.path, book, options.get("sheet"), EDGE_NAMES)
+    if not visible:
+        raise InputError(f"{request.path} is empty.")
+    others = [page for page in visible if page is not nodes]
+    if request.role == "nodes" or not others:
+        return {"nodes": nodes or visible[0]}
+    wants_one_table = request.with_nodes or any(map(options.get, ("sheet", "source", "target", "no_edges")))
+    if nodes and (edges or len(others) == 1 or options.get("node_sheet") or wants_one_table):
+        return {"edges": edges or others[0], "nodes": nodes}
+    if len(visible) == 1 or wants_one_table:
+        return {"edges": edges or others[0]}
+    return {page.title: page for page in visible}
 
 
 def _has_cells(page: Any) -> bool:
@@ -79,11 +91,13 @@ def _find(path: Path, book: Any, given: str | None, usual: tuple[str, ...]) -> A
 
 
 def _read_sheet(page: Any, request: Request) -> Tables:
-    page.reset_dimensions()
     path = request.path
-    rows, width = [], 0
+    rows = []
+    width = 0
+    # A blank that has a format, or a formula that no spreadsheet has computed.
     valueless = set()
     held: dict[int, Counter[str]] = defaultdict(Counter)
+    page.reset_dimensions()
     for row in page.iter_rows():
         texts: list[str | None] = [None] * len(row)
         for place, cell in enumerate(row):
@@ -91,22 +105,27 @@ def _read_sheet(page: Any, request: Request) -> Tables:
                 texts[place], kind = _text(cell)
                 held[place][kind] += 1
             elif cell.data_type == "n" and hasattr(cell, "coordinate"):
-                # A blank that has a format, or a formula that no spreadsheet has computed.
                 valueless.add(cell.coordinate)
         while texts and texts[-1] is None:
             texts.pop()
         if texts:
             rows.append(texts)
-            if len(rows) * (width := max(width, len(texts))) > MOST_CELLS:
-                raise InputError(
-                    f"{path} has more than {MOST_CELLS:,} cells in a sheet, the limit for a workbook."
-                )
+        width = max(width, len(texts))
+        if len(rows) * width > _MOST_SHEET_CELLS:
+            raise InputError(
+                f"{path} has more than {_MOST_SHEET_CELLS:,} cells in a sheet, the limit for a workbook."
+            )
     if valueless:
         _refuse_uncomputed(path, page.title, valueless)
-    cells = pa.table({str(at): pa.array(column, pa.string()) for at, column in enumerate(zip_longest(*rows))})
-    name = f"{path} (sheet {page.title})" if len(page.parent.worksheets) > 1 else str(path)
-    types = [_stored_type(held[at]) for at in range(width)]
-    return grid_tables(request, Grid(name, cells, notation="typed", stored_types=types))
+    grid = Grid(
+        name=f"{path} (sheet {page.title})" if len(page.parent.worksheets) > 1 else str(path),
+        cells=pa.table(
+            {str(place): pa.array(own, pa.string()) for place, own in enumerate(zip_longest(*rows))}
+        ),
+        notation="typed",
+        stored_types=[_stored_type(held[place]) for place in range(width)],
+    )
+    return grid_tables(request, grid)
 
 
 def _stored_type(held: Counter[str]) -> str:
@@ -139,11 +158,12 @@ def _text(cell: Any) -> tuple[str, str]:
         return (str(value.date()), "date") if value.time() == time() else (str(value), "datetime")
     if not isinstance(value, int | float):
         return _ESCAPE.sub(lambda code: chr(int(code[1], 16)), str(value)), "text"
-    layout, text = re.sub(r'"[^"]*"|\\.', "", cell.number_format or ""), str(value)
+    layout = re.sub(r'"[^"]*"|\\.', "", cell.number_format or "")
     if "%" in layout:
         return f"{value * 100:.15g}%", "percent"
-    if digits := re.fullmatch(r"(0+)(?:\.(0+))?", layout):
-        places = len(digits[2] or "")
-        shown = f"{value:0{len(digits[1]) + places + bool(places)}.{places}f}"
+    text = str(value)
+    if re.fullmatch(r"0+(\.0+)?", layout):
+        n_decimals = len(layout.partition(".")[2])
+        shown = f"{value:0{len(layout)}.{n_decimals}f}"
         text = shown if float(shown) == value else text
     return text, "integer" if text.lstrip("-").isdigit() else "number"

@@ -30,6 +30,10 @@ class Server:
                 "/ as %2F, % as %25 and a space as %20, or put it in PGPASSWORD."
             )
 
+    @property
+    def database_name(self) -> str:
+        return str(self._settings.get("dbname") or "PostgreSQL")
+
     @contextmanager
     def transaction(self) -> Iterator[Any]:
         """A psycopg connection that sees one snapshot and cannot write. Its queries take $1 for a value."""

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from graphfill.errors import InputError
 from graphfill.io.files import refusing
-from graphfill.io.formats.arrays import Matrices
+from graphfill.io.formats.matrices.arrays import Matrices
 
 
 class _Stored:
@@ -86,4 +86,4 @@ def read_planetoid(path: Path, zero_rows: str | None) -> Matrices:
         labels = np.zeros(n_nodes, np.int64)
         labels[owners] = np.vstack([stored["ally"].array(), stored["ty"].array()]).argmax(axis=1)
     observed = None if zero_rows == "known" else np.isin(np.arange(n_nodes), owners)
-    return Matrices(adjacency, attributes, observed, labels)
+    return Matrices(adjacency=adjacency, attributes=attributes, observed=observed, labels=labels)

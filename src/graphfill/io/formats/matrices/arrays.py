@@ -23,7 +23,7 @@ _ATTRIBUTES = (
     *("attr", "attr_matrix", "node_features", "node_feat", "features", "attributes", "feature", "feat"),
     *("attrb", "fea", "x", "local_info"),
 )
-_LABELS = ("labels", "node_labels", "label", "y", "gnd", "target", "group", "class")
+_CLASSES = ("labels", "node_labels", "label", "y", "gnd", "target", "group", "class")
 _CSR = ("data", "indices", "indptr")
 
 
@@ -63,7 +63,8 @@ def read_matrix_market(path: Path) -> Matrices:
     # Network Repository's files start with a single percent sign.
     data = (b"%" if data.startswith(b"%Matrix") else b"") + data + b"\n"
     with _refusing(path, "Matrix Market"):
-        if (entries := mminfo(io.BytesIO(data))[2]) > 2 * len(data):
+        _, _, entries, *_ = mminfo(io.BytesIO(data))
+        if entries > 2 * len(data):
             raise InputError(f"{path} is cut short: it promises {entries:,} entries in {len(data):,} bytes.")
         matrix = _checked(path, mmread(io.BytesIO(data)))
     return Matrices(matrix, ids=range(1, matrix.shape[0] + 1))
@@ -78,10 +79,15 @@ def read_npz(path: Path) -> Matrices:
                 return Matrices(_checked(path, sparse.load_npz(path)))
             pickled = {key for key in file if _is_pickled(file, key)}
             # gnn-benchmark stores a CSR matrix as `adj_indptr` or `adj_matrix.indptr`, and so on.
-            prefixes = {key[:-7]: key[:-6] for key in file if key.endswith(("_indptr", ".indptr"))}
+            prefixes = {
+                key[: -len("_indptr")]: key.removesuffix("indptr")
+                for key in file
+                if key.endswith(("_indptr", ".indptr"))
+            }
 
             def get(key: str) -> Any:
-                if prefix := prefixes.get(key):
+                if key in prefixes:
+                    prefix = prefixes[key]
                     parts = tuple(file[prefix + part] for part in _CSR)
                     return _checked(path, sparse.csr_array(parts, shape=tuple(file[f"{prefix}shape"])))
                 if key in pickled:
@@ -92,15 +98,16 @@ def read_npz(path: Path) -> Matrices:
                 return file[key]
 
             # Published files often pickle their names, which are passed over.
-            keys = [key for key in file if key not in pickled & {"node_names", "attr_names", *_LABELS}]
-            return _by_name(path, [*prefixes, *keys], get)
+            keys = [key for key in file if key not in pickled & {"node_names", "attr_names", *_CLASSES}]
+            return _by_name(path, _NamedArrays([*prefixes, *keys], get))
 
 
 def _is_pickled(file: Any, key: str) -> bool:
     with file.zip.open(f"{key}.npy") as member:
         is_first = np.lib.format.read_magic(member) == (1, 0)
         header = np.lib.format.read_array_header_1_0 if is_first else np.lib.format.read_array_header_2_0
-        return bool(header(member)[2].hasobject)
+        _, _, dtype = header(member)
+        return bool(dtype.hasobject)
 
 
 def read_mat(path: Path) -> Matrices:
@@ -114,7 +121,7 @@ def read_mat(path: Path) -> Matrices:
         for value in list(variables.values()):
             variables = (value if isinstance(value, dict) else {}) | variables
         arrays = {key: _checked(path, value) for key, value in variables.items() if getattr(value, "ndim", 0)}
-        found = _by_name(path, arrays, arrays.__getitem__)
+        found = _by_name(path, _NamedArrays(arrays, arrays.__getitem__))
     return found if found.ids is not None else found._replace(ids=range(1, found.adjacency.shape[0] + 1))
 
 
@@ -128,41 +135,75 @@ def _checked(path: Path, matrix: Any) -> Any:
     return matrix
 
 
-def _by_name(path: Path, keys: Collection[str], get: Callable[[str], Any]) -> Matrices:
-    spelt = {key.lower(): key for key in keys}
+class _NamedArrays:
+    """A file's arrays by their names in any case. `get` loads one when it is asked for."""
 
-    def first(*names: str) -> Any:
-        return next((get(spelt[name]) for name in names if name in spelt), None)
+    def __init__(self, keys: Collection[str], get: Callable[[str], Any]) -> None:
+        self.keys = list(keys)
+        self.get = get
+        self._spellings = {key.lower(): key for key in keys}
 
-    adjacency, attributes = first(*_ADJACENCY), first(*_ATTRIBUTES)
-    ends = [get(name).ravel() for pair in named_ends(list(keys))[:1] for name in pair if adjacency is None]
-    if adjacency is None and (pairs := np.array(ends) if ends else first(*_EDGES)) is not None:
-        n_rows = 0 if attributes is None else attributes.shape[0]
-        weights, values = first(*_WEIGHTS), first("edge_attr")
-        if weights is None and values is not None and 2 * values.size == pairs.size and (values >= 0).all():
-            weights = values
-        adjacency = from_pairs(path, pairs, weights, n_rows, "edge_index" in spelt or bool(ends))
+    def has(self, name: str) -> bool:
+        return name in self._spellings
+
+    def first(self, *names: str) -> Any:
+        """The first of these that the file has, or None."""
+        return next((self.get(self._spellings[name]) for name in names if self.has(name)), None)
+
+
+def _by_name(path: Path, arrays: _NamedArrays) -> Matrices:
+    attributes = arrays.first(*_ATTRIBUTES)
+    adjacency = arrays.first(*_ADJACENCY)
     if adjacency is None:
-        matrices = [matrix for matrix in map(get, keys) if matrix.ndim == 2 and matrix.dtype.kind in "biuf"]
-        square = [matrix for matrix in matrices if matrix.shape[0] == matrix.shape[1]]
-        if len(square or matrices) != 1:
-            raise InputError(
-                f"Cannot tell which array of {path} is the graph: it has {some(list(keys), 10)}. "
-                "Call the adjacency adj, or the pairs of nodes edges."
-            )
-        adjacency = (square or matrices)[0]
-        attributes = None if attributes is not None and len(matrices) == 1 else attributes
+        adjacency = _from_named_pairs(path, arrays, 0 if attributes is None else attributes.shape[0])
+    if adjacency is None:
+        matrices = [x for x in map(arrays.get, arrays.keys) if x.ndim == 2 and x.dtype.kind in "biuf"]
+        adjacency = _only_matrix(path, matrices, arrays.keys)
+        attributes = attributes if len(matrices) > 1 else None
     n_nodes = adjacency.shape[0] if adjacency.ndim else 0
-    labels = first(*_LABELS)
+    return Matrices(
+        adjacency=adjacency,
+        attributes=attributes,
+        observed=arrays.first("observed"),
+        labels=_class_per_node(arrays.first(*_CLASSES), n_nodes),
+        ids=_distinct_names(arrays.first("node_names"), n_nodes),
+        column_names=_distinct_names(
+            arrays.first("attr_names"), 0 if attributes is None else attributes.shape[-1]
+        ),
+    )
+
+
+def _from_named_pairs(path: Path, arrays: _NamedArrays, n_nodes: int) -> Any:
+    """The adjacency from an array of edges or from one for each end; None if the file has neither."""
+    ends = named_ends(arrays.keys)
+    pairs = np.array([arrays.get(name).ravel() for name in ends[0]]) if ends else arrays.first(*_EDGES)
+    if pairs is None:
+        return None
+    weights = arrays.first(*_WEIGHTS)
+    values = arrays.first("edge_attr")
+    if weights is None and values is not None and 2 * values.size == pairs.size and (values >= 0).all():
+        weights = values
+    return from_pairs(path, pairs, weights, n_nodes, by_column=arrays.has("edge_index") or bool(ends))
+
+
+def _only_matrix(path: Path, matrices: list[Any], names: list[str]) -> Any:
+    candidates = [matrix for matrix in matrices if matrix.shape[0] == matrix.shape[1]] or matrices
+    if len(candidates) != 1:
+        raise InputError(
+            f"Cannot tell which array of {path} is the graph: it has {some(names, 10)}. "
+            "Call the adjacency adj, or the pairs of nodes edges."
+        )
+    return candidates[0]
+
+
+def _class_per_node(labels: Any, n_nodes: int) -> np.ndarray | None:
+    """The classes, also from a one-hot matrix; None if there is not one for each node."""
     if labels is not None and labels.ndim == 2 and (labels.sum(axis=1) == 1).all():
         labels = np.asarray(labels.argmax(axis=1))
-    labels = None if labels is None or sparse.issparse(labels) or labels.size != n_nodes else labels.ravel()
-    n_columns = 0 if attributes is None else attributes.shape[-1]
-    names = (_names(first(key), size) for key, size in (("node_names", n_nodes), ("attr_names", n_columns)))
-    return Matrices(adjacency, attributes, first("observed"), labels, *names)
+    return None if labels is None or sparse.issparse(labels) or labels.size != n_nodes else labels.ravel()
 
 
-def _names(names: Any, count: int) -> Any:
+def _distinct_names(names: Any, count: int) -> Any:
     return names if names is not None and names.shape == (count,) and len(set(names)) == count else None
 
 
@@ -172,8 +213,11 @@ def from_pairs(path: Path, pairs: np.ndarray, weights: Any, n_nodes: int, by_col
     `pairs` is (n_edges, 2), (2, n_edges), or (n_edges, 3) with the weights last.
     """
     if pairs.ndim == 2 and len(pairs) > 2 and pairs.shape[1] == 3:
-        pairs, weights = pairs[:, :2], pairs[:, 2]
-    pairs = pairs if pairs.shape[0] == 2 and (by_column or pairs.shape[-1] != 2) else pairs.T
+        weights = pairs[:, 2]
+        pairs = pairs[:, :2]
+    has_a_column_per_edge = pairs.shape[0] == 2 and (by_column or pairs.shape[-1] != 2)
+    if not has_a_column_per_edge:
+        pairs = pairs.T
     if (
         pairs.ndim != 2
         or len(pairs) != 2
@@ -185,7 +229,8 @@ def from_pairs(path: Path, pairs: np.ndarray, weights: Any, n_nodes: int, by_col
     pairs = pairs.astype(np.int64)
     if pairs.size and pairs.min() > 0 and (pairs.max() == n_nodes or format_of(path) in (".mat", ".mtx")):
         pairs -= 1
-    if (size := int(pairs.max(initial=-1)) + 1) > n_nodes > 0:
+    size = int(pairs.max(initial=-1)) + 1
+    if size > n_nodes > 0:
         raise InputError(
             f"The edges in {path} name node {size - 1:,}, but the attributes have {n_nodes:,} rows."
         )

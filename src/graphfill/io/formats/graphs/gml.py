@@ -1,15 +1,16 @@
 """GML, through NetworkX."""
 
 import re
+from dataclasses import replace
 
 from graphfill.io.files import refusing
-from graphfill.io.formats.exports import declare_types
-from graphfill.io.formats.records import Numeral, Record, declare_value_as_weight, graph_tables, with_own
+from graphfill.io.formats.records import Numeral, Record, graph_tables, with_own, with_value_as_weight
 from graphfill.io.formats.request import Request, Tables
+from graphfill.io.formats.tool_headers import with_declared_types
 
-_MARK = "\x01"
+_NUMBER_MARK = "\x01"
 _PAIR = re.compile(r'#.*|([^\s\[\]"]+)\s+(?:"([^"]*)"|([^\s\[\]"]+))')
-_NUMBER = re.compile(r"(?i)[-+]?([\d.]+(e[-+]?\d+)?|inf|infinity|nan)")
+_GML_NUMBER = re.compile(r"(?i)[-+]?([\d.]+(e[-+]?\d+)?|inf|infinity|nan)")
 _GRAPHICS = ("graphics", "LabelGraphics", "edgeAnchor")
 
 
@@ -20,16 +21,12 @@ def read_gml(request: Request) -> Tables:
     # Repeated edges are common, and NetworkX accepts them only in a multigraph.
     text = re.sub(r"\bgraph\s*\[", "graph [ multigraph 1 ", text, count=1)
     with refusing(request.path, "GML", nx.NetworkXError, ValueError, TypeError, AttributeError, IndexError):
-        graph = nx.parse_gml(text, None, lambda value: Numeral(value[1:]) if value[:1] == _MARK else value)
+        graph = nx.parse_gml(text, label=None, destringizer=_unmarked)
     nodes = []
     drawing: set[str] = set()
     for node, values in graph.nodes(data=True):
-        graphics = values.get("graphics")
-        layout = (
-            {key: graphics[key] for key in graphics if key not in values}
-            if isinstance(graphics, dict)
-            else {}
-        )
+        graphics = values["graphics"] if isinstance(values.get("graphics"), dict) else {}
+        layout = {key: value for key, value in graphics.items() if key not in values}
         drawing.update(layout)
         nodes.append(with_own({"id": node}, _without_graphics(values) | layout))
     edges = [
@@ -37,12 +34,17 @@ def read_gml(request: Request) -> Tables:
         for source, target, values in graph.edges(data=True)
     ]
     tables = graph_tables(request.path, nodes, edges, graph.is_directed())
-    tables["nodes"].drawing = [name for name in tables["nodes"].names if name in drawing]
     quoted = {key for node in nodes for key, value in node.items() if type(value) is str}
-    other = {key for node in nodes for key, value in node.items() if type(value) is not str}
-    declare_types(tables["nodes"], dict.fromkeys(quoted - other, "string"))
-    declare_value_as_weight(tables["edges"])
-    return tables
+    bare = {key for node in nodes for key, value in node.items() if type(value) is not str}
+    node_table = with_declared_types(tables["nodes"], dict.fromkeys(quoted - bare, "string"))
+    return {
+        "edges": with_value_as_weight(tables["edges"]),
+        "nodes": replace(node_table, drawing=[name for name in node_table.names if name in drawing]),
+    }
+
+
+def _unmarked(value: str) -> str:
+    return Numeral(value[1:]) if value.startswith(_NUMBER_MARK) else value
 
 
 def _quoted_pair(pair: re.Match[str]) -> str:
@@ -55,8 +57,8 @@ def _quoted_pair(pair: re.Match[str]) -> str:
     if key is None or key in ("directed", "multigraph"):
         return pair[0] if key else ""
     text = bare or "&#10;".join(quoted.splitlines())
-    if bare and _NUMBER.fullmatch(bare):
-        text = _MARK + bare
+    if bare and _GML_NUMBER.fullmatch(bare):
+        text = _NUMBER_MARK + bare
     return re.sub(r"[^0-9A-Za-z_]", "_", key).lstrip("_") + f' "{text}"'
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from graphfill.errors import InputError
 from graphfill.io.files import refusing
-from graphfill.io.formats.arrays import Matrices, from_pairs
+from graphfill.io.formats.matrices.arrays import Matrices, from_pairs
 
 
 def raw_folder(folder: Path) -> Path | None:
@@ -21,7 +21,10 @@ def read_ogb(folder: Path) -> Matrices:
         return next((pd.read_csv(file, header=None).to_numpy() for file in folder.glob(f"{name}.csv*")), None)
 
     with refusing(folder, "an OGB graph", ValueError, TypeError):
-        pairs, sizes, counts, labels = map(numbers, ("edge", "num-node-list", "num-edge-list", "node-label"))
+        pairs = numbers("edge")
+        sizes = numbers("num-node-list")
+        counts = numbers("num-edge-list")
+        labels = numbers("node-label")
         if pairs is None or sizes is None:
             raise InputError(f"{folder} has no edge.csv.")
         if counts is not None:
