@@ -29,7 +29,6 @@ from graphfill.ingest.heads import (
     head_cells,
     head_numbers,
     head_texts,
-    is_unique,
     row_numbers,
 )
 from graphfill.ingest.names import IDS, named_ends, plain, usual_ends, word_set, words
@@ -66,7 +65,8 @@ class PairEvidence:
     overlap : the share of the larger column's distinct values that the other has too
     variety : the distinct pairs, as a share of the rows
     few_levels : they have at most ten values between them, in twice as many rows or more
-    n_unique : how many of the two never repeat a value
+    many_to_one : one column puts the values of the other into groups
+    many_to_many : neither column determines the other
     is_bare : the table has no other column
     only_links : its other columns suit edges
     has_gaps : some other column has a gap, so that there is something to fill
@@ -80,7 +80,8 @@ class PairEvidence:
     overlap: float
     variety: float
     few_levels: bool
-    n_unique: int
+    many_to_one: bool
+    many_to_many: bool
     is_bare: bool
     only_links: bool
     has_gaps: bool
@@ -144,6 +145,7 @@ def _evidence(table: Table, pair: ColumnPair, names: list[str]) -> PairEvidence:
     first, second = (head.unique() for head in heads)
     n_common = n_shared(first, second)
     n_values = len(first) + len(second) - n_common
+    n_pairs = len(pc.binary_join_element_wise(*heads, "\n").unique())
     roles = edge_roles(table, {}, pair)
     has_own_key = is_own_key(names[0], head_texts(table, names[0]))
     others = [name for name in names if name not in pair and plain(name) not in IDS]
@@ -161,9 +163,10 @@ def _evidence(table: Table, pair: ColumnPair, names: list[str]) -> PairEvidence:
         are_words=are_words,
         lead=set(pair) == set(names[:2]),
         overlap=n_common / max(len(first), len(second)),
-        variety=len(pc.binary_join_element_wise(*heads, "\n").unique()) / len(heads[0]),
+        variety=n_pairs / len(heads[0]),
         few_levels=n_values <= _MOST_LEVELS and len(heads[0]) >= 2 * _MOST_LEVELS,
-        n_unique=sum(map(is_unique, heads)),
+        many_to_one=n_pairs == max(len(first), len(second)) and len(first) != len(second),
+        many_to_many=n_pairs > max(len(first), len(second)),
         is_bare=not others,
         only_links=not has_gaps and _suit_edges(table, others, roles),
         has_gaps=has_gaps,
@@ -198,13 +201,12 @@ def judge_pair(pair: PairEvidence) -> RowMeaning:
 def _judge_two_kinds(pair: PairEvidence) -> RowMeaning:
     """The columns share no values, so they could only be the ends of two-mode edges."""
     if not pair.only_links:
-        is_many_to_many = pair.entity_names and pair.lead and not pair.n_unique and pair.variety > 0.9
-        return RowMeaning.UNCLEAR if is_many_to_many and not pair.has_gaps else RowMeaning.NODES
+        may_link = pair.entity_names and pair.lead and pair.many_to_many and pair.variety > 0.9
+        return RowMeaning.UNCLEAR if may_link and not pair.has_gaps else RowMeaning.NODES
     if pair.entity_names or (pair.paired_names and pair.are_words):
-        # One row for each student, with the student's school, describes students.
-        is_lookup = pair.n_unique == 1 and not pair.is_bare
-        return RowMeaning.NODES if is_lookup else RowMeaning.EDGES
-    if pair.are_words and not pair.n_unique and pair.variety > 0.9:
+        # A student's school describes the student.
+        return RowMeaning.NODES if pair.many_to_one and not pair.is_bare else RowMeaning.EDGES
+    if pair.are_words and pair.many_to_many and pair.variety > 0.9:
         return RowMeaning.EDGES if pair.is_bare else RowMeaning.UNCLEAR
     return RowMeaning.UNCLEAR if pair.paired_names and pair.lead else RowMeaning.NODES
 

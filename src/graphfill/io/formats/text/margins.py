@@ -45,7 +45,8 @@ def n_title_rows(rows: TextRows) -> int:
         return is_short and (width > 2 or bool(rows[number][0]))
 
     top = next(number for number in range(len(rows)) if not is_title(number))
-    is_sparse = width > 2 and (2 * n_filled[top] <= width or (rows[top][0] and not rows[top][-1]))
+    # A header may lack the name of its first column, but a row of groups has other blanks.
+    is_sparse = width > 2 and n_filled[top] < width and not all(rows[top][1:])
     if (
         is_sparse
         and len(rows) > top + 2
