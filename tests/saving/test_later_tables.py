@@ -58,6 +58,20 @@ def test_an_absent_column_that_the_model_fills_is_created():
 
 
 @pytest.mark.parametrize(
+    ("moments", "fill"),
+    [
+        (["2024-03-01 08:00", "2024-03-01 10:00"], "2024-03-01 09:00"),
+        (["2024-03-01", "2024-03-03"], "2024-03-02"),
+    ],
+)
+def test_a_created_column_of_dates_keeps_their_time(moments, fill):
+    frame = pd.DataFrame({"size": [1.5, 2, 4], "seen": pd.to_datetime([*moments, None])})
+    model = gf.ColumnMean().fit(gf.Graph.from_table(frame))
+    filled = model.transform(gf.Graph.from_table(frame[["size"]]))
+    assert pd.to_datetime(filled["seen"]).tolist() == [pd.Timestamp(fill)] * 3
+
+
+@pytest.mark.parametrize(
     "change",
     [
         lambda frame: frame.assign(height=frame["height"] / 100),

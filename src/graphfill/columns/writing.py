@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from graphfill.columns.cells import is_binary, is_clock, is_list, is_numeric, is_text, value_type
 from graphfill.columns.clocks import clock_array
-from graphfill.columns.dates import COMPACT
+from graphfill.columns.dates import COMPACT, DAY
 from graphfill.columns.fields import Binary, Category, Date, Duration, Field, Number
 
 
@@ -34,6 +34,9 @@ def natural_type(field: Field) -> pa.DataType:
     """The type of a new column of a typed table, in which there is no cell to take one from."""
     if isinstance(field, Binary | Number) and not isinstance(field, Duration):
         return pa.int64() if isinstance(field, Number) and field.places == 0 else pa.float64()
+    if isinstance(field, Date) and field.spelling == Date.spelling:
+        # Typed dates have no spelling of their own, and this one would lose their time.
+        return pa.timestamp("us") if field.step < DAY else pa.date32()
     if isinstance(field, Category):
         if set(field.levels) <= {"true", "false"}:
             return pa.bool_()
