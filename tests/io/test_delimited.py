@@ -183,6 +183,14 @@ def test_valid_utf8_is_never_taken_for_another_encoding(load):
     assert graph.table["name"].tolist() == ["a", "ÅÅQZ°"]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252"])
+@pytest.mark.parametrize("start", ["", "# ", "~"])
+@pytest.mark.parametrize("n_rows", [1, 3_000])
+def test_one_accent_at_the_end_of_a_file(load, encoding, start, n_rows):
+    text = f"{start}source,target\n" + "Ann,Bo\n" * n_rows + "Bo,Zoë €\n"
+    assert load(text.encode(encoding)).ids.tolist() == ["Ann", "Bo", "Zoë €"]
+
+
 def test_other_encodings_and_delimiters_can_be_named(load):
     graph = load("source:target\nЮля:Лев\n".encode("cp1251"), encoding="cp1251", delimiter=":")
     assert graph.ids.tolist() == ["Юля", "Лев"]

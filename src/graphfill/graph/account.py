@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 
 from graphfill.columns import Encoding, Field
 from graphfill.columns.cells import MARKERS
@@ -59,21 +61,32 @@ def _relation_details(graph: AttributedGraph, name: str) -> dict[str, Any]:
     directed = matrix is not graph.adjacency and graph.was_directed
     if directed and len(graph.relations) > 1:
         directed = bool((matrix != matrix.T).nnz)
-    types = list(graph.node_types.categories)
-    counts = np.array([[matrix.nnz]])
+    between = _edges_between_types(graph, matrix, directed)
+    return {
+        "edges": sum(count for _, _, count in between),
+        "directed": directed,
+        "between": between,
+        "values": list(graph.edge_values[name]),
+    }
+
+
+def _edges_between_types(graph: AttributedGraph, matrix: sparse.csr_array, directed: bool) -> list[list[Any]]:
+    """The type of the sources, that of the targets and the count of edges, for each pair that has some."""
+    types = graph.node_types.categories
+    counts = {0: matrix.nnz} if matrix.nnz else {}
     if len(types) > 1:
         codes = graph.node_types.codes.astype(np.int32)
         pairs = np.repeat(codes, np.diff(matrix.indptr)) * len(types) + codes[matrix.indices]
-        counts = np.bincount(pairs, minlength=len(types) ** 2).reshape(len(types), -1)
-    if not directed:
-        # Each edge is stored both ways.
-        counts = np.triu(counts) - np.diag(counts.diagonal() // 2)
-    return {
-        "edges": int(counts.sum()),
-        "directed": directed,
-        "between": [[types[i], types[j], int(counts[i, j])] for i, j in np.argwhere(counts)],
-        "values": list(graph.edge_values[name]),
-    }
+        counts = pd.Series(pairs).value_counts().sort_index().to_dict()
+    between = []
+    for pair, count in counts.items():
+        source, target = divmod(pair, len(types))
+        # An undirected edge is stored both ways.
+        if directed or source < target:
+            between.append([types[source], types[target], count])
+        elif source == target:
+            between.append([types[source], types[target], count // 2])
+    return between
 
 
 def _column_details(graph: AttributedGraph, type_sizes: Mapping[str, int]) -> dict[str, dict[str, Any]]:
@@ -95,7 +108,7 @@ def _column_details(graph: AttributedGraph, type_sizes: Mapping[str, int]) -> di
             n_values = n_known[field.start]
             detail = field_role(field) | {"note": _field_note(table, field, n_values)}
         elif name not in table.added:
-            n_values = table.columns([name])[name].without(MARKERS - {"na", "nan", "nat"}).present.sum()
+            n_values = _n_filled(table, name)
             detail = carried_role(encoding.carried.get(name, "not in the model"))
         else:
             continue
@@ -106,6 +119,14 @@ def _column_details(graph: AttributedGraph, type_sizes: Mapping[str, int]) -> di
             detail["node_types"] = list(own_types)
         details[name] = detail
     return details
+
+
+def _n_filled(table: NodeTable, name: str) -> int:
+    """The cells that hold something in a column that is only carried along."""
+    column = table.cells[name]
+    if name == table.id_column:
+        return int(len(column) - column.null_count)
+    return int(table.columns([name])[name].without(MARKERS - {"na", "nan", "nat"}).present.sum())
 
 
 def field_role(field: Field) -> dict[str, Any]:

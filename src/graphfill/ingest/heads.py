@@ -5,6 +5,7 @@ import pyarrow as pa
 
 from graphfill.columns.cells import NUMERIC_MARKERS, Cells, as_text
 from graphfill.columns.numbers import parse_numbers
+from graphfill.ingest.id_hashing import distinct_ids
 from graphfill.ingest.names import COUNTERS, UNNAMED, named, plain
 from graphfill.ingest.table import Table
 
@@ -37,7 +38,10 @@ def head_numbers(table: Table, name: str) -> np.ndarray:
 
 def is_unique(values: pa.Array | pa.ChunkedArray) -> bool:
     """Whether no value is blank or repeated."""
-    return not pa.types.is_nested(values.type) and len(Cells.of(values).values) == len(values)
+    if pa.types.is_nested(values.type) or values.null_count:
+        return False
+    column = values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values])
+    return len(distinct_ids(column).values) == len(values)
 
 
 def counts_rows(column: pa.ChunkedArray) -> bool:

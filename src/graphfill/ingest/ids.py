@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from graphfill.columns.cells import MARKERS, Cells, as_text, decoded, flags, is_text, matches, positions_in
 from graphfill.errors import InputError
+from graphfill.ingest.id_hashing import distinct_ids
 from graphfill.utils.wording import some
 
 NEVER_AN_ID = ("", "\\N", "#N/A")
@@ -108,7 +109,7 @@ def match_ids(ends: pa.Array, ids: pa.Array, places: str) -> IdMatch:
 
     A respelling is allowed only if the two files differ by it throughout, and only between ids left over.
     """
-    rows = positions_in(ends, ids)
+    rows = _exact_rows(ends, ids)
     respelt = {}
     for difference, respell in RESPELLINGS.items():
         loose = np.flatnonzero(rows < 0)
@@ -135,6 +136,14 @@ def match_ids(ends: pa.Array, ids: pa.Array, places: str) -> IdMatch:
         refuse_rounded(ends.filter(rows < 0), places)
         refuse_rounded(ids.take(np.setdiff1d(np.arange(len(ids)), rows)), places)
     return IdMatch(rows, respelt)
+
+
+def _exact_rows(ends: pa.Array, ids: pa.Array) -> np.ndarray:
+    """The row of each of the `ends` among the distinct `ids`, or -1."""
+    both = distinct_ids(pa.chunked_array([ids, ends]))
+    row_of_code = np.full(len(both.values) + 1, -1, np.int32)
+    row_of_code[both.codes[: len(ids)]] = np.arange(len(ids))
+    return np.asarray(row_of_code[both.codes[len(ids) :]])
 
 
 def _differs_throughout(respell: Callable[[pa.Array], pa.Array], matched: pa.Array, n_found: int) -> bool:

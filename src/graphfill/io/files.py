@@ -1,9 +1,11 @@
 """Open a file within the size limits, and turn its bytes into UTF-8."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
+import math
 import os
 import re
 import zipfile
@@ -120,23 +122,26 @@ def read_bytes(path: Path, limit: int = MOST_BYTES) -> bytes:
 def read_utf8(path: Path, encoding: str | None, limit: int = MOST_BYTES) -> bytes:
     """A text file's content in UTF-8, without a byte order mark."""
     data = read_bytes(path, limit)
+    unreadable = InputError(
+        f"{path} is a binary file, or text in an unusual encoding. "
+        "Give it the suffix of its format, or pass --encoding."
+    )
     try:
-        text = _decoded(data) if encoding is None else data.decode(encoding)
+        data = _detected_as_utf8(data) if encoding is None else data.decode(encoding).encode()
     except LookupError:
         raise InputError(f"--encoding {encoding} is not an encoding that Python knows.") from None
     except UnicodeError:
-        text = None
-    if text is None or "\0" in text:
-        raise InputError(
-            f"{path} is a binary file, or text in an unusual encoding. "
-            "Give it the suffix of its format, or pass --encoding."
-        )
-    return text.removeprefix("\N{BYTE ORDER MARK}").encode()
+        raise unreadable from None
+    if b"\0" in data:
+        raise unreadable
+    return data.removeprefix(codecs.BOM_UTF8)
 
 
-def _decoded(data: bytes) -> str | None:
+def _detected_as_utf8(data: bytes) -> bytes:
     # Ids and numbers are no prose to judge by, so the sample is kept too small to outweigh valid UTF-8.
     match = from_bytes(
-        data, cp_isolation=_ENCODINGS, steps=1, chunk_size=1, preemptive_behaviour=False
+        data, cp_isolation=_ENCODINGS, steps=1, chunk_size=1, threshold=math.inf, preemptive_behaviour=False
     ).best()
-    return None if match is None else str(match)
+    if match is None:
+        raise UnicodeError
+    return data if match.encoding == "utf_8" else str(match).encode()

@@ -13,6 +13,7 @@ from scipy import sparse
 from graphfill.errors import InputError, located
 from graphfill.graph import Graph
 from graphfill.graph.origin import Origin
+from graphfill.ingest.assembly.finishing import Assembly
 from graphfill.ingest.assembly.frames import matrix_tables, two_mode_types
 from graphfill.ingest.assembly.sources import assemble_source
 from graphfill.ingest.nodes.row_ids import first_id, row_ids
@@ -66,21 +67,26 @@ def read(
 
 
 def _read_graph(path: PathLike, files: NodeFiles, options: ReadOptions) -> Graph:
+    matrices = None if is_database(path) else read_matrices(existing(path), options)
+    if matrices is not None and not files and not _has_two_modes(matrices, options):
+        _refuse_table_options(existing(path), options)
+        return _matrix_graph(existing(path), matrices, options)
+    parts = _assembly(path, matrices, files, options)
+    # The text of the edges is no longer needed, and Arrow would keep its memory.
+    pa.default_memory_pool().release_unused()
+    return Graph.from_assembly(parts, options)
+
+
+def _assembly(path: PathLike, matrices: Matrices | None, files: NodeFiles, options: ReadOptions) -> Assembly:
     if is_database(path):
         tables = read_database(path, options)
+    elif matrices is not None:
+        tables = _matrices_as_tables(matrices, existing(path), options)
     else:
-        file = existing(path)
-        matrices = read_matrices(file, options)
-        if matrices is None:
-            beside = cache(partial(_node_tables, files, options, no_other_tables))
-            tables = read_tables(Request(file, options, beside=beside, with_nodes=bool(files)))
-        elif files or _has_two_modes(matrices, options):
-            tables = _matrices_as_tables(matrices, file, options)
-        else:
-            _refuse_table_options(file, options)
-            return _matrix_graph(file, matrices, options)
+        beside = cache(partial(_node_tables, files, options, no_other_tables))
+        tables = read_tables(Request(existing(path), options, beside=beside, with_nodes=bool(files)))
     given = _node_tables(files, options, lambda: list(tables.values()))
-    return Graph.from_assembly(assemble_source(tables, given, options), options)
+    return assemble_source(tables, given, options)
 
 
 def _node_tables(files: NodeFiles, options: ReadOptions, beside: OtherTables) -> list[Table]:

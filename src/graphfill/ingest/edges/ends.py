@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from graphfill.columns.cells import Cells, is_text, matches
 from graphfill.errors import InputError
 from graphfill.ingest.edges.roles import EdgeRoles
+from graphfill.ingest.id_hashing import distinct_ids
 from graphfill.ingest.ids import id_values
 from graphfill.ingest.table import Table
 
@@ -36,10 +37,11 @@ def read_ends(edges: Table, roles: EdgeRoles) -> Ends:
         if _all_end_in_point_zero(sources) != _all_end_in_point_zero(targets):
             sources = _without_point_zero(sources)
             targets = _without_point_zero(targets)
-    both = Cells.of(pa.chunked_array(sources.chunks + targets.chunks, sources.type))
+    both = distinct_ids(pa.chunked_array(sources.chunks + targets.chunks, sources.type))
     if is_text(both.values.type) and not both.texts.equals(both.values):
         unpadded = Cells.of(both.texts)
         both = Cells(unpadded.values, both.spread(unpadded.codes, -1))
+    pa.default_memory_pool().release_unused()
     n_rows = len(edges.cells)
     return Ends(values=both.values, sources=both.codes[:n_rows], targets=both.codes[n_rows:])
 

@@ -146,7 +146,9 @@ def terms_of_column(column: str) -> set[str]:
 def may_hint_at_any_table(column: str) -> bool:
     """Whether a column may abbreviate a table's name, or name a role, and so share no term with its key."""
     name = column_name(column)
-    return bool(name.suffix or (name.stem and any(_is_role(name, noun) for noun in ("user", "staff"))))
+    if not name.stem:
+        return name.suffix == "uid"
+    return bool(name.suffix) or any(_is_role(name, noun) for noun in ("user", "staff"))
 
 
 def may_be_a_count(column: str, parent: str) -> bool:

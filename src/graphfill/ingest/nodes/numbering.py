@@ -8,8 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphfill.columns.cells import Cells, flags, is_text, with_column
+from graphfill.columns.cells import flags, is_text, with_column
 from graphfill.errors import InputError
+from graphfill.ingest.id_hashing import distinct_ids
 from graphfill.ingest.ids import (
     SPREADSHEET_NOTATION,
     IdMatch,
@@ -59,12 +60,13 @@ def one_row_per_node(nodes: Table, options: Mapping[str, Any]) -> Table:
     if is_marker.sum() > 1:
         is_blank = is_blank | is_marker
     nodes = nodes.without_rows(is_blank, NO_ID)
-    ids = Cells.of(texts.filter(~is_blank))
+    ids = distinct_ids(pa.chunked_array([texts.filter(~is_blank)]))
     if len(ids.values) == len(nodes.cells):
         return nodes
-    _, first_rows = np.unique(ids.codes, return_index=True)
+    _, first_row_of_code = np.unique(ids.codes, return_index=True)
+    first_rows = np.sort(first_row_of_code)
     repeats = np.setdiff1d(np.arange(len(nodes.cells)), first_rows)
-    _refuse_disagreement(nodes, repeats, first_rows[ids.codes[repeats]])
+    _refuse_disagreement(nodes, repeats, first_row_of_code[ids.codes[repeats]])
     merged = added_counts(nodes.merged, {REPEATED_ROW: len(repeats)})
     return replace(nodes, cells=nodes.cells.take(first_rows), merged=merged)
 

@@ -85,7 +85,11 @@ def rows_equal_to(cells: pa.Table, texts: Sequence[str]) -> np.ndarray:
     is_same = np.ones(len(cells), bool)
     for place, text in enumerate(texts):
         candidates = cells[place] if is_same.all() else cells[place].filter(is_same)
-        is_same[is_same.copy()] = flags(pc.equal(pc.utf8_trim_whitespace(candidates).fill_null(""), text))
+        if text:
+            is_equal = pc.equal(pc.utf8_trim_whitespace(candidates), text)
+        else:
+            is_equal = pc.utf8_is_space(candidates).fill_null(True)
+        is_same[is_same.copy()] = flags(is_equal)
         if not is_same.any():
             break
     return is_same
