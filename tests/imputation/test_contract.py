@@ -62,7 +62,7 @@ def test_rows_top_k_and_narrow_strips_agree_with_the_matrix(method, by_cell, wor
     monkeypatch.setattr("graphfill.imputation.strips.WIDEST_STRIP", 32)
     monkeypatch.setattr("graphfill.imputation.spool.SPOOL_BYTES", 1000)
     monkeypatch.setattr("graphfill.imputation.spool.ROW_BLOCK_CELLS", 9000)
-    monkeypatch.setattr("graphfill.imputation.stripwise.RANKED_CELLS", 1)
+    monkeypatch.setattr("graphfill.imputation.stripwise.TOP_K_BATCH_CELLS", 1)
     rows = list(model.iter_rows(graph))
     assert len(rows) == 4
     assert_allclose(np.vstack(rows), filled, atol=1e-5)

@@ -14,7 +14,7 @@ from graphfill.masks import protocol_split
 from graphfill.metrics import clustering_scores
 from graphfill.neural import AMGC
 from graphfill.neural.amgc import network as amgc_network
-from graphfill.neural.amgc.training import Run
+from graphfill.neural.amgc.training import AmgcRun
 from graphfill.neural.layers import arrays
 from graphfill.neural.scaling import Scaling
 
@@ -27,7 +27,7 @@ def elu(x):
 
 def start(graph, **settings):
     model = AMGC(n_clusters=3, dropout=0, **SMALL | settings)
-    return Run(model, graph, Scaling.of(graph), np.random.default_rng(0), 100)
+    return AmgcRun(model, graph, Scaling.of(graph), np.random.default_rng(0), 100)
 
 
 @pytest.mark.parametrize(("fill", "steps"), [("zeros", 0), ("smoothing", 8), ("propagation", 8)])

@@ -143,7 +143,7 @@ def test_zero_rows_draw_no_centre_and_get_no_confidence():
 
 
 def test_restarts_on_a_sample_end_at_the_means_of_all_points(monkeypatch):
-    monkeypatch.setattr("graphfill.neural.centres.SAMPLE_ROWS", 10)
+    monkeypatch.setattr("graphfill.neural.centres.RESTART_ROWS", 10)
     groups = np.arange(300) % 3
     points = normal(300, 2).numpy() + 20 * groups[:, None]
     means = Centres.of(points, 3, np.random.default_rng(0)).means

@@ -15,9 +15,9 @@ from graphfill.metrics import ranking_scores
 from graphfill.neural import SAGA
 from graphfill.neural.layers import arrays
 from graphfill.neural.pairs import Edges
-from graphfill.neural.saga import errors as saga_errors
+from graphfill.neural.saga import attribute_loss
 from graphfill.neural.saga import network as saga_network
-from graphfill.neural.saga.training import Run
+from graphfill.neural.saga.training import SagaRun
 from graphfill.neural.scaling import Scaling
 
 SMALL = {"hidden_size": 16, "embedding_size": 8, "device": "cpu"}
@@ -28,12 +28,12 @@ def elu(x):
 
 
 def start(graph, **settings):
-    run = Run(SAGA(dropout=0, **SMALL | settings), graph, Scaling.of(graph), np.random.default_rng(0))
+    run = SagaRun(SAGA(dropout=0, **SMALL | settings), graph, Scaling.of(graph), np.random.default_rng(0))
     run.layers.find_similar(run.weights, run.rng)
     return run
 
 
-def dense_saga(graph, smoother, w, dca=True, hsr=True, siamese=True):
+def dense_saga(graph, smoother, w, *, dca=True, hsr=True, siamese=True):
     """Eqs. 1 to 6, 11 and 12, with n x n matrices."""
 
     def encode(adjacency, name):
@@ -115,12 +115,12 @@ def test_a_masked_power_s_gradient_is_the_dense_one(small, smoother, order):
     power = np.linalg.matrix_power(smoother, order) * ~np.outer(~small.observed, ~small.observed)
     layers = start(small).layers
     assert_same_gradients(
-        lambda x: layers.masked_power(x, order), lambda x: torch.tensor(power).float() @ x, (30, 2)
+        lambda x: layers._masked_powers(x, order), lambda x: torch.tensor(power).float() @ x, (30, 2)
     )
 
 
 def test_the_cross_entropy_s_gradient_is_autograd_s(small, monkeypatch):
-    monkeypatch.setattr(saga_errors, "CHUNK_CELLS", 40)
+    monkeypatch.setattr(attribute_loss, "CHUNK_CELLS", 40)
     graph = small.hide(cell_mask((30, 9)))
     run, known = start(graph, cross_entropy=True), torch.tensor(graph.observed)
     ones = torch.tensor(graph.attributes).float()
@@ -158,7 +158,7 @@ def test_the_sampled_structure_loss_estimates_the_sum_over_all_pairs(small, monk
 
 @pytest.mark.parametrize("per_cell", [False, True])
 def test_the_attribute_loss_and_its_gradient_use_known_cells_only(small, monkeypatch, per_cell):
-    monkeypatch.setattr(saga_errors, "CHUNK_CELLS", 40)
+    monkeypatch.setattr(attribute_loss, "CHUNK_CELLS", 40)
     graph = small.hide(cell_mask((30, 9))) if per_cell else small
     run, known = start(graph), np.broadcast_to(graph.observed.reshape(30, -1), (30, 9))
     hidden = torch.tensor(
@@ -175,7 +175,7 @@ def test_the_attribute_loss_and_its_gradient_use_known_cells_only(small, monkeyp
 
 @pytest.mark.parametrize("per_cell", [False, True])
 def test_cross_entropy_weighs_ones_and_zeros_alike(small, monkeypatch, per_cell):
-    monkeypatch.setattr(saga_errors, "CHUNK_CELLS", 40)
+    monkeypatch.setattr(attribute_loss, "CHUNK_CELLS", 40)
     graph = small.hide(cell_mask((30, 9))) if per_cell else small
     run, known = start(graph, cross_entropy=True), np.broadcast_to(graph.observed.reshape(30, -1), (30, 9))
     hidden, ones = np.random.default_rng(0).normal(size=(30, 16)), graph.attributes == 1

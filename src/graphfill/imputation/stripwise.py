@@ -14,7 +14,7 @@ from graphfill.imputation.strips import Strip, strip_mask, strip_values, strip_w
 
 STRIPS_IN_MEMORY = 8
 """How many arrays of a strip's size an imputer may hold at once."""
-RANKED_CELLS = 2**25
+TOP_K_BATCH_CELLS = 2**25
 """Ranking is slow, so strips are gathered until they hold this many cells."""
 
 
@@ -85,7 +85,7 @@ class StripwiseImputer(GraphImputer):
             start = 0
             for strip, filled in self._filled_strips(space, graph):
                 waiting.append(filled)
-                if (strip.stop - start) * space.n_nodes >= RANKED_CELLS or strip.stop == graph.n_columns:
+                if (strip.stop - start) * space.n_nodes >= TOP_K_BATCH_CELLS or strip.stop == graph.n_columns:
                     best = space.map(_keep_best, best, *waiting, start=start, k=k)
                     waiting = []
                     start = strip.stop

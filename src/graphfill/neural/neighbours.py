@@ -17,8 +17,8 @@ EXACT_NODES = 4096
 CELL_NODES = 1024
 """Above this size a group is split into cells, which are searched on their own."""
 
-TREES = 3
-WALKS = 32
+N_PROJECTION_TREES = 3
+WALKS_PER_NODE = 32
 CHUNK_ROWS = 256
 
 
@@ -30,7 +30,9 @@ def nearest_in_groups(
     found = np.full((len(z), count), -1)
     for group in np.unique(groups):
         for cell in _cells(z, np.flatnonzero(groups == group), rng):
-            rows, asking = _rows(z, cell).float(), np.flatnonzero(seeking[cell])
+            rows = _rows(z, cell).float()
+            asking = np.flatnonzero(seeking[cell])
+            # The nearest y to x has the highest x.y - |y|^2 / 2.
             closeness = torch.addmm(-0.5 * rows.square().sum(dim=1), _rows(rows, asking), rows.T)
             closeness[np.arange(len(asking)), asking] = -torch.inf
             found[cell[asking]] = _best(closeness, cell, count)
@@ -41,7 +43,8 @@ def most_similar(
     z: Tensor, adjacency: Operator, hops: int, count: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each node's `count` other nodes of the highest cosine: among all, and among those within `hops`."""
-    unit, n_nodes = functional.normalize(z), len(z)
+    unit = functional.normalize(z)
+    n_nodes = len(z)
     chunks = np.array_split(np.arange(n_nodes), 1 + n_nodes // CHUNK_ROWS)
     if n_nodes <= EXACT_NODES:
         parts = [_search_all(unit, adjacency, hops, nodes, count) for nodes in chunks]
@@ -50,20 +53,26 @@ def most_similar(
         [_search_among(unit, nodes, _walks(adjacency.matrix, nodes, hops, rng), count) for nodes in chunks]
     )
     everyone = np.ones(n_nodes, bool)
-    pool = np.hstack(
-        [nearby, *(nearest_in_groups(unit, everyone, everyone, count, rng) for _ in range(TREES))]
-    )
-    return np.vstack([_search_among(unit, nodes, pool[nodes], count) for nodes in chunks]), nearby
+    by_tree = [
+        nearest_in_groups(unit, groups=everyone, seeking=everyone, count=count, rng=rng)
+        for _ in range(N_PROJECTION_TREES)
+    ]
+    candidates = np.hstack([nearby, *by_tree])
+    anywhere = np.vstack([_search_among(unit, nodes, candidates[nodes], count) for nodes in chunks])
+    return anywhere, nearby
 
 
 def _search_all(
     unit: Tensor, adjacency: Operator, hops: int, nodes: np.ndarray, count: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    places, everyone = np.arange(len(nodes)), np.arange(len(unit))
+    """`most_similar` for some `nodes`, exactly."""
+    places = np.arange(len(nodes))
+    everyone = np.arange(len(unit))
     cosines = _rows(unit, nodes) @ unit.T
     cosines[places, nodes] = -torch.inf
     anywhere = _best(cosines, everyone, count)
-    reached, links = unit.new_zeros(len(unit), len(nodes)), torch.ones_like(adjacency.values)
+    links = torch.ones_like(adjacency.values)
+    reached = unit.new_zeros(len(unit), len(nodes))
     reached[nodes, places] = 1
     for _ in range(hops):
         reached = adjacency(reached, links)
@@ -71,6 +80,7 @@ def _search_all(
 
 
 def _search_among(unit: Tensor, nodes: np.ndarray, candidates: np.ndarray, count: int) -> np.ndarray:
+    """For each of the `nodes`, the most similar in its row of `candidates`, which may repeat."""
     candidates = np.sort(candidates, axis=1)
     fresh = (np.diff(candidates, axis=1, prepend=-1) > 0) & (candidates != nodes[:, None])
     offsets = np.concatenate([[0], np.cumsum(fresh.sum(axis=1))])
@@ -82,12 +92,12 @@ def _search_among(unit: Tensor, nodes: np.ndarray, candidates: np.ndarray, count
 
 def _walks(adjacency: sparse.csr_array, nodes: np.ndarray, hops: int, rng: np.random.Generator) -> np.ndarray:
     """A row per node: the stops of random walks from it. Every node of `adjacency` has a self-loop."""
-    stops = [np.repeat(nodes[:, None], WALKS, axis=1)]
+    here = np.repeat(nodes[:, None], WALKS_PER_NODE, axis=1)
+    stops = []
     for _ in range(hops):
-        stops.append(
-            adjacency.indices[rng.integers(adjacency.indptr[stops[-1]], adjacency.indptr[stops[-1] + 1])]
-        )
-    return np.hstack(stops[1:])
+        here = adjacency.indices[rng.integers(adjacency.indptr[here], adjacency.indptr[here + 1])]
+        stops.append(here)
+    return np.hstack(stops)
 
 
 def _cells(z: Tensor, members: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
@@ -103,7 +113,9 @@ def _cells(z: Tensor, members: np.ndarray, rng: np.random.Generator) -> Iterator
 
 def _best(scores: Tensor, candidates: np.ndarray, count: int) -> np.ndarray:
     """The candidates with each row's highest finite scores, best first."""
-    values, places = (x.numpy(force=True) for x in scores.topk(min(count, scores.shape[1]), dim=1))
+    top = scores.topk(min(count, scores.shape[1]), dim=1)
+    values = top.values.numpy(force=True)
+    places = top.indices.numpy(force=True)
     chosen = np.take_along_axis(np.broadcast_to(candidates, tuple(scores.shape)), places, axis=1)
     found = np.full((len(scores), count), -1)
     found[:, : places.shape[1]] = np.where(np.isfinite(values), chosen, -1)

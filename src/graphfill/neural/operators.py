@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -14,10 +14,20 @@ from torch.nn import functional
 Map = Callable[[Tensor], Tensor]
 
 CARD_CHUNK = 2**26
-STRIP_WIDTH = 64
+"""How many values a card works on at once."""
+CACHED_COLUMNS = 64
+
+
+class _Pattern(NamedTuple):
+    """A CSR matrix's column numbers, and where each row's begin."""
+
+    indices: Tensor
+    offsets: Tensor
 
 
 class _Linear(torch.autograd.Function):
+    """A linear map whose gradient is given as its adjoint."""
+
     @staticmethod
     def forward(context: Any, x: Tensor, function: Map, adjoint: Map) -> Tensor:
         context.adjoint = adjoint
@@ -36,9 +46,11 @@ class Operator:
     """
 
     def __init__(self, matrix: sparse.csr_array, device: torch.device, *, symmetric: bool = False) -> None:
-        self.matrix, self.device, self._symmetric = matrix, device, symmetric
+        self.matrix = matrix
+        self.device = device
+        self._symmetric = symmetric
         self.values = torch.as_tensor(matrix.data, dtype=torch.float32, device=device)
-        self._pattern = self._layout(matrix)
+        self._pattern = self._pattern_of(matrix)
 
     def __call__(self, x: Tensor, values: Tensor | None = None) -> Tensor:
         """``matrix @ x``, with `values` in place of the stored entries if given."""
@@ -60,7 +72,7 @@ class Operator:
         """``matrix ** steps @ x``, a strip of columns at a time, so that the steps stay in the cache."""
 
         def repeated(product: Callable[[Tensor, Tensor], Tensor], start: Tensor) -> Tensor:
-            strips = list(start.split(chunk_size(STRIP_WIDTH, self.device), dim=1))
+            strips = list(start.split(chunk_size(CACHED_COLUMNS, self.device), dim=1))
             for place in range(len(strips)):
                 for _ in range(steps):
                     strips[place] = product(strips[place], self.values)
@@ -72,34 +84,37 @@ class Operator:
 
     def times(self, x: Tensor, values: Tensor) -> Tensor:
         """``matrix @ x`` with `values` as the stored entries, and no gradient."""
-        return _product(*self._pattern, values, x)
+        return _product(self._pattern, values, x)
 
     def transposed_times(self, x: Tensor, values: Tensor) -> Tensor:
         """The same for the transpose."""
         if self._symmetric:
             return self.times(x, values)
-        indices, offsets, order = self._mirror
-        return _product(indices, offsets, values.index_select(0, order), x)
+        pattern, order = self._transpose
+        return _product(pattern, values.index_select(0, order), x)
 
     @cached_property
-    def _mirror(self) -> tuple[Tensor, Tensor, Tensor]:
-        """The transpose's layout, and where each of its entries is stored in the matrix."""
+    def _transpose(self) -> tuple[_Pattern, Tensor]:
+        """The transpose's pattern, and where each of its entries is stored in the matrix."""
         matrix = self.matrix
         places = np.arange(matrix.nnz, dtype=matrix.indptr.dtype)
-        mirror = sparse.csr_array((places, matrix.indices, matrix.indptr), shape=matrix.shape).T.tocsr()
-        return *self._layout(mirror), torch.as_tensor(mirror.data, device=self.device)
+        transpose = sparse.csr_array((places, matrix.indices, matrix.indptr), shape=matrix.shape).T.tocsr()
+        return self._pattern_of(transpose), torch.as_tensor(transpose.data, device=self.device)
 
-    def _layout(self, matrix: sparse.csr_array) -> tuple[Tensor, Tensor]:
-        indices, offsets = (torch.as_tensor(x, device=self.device) for x in (matrix.indices, matrix.indptr))
-        return indices, offsets
+    def _pattern_of(self, matrix: sparse.csr_array) -> _Pattern:
+        return _Pattern(
+            indices=torch.as_tensor(matrix.indices, device=self.device),
+            offsets=torch.as_tensor(matrix.indptr, device=self.device),
+        )
 
 
-def _product(indices: Tensor, offsets: Tensor, values: Tensor, x: Tensor) -> Tensor:
-    x = x.bfloat16() if x.is_cpu and torch.is_autocast_enabled("cpu") else x
+def _product(pattern: _Pattern, values: Tensor, x: Tensor) -> Tensor:
+    if x.is_cpu and torch.is_autocast_enabled("cpu"):
+        x = x.bfloat16()
     return functional.embedding_bag(
-        indices,
+        pattern.indices,
         x.detach().contiguous(),
-        offsets,
+        pattern.offsets,
         mode="sum",
         per_sample_weights=values.to(x.dtype),
         include_last_offset=True,
@@ -108,7 +123,8 @@ def _product(indices: Tensor, offsets: Tensor, values: Tensor, x: Tensor) -> Ten
 
 def sampled_products(pattern: sparse.csr_array, left: Tensor, right: Tensor) -> Tensor:
     """``left[i] @ right[j]`` for each stored entry (i, j) of `pattern`, in order, with no gradient."""
-    indptr, indices = (torch.as_tensor(x, device=left.device) for x in (pattern.indptr, pattern.indices))
+    indptr = torch.as_tensor(pattern.indptr, device=left.device)
+    indices = torch.as_tensor(pattern.indices, device=left.device)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
         places = torch.sparse_csr_tensor(
@@ -120,10 +136,10 @@ def sampled_products(pattern: sparse.csr_array, left: Tensor, right: Tensor) -> 
 def with_gradient(value: Tensor, *gradients: tuple[Tensor, Tensor]) -> Tensor:
     """A scalar `value` whose gradient is already known: each pair is an input and the gradient for it."""
     inputs, known = zip(*gradients, strict=True)
-    return _Known.apply(value, known, *inputs)
+    return _KnownGradient.apply(value, known, *inputs)
 
 
-class _Known(torch.autograd.Function):
+class _KnownGradient(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, value: Tensor, gradients: tuple[Tensor, ...], *inputs: Tensor) -> Tensor:
         context.gradients = gradients

@@ -17,7 +17,8 @@ class Edges:
     """A graph's undirected edges. Pairs of nodes are arrays of shape (2, n_pairs)."""
 
     def __init__(self, adjacency: sparse.csr_array) -> None:
-        self._adjacency, self.n_nodes = adjacency, adjacency.shape[0]
+        self._adjacency = adjacency
+        self.n_nodes = adjacency.shape[0]
         entries = adjacency.tocoo()
         self._keys, self._edge_of_entry = np.unique(self._key(np.stack(entries.coords)), return_inverse=True)
         self.pairs = np.stack(np.divmod(self._keys, self.n_nodes))
@@ -42,6 +43,7 @@ class Edges:
         return np.stack(np.divmod(found, self.n_nodes))
 
     def _key(self, pairs: np.ndarray) -> np.ndarray:
+        """One number for each pair, whichever way round it is."""
         return pairs.min(axis=0).astype(np.int64) * self.n_nodes + pairs.max(axis=0)
 
 
@@ -52,7 +54,8 @@ def pair_loss(z: Tensor, pairs: np.ndarray, loss: Callable[[Tensor, slice], Tens
     Weights inside `loss` therefore get their gradient here, and the result must enter the total
     loss unscaled; it passes the gradient on to `z`.
     """
-    fixed, total = z.detach(), z.new_zeros((), dtype=torch.float32)
+    fixed = z.detach()
+    total = z.new_zeros((), dtype=torch.float32)
     gradient = torch.zeros_like(z, dtype=torch.float32)
     ends = torch.as_tensor(pairs, device=z.device)
     step = max(1, chunk_size(CHUNK_VALUES, z.device) // z.shape[1])

@@ -7,12 +7,11 @@ from scipy import sparse
 
 from graphfill.errors import InputError
 from graphfill.graph import Graph
-from graphfill.utils.records import saved_as
 
 SOFT_EDGE = 0.002
+"""The share of a column's range over which an output is bent at each end."""
 
 
-@saved_as("offset", "factor", "low", "high")
 class Scaling(NamedTuple):
     """Per column: a network sees ``(value - offset) * factor``, and known values span `low` to `high`."""
 
@@ -33,11 +32,11 @@ class Scaling(NamedTuple):
                 "Add a node table (--nodes)."
             )
         values = _stored(graph)
-        known = graph.known.sum(axis=0)[graph.groups]
-        filled = _column_sums(values, None)
-        binary = _column_sums(values, values.data != 1) == 0
-        mean = _column_sums(values, values.data) / np.maximum(known, 1)
-        offset = np.where(~binary & (2 * filled > known), mean, 0)
+        n_known = graph.known.sum(axis=0)[graph.groups]
+        n_nonzero = _column_sums(values, None)
+        is_binary = _column_sums(values, values.data != 1) == 0
+        mean = _column_sums(values, values.data) / np.maximum(n_known, 1)
+        offset = np.where(~is_binary & (2 * n_nonzero > n_known), mean, 0)
 
         factor = graph.column_weights
         if graph.encoding is None or graph.encoding.is_wide:
@@ -47,10 +46,17 @@ class Scaling(NamedTuple):
             )
             factor = 1 / np.where(size > 0, size, 1)
 
-        low, high = np.where(filled < known, 0.0, np.inf), np.where(filled < known, 0.0, -np.inf)
+        has_zeros = n_nonzero < n_known
+        low = np.where(has_zeros, 0.0, np.inf)
+        high = np.where(has_zeros, 0.0, -np.inf)
         np.minimum.at(low, values.indices, values.data)
         np.maximum.at(high, values.indices, values.data)
-        return cls(offset, np.asarray(factor, float), np.where(binary, 0, low), np.where(binary, 1, high))
+        return cls(
+            offset=offset,
+            factor=np.asarray(factor, float),
+            low=np.where(is_binary, 0, low),
+            high=np.where(is_binary, 1, high),
+        )
 
     def apply(self, graph: Graph) -> sparse.csr_array:
         """The network's input: sparse, single precision, and zero in the gaps."""
@@ -62,8 +68,10 @@ class Scaling(NamedTuple):
         """A network's output in the columns' own units, bent into their range without changing its order."""
         values = output / np.where(self.factor > 0, self.factor, np.inf) + self.offset
         edge = (SOFT_EDGE * (self.high - self.low)) ** 2
-        above, below = np.sqrt((values - self.low) ** 2 + edge), np.sqrt((values - self.high) ** 2 + edge)
-        return np.clip((self.low + self.high + above - below) / 2, self.low, self.high)
+        # Clipping is (low + high + |x - low| - |x - high|) / 2. Here the two distances are smoothed.
+        from_low = np.sqrt((values - self.low) ** 2 + edge)
+        from_high = np.sqrt((values - self.high) ** 2 + edge)
+        return np.clip((self.low + self.high + from_low - from_high) / 2, self.low, self.high)
 
 
 def stored_count(graph: Graph) -> int:
@@ -87,4 +95,5 @@ def _centred(graph: Graph, offset: np.ndarray) -> sparse.csr_array:
 
 
 def _column_sums(matrix: sparse.csr_array, values: np.ndarray | None) -> np.ndarray:
+    """Add up one of the `values` for each stored entry, or with None count the entries."""
     return np.bincount(matrix.indices, weights=values, minlength=matrix.shape[1])

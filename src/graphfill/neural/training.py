@@ -41,7 +41,8 @@ def room_for(n_bytes: float, device_name: str, job: str, remedy: str) -> Iterato
         require_memory(n_bytes, job, remedy)
     else:
         remedy = f"Use --device cpu, or a larger card. {remedy}"
-        require_memory(n_bytes + CARD_WORKSPACE, f"On {device}, {job}", remedy, open_device(str(device))[1])
+        _, free_bytes = open_device(str(device))
+        require_memory(n_bytes + CARD_WORKSPACE, f"On {device}, {job}", remedy, free_bytes)
     try:
         yield
     except torch.OutOfMemoryError as error:
@@ -89,9 +90,10 @@ def minimise(
 @contextmanager
 def _denormals_flushed() -> Iterator[None]:
     """Weight decay drives unused weights into the denormal range, where arithmetic is slow."""
-    before = (torch.tensor(1e-30) * 1e-10).item() == 0
+    # PyTorch has no getter for this setting.
+    was_flushed = (torch.tensor(1e-30) * 1e-10).item() == 0
     torch.set_flush_denormal(True)
     try:
         yield
     finally:
-        torch.set_flush_denormal(before)
+        torch.set_flush_denormal(was_flushed)

@@ -150,17 +150,20 @@ class AMGC(GraphClusterer):
         from graphfill.neural.amgc.training import train
 
         n_clusters = checked_cluster_count(self.n_clusters, int((~graph.auxiliary).sum()))
-        self._check()
+        self._check_parameters()
         rng = np.random.default_rng(self.random_state)
         self._scaling = Scaling.of(graph)
-        with self._room(graph, n_clusters):
-            self._weights, losses, self._moved = train(self, graph, self._scaling, rng, SETTLING_EPOCHS)
+        with self._memory_guard(graph, n_clusters):
+            trained = train(self, graph, self._scaling, rng, SETTLING_EPOCHS)
+        self._weights = trained.weights
+        self._moved = trained.moved
+        self.loss_curve_ = np.array(trained.losses)
         self.embedding_ = self._embed(graph)
         self._centres = Centres.of(self.embedding_, n_clusters, rng).largest_first(self.embedding_)
         self.probabilities_ = self._centres.probabilities(self.embedding_)
         self.labels_ = self.probabilities_.argmax(axis=1)
         self._sizes = np.bincount(self.labels_, minlength=n_clusters)
-        self.n_clusters_, self.loss_curve_ = n_clusters, np.array(losses)
+        self.n_clusters_ = n_clusters
 
     def _probabilities(self, graph: Graph) -> np.ndarray:
         return self._centres.probabilities(self._embed(graph))
@@ -169,10 +172,10 @@ class AMGC(GraphClusterer):
         require_extra("neural", "torch", "AMGC")
         from graphfill.neural.amgc.training import embed
 
-        with self._room(graph, self.n_clusters or 1):
+        with self._memory_guard(graph, self.n_clusters or 1):
             return embed(self, graph, self._scaling, self._weights)[~graph.auxiliary]
 
-    def _check(self) -> None:
+    def _check_parameters(self) -> None:
         check_count("`pretrain_epochs`", self.pretrain_epochs, least=0)
         sizes = "hidden_size", "embedding_size", "decoder_size"
         for name in ("epochs", "smoothing_steps", "n_neighbours", "cluster_every", *sizes):
@@ -183,13 +186,13 @@ class AMGC(GraphClusterer):
             check_number(f"`{name}`", getattr(self, name))
         check_choice("`initial_fill`", self.initial_fill, ("smoothing", "propagation", "zeros"))
 
-    def _room(self, graph: Graph, n_clusters: int) -> AbstractContextManager[None]:
+    def _memory_guard(self, graph: Graph, n_clusters: int) -> AbstractContextManager[None]:
         from graphfill.neural.training import room_for
 
-        per_node = 24 * self.hidden_size + 24 * self.embedding_size + 32 * n_clusters
-        weights = 32 * self.hidden_size * (graph.n_columns + self.embedding_size)
+        bytes_per_node = 24 * self.hidden_size + 24 * self.embedding_size + 32 * n_clusters
+        weight_bytes = 32 * self.hidden_size * (graph.n_columns + self.embedding_size)
         return room_for(
-            per_node * graph.n_nodes + 200 * graph.n_edges + 50 * stored_count(graph) + weights,
+            bytes_per_node * graph.n_nodes + 200 * graph.n_edges + 50 * stored_count(graph) + weight_bytes,
             self.device,
             f"AMGC on {graph.n_nodes:,} nodes",
             "Use the default method (--method auto), or lower `hidden_size` and `embedding_size`.",
@@ -208,5 +211,8 @@ class AMGC(GraphClusterer):
     def _restore(self, state: dict[str, Any]) -> None:
         self._scaling = from_plain(Scaling, state["scaling"])
         self._centres = from_plain(Centres, state["centres"])
-        self._weights, self._sizes, self._moved = state["weights"], state["sizes"], state["moved"]
-        self.n_clusters_, self.loss_curve_ = len(self._sizes), state["losses"]
+        self._weights = state["weights"]
+        self._sizes = state["sizes"]
+        self._moved = state["moved"]
+        self.n_clusters_ = len(self._sizes)
+        self.loss_curve_ = state["losses"]

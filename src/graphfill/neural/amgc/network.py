@@ -21,10 +21,12 @@ class Encoder:
         adjacency = normalised(unit_weights(graph.adjacency))
         self.adjacency = Operator(adjacency, device, symmetric=True)
         self._attributes = Operator(scaling.apply(graph), device)
-        self._fill, self._steps = fill, steps
+        self._fill = fill
+        self._steps = steps
         if fill == "propagation":
-            known = graph.known @ np.bincount(graph.groups, minlength=graph.known.shape[1]) / graph.n_columns
-            self._into_gaps = Operator(sparse.diags_array(1 - known, format="csr") @ adjacency, device)
+            group_sizes = np.bincount(graph.groups, minlength=graph.known.shape[1])
+            known_share = graph.known @ group_sizes / graph.n_columns
+            self._into_gaps = Operator(sparse.diags_array(1 - known_share, format="csr") @ adjacency, device)
 
     def __call__(self, weights: Weights, adjacency: Operator, dropout: Dropout = NO_DROPOUT) -> Tensor:
         # The fill commutes with the first linear layer; done after it, the attributes stay sparse.
@@ -34,7 +36,9 @@ class Encoder:
     def _filled(self, rows: Tensor) -> Tensor:
         if self._fill == "propagation":
             return self._into_gaps.series(rows, self._steps)
-        return self.adjacency.power(rows, self._steps) if self._fill == "smoothing" else rows
+        if self._fill == "smoothing":
+            return self.adjacency.power(rows, self._steps)
+        return rows
 
     @torch.no_grad()
     def whole_graph(self, weights: Weights) -> Tensor:

@@ -1,8 +1,9 @@
 """AMGC's Algorithm 1."""
 
+import math
 from collections import deque
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -18,18 +19,23 @@ from graphfill.neural.pairs import Edges
 from graphfill.neural.scaling import Scaling
 from graphfill.neural.training import choose_device, minimise
 
+if TYPE_CHECKING:
+    from graphfill.neural.amgc.estimator import AMGC
 
-class Trained(NamedTuple):
-    """The momentum encoder, each epoch's loss, and the share of nodes that changed cluster `lately`."""
+
+class AmgcResult(NamedTuple):
+    """The momentum encoder, each epoch's loss, and the share of nodes that changed cluster lately."""
 
     weights: dict[str, np.ndarray]
     losses: list[float]
     moved: float
 
 
-def train(model: Any, graph: Graph, scaling: Scaling, rng: np.random.Generator, lately: int) -> Trained:
+def train(
+    model: "AMGC", graph: Graph, scaling: Scaling, rng: np.random.Generator, recent_epochs: int
+) -> AmgcResult:
     """Optionally pre-train on edges, then alternate clustering and imputation, as `model` is set to."""
-    run = Run(model, graph, scaling, rng, lately)
+    run = AmgcRun(model, graph, scaling, rng, recent_epochs)
     optimise = partial(
         minimise,
         weights=run.online,
@@ -42,24 +48,28 @@ def train(model: Any, graph: Graph, scaling: Scaling, rng: np.random.Generator, 
         network.follow(run.target, run.online, momentum=0)
     losses = optimise(run.loss, description="AMGC", epochs=model.epochs, cosine_decay=True)
     run.cluster()
-    return Trained(arrays(run.target), losses, float(np.mean(run.labels != run.history[0])))
+    moved = float(np.mean(run.labels != run.history[0]))
+    return AmgcResult(weights=arrays(run.target), losses=losses, moved=moved)
 
 
-def embed(model: Any, graph: Graph, scaling: Scaling, weights: dict[str, np.ndarray]) -> np.ndarray:
+def embed(model: "AMGC", graph: Graph, scaling: Scaling, weights: dict[str, np.ndarray]) -> np.ndarray:
     """The unit rows of the momentum encoder's output."""
     encoder = _encoder(model, graph, scaling)
     return _unit_rows(encoder.whole_graph(tensors(weights, encoder.adjacency.device)))
 
 
-class Run:
+class AmgcRun:
     """What one fit carries from epoch to epoch."""
 
     labels: np.ndarray
 
     def __init__(
-        self, model: Any, graph: Graph, scaling: Scaling, rng: np.random.Generator, lately: int
+        self, model: "AMGC", graph: Graph, scaling: Scaling, rng: np.random.Generator, recent_epochs: int
     ) -> None:
-        self.model, self.rng = model, rng
+        assert model.n_clusters is not None
+        self.model = model
+        self.n_clusters = model.n_clusters
+        self.rng = rng
         self.encoder = _encoder(model, graph, scaling)
         self.device = self.encoder.adjacency.device
         self.edges = Edges(unit_weights(graph.adjacency))
@@ -70,7 +80,7 @@ class Run:
         self.online = tensors(encoder | decoder | biases, self.device)
         self.target = tensors(encoder, self.device)
         self.centres: Centres | None = None
-        self.history: deque[np.ndarray] = deque(maxlen=-(-lately // model.cluster_every))
+        self.history: deque[np.ndarray] = deque(maxlen=math.ceil(recent_epochs / model.cluster_every))
 
     def loss(self, epoch: int) -> Tensor:
         """Lines 3 to 10 of Algorithm 1."""
@@ -85,7 +95,9 @@ class Run:
                 z, self.labels, self.missing, model.n_neighbours, self.rng
             )
         loss = self._edge_loss(z, hidden_edges)
-        return loss + self._cluster_loss(z) if model.cluster_loss else loss
+        if model.cluster_loss:
+            loss = loss + self._cluster_loss(z)
+        return loss
 
     def pretraining_loss(self, epoch: int) -> Tensor:
         """The edge loss alone."""
@@ -96,9 +108,10 @@ class Run:
         """Eqs. 2, 3 and 5: pseudo-labels and target centres from the momentum encoder."""
         z = self.encoder.whole_graph(self.target)
         points = _unit_rows(z)
-        self.centres = Centres.of(points, self.model.n_clusters, self.rng, self.centres)
+        self.centres = Centres.of(points, self.n_clusters, self.rng, self.centres)
         probabilities = self.centres.probabilities(points)
-        self.labels, self.members = probabilities.argmax(axis=1), self._members(probabilities)
+        self.labels = probabilities.argmax(axis=1)
+        self.members = self._members(probabilities)
         self.target_centres = network.cluster_centres(z, self.members)
 
     def _masked_view(self) -> tuple[Tensor, np.ndarray]:
@@ -115,26 +128,28 @@ class Run:
     def _cluster_loss(self, z: Tensor) -> Tensor:
         z = z.float()
         members = self._reclustered(z) if self.model.recluster else self.members
-        occupied = np.flatnonzero(np.diff(members.indptr) * np.diff(self.members.indptr))
+        occupied = np.flatnonzero((np.diff(members.indptr) > 0) & (np.diff(self.members.indptr) > 0))
         online = network.cluster_centres(z, members[occupied])
         rivals = network.random_rivals(len(occupied), self.rng)
         return network.dual_non_contrastive_loss(self.target_centres[occupied], online, rivals)
 
     def _reclustered(self, z: Tensor) -> sparse.csr_array:
         """The members of `z`'s own clusters, each in the row of the pseudo-label that it overlaps."""
-        points, count = _unit_rows(z), self.model.n_clusters
+        points = _unit_rows(z)
         informed = self.members @ points.any(axis=1, keepdims=True)
-        start = Centres(self.members @ points / np.maximum(informed, 1e-12), 1)
-        probabilities = Centres.of(points, count, self.rng, start).probabilities(points)
-        return self._members(probabilities)[matching(self.labels, probabilities.argmax(axis=1), count)]
+        start = Centres(self.members @ points / np.maximum(informed, 1e-12), variance=1)
+        probabilities = Centres.of(points, self.n_clusters, self.rng, start).probabilities(points)
+        order = matching(self.labels, probabilities.argmax(axis=1), self.n_clusters)
+        return self._members(probabilities)[order]
 
     def _members(self, probabilities: np.ndarray) -> sparse.csr_array:
+        """A row per cluster, with the weights of its members."""
         nodes = np.arange(len(probabilities))
         weights = probabilities.max(axis=1) if self.model.posterior_weights else np.ones(len(nodes))
         return sparse.csr_array((weights, (probabilities.argmax(axis=1), nodes)), probabilities.T.shape)
 
 
-def _encoder(model: Any, graph: Graph, scaling: Scaling) -> network.Encoder:
+def _encoder(model: "AMGC", graph: Graph, scaling: Scaling) -> network.Encoder:
     return network.Encoder(
         graph, scaling, model.initial_fill, model.smoothing_steps, choose_device(model.device)
     )

@@ -15,7 +15,7 @@ from graphfill.neural.scaling import Scaling, stored_count
 from graphfill.utils.parameters import check_count, check_number
 from graphfill.utils.records import from_plain, to_plain
 
-BLOCK_CELLS = 2**18
+DECODED_CELLS = 2**18
 
 
 class SAGA(GraphImputer):
@@ -145,30 +145,35 @@ class SAGA(GraphImputer):
         require_extra("neural", "torch", "SAGA")
         from graphfill.neural.saga.training import train
 
-        self._check()
+        self._check_parameters()
         self._scaling = Scaling.of(graph)
         if self.cross_entropy and not np.all(self._scaling.apply(graph).data == 1):
             raise InputError("`cross_entropy` needs a matrix of zeros and ones. Leave it off for this graph.")
-        with self._room(graph):
+        with self._memory_guard(graph):
             trained = train(self, graph, self._scaling, np.random.default_rng(self.random_state))
-        self._weights, self.best_epoch_, losses, self.converged_ = trained
-        self.loss_curve_ = np.array(losses)
-        self.embedding_ = self._rebuild(graph)[0][~graph.auxiliary]
+        self._weights = trained.weights
+        self.best_epoch_ = trained.best_epoch
+        self.converged_ = trained.converged
+        self.loss_curve_ = np.array(trained.losses)
+        embedding, _ = self._rebuild(graph)
+        self.embedding_ = embedding[~graph.auxiliary]
 
     def _estimates(self, graph: Graph) -> Iterator[np.ndarray]:
-        hidden, step = self._rebuild(graph)[1], max(1, BLOCK_CELLS // graph.n_columns)
+        _, hidden = self._rebuild(graph)
+        step = max(1, DECODED_CELLS // graph.n_columns)
         for start in range(0, graph.n_nodes, step):
             output = hidden[start : start + step] @ self._weights["decoder2"] + self._weights["column_means"]
             yield self._scaling.invert(expit(output) if self.cross_entropy else output)
 
     def _rebuild(self, graph: Graph) -> tuple[np.ndarray, np.ndarray]:
+        """The fused embedding, and the input of the decoder's last linear layer."""
         require_extra("neural", "torch", "SAGA")
         from graphfill.neural.saga.training import rebuild
 
-        with self._room(graph):
+        with self._memory_guard(graph):
             return rebuild(self, graph, self._scaling, self._weights)
 
-    def _check(self) -> None:
+    def _check_parameters(self) -> None:
         sizes = "hidden_size", "embedding_size"
         for name in ("epochs", "patience", "n_neighbours", "hops", "orders", "neighbours_every", *sizes):
             check_count(f"`{name}`", getattr(self, name))
@@ -177,13 +182,13 @@ class SAGA(GraphImputer):
         for name in ("gamma", "attribute_weight", "learning_rate", "weight_decay"):
             check_number(f"`{name}`", getattr(self, name))
 
-    def _room(self, graph: Graph) -> AbstractContextManager[None]:
+    def _memory_guard(self, graph: Graph) -> AbstractContextManager[None]:
         from graphfill.neural.training import room_for
 
-        per_node = (self.orders + 3) * (16 * self.hidden_size + 24 * self.embedding_size)
-        weights = 64 * self.hidden_size * graph.n_columns
+        bytes_per_node = (self.orders + 3) * (16 * self.hidden_size + 24 * self.embedding_size)
+        weight_bytes = 64 * self.hidden_size * graph.n_columns
         return room_for(
-            per_node * graph.n_nodes + 300 * graph.n_edges + 80 * stored_count(graph) + weights,
+            bytes_per_node * graph.n_nodes + 300 * graph.n_edges + 80 * stored_count(graph) + weight_bytes,
             self.device,
             f"SAGA on {graph.n_nodes:,} nodes",
             "Use the default method (--method auto), or lower `hidden_size` and `orders`.",
@@ -199,6 +204,8 @@ class SAGA(GraphImputer):
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self._scaling, self._weights = from_plain(Scaling, state["scaling"]), state["weights"]
-        self.best_epoch_, self.converged_ = state["best_epoch"], state["converged"]
+        self._scaling = from_plain(Scaling, state["scaling"])
+        self._weights = state["weights"]
+        self.best_epoch_ = state["best_epoch"]
+        self.converged_ = state["converged"]
         self.loss_curve_ = state["losses"]

@@ -1,7 +1,7 @@
 """SAGA's equations, numbered as in the paper."""
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import torch
@@ -24,7 +24,11 @@ from graphfill.neural.operators import (
 from graphfill.neural.pairs import Edges
 from graphfill.neural.training import choose_device
 
+if TYPE_CHECKING:
+    from graphfill.neural.saga.estimator import SAGA
+
 EDGES_PER_NODE = 4
+"""The most edges that an epoch samples for the structure loss."""
 
 
 class Latent(NamedTuple):
@@ -34,39 +38,52 @@ class Latent(NamedTuple):
     structure: Tensor | None
 
 
+class _MaskedPowers:
+    """Products with the powers of the adjacency, less their entries between attribute-missing nodes.
+
+    A product carries two signals, one above the other: all rows', and the observed rows' alone. At the end,
+    observed nodes read the first and missing nodes the second.
+    """
+
+    def __init__(self, adjacency: sparse.csr_array, observed: np.ndarray, device: torch.device) -> None:
+        known = sparse.diags_array(observed.astype(np.float32), format="csr")
+        missing = sparse.diags_array((~observed).astype(np.float32), format="csr")
+
+        def operator(matrix: sparse.sparray, symmetric: bool = False) -> Operator:
+            return Operator(sparse.csr_array(matrix), device, symmetric=symmetric)
+
+        self._only_step = operator(adjacency - missing @ adjacency @ missing, symmetric=True)
+        self._first_step = operator(sparse.vstack([adjacency, adjacency @ known]))
+        self._middle_step = operator(sparse.block_diag([adjacency, adjacency]), symmetric=True)
+        self._last_step = operator(sparse.hstack([known @ adjacency, missing @ adjacency]))
+
+    def __call__(self, x: Tensor, order: int) -> Tensor:
+        if order == 1:
+            return self._only_step(x)
+        x = self._first_step(x)
+        for _ in range(order - 2):
+            x = self._middle_step(x)
+        return self._last_step(x)
+
+
 class Network:
     """The encoder, DCA, HSR and the decoder on one graph, for any weights.
 
     Only the rows of `values` that `observed` marks are its input.
     """
 
-    def __init__(self, model: Any, graph: Graph, values: sparse.csr_array, observed: np.ndarray) -> None:
+    def __init__(self, model: "SAGA", graph: Graph, values: sparse.csr_array, observed: np.ndarray) -> None:
         device = choose_device(model.device)
         self.model = model
         self.adjacency = Operator(normalised(unit_weights(graph.adjacency)), device, symmetric=True)
-        self.attributes = Operator(
-            without_entries(values, np.repeat(~observed, np.diff(values.indptr))), device
-        )
-        # A product with a masked power carries two signals, one above the other: all rows', and the
-        # observed rows' alone. At the end, observed nodes read the first and missing nodes the second.
-        whole, known, missing = (
-            self.adjacency.matrix,
-            *(sparse.diags_array(x.astype(np.float32), format="csr") for x in (observed, ~observed)),
-        )
-        self._split, self._carry, self._join, self._masked = (
-            Operator(sparse.csr_array(x), device, symmetric=symmetric)
-            for x, symmetric in (
-                (sparse.vstack([whole, whole @ known]), False),
-                (sparse.block_diag([whole, whole]), True),
-                (sparse.hstack([known @ whole, missing @ whole]), False),
-                (whole - missing @ whole @ missing, True),
-            )
-        )
+        in_missing_row = np.repeat(~observed, np.diff(values.indptr))
+        self.attributes = Operator(without_entries(values, in_missing_row), device)
+        self._masked_powers = _MaskedPowers(self.adjacency.matrix, observed, device)
         self._similar: tuple[Operator, ...] = ()
 
     def encode(self, weights: Weights, dropout: Dropout = NO_DROPOUT) -> Latent:
         """Eqs. 1 to 6 and 11."""
-        spread, hidden, z = self._plain(weights, dropout)
+        smoothed, hidden, z = self._plain(weights, dropout)
         if self.model.dca:
             anywhere, nearby = self._similar
             z = torch.lerp(nearby(z), anywhere(z), weights["alpha"].to(z.dtype))  # Eq. 2
@@ -74,9 +91,9 @@ class Network:
             return Latent(z, None)
         encoder = "encoder" if self.model.siamese else "twin"
         if not self.model.siamese:
-            spread = self.adjacency(project(self.attributes, weights["twin1"], dropout))
-            hidden = activate(spread.clone())
-        structure = attend(self._paths(spread, hidden, weights[f"{encoder}2"], dropout), weights)
+            smoothed = self.adjacency(project(self.attributes, weights["twin1"], dropout))
+            hidden = activate(smoothed.clone())
+        structure = attend(self._paths(smoothed, hidden, weights[f"{encoder}2"], dropout), weights)
         return Latent(torch.lerp(structure, z, weights["beta"].to(z.dtype)), structure)  # Eq. 11
 
     def decode(self, z: Tensor, weights: Weights, dropout: Dropout = NO_DROPOUT) -> Tensor:
@@ -88,33 +105,24 @@ class Network:
     def find_similar(self, weights: Weights, rng: np.random.Generator) -> None:
         """Eq. 3 and its two filters: rebuild DCA's neighbour matrices from the current embedding."""
         if self.model.dca:
-            z = self._plain(weights, NO_DROPOUT)[2]
+            _, _, z = self._plain(weights, NO_DROPOUT)
             found = most_similar(z, self.adjacency, self.model.hops, self.model.n_neighbours - 1, rng)
             self._similar = tuple(Operator(similarity_matrix(z, others), z.device) for others in found)
 
-    def masked_power(self, x: Tensor, order: int) -> Tensor:
-        """The product with A^order, less that matrix's entries between attribute-missing nodes."""
-        if order == 1:
-            return self._masked(x)
-        x = self._split(x)
-        for _ in range(order - 2):
-            x = self._carry(x)
-        return self._join(x)
-
     def _plain(self, weights: Weights, dropout: Dropout) -> tuple[Tensor, Tensor, Tensor]:
         """Eq. 1: the first layer before and after its activation, and Z."""
-        spread = self.adjacency(project(self.attributes, weights["encoder1"], dropout))
-        hidden = activate(spread.clone())
-        return spread, hidden, convolve(self.adjacency, hidden, weights["encoder2"], dropout)
+        smoothed = self.adjacency(project(self.attributes, weights["encoder1"], dropout))
+        hidden = activate(smoothed.clone())
+        return smoothed, hidden, convolve(self.adjacency, hidden, weights["encoder2"], dropout)
 
-    def _paths(self, spread: Tensor, hidden: Tensor, weight: Tensor, dropout: Dropout) -> list[Tensor]:
+    def _paths(self, smoothed: Tensor, hidden: Tensor, weight: Tensor, dropout: Dropout) -> list[Tensor]:
         """Eq. 4. Missing rows of the input are zero, so the first layer needs no mask."""
         paths = []
         for order in range(1, self.model.orders + 1):
             if order > 1:
-                spread = self.adjacency(spread)
-                hidden = activate(spread.clone())
-            paths.append(convolve(partial(self.masked_power, order=order), hidden, weight, dropout))
+                smoothed = self.adjacency(smoothed)
+                hidden = activate(smoothed.clone())
+            paths.append(convolve(partial(self._masked_powers, order=order), hidden, weight, dropout))
         return paths
 
 
@@ -127,13 +135,14 @@ def similarity_matrix(z: Tensor, others: np.ndarray) -> sparse.csr_array:
     kept = np.column_stack([np.arange(len(unit)), others])
     cosines = np.column_stack([np.einsum("ij,ij->i", unit, unit[nodes]) for nodes in kept.T])
     kept[:, 1:][cosines[:, 1:] <= 0] = -1
-    shares = np.exp(cosines) * (kept >= 0)
+    shares = np.where(kept >= 0, np.exp(cosines), 0)
     return gathering(kept, shares / shares.sum(axis=1, keepdims=True))
 
 
 def attend(paths: list[Tensor], weights: Weights) -> Tensor:
     """Eqs. 5 and 6: each node's own softmax-weighted mix of the paths."""
-    vectors, bias = (weights[name].to(paths[0].dtype) for name in ("attention1", "attention_bias"))
+    vectors = weights["attention1"].to(paths[0].dtype)
+    bias = weights["attention_bias"].to(paths[0].dtype)
     return _Attention.apply(vectors, bias, *paths)
 
 
@@ -183,11 +192,14 @@ def structure_sample(
 
     Balanced, each half weighs the same. Otherwise each weighs its share of all pairs, as in Eq. 10.
     """
-    linked, most = edges.pairs, EDGES_PER_NODE * edges.n_nodes
+    linked = edges.pairs
+    most = EDGES_PER_NODE * edges.n_nodes
     if len(edges) > most:
         linked = linked[:, np.sort(rng.integers(len(edges), size=most))]
     unlinked = edges.non_edges(max(linked.shape[1], 1), rng)
-    pairs, counts = np.hstack([linked, unlinked]), [linked.shape[1], unlinked.shape[1]]
+    pairs = np.hstack([linked, unlinked])
+    counts = [linked.shape[1], unlinked.shape[1]]
     density = 0.5 if balanced else len(edges) / max(edges.n_nodes * (edges.n_nodes - 1) / 2, 1)
     shares = np.repeat(np.array([density, 1 - density]) / np.maximum(counts, 1), counts)
-    return pairs, np.repeat([True, False], counts), shares * np.where(missing[pairs].all(axis=0), gamma, 1)
+    weights = shares * np.where(missing[pairs].all(axis=0), gamma, 1)
+    return pairs, np.repeat([True, False], counts), weights

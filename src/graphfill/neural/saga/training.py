@@ -1,6 +1,6 @@
 """SAGA's Algorithm 1."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import torch
@@ -10,16 +10,19 @@ from graphfill.graph import Graph
 from graphfill.neural.layers import Dropout, arrays, tensors, xavier
 from graphfill.neural.pairs import Edges
 from graphfill.neural.saga import network
-from graphfill.neural.saga.errors import AttributeLoss, CrossEntropy
+from graphfill.neural.saga.attribute_loss import AttributeLoss, CrossEntropy
 from graphfill.neural.scaling import Scaling
 from graphfill.neural.training import choose_device, minimise
 
+if TYPE_CHECKING:
+    from graphfill.neural.saga.estimator import SAGA
+
 CHECK_EVERY = 10
-FEWEST_HELD_OUT = 10
-TOLERANCE = 1e-4
+FEWEST_WATCHED_ROWS = 10
+LEAST_IMPROVEMENT = 1e-4
 
 
-class Trained(NamedTuple):
+class SagaResult(NamedTuple):
     """The best weights and their epoch, each epoch's loss, and whether the error had stopped falling."""
 
     weights: dict[str, np.ndarray]
@@ -28,9 +31,9 @@ class Trained(NamedTuple):
     converged: bool
 
 
-def train(model: Any, graph: Graph, scaling: Scaling, rng: np.random.Generator) -> Trained:
+def train(model: "SAGA", graph: Graph, scaling: Scaling, rng: np.random.Generator) -> SagaResult:
     """Minimise Eq. 13 until the error on held-out known rows, or else on all of them, stops falling."""
-    run = Run(model, graph, scaling, rng)
+    run = SagaRun(model, graph, scaling, rng)
     losses = minimise(
         run.loss,
         run.weights,
@@ -41,12 +44,13 @@ def train(model: Any, graph: Graph, scaling: Scaling, rng: np.random.Generator) 
         mixed_precision=model.mixed_precision,
         stop=run.stalled,
     )
-    return Trained(run.best_weights, run.best_epoch, losses, len(losses) - run.best_epoch >= model.patience)
+    converged = len(losses) - run.best_epoch >= model.patience
+    return SagaResult(weights=run.best_weights, best_epoch=run.best_epoch, losses=losses, converged=converged)
 
 
 @torch.no_grad()
 def rebuild(
-    model: Any, graph: Graph, scaling: Scaling, weights: dict[str, np.ndarray]
+    model: "SAGA", graph: Graph, scaling: Scaling, weights: dict[str, np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
     """The fused embedding, and the input of the decoder's last linear layer."""
     layers = network.Network(model, graph, scaling.apply(graph), graph.has_attributes)
@@ -56,15 +60,18 @@ def rebuild(
     return fused.numpy(force=True), layers.decode(fused, trained).numpy(force=True)
 
 
-class Run:
+class SagaRun:
     """What one fit carries from epoch to epoch."""
 
     best_weights: dict[str, np.ndarray]
 
-    def __init__(self, model: Any, graph: Graph, scaling: Scaling, rng: np.random.Generator) -> None:
-        self.model, self.rng, device = model, rng, choose_device(model.device)
+    def __init__(self, model: "SAGA", graph: Graph, scaling: Scaling, rng: np.random.Generator) -> None:
+        self.model = model
+        self.rng = rng
+        device = choose_device(model.device)
         held_out = _held_out(graph.has_attributes, model.validation_fraction, rng)
-        self.edges, self.missing = Edges(graph.adjacency), held_out | ~graph.has_attributes
+        self.edges = Edges(graph.adjacency)
+        self.missing = held_out | ~graph.has_attributes
         values = scaling.apply(graph)
         self.layers = network.Network(model, graph, values, ~self.missing)
         error = CrossEntropy if model.cross_entropy else AttributeLoss
@@ -72,23 +79,24 @@ class Run:
         watched = np.flatnonzero(held_out)
         self.watched_error = error(graph, values, watched, device) if len(watched) else self.error
         self.weights = tensors(_initial_weights(model, self.error.column_means, rng), device)
-        self.best_error, self.best_epoch = np.inf, 0
+        self.best_error = np.inf
+        self.best_epoch = 0
 
     def loss(self, epoch: int) -> Tensor:
         """Lines 3 to 11 of Algorithm 1, and Eq. 13."""
-        model, dropout = self.model, Dropout(self.model.dropout, self.rng)
+        model = self.model
+        dropout = Dropout(model.dropout, self.rng)
         if epoch % model.neighbours_every == 0:
             self.layers.find_similar(self.weights, self.rng)
         fused, structure = self.layers.encode(self.weights, dropout)
-        loss = model.attribute_weight * self.error(
-            self.layers.decode(fused, self.weights, dropout), self.weights
-        )
+        hidden = self.layers.decode(fused, self.weights, dropout)
+        loss = model.attribute_weight * self.error(hidden, self.weights)
         if structure is None:
             return loss
-        sample = network.structure_sample(
+        pairs, linked, pair_weights = network.structure_sample(
             self.edges, self.missing, model.gamma, model.balanced_pairs, self.rng
         )
-        return loss + network.structure_loss(structure, *sample)
+        return loss + network.structure_loss(structure, pairs, linked, pair_weights)
 
     @torch.no_grad()
     def stalled(self, epoch: int) -> bool:
@@ -98,21 +106,26 @@ class Run:
             return False
         hidden = self.layers.decode(self.layers.encode(self.weights).fused, self.weights)
         error = self.watched_error(hidden, self.weights).item()
-        if not self.best_epoch or error < self.best_error * (1 - TOLERANCE):
-            self.best_error, self.best_epoch, self.best_weights = error, done, arrays(self.weights)
+        if not self.best_epoch or error < self.best_error * (1 - LEAST_IMPROVEMENT):
+            self.best_error = error
+            self.best_epoch = done
+            self.best_weights = arrays(self.weights)
         return bool(done - self.best_epoch >= self.model.patience)
 
 
 def _held_out(has_attributes: np.ndarray, fraction: float, rng: np.random.Generator) -> np.ndarray:
     """A random share of the known rows; none if they would be too few to judge by."""
-    known, held_out = np.flatnonzero(has_attributes), np.zeros_like(has_attributes)
+    known = np.flatnonzero(has_attributes)
+    held_out = np.zeros_like(has_attributes)
     count = int(fraction * len(known))
-    if count >= FEWEST_HELD_OUT:
+    if count >= FEWEST_WATCHED_ROWS:
         held_out[rng.choice(known, count, replace=False)] = True
     return held_out
 
 
-def _initial_weights(model: Any, column_means: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
+def _initial_weights(
+    model: "SAGA", column_means: np.ndarray, rng: np.random.Generator
+) -> dict[str, np.ndarray]:
     sizes = (len(column_means), model.hidden_size, model.embedding_size)
     weights = xavier("encoder", sizes, rng) | xavier("decoder", sizes[::-1], rng)
     weights |= xavier("attention", (model.orders, model.embedding_size), rng)

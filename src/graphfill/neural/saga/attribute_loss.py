@@ -26,9 +26,11 @@ class AttributeLoss:
     ) -> None:
         self._nodes = torch.as_tensor(nodes, device=device)
         self._values = Operator(values[nodes], device)
-        self._known, self._groups = graph.known[nodes], graph.groups
+        self._known = graph.known[nodes]
+        self._groups = graph.groups
         cells = values[nodes].astype(float)
-        self._sums, self._counts = cells.sum(axis=0), self._known.sum(axis=0)[self._groups]
+        self._sums = cells.sum(axis=0)
+        self._counts = self._known.sum(axis=0)[self._groups]
         self._energy = float(cells.data @ cells.data)
         self._means = self._sums / np.maximum(self._counts, 1)
         self._variation = max(self._energy - float(self._sums @ self._means), 1.0)
@@ -39,6 +41,7 @@ class AttributeLoss:
         return self._means
 
     def __call__(self, hidden: Tensor, weights: Weights) -> Tensor:
+        # A column of ones lets the column means be one more row of the last layer.
         rows = functional.pad(hidden.index_select(0, self._nodes).float(), (0, 1), value=1.0)
         layer = torch.cat([weights["decoder2"], weights["column_means"].detach()[None]]).T.contiguous()
         return self._error(rows, layer)
@@ -58,18 +61,22 @@ class AttributeLoss:
 
     def _over_known(self, rows: Tensor, layer: Tensor, cost: Cost) -> Tensor:
         """The known cells' summed `cost`, with only a few rows of the output in memory at a time."""
-        total, by_rows, by_layer = rows.new_zeros(()), torch.empty_like(rows), torch.zeros_like(layer)
+        total = rows.new_zeros(())
+        row_gradient = torch.empty_like(rows)
+        layer_gradient = torch.zeros_like(layer)
         step = max(1, chunk_size(CHUNK_CELLS, rows.device) // len(layer))
         with torch.no_grad():
-            for span in (slice(start, start + step) for start in range(0, len(rows), step)):
+            for start in range(0, len(rows), step):
+                span = slice(start, start + step)
                 costs, slopes = cost((rows[span] @ layer.T).float(), span)
                 if not self._known[span].all():
                     known = torch.as_tensor(self._known[span][:, self._groups], device=rows.device)
-                    costs, slopes = costs * known, slopes * known
+                    costs = costs * known
+                    slopes = slopes * known
                 total += costs.sum()
-                by_rows[span] = slopes @ layer
-                by_layer += slopes.T @ rows[span]
-        return with_gradient(total, (rows, by_rows), (layer, by_layer))
+                row_gradient[span] = slopes @ layer
+                layer_gradient += slopes.T @ rows[span]
+        return with_gradient(total, (rows, row_gradient), (layer, layer_gradient))
 
 
 class CrossEntropy(AttributeLoss):
@@ -83,15 +90,18 @@ class CrossEntropy(AttributeLoss):
         return np.log((self._sums + 0.5) / (self._counts - self._sums + 0.5))
 
     def _error(self, rows: Tensor, layer: Tensor) -> Tensor:
-        ones, cells = self._sums.sum(), self._counts.sum()
-        weight = rows.new_tensor(max(cells - ones, 1) / max(ones, 1))
+        n_ones = self._sums.sum()
+        n_cells = self._counts.sum()
+        weight = rows.new_tensor(max(n_cells - n_ones, 1) / max(n_ones, 1))
 
         def cost(output: Tensor, span: slice) -> tuple[Tensor, Tensor]:
             """Every cell is costed as a zero, and then the few ones are put right."""
             logits = output.add_(weight.log())
-            costs, slopes = functional.softplus(logits), torch.sigmoid(logits)
-            at = tuple(torch.as_tensor(x, device=rows.device) for x in self._values.matrix[span].nonzero())
-            costs[at], slopes[at] = weight * (costs[at] - logits[at]), weight * (slopes[at] - 1)
+            costs = functional.softplus(logits)
+            slopes = torch.sigmoid(logits)
+            ones = tuple(torch.as_tensor(x, device=rows.device) for x in self._values.matrix[span].nonzero())
+            costs[ones] = weight * (costs[ones] - logits[ones])
+            slopes[ones] = weight * (slopes[ones] - 1)
             return costs, slopes
 
-        return self._over_known(rows, layer, cost) / cells
+        return self._over_known(rows, layer, cost) / n_cells
