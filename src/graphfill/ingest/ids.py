@@ -110,7 +110,7 @@ def match_ids(ends: pa.Array, ids: pa.Array, places: str) -> IdMatch:
     A respelling is allowed only if the two files differ by it throughout, and only between ids left over.
     """
     rows = _exact_rows(ends, ids)
-    respelt = {}
+    respelt: dict[str, int] = {}
     for difference, respell in RESPELLINGS.items():
         loose = np.flatnonzero(rows < 0)
         if not len(loose):

@@ -234,7 +234,7 @@ def stacked(tables: Mapping[str, NodeTable]) -> NodeTable:
     # All the padding of one Arrow type is a view of the same nulls.
     nulls = cache(partial(pa.nulls, n_rows))
     parts: dict[str, Part] = {}
-    keys = {}
+    keys: dict[str, Key] = {}
     start = 0
     for node_type, table in tables.items():
         part = Part(

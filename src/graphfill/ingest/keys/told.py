@@ -52,7 +52,7 @@ def named_tables(names: Collection[str], options: Mapping[str, Any], option: str
 
 def unwanted_columns(tables: Mapping[str, Table], options: Mapping[str, Any]) -> dict[str, set[str]]:
     """By table, the columns that --no-key names."""
-    unwanted = defaultdict(set)
+    unwanted: dict[str, set[str]] = defaultdict(set)
     for text in listed(options.get("no_key")):
         columns = _parse_columns(text.partition("=")[0], tables, "--no-key")
         unwanted[columns.table].update(columns.names)

@@ -94,7 +94,7 @@ def find_types(
     names = [name for name in cells.column_names if name not in spare]
     present = np.array([Cells.of(cells[name]).without(MARKERS).present for name in names], bool)
     present = present.reshape(len(names), len(cells))
-    is_described = present[[name not in candidates.names for name in names]].any(axis=0)
+    is_described = np.asarray(present[[name not in candidates.names for name in names]].any(axis=0))
     for column in candidates.names:
         types = row_types(cells[column])
         n_types = len(types.names)

@@ -99,7 +99,7 @@ def _column_of_separate_ids(table: Table, options: Mapping[str, Any]) -> str | N
 def _split_by_type(table: Table, column: str) -> list[Table]:
     """Only the first part counts the rows that the whole has lost, so that the parts' counts add up."""
     types = row_types(table.cells[column])
-    parts = []
+    parts: list[Table] = []
     for code, name in enumerate(types.names):
         part = replace(table, cells=table.cells.filter(types.codes == code), node_type=name)
         parts.append(replace(part, dropped={}, merged={}) if parts else part)

@@ -152,7 +152,7 @@ def _node_files(
             files[name] = NodeFile(header=header, chunks=[], vectors={})
             continue
         rows = next(given)
-        vectors = {}
+        vectors: dict[str, int] = {}
         for lists in list_samples(workers, rows):
             vectors |= vector_sizes(lists, options)
         header = replace(sample, cells=rows[:0].read())

@@ -72,7 +72,7 @@ def _values(element: Element, owner: ElementList) -> Record:
 
 def _with_own_names(records: list[Record]) -> list[Record]:
     """The label and the kind take their names, and an attribute with such a title becomes `label.value`."""
-    names = {}
+    names: dict[str, str] = {}
     for key in {key for record in records for key in record if key.startswith(_OWN_PREFIX)}:
         own_name = key.removeprefix(_OWN_PREFIX)
         names |= {key: own_name, own_name: f"{own_name}.value"}
