@@ -193,8 +193,8 @@ def test_a_stacked_table_and_nodes_that_it_lacks(compare, monkeypatch):
 def test_samples_settle_what_all_rows_would(compare, monkeypatch):
     """The id is not called so, and one relation, one level and one length of list are in a single row."""
     as_if_large(monkeypatch, 2)
-    for name, value in {"SAMPLED_ROWS": 30, "SAMPLE_CELLS": 0, "FEWEST_SAMPLED": 200}.items():
-        monkeypatch.setattr(sampling if name == "SAMPLED_ROWS" else node_tables, name, value)
+    for name, value in {"SAMPLED_FILE_ROWS": 30, "SAMPLED_NODE_CELLS": 0, "FEWEST_SAMPLED": 200}.items():
+        monkeypatch.setattr(sampling if name == "SAMPLED_FILE_ROWS" else node_tables, name, value)
     rng, n = np.random.default_rng(0), 45_000
     ids = np.char.add("u", rng.permutation(n).astype(str))
     edges = pd.DataFrame({"source": ids[-25_000:], "target": rng.permutation(ids[-25_000:]), "type": "pays"})
@@ -236,7 +236,7 @@ def test_lists_of_targets_as_text(compare):
 
 def test_the_commonest_spelling_of_a_relation_is_found_in_all_rows(compare, monkeypatch):
     """The sample is the head and every hundredth row, and they all have the rarer spelling."""
-    monkeypatch.setattr(sampling, "SAMPLED_ROWS", 500)
+    monkeypatch.setattr(sampling, "SAMPLED_FILE_ROWS", 500)
     rows = np.arange(50_000)
     types = np.where((rows < 20_000) | (rows % 100 == 0), "Friend", "friend")
     spread, _ = compare(pd.DataFrame({"source": rows % 997, "target": rows % 991, "type": types}))
@@ -245,7 +245,7 @@ def test_the_commonest_spelling_of_a_relation_is_found_in_all_rows(compare, monk
 
 @pytest.mark.parametrize("class_size", [20, 230])
 def test_more_pairs_than_are_sampled_need_the_column_of_ties(client, tmp_path, save, monkeypatch, class_size):
-    monkeypatch.setattr(sampling, "SAMPLED_ROWS", 15_000)
+    monkeypatch.setattr(sampling, "SAMPLED_FILE_ROWS", 15_000)
     pairs = np.transpose(np.triu_indices(class_size, 1))
     pairs = np.concatenate([pairs + class_size * number for number in range(50_000 // len(pairs))])
     frame = pd.DataFrame(pairs, columns=["source", "target"]).assign(advice=np.arange(len(pairs)) % 3 // 2)

@@ -14,7 +14,7 @@ from scipy import io as scipy_io
 from scipy import sparse
 
 from graphfill import InputError, read
-from graphfill.io.formats import Request, read_tables
+from graphfill.io.formats import ReadRequest, read_tables
 
 NAMES = ["Ann", "Bob", "Cy", "Di", "Ed", "Flo", "Gus", "Hal"]
 AGES = [31, 45, 28, 52, 39, 61, 23, 47]
@@ -364,7 +364,7 @@ def test_a_node_that_only_the_counts_or_its_own_line_name_is_kept(opened):
     ],
 )
 def test_an_edge_list_is_not_taken_for_lists_or_a_matrix(save, text):
-    (table,) = read_tables(Request(save("edges.txt", text), {})).values()
+    (table,) = read_tables(ReadRequest(save("edges.txt", text), {})).values()
     rows = [line.split("," if "," in line else " ") for line in text.splitlines()]
     assert [list(row.values()) for row in table.cells.to_pylist()] == rows
 
@@ -378,7 +378,7 @@ def test_an_edge_list_is_not_taken_for_lists_or_a_matrix(save, text):
     ],
 )
 def test_a_table_of_answers_is_not_taken_for_a_graph(save, text):
-    (table,) = read_tables(Request(save("table.csv", text), {})).values()
+    (table,) = read_tables(ReadRequest(save("table.csv", text), {})).values()
     assert (table.role, table.names) == (None, text.split()[0].split(","))
 
 

@@ -13,7 +13,7 @@ from graphfill.cli.output import Destination, say
 from graphfill.errors import InputError, require_extra
 
 if TYPE_CHECKING:
-    from graphfill.graph.partitioned.graph import Result
+    from graphfill.graph.partitioned.graph import PartitionedResult
 
 Scheduler = Annotated[
     str | None,
@@ -95,14 +95,14 @@ def _read_on_workers(source: Source, client: Any) -> Any:
     return read_partitioned(source.graph, source.nodes, client=client, **options)
 
 
-def _filled(model: Any, graph: Any) -> "Result":
+def _filled(model: Any, graph: Any) -> "PartitionedResult":
     if not graph.n_columns:
         raise InputError("There is nothing to learn from: no node has a known attribute. Pass --nodes.")
     fit(model, graph)
     return model.transform(graph)
 
 
-def _clustered(model: Any, graph: Any) -> "Result":
+def _clustered(model: Any, graph: Any) -> "PartitionedResult":
     fit(model, graph)
     tables = graph.assignments(model.assign())
     if model.node_type is None or not isinstance(tables, dict):
@@ -110,7 +110,7 @@ def _clustered(model: Any, graph: Any) -> "Result":
     return {name: table for name, table in tables.items() if name.casefold() == model.node_type.casefold()}
 
 
-def _writer(output: Path | None, inputs: list[Path]) -> "Callable[[Result], None]":
+def _writer(output: Path | None, inputs: list[Path]) -> "Callable[[PartitionedResult], None]":
     """Workers write Parquet. Delimited text passes through this process, a partition at a time."""
     from graphfill.io.partitioned.writing import is_our_part, write_partitioned
     from graphfill.utils.atomic import check_folder
@@ -124,7 +124,7 @@ def _writer(output: Path | None, inputs: list[Path]) -> "Callable[[Result], None
         return lambda table: destination.write(None, table)
     check_folder(output, inputs, is_our_part)
 
-    def write(table: "Result") -> None:
+    def write(table: "PartitionedResult") -> None:
         write_partitioned(table, output)
         say(f"Wrote Parquet files in {output}")
 

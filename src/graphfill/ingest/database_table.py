@@ -3,13 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
-
-if TYPE_CHECKING:
-    from graphfill.ingest.table import Table
 
 
 class ColumnFills(NamedTuple):
@@ -36,14 +33,12 @@ class DatabaseTable(ABC):
     name : the table's name among the graph's tables
     cells : the rows as they were read, by which fills and refusals are numbered
     generated : the columns that the database computes from others
-    edges : the database's edge list, if it holds only that and this table of nodes
     kept : the rows of `cells` that are still in use, if some were left out
     """
 
     name: str
     cells: pa.Table
     generated: tuple[str, ...] = ()
-    edges: "Table | None" = None
     kept: np.ndarray | None = None
 
     @property

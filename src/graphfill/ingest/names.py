@@ -41,8 +41,18 @@ OTHER_ENDS = [
     ("citing", "cited"),
 ]
 IDS = (":id", "id", "nodeid", "node", "vertexid", "vertex")
-TYPES = [":type", ":label", "type", "edgetype", "nodetype", "label", "labels", "relation", "relationship"]
-TYPES += ["relationtype", "relationshiptype", "reltype", "interaction", "predicate", "kind", "bipartite"]
+TYPE_NAMES = [
+    ":type",
+    ":label",
+    "type",
+    "edgetype",
+    "nodetype",
+    "label",
+    "labels",
+    "relation",
+    "relationship",
+]
+TYPE_NAMES += ["relationtype", "relationshiptype", "reltype", "interaction", "predicate", "kind", "bipartite"]
 WEIGHTS = ["weight", "edgeweight", "weights", "wt", "combinedscore", "count", "counts", "frequency", "freq"]
 WEIGHTS += ["strength", "occurrences", "cooccurrences", "n", "w"]
 TIES = ("tie", "edge", "link", "linked", "connected", "adjacent", "isedge", "hasedge", "exists")

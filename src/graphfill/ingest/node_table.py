@@ -72,6 +72,7 @@ class NodeTable:
     applies: Mapping[str, list[str]] = field(default_factory=dict)
     keys: Mapping[str, Key] = field(default_factory=dict)
     database_table: DatabaseTable | None = None
+    database_edges: Table | None = None
     typed: bool = False
 
     @classmethod
@@ -96,6 +97,7 @@ class NodeTable:
             notation=table.notation,
             added=added,
             database_table=table.database_table,
+            database_edges=table.database_edges,
             typed=table.typed,
         )
 

@@ -6,12 +6,12 @@ from graphfill.ingest.names import IDS, named_ends, plain, word_set, words
 
 _KEYS = word_set("id ids key code no nr num number uid uuid fk idx index name")
 _COUNTING = word_set("code no nr num number idx index")
-_ENDS = word_set("from to src dst source target a b i j u v 0 1 2")
-_SIDES = _ENDS | word_set("""
+_END_WORDS = word_set("from to src dst source target a b i j u v 0 1 2")
+_SIDES = _END_WORDS | word_set("""
     start end first second left right other home away old new prev previous next in out node vertex x y one
     two col column var field unnamed
 """)
-_TIMES = word_set("date day time year month week valid")
+_TIME_WORDS = word_set("date day time year month week valid")
 # Words for a person's part in a tie, and for a part that leaves open what the node is.
 _PERSONAL = word_set("""
     friend manager boss supervisor mother father spouse follower inviter invitee mentor mentee advisor
@@ -103,7 +103,7 @@ def names_nodes(name: str) -> bool:
 def are_counterparts(first: str, second: str) -> bool:
     """Whether two columns are named as the sides of one tie: `gene1` and `gene2`, or `payer` and `payee`."""
     if noun(first) == noun(second):
-        return set(words(first)) ^ set(words(second)) <= _ENDS and noun(first) not in _TIMES
+        return set(words(first)) ^ set(words(second)) <= _END_WORDS and noun(first) not in _TIME_WORDS
     return are_giver_and_taker(first, second)
 
 

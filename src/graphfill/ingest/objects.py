@@ -85,8 +85,9 @@ def node_frame(frame: Any, node_type: str | None = None) -> Table:
     """A node table. Its pandas index is a candidate for the id, unless a column is called id."""
     table = replace(frame_table(frame, f"The {node_type or 'node'} table"), node_type=node_type)
     metadata = table.metadata
-    if metadata is None or (index := metadata.index) is None:
+    if metadata is None or metadata.index is None:
         return table
+    index = metadata.index
     if index.nlevels == 1 and (index.name is not None or not named(table.names, IDS)):
         unnamed = index.name is None or index.name in table.names
         table = table.with_first_column(str(index.name or "index"), to_arrow(index.to_series())[0])

@@ -9,7 +9,7 @@ from graphfill.utils.parameters import check_choice, check_path
 
 Column: TypeAlias = str | int | None
 Several: TypeAlias = str | Sequence[str] | None
-Text: TypeAlias = str | None
+TextOption: TypeAlias = str | None
 Switch: TypeAlias = bool | None
 
 
@@ -52,7 +52,9 @@ class TableOptions(TypedDict, total=False):
     weight: Annotated[Column, _role("COLUMN", "The edges' weights, or none. Default: a weight or a count.")]
     edge_type: Annotated[Several, _role("TYPE", "Keep edges of this type: VALUE or COLUMN=VALUE.")]
     node_type: Annotated[Several, _role("TYPE", "The same for nodes.")]
-    end_types: Annotated[Text, _role("A,B|same", "The node type of each end, if each has ids of its own.")]
+    end_types: Annotated[
+        TextOption, _role("A,B|same", "The node type of each end, if each has ids of its own.")
+    ]
     type_column: Annotated[Column, _role("COLUMN", "The node types in a stacked table, or none.")]
     key: Annotated[Several, _link("T.C[=U.C]", "A table's primary key, or a foreign key and what it names.")]
     no_key: Annotated[Several, _link("T.C", "A column that is not a key.")]
@@ -72,8 +74,8 @@ class TableOptions(TypedDict, total=False):
     ignore: Annotated[Several, _cell("COLUMN", "Leave a column out of the model.", saved=False)]
     missing: Annotated[Several, _cell("TEXT", "A further value that means missing.")]
     not_missing: Annotated[Several, _cell("TEXT", "A marker such as NA that is a value among words.")]
-    decimal: Annotated[Text, _cell("MARK", "The decimal mark: a point or a comma.", choices=(".", ","))]
-    date_order: Annotated[Text, _cell("dmy|mdy", "How to read 01/02/2024.", choices=("dmy", "mdy"))]
+    decimal: Annotated[TextOption, _cell("MARK", "The decimal mark: a point or a comma.", choices=(".", ","))]
+    date_order: Annotated[TextOption, _cell("dmy|mdy", "How to read 01/02/2024.", choices=("dmy", "mdy"))]
     model: Any
 
 
@@ -81,7 +83,7 @@ class ReadOptions(TableOptions, total=False):
     """The options of `TableOptions`, and those that only files need."""
 
     zero_rows: Annotated[
-        Text, _cell("missing|known", "What a matrix's all-zero rows are.", choices=("missing", "known"))
+        TextOption, _cell("missing|known", "What a matrix's all-zero rows are.", choices=("missing", "known"))
     ]
     first_id: Annotated[
         Column, _cell("0|1", "The node in the first row of a matrix without ids.", choices=("0", "1"))
@@ -91,7 +93,7 @@ class ReadOptions(TableOptions, total=False):
         Switch, _file(None, "Whether the node table has one.", "--node-header/--no-node-header")
     ]
     layout: Annotated[
-        Text,
+        TextOption,
         Flag(
             "File layout",
             "matrix|lists",
@@ -100,10 +102,10 @@ class ReadOptions(TableOptions, total=False):
             choices=("matrix", "lists"),
         ),
     ]
-    delimiter: Annotated[Text, _file("MARK", "What separates cells: a character, tab or space.")]
-    encoding: Annotated[Text, _file("NAME", "The text's encoding, if it is not found rightly.")]
-    sheet: Annotated[Text, _file("NAME", "The worksheet of the edges.")]
-    node_sheet: Annotated[Text, _file("NAME", "The worksheet of the nodes.")]
+    delimiter: Annotated[TextOption, _file("MARK", "What separates cells: a character, tab or space.")]
+    encoding: Annotated[TextOption, _file("NAME", "The text's encoding, if it is not found rightly.")]
+    sheet: Annotated[TextOption, _file("NAME", "The worksheet of the edges.")]
+    node_sheet: Annotated[TextOption, _file("NAME", "The worksheet of the nodes.")]
 
 
 def _annotated_options() -> Iterator[tuple[str, Any, Flag]]:

@@ -61,6 +61,7 @@ class Table:
         "integer", "number", "boolean", "date", "datetime", "percent", "list" or "text"
     typed : whether the source has a null of its own, so that no text such as `NA` marks a gap
     database_table : the table as a database holds it, if it came from one
+    database_edges : the edge list of a database that holds only that and this table of nodes
     notes, dropped, merged : for the account of the load; the last two count rows by reason
     """
 
@@ -85,6 +86,7 @@ class Table:
     notation: Notation = "plain"
     metadata: FrameMetadata | None = None
     database_table: DatabaseTable | None = None
+    database_edges: "Table | None" = None
     typed: bool = False
     notes: list[str] = field(default_factory=list)
     dropped: dict[str, int] = field(default_factory=dict)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +10,7 @@ import pyarrow.compute as pc
 
 from graphfill.columns.cells import Cells
 from graphfill.errors import InputError
-from graphfill.ingest.names import TYPES, named
+from graphfill.ingest.names import TYPE_NAMES, named
 from graphfill.ingest.table import Table
 from graphfill.utils.wording import some
 
@@ -39,6 +40,15 @@ def labels_in(text: str) -> list[str]:
     return [label for label in labels if label] or [text]
 
 
+def without_other_types(table: Table, wanted: Sequence[str], element: Literal["node", "edge"]) -> Table:
+    """`table` with only the rows of the types that --node-type or --edge-type wants, if it wants any."""
+    if not wanted:
+        return table
+    return table.without_rows(
+        rows_of_other_types(table, wanted, f"--{element}-type"), f"another {element} type"
+    )
+
+
 def rows_of_other_types(table: Table, wanted: Sequence[str], flag: str) -> np.ndarray:
     """True for each row that has none of the types wanted, each given as VALUE or COLUMN=VALUE."""
     keep = np.zeros(len(table.cells), bool)
@@ -51,7 +61,7 @@ def _rows_of_type(table: Table, choice: str, flag: str) -> np.ndarray:
     column, has_column, value = choice.partition("=")
     if not has_column:
         value = choice
-    columns = [table.column(column, flag)] if has_column and column else named(table.names, TYPES)
+    columns = [table.column(column, flag)] if has_column and column else named(table.names, TYPE_NAMES)
     if not columns:
         raise InputError(f"{table.name} has no type column. Name it: {flag} COLUMN={value}.")
     wanted = value.strip().lower()

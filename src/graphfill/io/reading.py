@@ -20,7 +20,7 @@ from graphfill.ingest.nodes.row_ids import first_id, row_ids
 from graphfill.ingest.options import ReadOptions, TableOptions, check_options, flag_of, node_files
 from graphfill.ingest.table import Table
 from graphfill.io.files import existing, format_of
-from graphfill.io.formats import MATRIX_READERS, Matrices, Request, read_matrices, read_tables
+from graphfill.io.formats import MATRIX_READERS, Matrices, ReadRequest, read_matrices, read_tables
 from graphfill.io.formats.database import database_name, is_database, read_database
 from graphfill.io.formats.request import OtherTables, no_other_tables
 from graphfill.utils.atomic import PathLike
@@ -84,7 +84,7 @@ def _assembly(path: PathLike, matrices: Matrices | None, files: NodeFiles, optio
         tables = _matrices_as_tables(matrices, existing(path), options)
     else:
         beside = cache(partial(_node_tables, files, options, no_other_tables))
-        tables = read_tables(Request(existing(path), options, beside=beside, with_nodes=bool(files)))
+        tables = read_tables(ReadRequest(existing(path), options, beside=beside, with_nodes=bool(files)))
     given = _node_tables(files, options, lambda: list(tables.values()))
     return assemble_source(tables, given, options)
 
@@ -95,7 +95,7 @@ def _node_tables(files: NodeFiles, options: ReadOptions, beside: OtherTables) ->
         if is_database(path):
             tables = read_database(path, {})
         else:
-            tables = read_tables(Request(existing(path), options, role="nodes", beside=beside))
+            tables = read_tables(ReadRequest(existing(path), options, role="nodes", beside=beside))
         table = _only_node_table(path, list(tables.values()))
         given.append(replace(table, node_type=node_type or table.node_type))
     return given

@@ -76,7 +76,7 @@ def filled_tables(graph: Graph, runs: Iterable[pa.Table]) -> Outputs:
 
 def _edges_beside(tables: Iterable[NodeTable]) -> Outputs:
     """The edge list of a database that holds one, and a table of nodes."""
-    edge_lists = [table.database_table.edges for table in tables if table.database_table is not None]
+    edge_lists = [table.database_edges for table in tables]
     return {edges.name: _link_table(edges) for edges in edge_lists if edges is not None}
 
 

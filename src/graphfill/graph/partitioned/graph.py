@@ -15,7 +15,7 @@ from graphfill.graph import account, summary
 from graphfill.graph.filling import filled_run
 from graphfill.graph.origin import Origin
 from graphfill.graph.partitioned.encoding import adapt_encoding, encode
-from graphfill.graph.partitioned.node_tables import Headers, NodePiece, NodeTables
+from graphfill.graph.partitioned.node_tables import Headers, NodeTables, StoredNodes
 from graphfill.graph.partitioned.results import PartitionedTable
 from graphfill.ingest.names import distinct_names
 from graphfill.ingest.node_table import NodeTable
@@ -24,7 +24,7 @@ from graphfill.matrices import Matrix
 if TYPE_CHECKING:
     from graphfill.compute.dask.partitions import Partitions
 
-Result = PartitionedTable | dict[str, PartitionedTable]
+PartitionedResult = PartitionedTable | dict[str, PartitionedTable]
 """One table, or one for each node type that has a table of its own."""
 
 
@@ -137,7 +137,7 @@ class PartitionedGraph:
         partitions = replace(self.partitions, arrays=self.partitions.arrays | arrays)
         return replace(self, partitions=partitions, encoding=encoding, groups=groups)
 
-    def assignments(self, found: Any) -> Result:
+    def assignments(self, found: Any) -> PartitionedResult:
         """Each node's id, `cluster`, `confidence`, `evidence` and levels, from a clusterer's `assign()`.
 
         Probabilities serve too, and give no levels.
@@ -146,7 +146,7 @@ class PartitionedGraph:
         shards = map(parts.shards, found if isinstance(found, Assignment) else Assignment.of(found))
         return self._by_type(_assign, parts.arrays["known"], parts.adjacency, *shards)
 
-    def filled_table(self, estimates: Any) -> Result:
+    def filled_table(self, estimates: Any) -> PartitionedResult:
         """The user's table with its gaps filled from a Dask array shaped like the attributes."""
         parts = self.partitions
         shards = parts.shards(estimates) if self.n_columns else parts.arrays["attributes"]
@@ -156,7 +156,9 @@ class PartitionedGraph:
             shards,
         )
 
-    def _by_type(self, function: Callable[..., Iterable[pa.Table]], *columns: Sequence[Any]) -> Result:
+    def _by_type(
+        self, function: Callable[..., Iterable[pa.Table]], *columns: Sequence[Any]
+    ) -> PartitionedResult:
         """``function(headers, pieces, first row, *items)`` makes one table's rows in one partition."""
         headers = self.tables.headers
         sizes = self.type_sizes if headers.empty.parts else dict.fromkeys(headers.tables, self.n_nodes)
@@ -227,14 +229,14 @@ def _of_type(
     function: Callable[..., Iterable[pa.Table]],
     headers: Headers,
     name: str,
-    pieces: list[NodePiece],
+    pieces: list[StoredNodes],
     *rest: Any,
 ) -> Iterable[pa.Table]:
     return function(headers, [piece for piece in pieces if piece.node_type == name], *rest)
 
 
 def _assign(
-    headers: Headers, pieces: list[NodePiece], start: int, known: np.ndarray, links: Any, *found: np.ndarray
+    headers: Headers, pieces: list[StoredNodes], start: int, known: np.ndarray, links: Any, *found: np.ndarray
 ) -> Iterator[pa.Table]:
     evidence = node_evidence(np.asarray(known.any(axis=1)), np.diff(links.matrix.indptr) > 0)
     results = Assignment(*found).columns(evidence)
@@ -248,7 +250,7 @@ def _assign(
 
 def _fill(
     headers: Headers,
-    pieces: list[NodePiece],
+    pieces: list[StoredNodes],
     start: int,
     codes: np.ndarray,
     estimates: Matrix,

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from graphfill.compute.dask.workers import Workers
 
 NOT_READ = "not read"
-SAMPLE_CELLS = 2**21
+SAMPLED_NODE_CELLS = 2**21
 FEWEST_SAMPLED = 2_000
 WORKING_BYTES = 40
 """What parsing and sorting a column adds to each of its cells."""
@@ -27,7 +27,7 @@ TypedRun = tuple[str, pa.Table]
 """A node type, and some of its rows."""
 
 
-class NodePiece(Protocol):
+class StoredNodes(Protocol):
     """Consecutive nodes of one type."""
 
     @property
@@ -44,7 +44,7 @@ class Headers:
         self.tables = tables
         self.empty = self.join([])
 
-    def runs(self, pieces: Iterable[NodePiece], names: Collection[str] | None = None) -> Iterator[TypedRun]:
+    def runs(self, pieces: Iterable[StoredNodes], names: Collection[str] | None = None) -> Iterator[TypedRun]:
         """The pieces' rows, with the columns named or all."""
         wanted = None if names is None else set(names)
         for piece in pieces:
@@ -55,7 +55,7 @@ class Headers:
             yield from ((piece.node_type, run) for run in piece.runs(columns or [header.id_column]))
 
     def take(
-        self, pieces: Iterable[NodePiece], rows: np.ndarray, names: Collection[str] | None
+        self, pieces: Iterable[StoredNodes], rows: np.ndarray, names: Collection[str] | None
     ) -> list[TypedRun]:
         """Like `runs`, for sorted row numbers counted from the first piece."""
         taken = []
@@ -83,7 +83,7 @@ class Headers:
 
 @dataclass(frozen=True)
 class NodeTables:
-    """`pieces` has each partition's list of `NodePiece`. Partition i has the nodes from ``bounds[i]`` on."""
+    """`pieces` has each partition's `StoredNodes`. Partition i has the nodes from ``bounds[i]`` on."""
 
     workers: "Workers"
     headers: Headers
@@ -100,7 +100,7 @@ class NodeTables:
     @cached_property
     def sample(self) -> NodeTable:
         """Evenly spaced rows; all of a small table."""
-        size = max(FEWEST_SAMPLED, SAMPLE_CELLS // self.headers.empty.cells.num_columns)
+        size = max(FEWEST_SAMPLED, SAMPLED_NODE_CELLS // self.headers.empty.cells.num_columns)
         return self.take(np.arange(0, self.bounds[-1], math.ceil(self.bounds[-1] / size)))
 
     def batches(self, names: list[str]) -> list[list[str]]:
@@ -137,7 +137,11 @@ class NodeTables:
 
 
 def _with_reader(
-    function: Callable[..., Any], headers: Headers, parts: list[list[NodePiece]], names: list[str], step: int
+    function: Callable[..., Any],
+    headers: Headers,
+    parts: list[list[StoredNodes]],
+    names: list[str],
+    step: int,
 ) -> Any:
     def read(wanted: Collection[str]) -> NodeTable:
         runs = headers.runs((piece for pieces in parts for piece in pieces), wanted)

@@ -29,7 +29,7 @@ from graphfill.ingest.options import listed
 from graphfill.ingest.table import Table
 from graphfill.utils.wording import some
 
-_ROWS_AT_ONCE = 2**22
+_ENDS_AT_ONCE = 2**22
 
 
 @dataclass(frozen=True)
@@ -128,8 +128,8 @@ def _in_order_of_appearance(ends: Ends, end_types: EndTypes, code: int) -> np.nd
             continue
         if not np.all(types == code):
             places = np.where(types == code, places, -1)
-        for start in range(0, len(places), _ROWS_AT_ONCE):
-            part = places[start : start + _ROWS_AT_ONCE]
+        for start in range(0, len(places), _ENDS_AT_ONCE):
+            part = places[start : start + _ENDS_AT_ONCE]
             np.minimum.at(first_seen, part, 2 * np.arange(start, start + len(part)) + side)
     n_seen = (first_seen[:-1] < never).sum()
     return np.argsort(first_seen[:-1])[:n_seen]

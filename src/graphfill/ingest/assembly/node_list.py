@@ -13,7 +13,7 @@ from graphfill.ingest.nodes.numbering import one_row_per_node
 from graphfill.ingest.nodes.vectors import with_vectors_spread
 from graphfill.ingest.options import listed
 from graphfill.ingest.table import Table
-from graphfill.ingest.type_labels import rows_of_other_types
+from graphfill.ingest.type_labels import without_other_types
 
 
 def assemble_table(nodes: Table, options: Mapping[str, Any]) -> Assembly:
@@ -22,11 +22,7 @@ def assemble_table(nodes: Table, options: Mapping[str, Any]) -> Assembly:
     nodes = replace(nodes, id_column=own_id_column(nodes, options))
     if nodes.id_column is not None:
         nodes = one_row_per_node(nodes, options)
-    wanted_types = listed(options.get("node_type"))
-    if wanted_types:
-        nodes = nodes.without_rows(
-            rows_of_other_types(nodes, wanted_types, "--node-type"), "another node type"
-        )
+    nodes = without_other_types(nodes, listed(options.get("node_type")), "node")
     nodes = with_vectors_spread(nodes, options)
     load = LoadSummary(tables=[TableSummary.of(nodes, id=nodes.id_column)], notes=nodes.notes)
     return replace(finish(NodeTable.of(nodes), {}, load, options), found_options={"no_edges": True})

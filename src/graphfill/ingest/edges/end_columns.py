@@ -21,7 +21,7 @@ ColumnPair = tuple[str, str]
 Heads = Mapping[str, pa.Array]
 """The first rows of some columns as text, by name."""
 
-_FRACTION = r"^-?\d*[.,]\d*[1-9]"
+_HAS_DECIMALS = r"^-?\d*[.,]\d*[1-9]"
 
 
 def end_columns(edges: Table, options: Mapping[str, Any]) -> ColumnPair:
@@ -118,7 +118,7 @@ def _pairs_by_values(heads: Heads, has_header: bool) -> list[ColumnPair]:
     values = {
         name: texts.unique().drop_null()
         for name, texts in heads.items()
-        if not matches(texts, _FRACTION).any()
+        if not matches(texts, _HAS_DECIMALS).any()
     }
     sharing = [
         (first, second)

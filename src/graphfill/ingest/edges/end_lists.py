@@ -16,7 +16,7 @@ from graphfill.ingest.table import Table
 ListedEnds = Mapping[str, str | None]
 """Each end column whose cells are lists, with the mark between their items, or None if Arrow holds lists."""
 
-_SEARCHED_ROWS = 100_000
+_INSPECTED_CELLS = 100_000
 _SEPARATORS = "|;,\n "
 
 
@@ -27,8 +27,8 @@ def find_listed_ends(edges: Table, roles: EdgeRoles, nodes: Sequence[Table]) -> 
         column = edges.cells[name]
         if is_list(column.type):
             found[name] = None
-        elif is_text(column.type) and matches(column[:_SEARCHED_ROWS], r"\S\s*[|;,\s]\s*\S").any():
-            cells = id_texts(column[:_SEARCHED_ROWS].unique().drop_null())
+        elif is_text(column.type) and matches(column[:_INSPECTED_CELLS], r"\S\s*[|;,\s]\s*\S").any():
+            cells = id_texts(column[:_INSPECTED_CELLS].unique().drop_null())
             known = _ids_elsewhere(column, edges.cells[other], nodes)
             separator = next((mark for mark in _SEPARATORS if _separates_ids(mark, cells, known)), None)
             if separator is not None:
@@ -38,7 +38,7 @@ def find_listed_ends(edges: Table, roles: EdgeRoles, nodes: Sequence[Table]) -> 
 
 def _ids_elsewhere(column: pa.ChunkedArray, other_end: pa.ChunkedArray, nodes: Sequence[Table]) -> pa.Array:
     """The values of the other end, and of each column that may be a node table's id."""
-    columns = [other_end[: 10 * _SEARCHED_ROWS]]
+    columns = [other_end[: 10 * _INSPECTED_CELLS]]
     for table in nodes:
         columns += [own for own in table.cells.columns[:MOST_CANDIDATES] if not own.equals(column)]
     columns = [own for own in columns if is_text(own.type) or pa.types.is_integer(own.type)]

@@ -15,7 +15,7 @@ from graphfill.ingest.edges.ties import tie_candidates, tie_column
 from graphfill.ingest.names import IDS, WEIGHTS, named
 from graphfill.ingest.options import listed
 from graphfill.ingest.table import Table
-from graphfill.ingest.type_labels import rows_of_other_types
+from graphfill.ingest.type_labels import without_other_types
 
 
 @dataclass(frozen=True)
@@ -95,11 +95,7 @@ def settle_edges(
         raise InputError("--id and --node-type describe a node table, but none was given with --nodes.")
     listed_ends = find_listed_ends(edges, roles, nodes)
     edges = with_a_row_per_end(edges, listed_ends)
-    wanted_types = listed(options.get("edge_type"))
-    if wanted_types:
-        edges = edges.without_rows(
-            rows_of_other_types(edges, wanted_types, "--edge-type"), "another edge type"
-        )
+    edges = without_other_types(edges, listed(options.get("edge_type")), "edge")
     ends = read_ends(edges, roles)
     end_types = find_end_types(edges, roles, ends, nodes, options)
 

@@ -38,8 +38,8 @@ from graphfill.ingest.table import Table
 
 # A table that only links has at most this many numbers or dates beside its ends.
 MOST_EDGE_VALUES = 3
-_MOST_LEVELS = 10
-_ANSWERS = word_set("0 1 true false yes no")
+_MOST_CATEGORY_VALUES = 10
+_YES_OR_NO = word_set("0 1 true false yes no")
 _EDGE_FILE_WORDS = word_set("edges edge edgelist links network graph")
 _NODE_OPTIONS = ("id", "kinds", "ignore", "type_column")
 
@@ -127,7 +127,7 @@ def _is_dates_or_answers(table: Table, name: str) -> bool:
     """Whether a column holds dates or times, or yes and no in more rows than a toy graph has."""
     cells = head_cells(table, name)
     if len(cells.values) == 2 and len(table.cells) > 10:
-        return _ANSWERS.issuperset(pc.utf8_lower(cells.texts).to_pylist())
+        return _YES_OR_NO.issuperset(pc.utf8_lower(cells.texts).to_pylist())
     return bool(2 * matches(cells.texts, DATE_OR_TIME).sum() > len(cells.values))
 
 
@@ -164,7 +164,7 @@ def _evidence(table: Table, pair: ColumnPair, names: list[str]) -> PairEvidence:
         lead=set(pair) == set(names[:2]),
         overlap=n_common / max(len(first), len(second)),
         variety=n_pairs / len(heads[0]),
-        few_levels=n_values <= _MOST_LEVELS and len(heads[0]) >= 2 * _MOST_LEVELS,
+        few_levels=n_values <= _MOST_CATEGORY_VALUES and len(heads[0]) >= 2 * _MOST_CATEGORY_VALUES,
         many_to_one=n_pairs == max(len(first), len(second)) and len(first) != len(second),
         many_to_many=n_pairs > max(len(first), len(second)),
         is_bare=not others,

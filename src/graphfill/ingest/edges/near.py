@@ -1,5 +1,6 @@
 """Edges from a table's own columns: to the nearest rows for --near, through shared values for --link-by."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -22,7 +23,7 @@ from graphfill.utils.wording import some
 
 N_NEAREST = 10
 # In more dimensions, a k-d tree is no faster than comparing all pairs.
-MOST_COLUMNS = 8
+_MOST_NEAR_COLUMNS = 8
 _LATITUDES = {"lat", "latitude", "breite", "breitengrad", "latitud"}
 _LONGITUDES = {"lon", "long", "lng", "longitude", "longtitude", "länge", "längengrad", "longitud"}
 _AXES = {"x", "y", "z", "easting", "northing", "xcoord", "ycoord", *_LATITUDES, *_LONGITUDES}
@@ -49,8 +50,8 @@ def nearest_rows(table: NodeTable, names: list[str], options: Mapping[str, Any])
     """Each row's `N_NEAREST` nearest rows in these columns. A row with a gap in one of them has none."""
     from scipy.spatial import KDTree
 
-    if len(names) > MOST_COLUMNS:
-        raise InputError(f"--near takes at most {MOST_COLUMNS} columns, and {len(names)} were given.")
+    if len(names) > _MOST_NEAR_COLUMNS:
+        raise InputError(f"--near takes at most {_MOST_NEAR_COLUMNS} columns, and {len(names)} were given.")
     points, distance = _points(table, names, options)
     rows = np.flatnonzero(np.isfinite(points).all(axis=1))
     if len(rows) < 2:
@@ -61,7 +62,7 @@ def nearest_rows(table: NodeTable, names: list[str], options: Mapping[str, Any])
     tree = KDTree(points[rows] + noise, balanced_tree=False)
     order = tree.indices
     _, nearest = tree.query(tree.data[order], range(2, n_nearest + 2))
-    columns = some(names, MOST_COLUMNS)
+    columns = some(names, _MOST_NEAR_COLUMNS)
     return NearestRows(
         sources=np.repeat(rows[order], n_nearest),
         targets=rows[nearest.ravel()],
@@ -178,15 +179,21 @@ def shared_values(table: NodeTable, name: str, options: Mapping[str, Any]) -> Sh
     )
 
 
+def _has_words(column: pa.ChunkedArray) -> bool:
+    return any(re.search(r"[^\W\d_]{3}", text) for text in column.drop_null()[:100].to_pylist())
+
+
 def suggestion(cells: pa.Table) -> str:
     """The note on a table without edges, with flags that suit its columns."""
     head = cells[:10_000]
     counts = {
         name: pc.count_distinct(column).as_py()
         for name, column in zip(head.column_names[:100], head.columns, strict=False)
-        if is_text(column.type) and pc.any(pc.match_substring_regex(column, r"\pL{3}")).as_py()
+        if is_text(column.type)
     }
-    groups = [name for name, count in counts.items() if 10 <= count <= len(head) / 2]
+    groups = [
+        name for name, count in counts.items() if 10 <= count <= len(head) / 2 and _has_words(head[name])
+    ]
     return (
         "There are no edges, so each row is judged by its own columns. "
         f"--near {','.join(_place(cells.column_names)) or 'COLUMN,...'} links each row to the nearest ones, "

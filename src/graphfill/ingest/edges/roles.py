@@ -7,7 +7,7 @@ from typing import Any
 from graphfill.columns.cells import Cells
 from graphfill.ingest.edges.end_columns import end_columns
 from graphfill.ingest.heads import HEAD_ROWS, MOST_CANDIDATES, head_numbers, head_texts, row_numbers
-from graphfill.ingest.names import IDS, TYPES, WEIGHTS, named, plain, words
+from graphfill.ingest.names import IDS, TYPE_NAMES, WEIGHTS, named, plain, words
 from graphfill.ingest.nouns import is_key
 from graphfill.ingest.table import Table
 
@@ -73,7 +73,7 @@ def _found_weight(edges: Table, others: list[str]) -> str | None:
 
 def relation_column(edges: Table, names: Sequence[str]) -> str | None:
     """The one of these columns that gives each edge's type, if any does."""
-    return next((name for name in named(names, TYPES) if _holds_relations(edges, name)), None)
+    return next((name for name in named(names, TYPE_NAMES) if _holds_relations(edges, name)), None)
 
 
 def _holds_relations(edges: Table, name: str) -> bool:

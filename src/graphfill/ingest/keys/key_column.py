@@ -20,7 +20,7 @@ FEWEST_TELLING_VALUES = 10
 _COUNTER_STEP = 20
 _NO_ROW = ("0", "-1")
 _FRACTION_OR_PRICE = r"^-?\d*[.,]\d*[1-9]\d*$|^-?\d+[.,]\d\d$"
-_INTEGER = r"^-?\d{1,18}$"
+_INTEGER_KEY = r"^-?\d{1,18}$"
 
 
 def key_spellings(values: pa.Array | pa.ChunkedArray) -> pa.Array:
@@ -99,4 +99,4 @@ class KeyColumn:
 
 
 def _integers(texts: pa.Array) -> np.ndarray:
-    return np.asarray(texts.filter(matches(texts, _INTEGER)).cast(pa.int64()))
+    return np.asarray(texts.filter(matches(texts, _INTEGER_KEY)).cast(pa.int64()))

@@ -17,7 +17,7 @@ from graphfill.ingest.table import ForeignKey, Table
 from graphfill.utils.wording import some
 
 
-class _Columns(NamedTuple):
+class _TableColumns(NamedTuple):
     """Some columns of a table, as in `TABLE.A+B`."""
 
     table: str
@@ -63,7 +63,7 @@ def with_told_keys(given: Mapping[str, Table], options: Mapping[str, Any]) -> di
     """Copies of the chosen tables, with the keys of --key. One that touches another table is passed over."""
     tables = {name: given[name] for name in chosen_tables(given, options)}
     # Many foreign keys may name one key, which is checked once.
-    checked: set[_Columns] = set()
+    checked: set[_TableColumns] = set()
     for text in listed(options.get("key")):
         own, target = _parse_key(text, given)
         referenced = target or own
@@ -91,7 +91,7 @@ def _primary_key_of(name: str, table: Table) -> tuple[str, ...]:
     return table.primary_key or primary_key(name, key_columns(name, table), {name: table})
 
 
-def _require_distinct(text: str, key: _Columns, table: Table) -> None:
+def _require_distinct(text: str, key: _TableColumns, table: Table) -> None:
     n_repeated = n_repeated_keys(table, key.names)
     if n_repeated > (1 - LEAST_DISTINCT) * len(table.cells):
         raise InputError(
@@ -108,7 +108,7 @@ def _with_foreign_key(table: Table, key: ForeignKey) -> Table:
     return replace(table, foreign_keys=[*others, key])
 
 
-def _parse_key(text: str, tables: Mapping[str, Table]) -> tuple[_Columns, _Columns | None]:
+def _parse_key(text: str, tables: Mapping[str, Table]) -> tuple[_TableColumns, _TableColumns | None]:
     """The columns before any `=`, and those after it. A name may hold one too, so each is tried."""
     try:
         return _parse_columns(text, tables, "--key"), None
@@ -120,7 +120,7 @@ def _parse_key(text: str, tables: Mapping[str, Table]) -> tuple[_Columns, _Colum
             target = text[mark.end() :]
             whole_table = _tables_called(target, tables)
             if target in tables or (whole_table and "." not in target):
-                return own, _Columns(whole_table[0], ())
+                return own, _TableColumns(whole_table[0], ())
             return own, _parse_columns(target, tables, "--key")
         except InputError as error:
             refusal = error
@@ -131,7 +131,7 @@ def _tables_called(text: str, tables: Mapping[str, Table]) -> list[str]:
     return [text] if text in tables else [name for name in tables if plain(name) == plain(text)]
 
 
-def _parse_columns(text: str, tables: Mapping[str, Table], flag: str) -> _Columns:
+def _parse_columns(text: str, tables: Mapping[str, Table], flag: str) -> _TableColumns:
     """The table and the columns in `TABLE.COLUMN` or `TABLE.A+B`."""
     refusal = None
     cuts = [mark.start() for mark in re.finditer(r"\.(?=.)", text)][::-1]
@@ -140,7 +140,7 @@ def _parse_columns(text: str, tables: Mapping[str, Table], flag: str) -> _Column
             names = tables[name].names
             try:
                 wanted = _split_names(text[cut + 1 :], names)
-                return _Columns(name, tuple(find_column(names, title, flag, name) for title in wanted))
+                return _TableColumns(name, tuple(find_column(names, title, flag, name) for title in wanted))
             except InputError as error:
                 refusal = error
     raise refusal or InputError(

@@ -35,7 +35,7 @@ class Pairing(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Trial:
+class _NamingTrial:
     """A naming, the table's column that matches it best, and the row of that column for each node, or -1."""
 
     naming: Naming
@@ -97,7 +97,9 @@ def _names(own: Table) -> list[Naming]:
     return found
 
 
-def _trials(own: Table, namings: list[Naming], table: Table, options: Mapping[str, Any]) -> list[_Trial]:
+def _trials(
+    own: Table, namings: list[Naming], table: Table, options: Mapping[str, Any]
+) -> list[_NamingTrial]:
     """A trial for each naming that some column of the table matches."""
     trials = []
     doubts = []
@@ -110,7 +112,7 @@ def _trials(own: Table, namings: list[Naming], table: Table, options: Mapping[st
             doubts.append(error)
             continue
         rows = positions_in(loosely(naming.ids), loosely(id_texts(table.cells[key])))
-        trials.append(_Trial(naming, key, rows))
+        trials.append(_NamingTrial(naming, key, rows))
     if not trials:
         raise doubts[0] if doubts else no_match_error(own, table)
     # A count that is off by one matches nearly all rows, so only a whole match settles a doubt.
@@ -120,7 +122,7 @@ def _trials(own: Table, namings: list[Naming], table: Table, options: Mapping[st
     return trials
 
 
-def _best_trial(own: Table, trials: list[_Trial], table: Table) -> _Trial:
+def _best_trial(own: Table, trials: list[_NamingTrial], table: Table) -> _NamingTrial:
     """That of the file's ids, unless another naming matches well enough and pairs the rows otherwise."""
     default = max(trials, key=lambda trial: (trial.naming.column == own.id_column, trial.n_found))
     # NetworkX numbers a file's nodes as they come, and keeps their true ids as labels.

@@ -10,14 +10,14 @@ import pyarrow as pa
 from graphfill.columns.cells import MARKERS, Cells, code_counts
 from graphfill.errors import InputError
 from graphfill.ingest.encoding import model_encoding
-from graphfill.ingest.names import TYPES, find_column, named, plain, words
+from graphfill.ingest.names import TYPE_NAMES, find_column, named, plain, words
 from graphfill.ingest.type_labels import folded, labels_in
 
 NODE_TYPE = "the node's type"
 MOST_TYPES = 64
 # A type lacks a column if so many blanks in a row are less likely than this, over all columns and types.
 _CHANCE_OF_BLANKS = 0.01
-_USUAL_NAMES = (*TYPES, "entity", "entitytype", "mode")
+_USUAL_NAMES = (*TYPE_NAMES, "entity", "entitytype", "mode")
 # Names that end like this are mostly mere categories, so every type must show a column of its own.
 _LOOSE_ENDINGS = frozenset({"type", "kind", "class", "category", "role", "group"})
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 from graphfill.errors import InputError
 from graphfill.ingest.names import USUAL_ENDS, plain, words
 from graphfill.ingest.table import Table, TableRole
-from graphfill.io.formats.request import ROLES, Request, Tables, with_notes
+from graphfill.io.formats.request import ROLES, ReadRequest, Tables, with_notes
 
-TableReader = Callable[[Request], Tables]
+TableReader = Callable[[ReadRequest], Tables]
 
 # In a longer name, such as `got-edges` or `node_list`.
 _ROLE_WORDS: dict[str, TableRole] = {
@@ -22,7 +22,7 @@ def role_by_word(name: str) -> TableRole | None:
     return ROLES.get(plain(name)) or next((_ROLE_WORDS[x] for x in words(name) if x in _ROLE_WORDS), None)
 
 
-def read_collection(request: Request, readers: Mapping[str, TableReader]) -> Tables:
+def read_collection(request: ReadRequest, readers: Mapping[str, TableReader]) -> Tables:
     """The tables that the `readers` give, under the names of their files or sheets."""
     roles = {name: role_by_word(name) for name in readers}
     if None in roles.values():
@@ -52,7 +52,7 @@ def read_collection(request: Request, readers: Mapping[str, TableReader]) -> Tab
     return with_notes(_without_spare_lists(tables, readers), *notes)
 
 
-def _request_for(request: Request, role: TableRole | None) -> Request:
+def _request_for(request: ReadRequest, role: TableRole | None) -> ReadRequest:
     if role is None:
         return replace(request, role="table")
     return replace(request, role="graph" if role == "edges" else "nodes")

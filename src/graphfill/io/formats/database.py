@@ -65,11 +65,9 @@ def read_database(path: str | os.PathLike[str], options: Mapping[str, Any]) -> d
 
 
 def _edge_list(edges: Table, nodes: Table) -> dict[str, Table]:
-    assert nodes.database_table is not None
-    stored = replace(nodes.database_table, edges=edges)
     return {
         edges.name: replace(edges, role="edges"),
-        nodes.name: replace(nodes, role="nodes", database_table=stored),
+        nodes.name: replace(nodes, role="nodes", database_edges=edges),
     }
 
 

@@ -13,7 +13,7 @@ from graphfill.io.files import PARQUET, first_bytes, format_of
 from graphfill.io.formats import parts
 from graphfill.io.formats.collection import TableReader, read_collection, role_by_word
 from graphfill.io.formats.parquet import Rows, read_parquet
-from graphfill.io.formats.request import Request, Tables, with_notes
+from graphfill.io.formats.request import ReadRequest, Tables, with_notes
 from graphfill.io.formats.text.layouts import read_lines, read_text
 from graphfill.utils.wording import some
 
@@ -27,7 +27,7 @@ class _ColumnsDifferError(InputError):
     """Files that were to be the parts of a table do not have the same columns."""
 
 
-def read_folder(request: Request, read: TableReader) -> Tables:
+def read_folder(request: ReadRequest, read: TableReader) -> Tables:
     """`read` reads any one file or folder."""
     folder = request.path
     files = _table_files(folder)
@@ -46,10 +46,10 @@ def read_folder(request: Request, read: TableReader) -> Tables:
     return tables
 
 
-def _folder_tables(request: Request, files: list[Path], read: TableReader) -> Tables:
+def _folder_tables(request: ReadRequest, files: list[Path], read: TableReader) -> Tables:
     folder = request.path
     if is_parquet_table(folder):
-        return {folder.name: _with_note_on_parts(read_parquet(folder), files)}
+        return {folder.name: read_parquet(folder)}
     if len(files) == 1 and files[0].parent == folder:
         return read(replace(request, path=files[0]))
     if request.role == "nodes" or parts.is_declared_table(folder, files):
@@ -114,16 +114,16 @@ def _readers(entries: list[Path], read: TableReader) -> dict[str, TableReader]:
     return readers
 
 
-def _read_entry(read: TableReader, entry: Path, request: Request) -> Tables:
+def _read_entry(read: TableReader, entry: Path, request: ReadRequest) -> Tables:
     return read(replace(request, path=entry))
 
 
-def _read_joined(header: Path, rows: list[Path], request: Request) -> Tables:
+def _read_joined(header: Path, rows: list[Path], request: ReadRequest) -> Tables:
     data = b"\n".join(read_lines(replace(request, path=file)) for file in (header, *rows))
     return read_text(replace(request, path=rows[0]), data)
 
 
-def _read_parts(request: Request, files: list[Path], read: TableReader) -> Table:
+def _read_parts(request: ReadRequest, files: list[Path], read: TableReader) -> Table:
     """One table from its parts. They must have the same columns, unless their writer declares them one."""
     folder = request.path
     is_declared = parts.is_declared_table(folder, files)
@@ -140,10 +140,10 @@ def _read_parts(request: Request, files: list[Path], read: TableReader) -> Table
         whole = replace(whole, cells=pa.concat_tables(pieces, promote_options="permissive"))
     except pa.ArrowException as error:
         raise InputError(f"The columns of {folder} do not make one table: {error}") from None
-    return _with_note_on_parts(whole, files)
+    return whole.with_notes(*parts.stacking_notes(folder, len(files)))
 
 
-def _read_part(request: Request, read: TableReader, header: bool | None) -> Table:
+def _read_part(request: ReadRequest, read: TableReader, header: bool | None) -> Table:
     """`header` is None to leave it to the options, or to a guess."""
     told = {} if header is None else {"header": header, "node_header": header}
     table, *others = read(replace(request, options={**request.options, **told}, is_part=True)).values()
@@ -152,7 +152,7 @@ def _read_part(request: Request, read: TableReader, header: bool | None) -> Tabl
     return table
 
 
-def _later_part(request: Request, read: TableReader, first: Table, is_declared: bool) -> Table:
+def _later_part(request: ReadRequest, read: TableReader, first: Table, is_declared: bool) -> Table:
     """Spark repeats the header in each part, where `split` does not."""
     table = _read_part(request, read, header=first.has_header)
     if first.has_header and set(table.names).isdisjoint(first.names):
@@ -172,7 +172,3 @@ def _with_partition_columns(cells: pa.Table, folder: Path, file: Path) -> pa.Tab
         if name not in cells.column_names:
             cells = cells.append_column(name, pa.repeat(pa.scalar(value, pa.string()), len(cells)))
     return cells
-
-
-def _with_note_on_parts(table: Table, files: list[Path]) -> Table:
-    return table.with_notes(f"The files in {table.name} are read as one table.") if len(files) > 1 else table

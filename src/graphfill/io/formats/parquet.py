@@ -17,7 +17,7 @@ from graphfill.ingest.names import IDS, distinct_names, named, named_ends
 from graphfill.ingest.table import Table
 from graphfill.io.files import PARQUET, existing, refusing
 from graphfill.io.formats.delta import delta_dataset, is_delta_table
-from graphfill.io.formats.parts import VERSIONED, natural_order, partition, visible_files
+from graphfill.io.formats.parts import VERSIONED, natural_order, partition, stacking_notes, visible_files
 
 RUN_CELLS = 2**22
 SHORTEST_RUN = 2**10
@@ -110,7 +110,8 @@ class Rows:
 
     def head(self, n_rows: int) -> Table:
         """The first rows, with what the files declare of their columns."""
-        table = Table(str(self.path), self[:n_rows].read(), typed=True)
+        notes = stacking_notes(self.path, len({group.file for group in self.groups}))
+        table = Table(str(self.path), self[:n_rows].read(), typed=True, notes=notes)
         if _UNNAMED_INDEX not in table.names:
             return table
         return replace(

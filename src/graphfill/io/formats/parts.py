@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from urllib.parse import unquote
 
-Partition = dict[str, str | None]
+PartitionValues = dict[str, str | None]
 # The marks of table formats whose logs are not read.
 VERSIONED = {"an Iceberg": "metadata/*.metadata.json", "a Hudi": ".hoodie"}
 _PART = re.compile(r"(?i)(part|data|chunk|shard)?[-_.]?\d|[0-9a-f]{8}-?[0-9a-f]{4}")
@@ -40,13 +40,18 @@ def _is_partitioned(folder: Path, file: Path) -> bool:
     return all("=" in step for step in file.relative_to(folder).parent.parts)
 
 
-def partition(folder: Path, file: Path) -> Partition:
+def partition(folder: Path, file: Path) -> PartitionValues:
     """The exact text of the columns that folders named KEY=VALUE give to a file's rows."""
     steps = (step.partition("=") for step in file.relative_to(folder).parent.parts if "=" in step)
     return {
         unquote(key): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
         for key, _, value in steps
     }
+
+
+def stacking_notes(folder: Path, n_files: int) -> list[str]:
+    """What the summary says of a table that came in this many files."""
+    return [f"The files in {folder} are read as one table."] if n_files > 1 else []
 
 
 def natural_order(path: Path) -> list[str | int]:

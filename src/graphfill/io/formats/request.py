@@ -24,7 +24,7 @@ def no_other_tables() -> Sequence[Table]:
 
 
 @dataclass(frozen=True)
-class Request:
+class ReadRequest:
     """A file to read.
 
     Attributes

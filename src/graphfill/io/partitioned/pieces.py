@@ -24,7 +24,7 @@ from graphfill.io.partitioned.nodes import NodeSegment
 from graphfill.io.partitioned.plan import NodeFile
 
 
-class StoredColumn(NamedTuple):
+class ColumnInFile(NamedTuple):
     """Where a column is in the files: the column `name`, or the entry at `place` of its vectors."""
 
     name: str
@@ -44,7 +44,7 @@ class ParquetPiece:
 
     node_type: str
     header: NodeTable
-    stored: Mapping[str, StoredColumn]
+    stored: Mapping[str, ColumnInFile]
     source: Rows | pa.Array
     kept: np.ndarray | None = None
 
@@ -110,7 +110,7 @@ def _empty_piece(workers: Workers, node_type: str, file: NodeFile, unlisted: lis
     stored = []
     for name in file.header.names:
         places = range(file.vectors[name]) if name in file.vectors else [None]
-        stored += [StoredColumn(name, place) for place in places]
+        stored += [ColumnInFile(name, place) for place in places]
     header = spread_vectors(file.header, file.vectors)
     if unlisted:
         ids = pa.array([], _common_id_type(workers, node_ids(header), unlisted))

@@ -113,7 +113,7 @@ def plan_reading(
         integer_ids=all(pa.types.is_integer(kind) and kind != pa.uint64() for kind in id_types),
         untested_ties=untested_ties,
         found_options=settled.found_options,
-        notes=settled.end_types.notes,
+        notes=[*edges.notes, *settled.end_types.notes],
     )
 
 

@@ -16,12 +16,12 @@ from graphfill.compute.dask.workers import Workers
 from graphfill.ingest.edges.roles import EdgeRoles
 from graphfill.ingest.heads import HEAD_ROWS, MOST_CANDIDATES
 from graphfill.ingest.ids import id_texts
-from graphfill.ingest.names import IDS, TYPES, named, plain
+from graphfill.ingest.names import IDS, TYPE_NAMES, named, plain
 from graphfill.ingest.options import listed
 from graphfill.ingest.table import Table
 from graphfill.io.formats.parquet import Rows
 
-SAMPLED_ROWS = 100_000
+SAMPLED_FILE_ROWS = 100_000
 _MOST_TYPE_NAMES = 1_000
 _LISTS_SEEN = 100
 _BYTES_PER_ID_READ = 32
@@ -50,7 +50,7 @@ def node_sample(workers: Workers, rows: Rows, ends: pa.Array, options: Mapping[s
     told = [plain(name) for option in ("id", "type_column") for name in listed(options.get(option))]
     called = named(head.names, [*IDS, *told])
     possible = [name for name in head.names[:MOST_CANDIDATES] if _may_hold_ids(head.cells[name])]
-    names = list(dict.fromkeys([*(possible or head.names[:1]), *called, *named(head.names, TYPES)]))
+    names = list(dict.fromkeys([*(possible or head.names[:1]), *called, *named(head.names, TYPE_NAMES)]))
     varied = [name for name in names if name in called or _is_varied(head.cells[name])]
     cells = _sample(workers, rows, names, dict.fromkeys(varied, ends))
     columns = {name: cells[name] if name in names else pa.nulls(len(cells)) for name in head.names}
@@ -69,7 +69,7 @@ def _is_varied(column: pa.ChunkedArray) -> bool:
 
 def _sample(workers: Workers, rows: Rows, names: list[str], wanted: WantedValues) -> pa.Table:
     """The first rows, evenly spaced ones, and one for each `wanted` value. A small table comes whole."""
-    task = partial(_sample_chunk, names=names, wanted=wanted, step=math.ceil(len(rows) / SAMPLED_ROWS))
+    task = partial(_sample_chunk, names=names, wanted=wanted, step=math.ceil(len(rows) / SAMPLED_FILE_ROWS))
     return pa.concat_tables(workers.gather(task, chunks_of(workers, rows)))
 
 

@@ -12,9 +12,9 @@ from pathlib import Path
 from graphfill.errors import InputError
 from graphfill.io.files import format_of, refusing
 from graphfill.io.formats.records import Record, graph_tables, with_own
-from graphfill.io.formats.request import Request, Tables
-from graphfill.io.formats.text.delimited import WORD
-from graphfill.io.formats.text.grid import NUMBER
+from graphfill.io.formats.request import ReadRequest, Tables
+from graphfill.io.formats.text.delimited import SPACED_CELL
+from graphfill.io.formats.text.grid import NUMBER_CELL
 from graphfill.utils.memory import require_memory
 
 _SHAPES = ("ellipse", "box", "diamond", "triangle", "cross", "empty", "house", "man", "woman")
@@ -22,13 +22,15 @@ _DRAWING_KEY = re.compile(r"[ibl]?c|[xy]_fact|s_size|bw|phi|[rqwspal]|l[arp]|lph
 _BYTES_PER_VERTEX = 400
 
 
-def read_pajek(request: Request) -> Tables:
+def read_pajek(request: ReadRequest) -> Tables:
     path = request.path
     text = request.text()
     # Some programs count from 0.
-    network = _Network(path, first_id=0 if re.search(r"(?im)^\s*\*vertices.*\n\s*0\s+[^\d\s]", text) else 1)
+    network = _PajekNetwork(
+        path, first_id=0 if re.search(r"(?im)^\s*\*vertices.*\n\s*0\s+[^\d\s]", text) else 1
+    )
     for number, line in enumerate(text.splitlines(), 1):
-        words = [word.strip('"') for word in re.findall(WORD, line)]
+        words = [word.strip('"') for word in re.findall(SPACED_CELL, line)]
         if not words or line.lstrip().startswith("%"):
             continue
         with refusing(path, f"Pajek at line {number}", ValueError, IndexError):
@@ -44,7 +46,7 @@ def read_pajek(request: Request) -> Tables:
     return graph_tables(path, network.nodes, edges, network.directed)
 
 
-class _Network:
+class _PajekNetwork:
     """The nodes and the edges that have been read so far, and the section that the next line is in."""
 
     def __init__(self, path: Path, first_id: int) -> None:
@@ -130,7 +132,7 @@ class _Network:
 
 def _values(words: list[str], leading: tuple[str, ...]) -> Record:
     """The `leading` numbers, then perhaps a shape, then pairs of a key and a value."""
-    numbers = list(takewhile(NUMBER.fullmatch, words[: len(leading)]))
+    numbers = list(takewhile(NUMBER_CELL.fullmatch, words[: len(leading)]))
     rest = [word for word in words[len(numbers) :] if not re.fullmatch(r"\[[-\d,*]+\]", word)]
     if rest and (rest[0] in _SHAPES or len(rest) % 2):
         rest = rest[1:]

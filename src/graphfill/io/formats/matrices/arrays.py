@@ -16,14 +16,14 @@ from graphfill.utils.memory import require_memory
 from graphfill.utils.wording import some
 
 # The names that published files give their arrays, in lower case and the most usual first.
-_ADJACENCY = ("adj", "adj_matrix", "adjacency", "network", "net", "a", "w", "homo")
-_EDGES = ("edges", "edge_index", "edge_list", "edgelist")
-_WEIGHTS = ("edge_weight", "edge_weights", "weights")
-_ATTRIBUTES = (
+_ADJACENCY_ARRAYS = ("adj", "adj_matrix", "adjacency", "network", "net", "a", "w", "homo")
+_EDGE_ARRAYS = ("edges", "edge_index", "edge_list", "edgelist")
+_WEIGHT_ARRAYS = ("edge_weight", "edge_weights", "weights")
+_ATTRIBUTE_ARRAYS = (
     *("attr", "attr_matrix", "node_features", "node_feat", "features", "attributes", "feature", "feat"),
     *("attrb", "fea", "x", "local_info"),
 )
-_CLASSES = ("labels", "node_labels", "label", "y", "gnd", "target", "group", "class")
+_CLASS_ARRAYS = ("labels", "node_labels", "label", "y", "gnd", "target", "group", "class")
 _CSR = ("data", "indices", "indptr")
 
 
@@ -98,7 +98,7 @@ def read_npz(path: Path) -> Matrices:
                 return file[key]
 
             # Published files often pickle their names, which are passed over.
-            keys = [key for key in file if key not in pickled & {"node_names", "attr_names", *_CLASSES}]
+            keys = [key for key in file if key not in pickled & {"node_names", "attr_names", *_CLASS_ARRAYS}]
             return _by_name(path, _NamedArrays([*prefixes, *keys], get))
 
 
@@ -152,8 +152,8 @@ class _NamedArrays:
 
 
 def _by_name(path: Path, arrays: _NamedArrays) -> Matrices:
-    attributes = arrays.first(*_ATTRIBUTES)
-    adjacency = arrays.first(*_ADJACENCY)
+    attributes = arrays.first(*_ATTRIBUTE_ARRAYS)
+    adjacency = arrays.first(*_ADJACENCY_ARRAYS)
     if adjacency is None:
         adjacency = _from_named_pairs(path, arrays, 0 if attributes is None else attributes.shape[0])
     if adjacency is None:
@@ -165,7 +165,7 @@ def _by_name(path: Path, arrays: _NamedArrays) -> Matrices:
         adjacency=adjacency,
         attributes=attributes,
         observed=arrays.first("observed"),
-        labels=_class_per_node(arrays.first(*_CLASSES), n_nodes),
+        labels=_class_per_node(arrays.first(*_CLASS_ARRAYS), n_nodes),
         ids=_distinct_names(arrays.first("node_names"), n_nodes),
         column_names=_distinct_names(
             arrays.first("attr_names"), 0 if attributes is None else attributes.shape[-1]
@@ -176,10 +176,10 @@ def _by_name(path: Path, arrays: _NamedArrays) -> Matrices:
 def _from_named_pairs(path: Path, arrays: _NamedArrays, n_nodes: int) -> Any:
     """The adjacency from an array of edges or from one for each end; None if the file has neither."""
     ends = named_ends(arrays.keys)
-    pairs = np.array([arrays.get(name).ravel() for name in ends[0]]) if ends else arrays.first(*_EDGES)
+    pairs = np.array([arrays.get(name).ravel() for name in ends[0]]) if ends else arrays.first(*_EDGE_ARRAYS)
     if pairs is None:
         return None
-    weights = arrays.first(*_WEIGHTS)
+    weights = arrays.first(*_WEIGHT_ARRAYS)
     values = arrays.first("edge_attr")
     if weights is None and values is not None and 2 * values.size == pairs.size and (values >= 0).all():
         weights = values

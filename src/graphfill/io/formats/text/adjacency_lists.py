@@ -5,14 +5,14 @@ from pathlib import Path
 
 from graphfill.io.files import format_of
 from graphfill.io.formats.records import Record, graph_tables, with_own
-from graphfill.io.formats.request import Request, Tables
-from graphfill.io.formats.text.delimited import WORD
+from graphfill.io.formats.request import ReadRequest, Tables
+from graphfill.io.formats.text.delimited import SPACED_CELL
 from graphfill.io.formats.text.edge_lists import dict_items
 
 _OWNER = re.compile(r"^([^:,\t]+?) ?(:|->)( +|$)")
 
 
-def is_adjacency_list(request: Request, head: list[str]) -> bool:
+def is_adjacency_list(request: ReadRequest, head: list[str]) -> bool:
     """Whether the user, the suffix, NetworkX's heading or a colon after each node says so."""
     if request.layout is not None:
         return request.layout == "lists"
@@ -55,7 +55,7 @@ def _word_rows(lines: list[str]) -> list[list[str]]:
     """Tabs or commas part the names if the lines have any, since names may hold spaces."""
     mark = next((mark for mark in "\t;," if any(mark in line for line in lines[:100])), " ")
     lines = [_OWNER.sub(rf"\1{mark}", line).rstrip(mark + " ") for line in lines]
-    rows = (re.findall(WORD, line) if mark == " " else line.split(mark) for line in lines if line)
+    rows = (re.findall(SPACED_CELL, line) if mark == " " else line.split(mark) for line in lines if line)
     return [[cell.strip(" \"'[]") for cell in row] for row in rows]
 
 

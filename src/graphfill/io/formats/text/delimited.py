@@ -13,16 +13,16 @@ from pyarrow import csv
 
 from graphfill.errors import InputError
 from graphfill.io.files import MOST_LINE_BYTES, refusing
-from graphfill.io.formats.text.grid import NUMBER, Grid, names_columns
+from graphfill.io.formats.text.grid import NUMBER_CELL, Grid, names_columns
 from graphfill.io.formats.text.margins import FOOTNOTE
 from graphfill.io.formats.text.tidying import single_spaced, standard_quotes
 
 COMMENT = r"[ \t]*(?:[#%](?:[ #%\t]|\r?$)|// )"
-WORD = r'"[^"]*"(?!\S)|\S+'
-_MOST_COLUMNS = 100_000
+SPACED_CELL = r'"[^"]*"(?!\S)|\S+'
+_MOST_TEXT_COLUMNS = 100_000
 # What SQL clients, Spark, DOS and Markdown put around a table's rows.
 _FRAME_LINE = r"\(?\d+ rows?( affected| selected)?[).]|\+?(-+\+)+-*|\x1a|```"
-_DELIMITERS = ",;\t|"
+_USUAL_DELIMITERS = ",;\t|"
 _SAMPLE_CHARACTERS = 8_000
 _FOOTER_BYTES = 2_000
 
@@ -63,7 +63,9 @@ def find_delimiter(head: list[str], given: str | None) -> str:
             return " "
     # Beside another mark in every row, a space is part of a name.
     is_marked = all(re.search(r"[;\t|]|\D,|,\D", re.sub(r'"[^"]*"', '""', line)) for line in sample)
-    candidates = [mark for mark in (_DELIMITERS if is_marked else _DELIMITERS + " ") if mark in text]
+    candidates = [
+        mark for mark in (_USUAL_DELIMITERS if is_marked else _USUAL_DELIMITERS + " ") if mark in text
+    ]
     if len(candidates) == 1 and candidates[0] in ",\t":
         return candidates[0]
     from clevercsv import Detector
@@ -93,9 +95,9 @@ def read_grid(path: Path, data: bytes, delimiter: str) -> Grid:
         if _lacks_a_corner(rows, delimiter):
             return read_grid(path, f'""{delimiter}'.encode() + data, delimiter)
         width = _width(rows, len(start.cells), delimiter)
-        if width > _MOST_COLUMNS:
+        if width > _MOST_TEXT_COLUMNS:
             raise InputError(
-                f"{path} has {width:,} columns, and the limit is {_MOST_COLUMNS:,}. Use an .npz file."
+                f"{path} has {width:,} columns, and the limit is {_MOST_TEXT_COLUMNS:,}. Use an .npz file."
             )
         first_row = next((row.text for row in rows if row.actual_columns == width), next(filter(None, lines)))
         top = lines.index(first_row.split("\n")[0].strip())
@@ -140,7 +142,7 @@ def _with_blank_weights(data: bytes) -> bytes:
     else:
         # One odd line is rather a line of counts, or a slip.
         is_weighted = 1 < len(weights) < len(rows) - 1 and len({row[0] for row in rows}) < len(rows)
-    if not is_weighted or not all(map(NUMBER.fullmatch, weights)):
+    if not is_weighted or not all(map(NUMBER_CELL.fullmatch, weights)):
         return data
     return re.sub(rb"(?m)^(\S+ \S+)(?=\r?$)", rb'\1 ""', data)
 

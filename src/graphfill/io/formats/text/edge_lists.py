@@ -15,7 +15,7 @@ from graphfill.ingest.names import named_ends
 from graphfill.ingest.table import Table
 from graphfill.io.formats.detection import refusal
 from graphfill.io.formats.records import ENDS, Record, records_table, with_own
-from graphfill.io.formats.request import Request, Tables, no_other_tables
+from graphfill.io.formats.request import ReadRequest, Tables, no_other_tables
 from graphfill.io.formats.text.delimited import COMMENT, content_lines, read_grid
 from graphfill.io.formats.text.grid import Grid, corner
 from graphfill.io.formats.text.tables import grid_table
@@ -34,7 +34,7 @@ _SECTION_HEADING = re.compile(
 _SEARCHED_BYTES = 2**20
 
 
-def read_konect(request: Request, data: bytes) -> Tables:
+def read_konect(request: ReadRequest, data: bytes) -> Tables:
     """The first line is `% STRUCTURE VALUES`, and the columns are the ends, a value and a time."""
     heading = KONECT.match(data)
     assert heading is not None
@@ -77,7 +77,7 @@ def dict_items(text: str) -> Record:
     return {key: "".join(value) for key, *value in _DICT_ITEM.findall(text)}
 
 
-def read_networkx_edges(request: Request, data: bytes) -> Tables:
+def read_networkx_edges(request: ReadRequest, data: bytes) -> Tables:
     """Lines of two ids and a dict, as `write_edgelist` leaves them."""
 
     def records() -> Iterator[Record]:
@@ -132,9 +132,9 @@ def read_counted_edges(grid: Grid) -> Tables | None:
         del words[0]
     if len(words) != 2 or not all(map(str.isdecimal, words)) or body.num_columns < 2 or len(body) < 5:
         return None
-    n_nodes, n_edges = map(int, words)
-    if len(body) == n_nodes != n_edges:
-        n_edges, n_nodes = n_nodes, n_edges
+    counts = [int(word) for word in words]
+    edges_come_first = counts[0] == len(body)
+    n_nodes, n_edges = reversed(counts) if edges_come_first else counts
     # Some lists give each edge both ways.
     rows_agree = len(body) in (n_edges, 2 * n_edges)
     may_be_cut_short = len(body) < n_edges < 2 * len(body) and n_edges > n_nodes + 1

@@ -15,7 +15,7 @@ from graphfill.ingest.names import named, named_ends
 from graphfill.ingest.table import Table
 from graphfill.utils.wording import some
 
-NUMBER = re.compile(r"[-+(]?[$€£]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?\)?%?")
+NUMBER_CELL = re.compile(r"[-+(]?[$€£]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?\)?%?")
 CORNER_ROWS = 200
 CORNER_COLUMNS = 60
 _MOST_NAMED_LINES = 10

@@ -8,7 +8,7 @@ import pyarrow as pa
 from graphfill.columns.cells import NUMERIC_MARKERS
 from graphfill.ingest.names import plain
 from graphfill.io.formats.request import OtherTables
-from graphfill.io.formats.text.grid import NUMBER, corner, names_columns, occur, occur_in_any
+from graphfill.io.formats.text.grid import NUMBER_CELL, corner, names_columns, occur, occur_in_any
 
 _HEADER_WORDS = re.compile(
     r"(user|friend|person|name|author|actor|paper|page|item|product|customer|account|weight|label)(id|name)?[ab]?"
@@ -36,7 +36,7 @@ class _FirstRow:
                 self.columns.append((cell, known))
         self.above_numbers = [cell for cell, below in self.columns if _are_numbers(below)]
         self.n_ids = 2 if is_edges else 1
-        self.words = [cell for cell in self.cells[: self.n_ids] if cell and not NUMBER.fullmatch(cell)]
+        self.words = [cell for cell in self.cells[: self.n_ids] if cell and not NUMBER_CELL.fullmatch(cell)]
 
     def is_spelt_differently(self) -> bool:
         """Whether there are columns of words, and in each the first cell has a shape that no other has."""
@@ -58,7 +58,7 @@ def is_header(cells: pa.Table, beside: OtherTables, is_edges: bool) -> bool | No
         small_numbers = list(map(str, range(10)))
         could_be_data = len(row.cells) <= 3 and occur(small_numbers, row.body.select(range(row.n_ids)))
         return row.n_below > 0 and not could_be_data
-    if not all(map(NUMBER.fullmatch, row.above_numbers)):
+    if not all(map(NUMBER_CELL.fullmatch, row.above_numbers)):
         return is_edges or not occur_in_any(row.words, beside())
     if not row.words or (is_edges and occur(row.words, row.body)) or occur_in_any(row.words, beside()):
         return False
@@ -80,7 +80,7 @@ def _by_spelling(row: _FirstRow, is_edges: bool) -> bool | None:
 
 
 def _are_numbers(texts: list[str]) -> bool:
-    return sum(bool(NUMBER.fullmatch(text)) for text in texts) > 0.9 * len(texts)
+    return sum(bool(NUMBER_CELL.fullmatch(text)) for text in texts) > 0.9 * len(texts)
 
 
 def _shape(text: str) -> str:

@@ -9,7 +9,7 @@ from graphfill.columns.cells import NUMERIC_MARKERS
 from graphfill.ingest.names import named_ends
 from graphfill.io.formats.request import OtherTables
 from graphfill.io.formats.text.grid import (
-    NUMBER,
+    NUMBER_CELL,
     Grid,
     corner,
     names_columns,
@@ -59,9 +59,11 @@ def n_title_rows(rows: TextRows) -> int:
 
 def _names_groups(row: Sequence[str], header: Sequence[str], values: Sequence[str]) -> bool:
     """A row that names groups of columns stands above a row of words, with numbers below that."""
-    if any(map(NUMBER.fullmatch, [*row, *header])) or not NUMERIC_MARKERS.isdisjoint(map(str.lower, header)):
+    if any(map(NUMBER_CELL.fullmatch, [*row, *header])) or not NUMERIC_MARKERS.isdisjoint(
+        map(str.lower, header)
+    ):
         return False
-    return any(map(NUMBER.fullmatch, values))
+    return any(map(NUMBER_CELL.fullmatch, values))
 
 
 def without_notes(grid: Grid, beside: OtherTables) -> Grid:
@@ -90,7 +92,9 @@ def without_notes(grid: Grid, beside: OtherTables) -> Grid:
 
 def _names_no_node(row: Sequence[str], number: int, cells: pa.Table, beside: OtherTables) -> bool:
     """Whether a row's first cell and its words start no other row, and are in no other table."""
-    words = [cell for place, cell in enumerate(row) if cell and (place == 0 or not NUMBER.fullmatch(cell))]
+    words = [
+        cell for place, cell in enumerate(row) if cell and (place == 0 or not NUMBER_CELL.fullmatch(cell))
+    ]
     others = other_rows(cells, number).select(range(min(2, cells.num_columns)))
     return not occur(words, others) and not occur_in_any(words, beside())
 
@@ -115,7 +119,7 @@ def _are_units(rows: TextRows) -> bool:
     """Whether the first row has a word above each column of numbers, and does not start with a likely id."""
     first, *rest = rows
     is_numeric = [
-        any(own) and all(map(NUMBER.fullmatch, filter(None, own))) for own in zip(*rest, strict=True)
+        any(own) and all(map(NUMBER_CELL.fullmatch, filter(None, own))) for own in zip(*rest, strict=True)
     ]
     above_numbers = [cell for cell, numeric in zip(first, is_numeric, strict=True) if numeric]
     if not above_numbers or any(
@@ -136,7 +140,7 @@ def rows_of_totals(cells: pa.Table, beside: OtherTables) -> list[int]:
     for number in range(len(cells))[::-1][:_MARGIN_ROWS]:
         [row] = corner(cells[number : number + 1])
         label, *others = [cell for cell in row if cell] or [""]
-        has_numbers = all(NUMBER.fullmatch(cell) or cell.lower() in NUMERIC_MARKERS for cell in others)
+        has_numbers = all(NUMBER_CELL.fullmatch(cell) or cell.lower() in NUMERIC_MARKERS for cell in others)
         is_statistic = row_label(label) in (*TOTALS, *OTHER_STATISTICS) and has_numbers
         if is_statistic and _names_no_node([label], number, cells, beside):
             found[number] = row_label(label)

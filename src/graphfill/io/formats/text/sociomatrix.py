@@ -17,14 +17,14 @@ from graphfill.ingest.names import distinct_names, named_ends, usual_ends
 from graphfill.ingest.table import Table
 from graphfill.io.formats.records import ENDS
 from graphfill.io.formats.request import Tables
-from graphfill.io.formats.text.grid import NUMBER, Grid, corner, row_texts
+from graphfill.io.formats.text.grid import NUMBER_CELL, Grid, corner, row_texts
 from graphfill.io.formats.text.margins import OTHER_STATISTICS, TOTALS, n_title_rows, row_label
 
-_BLANK = r"(?i)^(na|nan|#?n/a|null|[-\x{2013}\x{2014}.]|)$"
-_ZERO = r"(?i)^(-?0*[.,]?0+(e[-+]\d+)?|false|no?)$"
-_ONE = r"(?i)^(1([.,]0*)?(e\+0+)?|x|true|y|yes|[✓✔])$"
-_DECIMAL = r"^[-+]?\d*[.,]?\d+([eE][-+]?\d+)?$"
-_ENTRIES = (_BLANK, _ZERO, _ONE, _DECIMAL)
+_BLANK_ENTRY = r"(?i)^(na|nan|#?n/a|null|[-\x{2013}\x{2014}.]|)$"
+_ZERO_ENTRY = r"(?i)^(-?0*[.,]?0+(e[-+]\d+)?|false|no?)$"
+_TICK_ENTRY = r"(?i)^(1([.,]0*)?(e\+0+)?|x|true|y|yes|[✓✔])$"
+_NUMBER_ENTRY = r"^[-+]?\d*[.,]?\d+([eE][-+]?\d+)?$"
+_ENTRIES = (_BLANK_ENTRY, _ZERO_ENTRY, _TICK_ENTRY, _NUMBER_ENTRY)
 # pandas calls a table's margins All, and R calls them Sum.
 _MARGIN_LABELS = (*TOTALS, *OTHER_STATISTICS, "all")
 # Below this many rows, a square of numbers may as well be an edge list.
@@ -32,7 +32,7 @@ _FEWEST_ROWS = 5
 
 
 @dataclass(frozen=True)
-class _Matrix:
+class _Sociomatrix:
     """The `entries` of a matrix, and the names of its rows and columns, which are None if it has none.
 
     `attributes` are further columns that describe the rows.
@@ -89,13 +89,13 @@ def _trimmed(grid: Grid) -> Grid:
     return grid
 
 
-def _named_on_two_sides(grid: Grid, told: bool) -> _Matrix | None:
+def _named_on_two_sides(grid: Grid, told: bool) -> _Sociomatrix | None:
     """Most names in the first row are also in the first column or, as pandas' index, in the last."""
     top = row_texts(grid.cells, 0)
     for side in (0, len(top) - 1):
         left = _column_texts(grid.cells, side)[1:]
         places = [place for place in range(len(top)) if place != side]
-        if not NUMBER.fullmatch(top[side]) and _are_same_nodes([top[place] for place in places], left):
+        if not NUMBER_CELL.fullmatch(top[side]) and _are_same_nodes([top[place] for place in places], left):
             # A row without a name, or with nothing but words, holds units or a caption.
             rows = corner(grid.cells.select(places)[1:])
             captions = [n for n, row in enumerate(rows[:2]) if not left[n] or _is_caption(left[n], row, top)]
@@ -110,7 +110,7 @@ def _are_same_nodes(top: list[str], left: list[str]) -> bool:
     if len(top_keys) < len(top) or len(left_keys) < sum(map(bool, left)):
         return False
     # Small numbers meet by chance, so they count only if all do.
-    shared_words = [key for key in top_keys & left_keys if not NUMBER.fullmatch(key)]
+    shared_words = [key for key in top_keys & left_keys if not NUMBER_CELL.fullmatch(key)]
     return top_keys == left_keys or len(shared_words) >= max(2, min(len(top), len(left)) / 2)
 
 
@@ -118,7 +118,7 @@ def _is_caption(name: str, row: list[str], top: list[str]) -> bool:
     return _name_key(name) not in map(_name_key, top) and (not any(row) or not _share(row, *_ENTRIES))
 
 
-def _with_attributes_apart(grid: Grid, side: int, told: bool) -> _Matrix | None:
+def _with_attributes_apart(grid: Grid, side: int, told: bool) -> _Sociomatrix | None:
     """Beside a whole square, a column without a row is an attribute unless it is as sparse as ties are."""
     body = grid.cells[1:]
     top = row_texts(grid.cells, 0)
@@ -142,7 +142,7 @@ def _with_attributes_apart(grid: Grid, side: int, told: bool) -> _Matrix | None:
                 "Delete that row or, if it is a node, pass --layout matrix."
             )
     spellings = {_name_key(name): name for name in left}
-    return _Matrix(
+    return _Sociomatrix(
         grid=grid,
         entries=entries,
         row_names=left,
@@ -153,7 +153,7 @@ def _with_attributes_apart(grid: Grid, side: int, told: bool) -> _Matrix | None:
     )
 
 
-def _square_of_numbers(grid: Grid) -> _Matrix | None:
+def _square_of_numbers(grid: Grid) -> _Sociomatrix | None:
     """A square that looks like an adjacency, with names on one side, on none, or shortened along the top."""
     n_rows, n_columns = grid.cells.shape
     rows = corner(grid.cells)
@@ -171,24 +171,24 @@ def _square_of_numbers(grid: Grid) -> _Matrix | None:
     return matrix if len(set(names)) == len(names) and _is_adjacency(corner(matrix.entries)) else None
 
 
-def _named_ticks(grid: Grid) -> _Matrix | None:
+def _named_ticks(grid: Grid) -> _Sociomatrix | None:
     """Two modes: an empty corner, names along both sides, and ticks with either zeros or blanks between."""
     (corner_cell, *top), *rows = corner(grid.cells)
     entries = [cell for row in rows for cell in row[1:]]
-    has_names = all(top) and all(row[0] and not NUMBER.fullmatch(row[0]) for row in rows)
+    has_names = all(top) and all(row[0] and not NUMBER_CELL.fullmatch(row[0]) for row in rows)
     if corner_cell or not has_names or _share(entries, r"(?i)^(y|yes|no?)$"):
         return None
-    if _share(entries, _ZERO, _ONE) < 1 and _share(entries, _BLANK, _ONE) < 1:
+    if _share(entries, _ZERO_ENTRY, _TICK_ENTRY) < 1 and _share(entries, _BLANK_ENTRY, _TICK_ENTRY) < 1:
         return None
     matrix = replace(_cut_out(grid, has_top=True, has_left=True), two_mode=True)
     # The rest must be as the corner is: gaps beside zeros are those of a table of attributes.
     cells = _distinct_entries(matrix.entries)
     texts = [*cells.texts.to_pylist(), *([] if cells.present.all() else [""])]
-    is_ticks = _share(texts, _ZERO, _ONE) == 1 or _share(texts, _BLANK, _ONE) == 1
+    is_ticks = _share(texts, _ZERO_ENTRY, _TICK_ENTRY) == 1 or _share(texts, _BLANK_ENTRY, _TICK_ENTRY) == 1
     return matrix if is_ticks and len(set(matrix.row_names or ())) == len(matrix.entries) else None
 
 
-def _as_told(grid: Grid) -> _Matrix:
+def _as_told(grid: Grid) -> _Sociomatrix:
     """A side has names if the corner is empty, or if it holds words. Only a square can have one mode."""
     rows = corner(grid.cells)
     has_corner = not rows[0][0] and all(rows[0][1:])
@@ -205,10 +205,10 @@ def _is_key_column(rows: list[list[str]]) -> bool:
     return len({row[0] for row in rows}) == len(rows)
 
 
-def _cut_out(grid: Grid, has_top: bool, has_left: bool) -> _Matrix:
+def _cut_out(grid: Grid, has_top: bool, has_left: bool) -> _Sociomatrix:
     first_row = 1 if has_top else 0
     first_column = 1 if has_left else 0
-    return _Matrix(
+    return _Sociomatrix(
         grid=grid,
         entries=grid.cells[first_row:].select(range(first_column, grid.cells.num_columns)),
         row_names=_column_texts(grid.cells, 0)[first_row:] if has_left else None,
@@ -216,7 +216,7 @@ def _cut_out(grid: Grid, has_top: bool, has_left: bool) -> _Matrix:
     )
 
 
-def _matrix_tables(matrix: _Matrix) -> Tables:
+def _matrix_tables(matrix: _Sociomatrix) -> Tables:
     grid = matrix.grid
     n_rows, n_columns = matrix.entries.shape
     row_ids = matrix.row_names or (None if matrix.two_mode else matrix.column_names) or range(1, n_rows + 1)
@@ -242,11 +242,11 @@ def _matrix_tables(matrix: _Matrix) -> Tables:
     return {"edges": edges, "nodes": replace(nodes, cells=cells)}
 
 
-def _ties(matrix: _Matrix, row_ids: pa.Array, column_ids: pa.Array) -> Table:
+def _ties(matrix: _Sociomatrix, row_ids: pa.Array, column_ids: pa.Array) -> Table:
     """An edge for each entry that is neither blank nor zero. A symmetric matrix gives each once."""
     cells = _distinct_entries(matrix.entries)
     _refuse_words(matrix, cells)
-    is_tie = ~(matches(cells.texts, _BLANK) | matches(cells.texts, _ZERO))
+    is_tie = ~(matches(cells.texts, _BLANK_ENTRY) | matches(cells.texts, _ZERO_ENTRY))
     codes = np.where(cells.spread(is_tie, False), cells.codes, -1).reshape(len(column_ids), len(row_ids)).T
     is_symmetric = False
     if not matrix.two_mode and row_ids.sort().equals(column_ids.sort()):
@@ -256,7 +256,7 @@ def _ties(matrix: _Matrix, row_ids: pa.Array, column_ids: pa.Array) -> Table:
         is_symmetric = np.array_equal(codes, codes.T)
     sources, targets = np.nonzero(np.triu(codes >= 0) if is_symmetric else codes >= 0)
     columns = {"source": row_ids.take(sources), "target": column_ids.take(targets)}
-    if not matches(cells.texts.filter(is_tie), _ONE).all():
+    if not matches(cells.texts.filter(is_tie), _TICK_ENTRY).all():
         columns["weight"] = cells.texts.take(codes[sources, targets])
     return Table(
         name=matrix.grid.name,
@@ -273,7 +273,7 @@ def _distinct_entries(entries: pa.Table) -> Cells:
     return Cells.of(pa.chunked_array([chunk for column in entries.columns for chunk in column.chunks]))
 
 
-def _refuse_words(matrix: _Matrix, cells: Cells) -> None:
+def _refuse_words(matrix: _Sociomatrix, cells: Cells) -> None:
     is_word = ~matches(cells.texts, _any_of(*_ENTRIES))
     if is_word.any():
         column, row = divmod(int(cells.spread(is_word, False).argmax()), len(matrix.entries))
@@ -289,9 +289,9 @@ def _is_adjacency(rows: list[list[str]]) -> bool:
     cells = [cell for row in rows for cell in row]
     if not _are_entries(rows):
         return False
-    if _is_hollow(rows) or _share(cells, _ZERO, _ONE) == 1:
+    if _is_hollow(rows) or _share(cells, _ZERO_ENTRY, _TICK_ENTRY) == 1:
         return True
-    return len(rows) >= _FEWEST_ROWS and (_is_symmetric(rows) or _share(cells, _ZERO) >= 0.25)
+    return len(rows) >= _FEWEST_ROWS and (_is_symmetric(rows) or _share(cells, _ZERO_ENTRY) >= 0.25)
 
 
 def _is_symmetric(rows: list[list[str]]) -> bool:
@@ -301,7 +301,7 @@ def _is_symmetric(rows: list[list[str]]) -> bool:
 
 def _is_hollow(rows: list[list[str]]) -> bool:
     diagonal = [row[place] for place, row in enumerate(rows[: len(rows[0])])]
-    return _share(diagonal, _BLANK, _ZERO) == 1
+    return _share(diagonal, _BLANK_ENTRY, _ZERO_ENTRY) == 1
 
 
 def _are_entries(rows: list[list[str]]) -> bool:
@@ -310,7 +310,7 @@ def _are_entries(rows: list[list[str]]) -> bool:
 
 
 def _share_of_ties(cells: list[str]) -> float:
-    return 1 - _share(cells, _BLANK, _ZERO)
+    return 1 - _share(cells, _BLANK_ENTRY, _ZERO_ENTRY)
 
 
 def _share(cells: list[str], *patterns: str) -> float:

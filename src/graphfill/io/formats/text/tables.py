@@ -13,7 +13,7 @@ from graphfill.ingest.table import Table
 from graphfill.io.formats.request import OtherTables
 from graphfill.io.formats.text.grid import (
     CORNER_COLUMNS,
-    NUMBER,
+    NUMBER_CELL,
     Grid,
     corner,
     occur,
@@ -74,13 +74,13 @@ def _headed_table(grid: Grid, check_sides: bool) -> Table:
 
 def _headless_table(grid: Grid, rows: list[list[str]], n_titles: int) -> Table:
     for row in grid.preamble:
-        if len(row) > 1 or all(map(NUMBER.fullmatch, row[0].split())):
+        if len(row) > 1 or all(map(NUMBER_CELL.fullmatch, row[0].split())):
             raise InputError(
                 f"{grid.name} is ragged: it starts with {some(row)}, "
                 f"but its rows have {grid.cells.num_columns} cells."
             )
     # Without a header, a short first row is a node, unless it has words where the others have numbers.
-    is_worded = [not NUMBER.fullmatch(row[0]) for row in rows]
+    is_worded = [not NUMBER_CELL.fullmatch(row[0]) for row in rows]
     if rows[0][0].startswith("sep=") or (all(is_worded[:n_titles]) and not any(is_worded[n_titles:])):
         grid = grid.skipping(range(n_titles))
     used = [place for place, column in enumerate(grid.cells.columns) if place or _has_cells(column)]
