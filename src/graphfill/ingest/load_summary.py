@@ -54,7 +54,12 @@ class TableSummary:
         return replace(self, merged=added_counts(self.merged, {reason: int(count)}))
 
     def to_dict(self) -> dict[str, Any]:
-        counts = {"rows": self.n_rows, "dropped": dict(self.dropped), "merged": dict(self.merged)}
+        # The reasons are sorted, since the order in which they turn up depends on how the rows were parted.
+        counts = {
+            "rows": self.n_rows,
+            "dropped": dict(sorted(self.dropped.items())),
+            "merged": dict(self.merged),
+        }
         if self.n_unweighted:
             counts["without_weight"] = self.n_unweighted
         return {"name": self.name, **counts, **self.roles}
