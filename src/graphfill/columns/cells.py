@@ -79,13 +79,7 @@ class Cells:
 
     def padded(self, rows: slice, n_rows: int) -> "Cells":
         """These cells as the `rows` of a longer column, which is blank elsewhere."""
-        if n_rows == len(self.codes):
-            return self
-        codes = np.full(n_rows, -1, self.codes.dtype)
-        codes[rows] = self.codes
-        longer = Cells(self.values, codes)
-        longer._cache["own rows"] = (rows.start, self)
-        return longer
+        return self if n_rows == len(self.codes) else _PaddedCells(self, rows, n_rows)
 
     def own_rows(self) -> tuple[int, "Cells"]:
         """The number of a first row, and the cells of a run of rows from there that has every value.
@@ -133,6 +127,26 @@ class Cells:
             return None
         renumbered = np.where(marked, -1, np.cumsum(~marked) - 1).astype(np.int32)
         return Cells(self.values.filter(~marked), self.spread(renumbered, -1))
+
+
+class _PaddedCells(Cells):
+    """One table's cells among the rows of all tables. The codes of all rows are made only if read."""
+
+    def __init__(self, own: Cells, rows: slice, n_rows: int) -> None:
+        self.values = own.values
+        self._cache = {}
+        self._own = own
+        self._rows = rows
+        self._n_rows = n_rows
+
+    @cached_property
+    def codes(self) -> np.ndarray:  # type: ignore[override]
+        codes = np.full(self._n_rows, -1, self._own.codes.dtype)
+        codes[self._rows] = self._own.codes
+        return codes
+
+    def own_rows(self) -> tuple[int, Cells]:
+        return self._rows.start, self._own
 
 
 def _is_among(texts: pa.Array, markers: Collection[str]) -> np.ndarray:

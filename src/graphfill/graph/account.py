@@ -143,7 +143,8 @@ def carried_role(reason: str) -> dict[str, Any]:
 def _field_note(table: NodeTable, field: Field, n_used: int) -> str:
     if field.wide:
         return IN_BLOCK
-    n_unused = field.clean(table.columns([field.name])[field.name]).present.sum() - n_used
+    _, cells = table.columns([field.name])[field.name].own_rows()
+    n_unused = field.clean(cells).present.sum() - n_used
     if not n_unused:
         return field.describe()
     return f"{field.describe()}; {counted(n_unused, 'rare or unreadable cell')} kept but not used"

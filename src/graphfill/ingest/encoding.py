@@ -76,9 +76,8 @@ def _parts(table: NodeTable) -> list[Part]:
 
 def _own_cells(table: NodeTable, part: Part) -> pa.Table:
     """A part's rows and columns, but for its id."""
-    present = set(table.cells.column_names)
     names = [name for own_name, name in part.names.items() if own_name != part.table.id_column]
-    return table.cells.select([name for name in names if name in present])[part.rows]
+    return table.cells.select([name for name in names if table.own_name(name) == name])[part.rows]
 
 
 def _unmodelled(part: Part, kinds: Mapping[str, str], ignored: list[str]) -> dict[str, str]:
@@ -111,12 +110,14 @@ def _add_declarations(field: Field, table: NodeTable, part: Part, cells: Cells) 
 
 def refitted(encoding: Encoding, table: NodeTable, columns: Mapping[str, Cells]) -> Encoding:
     """`encoding` with the levels and statistics of `columns`. A key that names no row is never a level."""
-    usable = {
-        name: Cells(columns[name].values, np.where(key.unmatched, -1, columns[name].codes))
-        for name, key in table.keys.items()
-        if key.unmatched is not None and name in columns
-    }
-    return encoding.fitted({**columns, **usable})
+    usable = dict(columns)
+    for name, key in table.keys.items():
+        if key.unmatched is not None and name in columns:
+            start, own = columns[name].own_rows()
+            rows = slice(start, start + len(own.codes))
+            matched = Cells(own.values, np.where(key.unmatched[rows], -1, own.codes))
+            usable[name] = matched.padded(rows, len(key.unmatched))
+    return encoding.fitted(usable)
 
 
 def adapt_encoding(
