@@ -10,7 +10,7 @@ from graphfill.columns import Field
 from graphfill.columns.rules import Rule
 from graphfill.graph.graph import Graph
 from graphfill.graph.partitioned import PartitionedGraph
-from graphfill.graph.partitioned.node_tables import Headers, StoredNodes
+from graphfill.graph.partitioned.node_tables import Headers, NodeRange
 from graphfill.ingest.node_table import NodeTable
 from graphfill.rules.finding import search
 
@@ -58,7 +58,7 @@ def _nodes_with(graph: PartitionedGraph, field: Field) -> range:
 
 
 def _partition_summaries(
-    candidates: list[search.CandidateRule], headers: Headers, pieces: list[StoredNodes]
+    candidates: list[search.CandidateRule], headers: Headers, pieces: list[NodeRange]
 ) -> list[np.ndarray]:
     names = list(dict.fromkeys(name for candidate in candidates for name in candidate.rule.columns))
     runs = headers.runs(pieces, [headers.empty.own_name(name) or name for name in names])

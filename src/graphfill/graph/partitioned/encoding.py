@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from graphfill.columns import Encoding, Field
-from graphfill.graph.partitioned.node_tables import Headers, NodeTables, StoredNodes
+from graphfill.graph.partitioned.node_tables import Headers, NodeRange, NodeTables
 from graphfill.ingest import encoding as rules
 from graphfill.ingest.node_table import NodeTable
 from graphfill.ingest.nodes.type_column import NODE_TYPE, find_types
@@ -121,7 +121,7 @@ def encode(tables: NodeTables, encoding: Encoding) -> "tuple[dict[str, list[Futu
 
 
 def _encode(
-    headers: Headers, encoding: Encoding, pieces: list[StoredNodes], n_rows: int
+    headers: Headers, encoding: Encoding, pieces: list[NodeRange], n_rows: int
 ) -> tuple[Matrix, list[_RunMask]]:
     names = [field.name for field in encoding.fields]
     dense = None

@@ -15,7 +15,7 @@ from graphfill.graph import account, summary
 from graphfill.graph.filling import filled_run
 from graphfill.graph.origin import Origin
 from graphfill.graph.partitioned.encoding import adapt_encoding, encode
-from graphfill.graph.partitioned.node_tables import Headers, NodeTables, StoredNodes
+from graphfill.graph.partitioned.node_tables import Headers, NodeRange, NodeTables
 from graphfill.graph.partitioned.results import PartitionedTable
 from graphfill.ingest.names import distinct_names
 from graphfill.ingest.node_table import NodeTable
@@ -229,14 +229,14 @@ def _of_type(
     function: Callable[..., Iterable[pa.Table]],
     headers: Headers,
     name: str,
-    pieces: list[StoredNodes],
+    pieces: list[NodeRange],
     *rest: Any,
 ) -> Iterable[pa.Table]:
     return function(headers, [piece for piece in pieces if piece.node_type == name], *rest)
 
 
 def _assign(
-    headers: Headers, pieces: list[StoredNodes], start: int, known: np.ndarray, links: Any, *found: np.ndarray
+    headers: Headers, pieces: list[NodeRange], start: int, known: np.ndarray, links: Any, *found: np.ndarray
 ) -> Iterator[pa.Table]:
     evidence = node_evidence(np.asarray(known.any(axis=1)), np.diff(links.matrix.indptr) > 0)
     results = Assignment(*found).columns(evidence)
@@ -250,7 +250,7 @@ def _assign(
 
 def _fill(
     headers: Headers,
-    pieces: list[StoredNodes],
+    pieces: list[NodeRange],
     start: int,
     codes: np.ndarray,
     estimates: Matrix,

@@ -27,7 +27,7 @@ TypedRun = tuple[str, pa.Table]
 """A node type, and some of its rows."""
 
 
-class StoredNodes(Protocol):
+class NodeRange(Protocol):
     """Consecutive nodes of one type."""
 
     @property
@@ -44,7 +44,7 @@ class Headers:
         self.tables = tables
         self.empty = self.join([])
 
-    def runs(self, pieces: Iterable[StoredNodes], names: Collection[str] | None = None) -> Iterator[TypedRun]:
+    def runs(self, pieces: Iterable[NodeRange], names: Collection[str] | None = None) -> Iterator[TypedRun]:
         """The pieces' rows, with the columns named or all."""
         wanted = None if names is None else set(names)
         for piece in pieces:
@@ -55,7 +55,7 @@ class Headers:
             yield from ((piece.node_type, run) for run in piece.runs(columns or [header.id_column]))
 
     def take(
-        self, pieces: Iterable[StoredNodes], rows: np.ndarray, names: Collection[str] | None
+        self, pieces: Iterable[NodeRange], rows: np.ndarray, names: Collection[str] | None
     ) -> list[TypedRun]:
         """Like `runs`, for sorted row numbers counted from the first piece."""
         taken = []
@@ -83,7 +83,7 @@ class Headers:
 
 @dataclass(frozen=True)
 class NodeTables:
-    """`pieces` has each partition's `StoredNodes`. Partition i has the nodes from ``bounds[i]`` on."""
+    """`pieces` has each partition's `NodeRange`. Partition i has the nodes from ``bounds[i]`` on."""
 
     workers: "Workers"
     headers: Headers
@@ -139,7 +139,7 @@ class NodeTables:
 def _with_reader(
     function: Callable[..., Any],
     headers: Headers,
-    parts: list[list[StoredNodes]],
+    parts: list[list[NodeRange]],
     names: list[str],
     step: int,
 ) -> Any:

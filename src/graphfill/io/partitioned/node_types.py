@@ -9,7 +9,7 @@ import numpy as np
 from distributed import Future
 
 from graphfill.compute.dask.partitions import spans_between
-from graphfill.graph.partitioned.node_tables import Headers, NodeTables, StoredNodes
+from graphfill.graph.partitioned.node_tables import Headers, NodeRange, NodeTables
 from graphfill.ingest.edges.relations import Relation
 from graphfill.ingest.nodes.type_column import (
     NODE_TYPE,
@@ -63,7 +63,7 @@ def _by_position(type_ends: np.ndarray, span: slice) -> np.ndarray:
     return np.searchsorted(type_ends, np.arange(span.start, span.stop), "right").astype(np.int32)
 
 
-def _read_types(headers: Headers, column: str, parts: list[list[StoredNodes]]) -> RowTypes:
+def _read_types(headers: Headers, column: str, parts: list[list[NodeRange]]) -> RowTypes:
     runs = headers.runs((piece for pieces in parts for piece in pieces), [column])
     types = row_types(headers.join(runs).cells[column])
     return types._replace(codes=types.codes.astype(np.int16))
