@@ -1,1 +1,1 @@
-"""AMGC (Tu et al., AAAI 2024). Only `estimator` can be imported without PyTorch."""
+"""AMGC (Tu et al., AAAI 2024). Only `estimator` and `settings` can be imported without PyTorch."""

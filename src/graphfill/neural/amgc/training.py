@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -12,15 +12,13 @@ from torch.nn import functional
 
 from graphfill.graph import Graph
 from graphfill.neural.amgc import network
+from graphfill.neural.amgc.settings import AmgcSettings
 from graphfill.neural.centres import Centres, matching
 from graphfill.neural.layers import Dropout, arrays, full_precision, tensors, xavier
 from graphfill.neural.operators import Operator, normalised, unit_weights
 from graphfill.neural.pairs import Edges
 from graphfill.neural.scaling import Scaling
 from graphfill.neural.training import choose_device, minimise
-
-if TYPE_CHECKING:
-    from graphfill.neural.amgc.estimator import AMGC
 
 
 class AmgcResult(NamedTuple):
@@ -32,7 +30,7 @@ class AmgcResult(NamedTuple):
 
 
 def train(
-    model: "AMGC", graph: Graph, scaling: Scaling, rng: np.random.Generator, recent_epochs: int
+    model: AmgcSettings, graph: Graph, scaling: Scaling, rng: np.random.Generator, recent_epochs: int
 ) -> AmgcResult:
     """Optionally pre-train on edges, then alternate clustering and imputation, as `model` is set to."""
     run = AmgcRun(model, graph, scaling, rng, recent_epochs)
@@ -52,7 +50,7 @@ def train(
     return AmgcResult(weights=arrays(run.target), losses=losses, moved=moved)
 
 
-def embed(model: "AMGC", graph: Graph, scaling: Scaling, weights: dict[str, np.ndarray]) -> np.ndarray:
+def embed(model: AmgcSettings, graph: Graph, scaling: Scaling, weights: dict[str, np.ndarray]) -> np.ndarray:
     """The unit rows of the momentum encoder's output."""
     encoder = _encoder(model, graph, scaling)
     return _unit_rows(encoder.whole_graph(tensors(weights, encoder.adjacency.device)))
@@ -64,7 +62,12 @@ class AmgcRun:
     labels: np.ndarray
 
     def __init__(
-        self, model: "AMGC", graph: Graph, scaling: Scaling, rng: np.random.Generator, recent_epochs: int
+        self,
+        model: AmgcSettings,
+        graph: Graph,
+        scaling: Scaling,
+        rng: np.random.Generator,
+        recent_epochs: int,
     ) -> None:
         assert model.n_clusters is not None
         self.model = model
@@ -149,7 +152,7 @@ class AmgcRun:
         return sparse.csr_array((weights, (probabilities.argmax(axis=1), nodes)), probabilities.T.shape)
 
 
-def _encoder(model: "AMGC", graph: Graph, scaling: Scaling) -> network.Encoder:
+def _encoder(model: AmgcSettings, graph: Graph, scaling: Scaling) -> network.Encoder:
     return network.Encoder(
         graph, scaling, model.initial_fill, model.smoothing_steps, choose_device(model.device)
     )

@@ -1,1 +1,1 @@
-"""SAGA. Only `estimator` can be imported without PyTorch."""
+"""SAGA. Only `estimator` and `settings` can be imported without PyTorch."""

@@ -1,7 +1,7 @@
 """SAGA's equations, numbered as in the paper."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -22,10 +22,8 @@ from graphfill.neural.operators import (
     without_entries,
 )
 from graphfill.neural.pairs import Edges
+from graphfill.neural.saga.settings import SagaSettings
 from graphfill.neural.training import choose_device
-
-if TYPE_CHECKING:
-    from graphfill.neural.saga.estimator import SAGA
 
 EDGES_PER_NODE = 4
 """The most edges that an epoch samples for the structure loss."""
@@ -72,7 +70,9 @@ class Network:
     Only the rows of `values` that `observed` marks are its input.
     """
 
-    def __init__(self, model: "SAGA", graph: Graph, values: sparse.csr_array, observed: np.ndarray) -> None:
+    def __init__(
+        self, model: SagaSettings, graph: Graph, values: sparse.csr_array, observed: np.ndarray
+    ) -> None:
         device = choose_device(model.device)
         self.model = model
         self.adjacency = Operator(normalised(unit_weights(graph.adjacency)), device, symmetric=True)

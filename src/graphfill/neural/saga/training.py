@@ -1,6 +1,6 @@
 """SAGA's Algorithm 1."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -11,11 +11,9 @@ from graphfill.neural.layers import Dropout, arrays, tensors, xavier
 from graphfill.neural.pairs import Edges
 from graphfill.neural.saga import network
 from graphfill.neural.saga.attribute_loss import AttributeLoss, CrossEntropy
+from graphfill.neural.saga.settings import SagaSettings
 from graphfill.neural.scaling import Scaling
 from graphfill.neural.training import choose_device, minimise
-
-if TYPE_CHECKING:
-    from graphfill.neural.saga.estimator import SAGA
 
 CHECK_EVERY = 10
 FEWEST_WATCHED_ROWS = 10
@@ -31,7 +29,7 @@ class SagaResult(NamedTuple):
     converged: bool
 
 
-def train(model: "SAGA", graph: Graph, scaling: Scaling, rng: np.random.Generator) -> SagaResult:
+def train(model: SagaSettings, graph: Graph, scaling: Scaling, rng: np.random.Generator) -> SagaResult:
     """Minimise Eq. 13 until the error on held-out known rows, or else on all of them, stops falling."""
     run = SagaRun(model, graph, scaling, rng)
     losses = minimise(
@@ -50,7 +48,7 @@ def train(model: "SAGA", graph: Graph, scaling: Scaling, rng: np.random.Generato
 
 @torch.no_grad()
 def rebuild(
-    model: "SAGA", graph: Graph, scaling: Scaling, weights: dict[str, np.ndarray]
+    model: SagaSettings, graph: Graph, scaling: Scaling, weights: dict[str, np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
     """The fused embedding, and the input of the decoder's last linear layer."""
     layers = network.Network(model, graph, scaling.apply(graph), graph.has_attributes)
@@ -65,7 +63,7 @@ class SagaRun:
 
     best_weights: dict[str, np.ndarray]
 
-    def __init__(self, model: "SAGA", graph: Graph, scaling: Scaling, rng: np.random.Generator) -> None:
+    def __init__(self, model: SagaSettings, graph: Graph, scaling: Scaling, rng: np.random.Generator) -> None:
         self.model = model
         self.rng = rng
         device = choose_device(model.device)
@@ -124,7 +122,7 @@ def _held_out(has_attributes: np.ndarray, fraction: float, rng: np.random.Genera
 
 
 def _initial_weights(
-    model: "SAGA", column_means: np.ndarray, rng: np.random.Generator
+    model: SagaSettings, column_means: np.ndarray, rng: np.random.Generator
 ) -> dict[str, np.ndarray]:
     sizes = (len(column_means), model.hidden_size, model.embedding_size)
     weights = xavier("encoder", sizes, rng) | xavier("decoder", sizes[::-1], rng)
