@@ -164,18 +164,18 @@ class Workspace(ABC):
         With `direction.values`, the entries are that column as given, and `degree` counts them.
         A relation or column that the graph lacks has no edges.
         """
-        return self._with_edges(partial(relations.along, direction), are_weights=direction.values is None)
+        return self.with_edges(partial(relations.along, direction), are_weights=direction.values is None)
 
     def weighted_sum(self, factors: Mapping[str | Band, Factor]) -> Self:
         """This workspace with a sum of relations, or of bands of them, as its undirected adjacency."""
-        return self._with_edges(partial(relations.weighted_sum, dict(factors)), are_weights=True)
+        return self.with_edges(partial(relations.weighted_sum, dict(factors)), are_weights=True)
 
     def reweighted(self, function: Callable[[np.ndarray], np.ndarray]) -> Self:
         """This workspace with an element-wise function applied to its weights, which must stay positive."""
-        return self._with_edges(partial(relations.reweighted, function), are_weights=True)
+        return self.with_edges(partial(relations.reweighted, function), are_weights=True)
 
     @abstractmethod
-    def _with_edges(self, build: Callable[[EdgeRows], sparse.csr_array], are_weights: bool) -> Self:
+    def with_edges(self, build: Callable[[EdgeRows], sparse.csr_array], are_weights: bool) -> Self:
         """A copy with another adjacency. If `are_weights`, that is scaled to a mean of one."""
 
     @abstractmethod

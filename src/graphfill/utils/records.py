@@ -9,6 +9,8 @@ from collections.abc import Callable
 from types import NoneType, UnionType
 from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
 
+from scipy import sparse
+
 RecordClass = TypeVar("RecordClass", bound=type)
 
 _KEY_OF_FIELD: dict[type, dict[str, str]] = {}
@@ -43,6 +45,8 @@ def to_plain(value: Any) -> Any:
     """`value` with each record, however nested in lists and dicts, as a dict under its saved keys."""
     if _is_record(type(value)):
         return {key: to_plain(getattr(value, field)) for field, key in _saved_keys(type(value)).items()}
+    if isinstance(value, sparse.csr_array):
+        return {"data": value.data, "indices": value.indices, "indptr": value.indptr, "width": value.shape[1]}
     if isinstance(value, dict):
         return {key: to_plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -53,23 +57,42 @@ def to_plain(value: Any) -> Any:
 def from_plain(kind: Any, value: Any) -> Any:
     """The inverse of `to_plain`, for a value annotated as `kind`.
 
-    That may be a record, a list, a dict or a tuple of one type, or any of them or None.
+    That may be a record, a CSR array, a list, a dict or a tuple of one type, or a union. The records of a
+    union are told apart by their keys.
     """
     if value is None:
         return None
     origin = get_origin(kind)
     arguments = get_args(kind)
     if origin in (UnionType, Union):
-        return from_plain(next(option for option in arguments if option is not NoneType), value)
+        return from_plain(_option_of(value, arguments), value)
     if origin in (list, tuple):
         return origin(from_plain(arguments[0], item) for item in value)
     if origin is dict:
         return {key: from_plain(arguments[1], item) for key, item in value.items()}
+    return _single_from_plain(kind, value)
+
+
+def _single_from_plain(kind: Any, value: Any) -> Any:
+    if kind is sparse.csr_array:
+        shape = (len(value["indptr"]) - 1, int(value["width"]))
+        matrix = sparse.csr_array((value["data"], value["indices"], value["indptr"]), shape)
+        matrix.check_format()
+        return matrix
     if _is_record(kind):
         hints = get_type_hints(kind)
         fields = {field: from_plain(hints[field], value[key]) for field, key in _saved_keys(kind).items()}
         return kind(**fields)
     return value
+
+
+def _option_of(value: Any, options: tuple[Any, ...]) -> Any:
+    """The member of a union that `value` was saved from."""
+    kinds = [option for option in options if option is not NoneType]
+    if len(kinds) == 1 or not isinstance(value, dict):
+        return kinds[0]
+    by_keys = {frozenset(_saved_keys(kind).values()): kind for kind in kinds if _is_record(kind)}
+    return by_keys.get(frozenset(value), kinds[0])
 
 
 def _is_record(kind: Any) -> bool:

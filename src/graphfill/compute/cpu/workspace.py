@@ -120,7 +120,7 @@ class CpuWorkspace(Workspace):
         self.n_edges = matrix.nnz // 2
         self.degree = self.put_all(self._adjacency.degrees(are_weights))
 
-    def _with_edges(self, build: Callable[[EdgeRows], sparse.csr_array], are_weights: bool) -> Self:
+    def with_edges(self, build: Callable[[EdgeRows], sparse.csr_array], are_weights: bool) -> Self:
         view = copy(self)
         view._use_edges(build(self._edge_rows()), are_weights)
         return view

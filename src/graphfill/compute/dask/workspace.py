@@ -162,7 +162,7 @@ class DaskWorkspace(Workspace):
         self.n_edges = int(entries[-1]) // 2
         self.degree = self._queue.defer(lambda own: own.degrees(are_weights), adjacency)
 
-    def _with_edges(self, build: Callable[[EdgeRows], sparse.csr_array], are_weights: bool) -> Self:
+    def with_edges(self, build: Callable[[EdgeRows], sparse.csr_array], are_weights: bool) -> Self:
         built = self._map_edge_rows(lambda rows: edges.Adjacency.of(build(rows)))
         adjacency = spread_adjacency(self._workers, built, are_weights)
         view = copy(self)
