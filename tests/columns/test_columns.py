@@ -11,7 +11,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from graphfill import Graph, InputError
 from graphfill.columns import Encoding
-from graphfill.graph.filling import filled_blocks, filled_table
+from graphfill.graph.filling import as_frames, filled_blocks
 from graphfill.rules import fill_table
 
 PROSE = ["the cat sat on the mat", "a dog sat on the log", "the cat and the dog", "birds sing in the morning"]
@@ -86,7 +86,7 @@ def test_kinds(name, cells, kind):
 def test_numbers_are_read_and_filled_in_their_own_spelling(cells, values, fill):
     graph = table({"x": [*cells, None]})
     zeros = [np.zeros((3, 1))]
-    assert filled_table(graph, zeros)["x"].tolist()[:2] == values
+    assert as_frames(graph, filled_blocks(graph, zeros))["x"].tolist()[:2] == values
     assert pa.concat_tables(filled_blocks(graph, zeros))["x"].to_pylist() == [*cells, fill]
 
 
@@ -99,7 +99,11 @@ def test_a_number_that_fits_both_marks_follows_the_table_or_the_option():
 def test_a_stray_word_among_numbers_is_kept_and_not_used():
     graph = table({"x": [*map(str, range(5, 24)), "ask Bo", None]})
     assert graph.known[-2:].ravel().tolist() == [False, False]
-    assert filled_table(graph, [np.zeros((21, 1))])["x"].tolist()[-3:] == [23, "ask Bo", 14]
+    assert as_frames(graph, filled_blocks(graph, [np.zeros((21, 1))]))["x"].tolist()[-3:] == [
+        23,
+        "ask Bo",
+        14,
+    ]
     assert "1 rare or unreadable" in graph.summary(full=True)
 
 
@@ -141,7 +145,7 @@ def test_flags_override_the_guess():
         ignore="c",
     )
     assert graph.account()["columns"] == {"id": "identifier", "a": "category", "b": "text", "d": "number"}
-    assert filled_table(graph, [dense(graph)])["c"].tolist() == [4, 5, 7]
+    assert as_frames(graph, filled_blocks(graph, [dense(graph)]))["c"].tolist() == [4, 5, 7]
     with pytest.raises(InputError, match="cannot be read as numbers"):
         table({"a": ["x", "y"]}, kinds={"a": "number"})
 
@@ -178,9 +182,9 @@ def test_text_is_tf_idf_and_is_never_filled():
     assert dense(graph)[:4] == pytest.approx(
         TfidfVectorizer(min_df=2, binary=True).fit_transform(PROSE).toarray()
     )
-    assert filled_table(graph, [np.ones(graph.attributes.shape)])["about"].isna().tolist() == [False] * 4 + [
-        True
-    ]
+    assert as_frames(graph, filled_blocks(graph, [np.ones(graph.attributes.shape)]))[
+        "about"
+    ].isna().tolist() == [False] * 4 + [True]
 
 
 def test_no_column_dominates_by_its_unit_levels_or_tail():
@@ -210,7 +214,7 @@ def test_a_wide_block_equals_its_matrix(highest, dtype):
     assert np.array_equal(dense(graph)[1:], matrix[1:])
     assert graph.known.shape == (40, 1)
     assert (graph.column_weights == 1).all()
-    filled = filled_table(graph, [np.full((40, 120), 0.25)]).drop(columns="id").to_numpy()
+    filled = as_frames(graph, filled_blocks(graph, [np.full((40, 120), 0.25)])).drop(columns="id").to_numpy()
     assert np.array_equal(filled[1:], matrix[1:])
     assert highest > 1 or (filled[0] == 0.25).all()
 
@@ -238,7 +242,7 @@ def test_another_table_takes_a_fitted_encoding():
     assert graph.column_names.equals(fitted.column_names)
     assert dense(graph)[:, :4].tolist() == [[0, 0, 0, 0], [0, 0, 1, 0]]
     assert graph.observed[:, :2].tolist() == [[True, False], [True, True]]
-    filled = filled_table(graph, [np.zeros(graph.attributes.shape)])
+    filled = as_frames(graph, filled_blocks(graph, [np.zeros(graph.attributes.shape)]))
     assert filled["team"].tolist() == ["new", "b"]
     assert filled["since"].tolist() == ["2020-01-31"] * 2
     with pytest.raises(InputError, match="none of the columns"):
@@ -247,7 +251,7 @@ def test_another_table_takes_a_fitted_encoding():
 
 def test_a_fill_too_large_for_the_new_tables_type_does_not_wrap():
     graph = table({"x": pd.array([5, None], "Int8")}).with_encoding(table({"x": [1000, 3000]}).encoding)
-    assert filled_table(graph, [np.zeros((2, 1))])["x"].tolist() == [5, 2000]
+    assert as_frames(graph, filled_blocks(graph, [np.zeros((2, 1))]))["x"].tolist() == [5, 2000]
 
 
 def test_hidden_values_leave_no_trace():
@@ -272,7 +276,11 @@ def test_cells_can_be_hidden_and_a_column_with_none_left_is_not_filled():
     keep[:, :2], keep[0, 2] = False, False
     graph = table(MIXED).hide(keep)
     assert graph.table["tags"].isna().tolist() == [True, False, False, True]
-    assert filled_table(graph, [np.zeros(graph.attributes.shape)])[["pay", "team"]].isna().all(axis=None)
+    assert (
+        as_frames(graph, filled_blocks(graph, [np.zeros(graph.attributes.shape)]))[["pay", "team"]]
+        .isna()
+        .all(axis=None)
+    )
 
 
 def test_labels_leave_the_attributes():
@@ -285,9 +293,9 @@ def test_labels_leave_the_attributes():
 def test_blocks_of_any_size_give_the_same_table(monkeypatch):
     graph = table(MIXED)
     estimates = np.random.default_rng(0).random(graph.attributes.shape)
-    whole = filled_table(graph, [estimates])
+    whole = as_frames(graph, filled_blocks(graph, [estimates]))
     monkeypatch.setattr("graphfill.graph.filling.FILLED_CELLS_AT_ONCE", 1)
-    pd.testing.assert_frame_equal(filled_table(graph, np.split(estimates, 4)), whole)
+    pd.testing.assert_frame_equal(as_frames(graph, filled_blocks(graph, np.split(estimates, 4))), whole)
 
 
 def test_full_width_digits_are_numbers():

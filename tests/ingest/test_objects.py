@@ -9,13 +9,13 @@ import pyarrow as pa
 import pytest
 
 from graphfill import Graph, InputError
-from graphfill.graph.filling import filled_table
+from graphfill.graph.filling import as_frames, filled_blocks
 
 EDGES = {"source": ["a", "b"], "target": ["b", "c"]}
 
 
 def filled(graph):
-    return filled_table(graph, [np.zeros(graph.attributes.shape) + 0.01])
+    return as_frames(graph, filled_blocks(graph, [np.zeros(graph.attributes.shape) + 0.01]))
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
@@ -134,7 +134,7 @@ def test_pyg():
 def test_pandas_own_types_are_filled_and_come_back(cells):
     nodes = pd.DataFrame({"id": [0, 1, 2], "x": cells})
     graph = Graph.from_frames([(0, 1), (2, 3)], nodes)
-    filled = filled_table(graph, [np.zeros((4, graph.n_columns))])["x"]
+    filled = as_frames(graph, filled_blocks(graph, [np.zeros((4, graph.n_columns))]))["x"]
     pd.testing.assert_series_equal(filled[:3], nodes["x"])
     assert filled[3] in list(cells)
 

@@ -11,7 +11,7 @@ from scipy import io as scipy_io
 from scipy import sparse
 
 from graphfill import ColumnMean, Graph, InputError, read
-from graphfill.graph.filling import filled_table
+from graphfill.graph.filling import as_frames, filled_blocks
 
 USERS = pd.DataFrame({"id": [1, 2, 3], "age": [20.0, None, 40.0]})
 MOVIES = pd.DataFrame({"id": [2, 1], "genre": ["drama", "horror"], "age": [5.0, 7.0]})
@@ -258,7 +258,9 @@ def test_hiding_and_labels_and_a_models_encoding_keep_to_types():
         graph.take_labels("age")
     later = Graph.from_frames(RATINGS, {"movie": MOVIES, "user": USERS.assign(age=[None, None, 90.0])})
     conformed = later.with_encoding(graph.encoding)
-    assert filled_table(conformed, [np.zeros(conformed.attributes.shape)])["user"]["age"].tolist() == [
+    assert as_frames(conformed, filled_blocks(conformed, [np.zeros(conformed.attributes.shape)]))["user"][
+        "age"
+    ].tolist() == [
         30,
         30,
         90,

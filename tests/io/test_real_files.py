@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from graphfill import InputError, read
-from graphfill.graph.filling import filled_table
+from graphfill.graph.filling import as_frames, filled_blocks
 
 AIR_ROUTES = "air_routes/air-routes-latest-edges.csv", "air_routes/air-routes-latest-nodes.csv"
 BOOKS = "political_books/political-books-edges.csv", "political_books/political-books-nodes.csv"
@@ -71,7 +71,7 @@ def test_unemployment(real, files_folder):
     graph = real("counties/edges.csv", "counties/unemployment.csv")
     assert graph.n_edges == 9483
     assert graph.account()["load"]["ids"]["matched"] == 3217
-    filled = filled_table(graph, [np.zeros(graph.attributes.shape)]).set_index("FIPS")
+    filled = as_frames(graph, filled_blocks(graph, [np.zeros(graph.attributes.shape)])).set_index("FIPS")
     assert filled.loc["1001", "Civilian_labor_force_2007"] == 24383
     assert filled.loc["1001", "Median_Household_Income_2017"] == 58343
     with (files_folder / "counties/unemployment.csv").open() as file:

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import graphfill as gf
-from graphfill.graph.filling import filled_table
+from graphfill.graph.filling import as_frames, filled_blocks
 
 pytestmark = pytest.mark.usefixtures("in_scratch_folder")
 
@@ -185,7 +185,13 @@ def test_the_known_part_of_a_composite_key_limits_the_choice():
     graph = gf.Graph.from_tables({"room": rooms, "course": courses}, key="course.site+nr=room.house+door")
     estimates = np.zeros((graph.n_nodes, graph.n_columns))
     estimates[:, graph.find_fields("course.site+nr")[0].columns] = [0.1, 0.3, 0.6]
-    assert filled_table(graph, [estimates])["course"]["nr"].fillna(0).tolist() == [1, 2, 7, 2, 0]
+    assert as_frames(graph, filled_blocks(graph, [estimates]))["course"]["nr"].fillna(0).tolist() == [
+        1,
+        2,
+        7,
+        2,
+        0,
+    ]
 
 
 def test_a_folder_as_people_save_it(shop):

@@ -10,7 +10,7 @@ import typer
 import graphfill
 from graphfill.cli.cluster import write_clusters
 from graphfill.cli.embed import write_embedding
-from graphfill.cli.impute import Draws, MinConfidence, TopK, TrustFile, check_fill, controlled, write_fills
+from graphfill.cli.fill_output import FillFlags, FillOutput
 from graphfill.cli.methods import configured
 from graphfill.cli.options import Device, Jobs, Output, Source
 from graphfill.cli.output import Destination, say
@@ -27,12 +27,9 @@ def predict(
         Path, typer.Argument(metavar="MODEL", help="A file that --save wrote.", show_default=False)
     ],
     source: Source,
+    fill_flags: FillFlags,
     *,
     output: Output = None,
-    min_confidence: MinConfidence = None,
-    draws: Draws = None,
-    top_k: TopK = None,
-    trust: TrustFile = None,
     saved_flags: Annotated[
         bool, typer.Option(help="Repeat the fit's --source, --weight and the like, unless given anew.")
     ] = True,
@@ -41,27 +38,32 @@ def predict(
 ) -> None:
     """Apply a saved model to a graph that has grown. Writes what the fit's command would, with no refit."""
     model = configured(graphfill.load(model_file.expanduser()), device=device, jobs=jobs)
-    model = controlled(model, None, min_confidence, draws)
     method = method_of(model)
     task = None if method is None else method.task
-    if task != "impute" and (top_k is not None or trust is not None):
-        kind = "a clustering" if task == "cluster" else "an embedding"
-        raise InputError(f"--top-k and --trust are for filled values, and {model_file} is {kind} model.")
     inputs = [model_file, *source.paths]
-    destination = Destination(output, inputs, extra=() if task == "cluster" else (".npy", ".npz"))
-    figures = None if trust is None else Destination(trust, [*inputs, output])
+    if task == "impute":
+        model = fill_flags.applied_to(model)
+        files = FillOutput(fill_flags, output, inputs)
+    elif fill_flags.are_given:
+        kind = "a clustering" if task == "cluster" else "an embedding"
+        raise InputError(
+            f"--top-k, --trust and the like are for filled values, and {model_file} is {kind} model."
+        )
+    else:
+        destination = Destination(output, inputs, extra=() if task == "cluster" else (".npy", ".npz"))
     saved = _saved_flags(source, model) if saved_flags else {}
     with warnings.catch_warnings(action="ignore", category=DriftWarning):  # The summary says the same.
         graph = _for_model(model, source.read(model=model, **saved))
+        if task == "impute":
+            files.check(graph)
+            files.write(model, graph)
+            return
         destination.check(graph)
         if task == "cluster":
             destination.check_size(graph.n_nodes, 4)
             write_clusters(destination, graph, model, model.assign(graph))
-        elif task == "embed":
-            write_embedding(destination, graph, model.transform(graph))
         else:
-            check_fill(destination, figures, graph, top_k, draws)
-            write_fills(destination, figures, model, graph, top_k, draws)
+            write_embedding(destination, graph, model.transform(graph))
 
 
 def _saved_flags(source: Source, model: Any) -> dict[str, Any]:

@@ -32,22 +32,31 @@ def place(
     columns : int
         The most float32 columns per node that the caller holds at once. A job that cannot fit is refused.
     """
+    check_placement(graph, device=device, client=client)
     device = str(device)
-    if not re.fullmatch(r"cpu|cuda(:\d+)?", device):
-        raise InputError(f"The device (--device) must be cpu, cuda or cuda:N, not {device!r}.")
-    on_cluster = client is not None or hasattr(graph, "partitions")
-    if on_cluster and device != "cpu":
-        raise InputError(
-            "A Dask cluster works on its processors. Choose either --device cuda or --scheduler."
-        )
     with threads(thread_count(n_jobs)) as spread:
-        if on_cluster:
+        if _is_on_cluster(graph, client):
             yield _on_dask(graph, spread, client, columns)
         elif device == "cpu":
             yield _on_processors(graph, spread, columns)
         else:
             with _on_card(graph, spread, device, columns) as space:
                 yield space
+
+
+def check_placement(graph: Any, *, device: str, client: Any) -> None:
+    """Refuse a device that is none, or that cannot go with a cluster."""
+    device = str(device)
+    if not re.fullmatch(r"cpu|cuda(:\d+)?", device):
+        raise InputError(f"The device (--device) must be cpu, cuda or cuda:N, not {device!r}.")
+    if _is_on_cluster(graph, client) and device != "cpu":
+        raise InputError(
+            "A Dask cluster works on its processors. Choose either --device cuda or --scheduler."
+        )
+
+
+def _is_on_cluster(graph: Any, client: Any) -> bool:
+    return client is not None or hasattr(graph, "partitions")
 
 
 def _on_processors(graph: Placeable, spread: Spread, columns: int) -> Workspace:

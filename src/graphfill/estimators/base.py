@@ -39,7 +39,7 @@ class GraphEstimator(BaseEstimator):
         """Learn from a `Graph`, or a NetworkX, igraph or PyG graph. `y` is ignored: no method sees labels."""
         graph = self._as_graph(graph)
         self._fit(graph)
-        self.encoding_ = graph.encoding
+        self.encoding_ = self._encoding_of(graph)
         self.read_options_: dict[str, Any] = {}
         self._column_names = _given_names(graph) if graph.encoding is None else _table_columns(graph)
         self._table_relations = table_relations(graph)
@@ -117,6 +117,10 @@ class GraphEstimator(BaseEstimator):
 
     def _fit(self, graph: Graph) -> None:
         raise NotImplementedError
+
+    def _encoding_of(self, graph: Graph) -> Encoding | None:
+        """The encoding for later tables, once `_fit` has run."""
+        return graph.encoding
 
     def _state(self) -> dict[str, Any]:
         """All that `_fit` learned, as nested dicts and lists of JSON scalars and NumPy arrays."""

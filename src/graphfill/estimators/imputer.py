@@ -12,7 +12,7 @@ from graphfill.errors import InputError
 from graphfill.estimators.base import GraphEstimator
 from graphfill.estimators.output import FrameOutput
 from graphfill.graph import Graph
-from graphfill.graph.filling import filled_blocks, filled_table, own_columns
+from graphfill.graph.filling import as_frames, filled_blocks, own_columns
 from graphfill.utils.memory import require_memory
 from graphfill.utils.parameters import check_count
 
@@ -49,11 +49,11 @@ class GraphImputer(FrameOutput, GraphEstimator):
         """
         graph = self._conform(graph)
         if not isinstance(graph, Graph):
-            return graph.filled_table(self._matrix(graph) if graph.n_columns else None)
+            return self._filled_partitions(graph)
         require_dense_result(graph)
         if graph.encoding is None:
             return self._output(self._matrix(graph), graph)
-        return self._output(filled_table(graph, self._estimates(graph)), graph)
+        return self._output(as_frames(graph, self._filled_runs(graph)), graph)
 
     def _filled_columns(self) -> list[str]:
         """Those that had gaps at the fit, or all if none had. Losing a complete column is an accident."""
@@ -72,8 +72,7 @@ class GraphImputer(FrameOutput, GraphEstimator):
 
     def iter_tables(self, graph: Graph) -> Iterator[pa.Table]:
         """The filled node table as Arrow tables of consecutive rows. Known cells keep their text."""
-        graph = self._conform(graph)
-        return filled_blocks(graph, self._estimates(graph))
+        return self._filled_runs(self._conform(graph))
 
     def top_k(self, graph: Graph, k: int = 10) -> TopK:
         """The `k` highest values in each filled row, without holding the whole result.
@@ -92,6 +91,13 @@ class GraphImputer(FrameOutput, GraphEstimator):
     def _estimates(self, graph: Graph) -> Iterator[Any]:
         """An estimate of each cell of `graph.attributes`, in dense or sparse blocks of consecutive rows."""
         raise NotImplementedError
+
+    def _filled_runs(self, graph: Graph) -> Iterator[pa.Table]:
+        return filled_blocks(graph, self._estimates(graph))
+
+    def _filled_partitions(self, graph: Any) -> Any:
+        """What `transform` gives for a graph on a Dask cluster."""
+        return graph.filled_table(self._matrix(graph) if graph.n_columns else None)
 
     def _matrix(self, graph: Graph) -> Any:
         filled = np.empty(graph.attributes.shape, graph.attributes.dtype)

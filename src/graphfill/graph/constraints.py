@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from scipy import sparse
 
 from graphfill.columns.cells import flags, positions_in, with_column
 from graphfill.graph.attributed import AttributedGraph
@@ -13,6 +15,7 @@ from graphfill.ingest.database_table import ColumnFills, DatabaseTable, Refusal
 from graphfill.ingest.ids import id_texts
 from graphfill.ingest.keys.references import referenced_rows
 from graphfill.ingest.node_table import NodeTable
+from graphfill.ingest.table import ForeignKey
 
 
 @dataclass
@@ -123,8 +126,46 @@ def _stored_refusals(table: DatabaseTable, fills: Mapping[str, ColumnFills]) -> 
     return refusals
 
 
-def _dangling_keys(graph: AttributedGraph, filled: pa.Table) -> Iterator[Refusal]:
-    """Fills that name a row which does not exist, as when it was deleted after the fit."""
+def without_cycles(graph: AttributedGraph, filled: pa.Table) -> tuple[pa.Table, list[Refusal]]:
+    """`filled` without the keys that close a cycle in a hierarchy, as a manager for its head would."""
+    refusals = []
+    for key in _filled_keys(graph, filled):
+        if key.declared.table != key.node_type:
+            continue
+        first = graph.tabular()[0].parts[key.node_type].rows.start
+        own = graph.sources[key.node_type]
+        parents = referenced_rows(own, key.declared, own)
+        if _is_on_cycle(parents).any():  # Rows that name each other, as spouses do, are no hierarchy.
+            continue
+        parents[key.nodes - first] = key.referenced
+        closing = key.nodes[_is_on_cycle(parents)[key.nodes - first]]
+        if len(closing):
+            refusals.append(Refusal(key.column, closing, "it would make a cycle"))
+    return _undone(graph.tabular()[0].cells, filled, refusals), refusals
+
+
+def _is_on_cycle(parents: np.ndarray) -> np.ndarray:
+    """For each row, given the row that it names or -1."""
+    from scipy.sparse.csgraph import connected_components
+
+    rows = np.flatnonzero(parents >= 0)
+    links = sparse.csr_array((np.ones(len(rows)), (rows, parents[rows])), (len(parents), len(parents)))
+    labels = connected_components(links, connection="strong")[1]
+    return (np.bincount(labels)[labels] > 1) | (parents == np.arange(len(parents)))
+
+
+class _FilledKey(NamedTuple):
+    """The `nodes` whose foreign key was filled, and the row that each now names, or -1."""
+
+    node_type: str
+    column: str
+    declared: ForeignKey
+    nodes: np.ndarray
+    referenced: np.ndarray
+
+
+def _filled_keys(graph: AttributedGraph, filled: pa.Table) -> Iterator[_FilledKey]:
+    """Those of one column. A composite key is only ever filled from the rows that exist."""
     given = graph.tabular()[0]
     for node_type, part in given.parts.items():
         source = graph.sources.get(node_type)
@@ -132,16 +173,24 @@ def _dangling_keys(graph: AttributedGraph, filled: pa.Table) -> Iterator[Refusal
             continue
         for key in source.foreign_keys:
             name = part.names.get(key.columns[0], "")
-            # A composite key is only ever filled from the rows that exist.
             if len(key.columns) > 1 or name not in filled.column_names:
                 continue
-            nodes = np.flatnonzero(_changed(_given_column(given.cells, filled, name), filled[name]))
-            if not len(nodes):
-                continue
-            children = replace(source, cells=pa.table({key.columns[0]: filled[name].take(nodes)}))
-            dangling = referenced_rows(children, key, graph.sources[key.table]) < 0
-            if dangling.any():
-                yield Refusal(name, nodes[dangling], f"FOREIGN KEY ({key.columns[0]}) REFERENCES {key.table}")
+            before = _given_column(given.cells, filled, name)[part.rows]
+            nodes = part.rows.start + np.flatnonzero(_changed(before, filled[name][part.rows]))
+            if len(nodes):
+                children = replace(source, cells=pa.table({key.columns[0]: filled[name].take(nodes)}))
+                referenced = referenced_rows(children, key, graph.sources[key.table])
+                yield _FilledKey(
+                    node_type=node_type, column=name, declared=key, nodes=nodes, referenced=referenced
+                )
+
+
+def _dangling_keys(graph: AttributedGraph, filled: pa.Table) -> Iterator[Refusal]:
+    """Fills that name a row which does not exist, as when it was deleted after the fit."""
+    for key in _filled_keys(graph, filled):
+        if (key.referenced < 0).any():
+            constraint = f"FOREIGN KEY ({key.declared.columns[0]}) REFERENCES {key.declared.table}"
+            yield Refusal(key.column, key.nodes[key.referenced < 0], constraint)
 
 
 def _whole_keys(given: NodeTable, filled: pa.Table, refusals: list[Refusal]) -> list[Refusal]:

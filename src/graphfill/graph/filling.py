@@ -1,6 +1,7 @@
 """The user's table with its gaps filled from a method's estimates."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,13 +19,13 @@ from graphfill.ingest.ids import id_texts, joined_key
 from graphfill.ingest.node_table import NodeTable
 from graphfill.ingest.nodes.type_column import NODE_TYPE
 from graphfill.matrices import Matrix
-from graphfill.rules import fill_table
+from graphfill.rules import CompletedColumn, complete_rows
 
 __all__ = [
     "Refusal",
+    "as_frames",
     "filled_blocks",
     "filled_run",
-    "filled_table",
     "own_columns",
     "proposed_blocks",
     "regrouped",
@@ -35,11 +36,10 @@ __all__ = [
 FILLED_CELLS_AT_ONCE = 2**23
 
 
-def filled_table(graph: AttributedGraph, blocks: Iterable[Matrix]) -> pd.DataFrame | dict[str, pd.DataFrame]:
-    """The user's frame, or one per node type, filled from `blocks`, with numbers as numbers."""
+def as_frames(graph: AttributedGraph, runs: Iterable[pa.Table]) -> pd.DataFrame | dict[str, pd.DataFrame]:
+    """Filled runs of rows as the user's frame, or one per node type, with numbers as numbers."""
     table, encoding = graph.tabular()
-    cells = pa.concat_tables(filled_blocks(graph, blocks), promote_options="permissive")
-    return table.to_frames(cells, graph.ids, encoding.fields)
+    return table.to_frames(pa.concat_tables(runs, promote_options="permissive"), graph.ids, encoding.fields)
 
 
 def filled_blocks(graph: AttributedGraph, blocks: Iterable[Matrix]) -> Iterator[pa.Table]:
@@ -68,25 +68,44 @@ def proposed_blocks(graph: AttributedGraph, blocks: Iterable[Matrix]) -> Iterato
         if start < n_shown:
             rows = slice(start, min(stop, n_shown))
             shown = estimates[: rows.stop - start]
-            cells = filled_run(table, encoding, rows, shown, graph.node_types[rows])
+            cells = filled_run(table, encoding, rows, shown, graph.node_types[rows]).cells
             yield cells if table.parts else cells.drop_columns(list(table.added))
         start = stop
     if start != graph.n_nodes:
         raise ValueError(f"The estimates have {start} rows, and the table has {graph.n_nodes}.")
 
 
+class FilledRun(NamedTuple):
+    """Some rows with their fills, and what became of each field's gaps."""
+
+    cells: pa.Table
+    columns: dict[str, CompletedColumn]
+
+
 def filled_run(
-    table: NodeTable, encoding: Encoding, rows: slice, estimates: Matrix, types: pd.Categorical | None = None
-) -> pa.Table:
-    """Some `rows` of `table`, filled given their `types` and `estimates` of shape (n_rows, n_columns)."""
+    table: NodeTable,
+    encoding: Encoding,
+    rows: slice,
+    estimates: Matrix,
+    types: pd.Categorical | None = None,
+    *,
+    exclude: Collection[str] | None = None,
+    complete: bool = True,
+) -> FilledRun:
+    """Some `rows` of `table`, filled given their `types` and `estimates` of shape (n_rows, n_columns).
+
+    `exclude` and `complete` are those of `complete_rows`.
+    """
     cells = table.cells[rows]
     names = cells.column_names
     fields = {table.own_name(field.name): field for field in encoding.fields}
     model_names = [fields[name].name if name in fields else name for name in names]
     applies = None if types is None else type_masks(types)
-    cells = fill_table(encoding, cells.rename_columns(model_names), estimates, applies).rename_columns(names)
+    renamed = cells.rename_columns(model_names)
+    completion = complete_rows(encoding, renamed, estimates, applies, exclude=exclude, complete=complete)
+    cells = completion.table.rename_columns(names)
     for name, key in table.keys.items():
-        if key.referenced is not None and name in names and name in fields:
+        if key.referenced is not None and name in fields and fields[name].name in completion.columns:
             markers = _gap_markers(table, name)
             known = [
                 _is_known_part(cells[part], key.referenced[part], markers)
@@ -100,7 +119,7 @@ def filled_run(
             if reason == NODE_TYPE and name in names and is_text(cells[name].type):
                 gaps = ~Cells.of(cells[name]).without(_gap_markers(table, name)).present
                 cells = _with_fills(cells, name, pa.array(np.asarray(types, object), cells[name].type), gaps)
-    return cells
+    return FilledRun(cells=cells, columns=completion.columns)
 
 
 def type_masks(types: pd.Categorical) -> Callable[[Field], np.ndarray]:

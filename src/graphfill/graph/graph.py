@@ -220,6 +220,10 @@ class Graph(AttributedGraph):
         table, own_encoding = self.tabular()
         if encoding == own_encoding:
             return self
+        if encoding.fields == own_encoding.fields:
+            graph = copy(self)
+            graph.encoding = own_encoding.with_rules(encoding.rules)
+            return graph
         values = Values(attributes=self.attributes, known=self.known, groups=self.groups)
         current = EncodedTable(table, own_encoding, values)
         graph = copy(self)

@@ -1,58 +1,70 @@
 """The default imputer."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from graphfill.columns import Encoding
 from graphfill.compute import Tall, Workspace
+from graphfill.compute.placement import check_placement
 from graphfill.errors import InputError
 from graphfill.graph import Graph
 from graphfill.graph.rules import find_rules
-from graphfill.imputation.blocks.check import verdicts
+from graphfill.imputation import narrow_matrix, selection, verdicts
 from graphfill.imputation.blocks.model import BlockModel
-from graphfill.imputation.fills import Fills, require_trust_memory
+from graphfill.imputation.check.scorecard import Policy
+from graphfill.imputation.results.figures import require_trust_memory
+from graphfill.imputation.results.fills import Fills, Outcome
+from graphfill.imputation.results.partitioned import fill_partitioned
+from graphfill.imputation.results.predicted import predict_in_memory
+from graphfill.imputation.results.summary import describe_rules
 from graphfill.imputation.strips import Strip
 from graphfill.imputation.stripwise import StripwiseImputer
+from graphfill.imputation.table_model import Request, Resources, TableModel
 from graphfill.utils.parameters import check_number
-
-MOST_LISTED_RULES = 20
 
 
 class Imputer(StripwiseImputer):
     """Fill a graph's missing attributes, and say how far each column and each cell can be trusted.
 
-    A gap gets linear estimates from random walks, from the node's surroundings and from its other cells.
-    Ridge regression and boosted trees improve on their blend, from the structure, each relation, the node's
-    words and its particular neighbours. Each stage is kept only where held-out known values show a gain.
+    Each column gets a model of its own, from the row's other cells, the tables that keys lead to, its
+    neighbours, and the column's values in related rows. Known values that are like the gaps are held out to
+    check it. In a table, a gap that the check cannot vouch for stays blank.
 
     Parameters
     ----------
     columns : str or list of str, optional
         Fill these columns only. The others still inform, and their gaps stay blank.
+    skip : str or list of str, optional
+        Fill all but these columns, which still inform.
     complete : bool, default False
-        Fill every gap.
+        Fill every gap that no declared constraint forbids. A matrix is always filled completely.
     min_confidence : float from 0 to 1, optional
         Leave a category, flag or list blank if its fill is less likely than this to be right.
-        It can be changed after the fit.
+        By default it is 0.5, and 0 with `complete`. These three can be changed after the fit.
     random_state : int, RandomState or None, default 0
         Decides which values are held out, and the draws.
     n_jobs : int, optional
         Threads; by default one per processor. The result does not depend on it.
     device : "cpu", "cuda" or "cuda:N", default "cpu"
+        Where a wide matrix or block is filled.
     client : dask.distributed.Client, optional
         Run on this cluster.
 
     Attributes
     ----------
-    verdicts_ : DataFrame with a row per column, or per wide block of columns
-        `kind`; the `metric`, its held-out `score`, and the `baseline` that the mean or mode scores; the
-        `coverage` of the 90% intervals; the number of nodes `held_out`; the `verdict`: good, fair, weak, none
-        (gaps get a typical value) or unchecked (too few known values); and in words a `note`, a number's
-        `typical_error`, and what `helped`.
+    verdicts_ : DataFrame with a row per column that has a model, or per wide block of columns
+        `kind`; the `metric`, the `score` of held-out values like those that would be written, and the
+        `baseline` that the mean or mode scores; the `coverage` of the 90% intervals; the number of cases
+        `held_out`; the `verdict`: good, fair, weak, none or unchecked; in words a `note`, a number's
+        `typical_error`, and what `helped`; and for a rare label its `auc` and `lift`.
+        A column without gaps gets its model when it is named, saved or first has gaps.
     importances_ : DataFrame
         Per `column`: each `source` of evidence, and its `share` in the estimates.
     thresholds_ : DataFrame
@@ -60,9 +72,9 @@ class Imputer(StripwiseImputer):
     calibration_ : DataFrame
         Per `column`: a `stated` probability or coverage, the share `observed` in the check, and the `count`.
     held_out_ : DataFrame
-        Up to 300 checked cells per `column`, half of them ones if it is binary:
-        `predicted`, `actual`, and `probability` or `low` and `high`.
-        It holds the user's own values, so it is not saved: a loaded model's is empty.
+        The check's cases per `column`: `predicted`, `actual`, `probability` or `low` and `high`, their
+        `weight`, and whether they would be `written`. These are the user's own values, so a loaded model's is
+        empty.
     rules_ : list of str
         The rules that every known row obeys, and so every filled row.
 
@@ -81,6 +93,7 @@ class Imputer(StripwiseImputer):
         self,
         *,
         columns: str | Sequence[Any] | None = None,
+        skip: str | Sequence[Any] | None = None,
         complete: bool = False,
         min_confidence: float | None = None,
         random_state: Any = 0,
@@ -90,22 +103,44 @@ class Imputer(StripwiseImputer):
     ) -> None:
         super().__init__(random_state=random_state, n_jobs=n_jobs, device=device, client=client)
         self.columns = columns
+        self.skip = skip
         self.complete = complete
         self.min_confidence = min_confidence
 
-    def fit(self, graph: Any, y: Any = None) -> "Imputer":
-        """Learn from a `Graph`, or a NetworkX, igraph or PyG graph. `y` is ignored."""
-        super().fit(graph := self._as_graph(graph))
-        if self.encoding_ is not None:
-            filled = self._filled_names()
-            self.encoding_ = self.encoding_.with_rules(
-                x for x in find_rules(graph) if filled & set(x.columns)
-            )
-        return self
+    @property
+    def verdicts_(self) -> pd.DataFrame:
+        figures = dict.fromkeys(["score", "baseline", "coverage", "auc", "lift"], float)
+        return self._findings("verdicts").astype(figures).set_index("column")
+
+    @property
+    def importances_(self) -> pd.DataFrame:
+        return self._findings("importances")
+
+    @property
+    def thresholds_(self) -> pd.DataFrame:
+        return self._findings("thresholds").astype({"accuracy": float})
+
+    @property
+    def calibration_(self) -> pd.DataFrame:
+        return self._findings("calibration")
+
+    @property
+    def held_out_(self) -> pd.DataFrame:
+        wide = self._findings("held_out").assign(weight=1.0, eligible=True, written=True)
+        frames = [pd.DataFrame(cases) for cases in self._tables.cases(self._policy())]
+        frames = (
+            [frame.astype({"predicted": object, "actual": object}) for frame in frames]
+            if len(frames) > 1
+            else frames
+        )
+        if not frames:
+            return wide
+        frames += [wide.dropna(axis=1, how="all")] if len(wide) else []
+        return pd.concat(frames, ignore_index=True).reindex(columns=wide.columns)
 
     @property
     def rules_(self) -> list[str]:
-        check_is_fitted(self, "verdicts_")
+        check_is_fitted(self)
         return [] if self.encoding_ is None else [str(rule) for rule in self.encoding_.rules]
 
     def fill(self, graph: Any) -> Fills:
@@ -116,111 +151,189 @@ class Imputer(StripwiseImputer):
         """Which cells `transform` fills, and how sure each fill is. A row per node, indexed by id.
 
         Each column NAME has `NAME_filled`. A number or date adds `NAME_low` and `NAME_high`, a 90% interval.
-        The other kinds add `NAME_probability`: that the category is right, that the binary attribute is 1,
-        or that a list's item is right, on average. These figures are NaN where the cell is not filled.
+        A category adds `NAME_probability`, that the fill is right, and a list the same of its items on
+        average.
+        For a binary attribute of a matrix it is that of a 1. These figures are NaN where the cell is not
+        filled.
+        A category of up to twelve levels also has `NAME_probability_LEVEL` for each, in every gap.
         With a table per node type, the result is a dict of frames.
         """
-        require_trust_memory(graph := self._in_memory(graph))
-        return self.fill(graph).trust()
+        graph = self._in_memory(graph)
+        require_trust_memory(graph)
+        return self._fills(graph, spreads=True).trust()
+
+    def probabilities(self, graph: Any, column: str) -> pd.DataFrame:
+        """The chance of each level of a category: a row per node, indexed by id, and a column per level.
+
+        Rank by it to find the likeliest cases of a rare label. A known cell has ones and zeros.
+        """
+        return self.fill(graph).probabilities(column)
 
     def draws(self, graph: Any, n_draws: int = 5) -> list[Any]:
-        """Multiple imputation: results like `transform`'s, whose fills are drawn from the predictions.
+        """Multiple imputation: complete results like `transform`'s, whose fills are drawn at random.
 
         Compute a statistic on each, and pool them by Rubin's rules.
         """
         graph = self._in_memory(graph)
-        return [self._output(x, graph) for x in self.fill(graph).draws(n_draws)]
+        return [self._output(draw, graph) for draw in self._fills(graph, spreads=True).draws(n_draws)]
 
     def summary(self) -> str:
-        """The verdicts and the rules in words."""
-        rules = [f"  {rule}" for rule in self.rules_]
-        if rest := rules[MOST_LISTED_RULES:]:
-            rules[MOST_LISTED_RULES:] = [f"  ... and {len(rest)} more"]
-        heading = ["Every known row obeys these rules, so the filled rows do too:"] * bool(rules)
-        return "\n".join([verdicts.describe(self.verdicts_), *heading, *rules])
+        """The verdicts and the rules in words. `fill(graph).summary()` also counts what was written."""
+        return "\n".join([verdicts.describe(self.verdicts_), *describe_rules(self.rules_)])
 
-    def _fit(self, graph: Graph) -> None:
-        self._checked_confidence()
-        wanted = self._wanted(graph)
+    def _fit(self, graph: Any) -> None:
+        check_placement(graph, device=self.device, client=self.client)
+        self._policy()
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        with self._place(graph) as space:
-            self._blocks = BlockModel.fit(space, graph, wanted, seed)
-        self._keep(self._blocks.findings)
+        self._matrix_encoding: Encoding | None = None
+        self._fitted_encoding = graph.encoding
+        if graph.encoding is not None:
+            fields = selection.chosen_fields(graph, self.columns, self.skip)
+            is_wide = np.zeros(graph.n_columns, bool)
+            is_wide[[field.start for field in selection.wide_fields(fields)]] = True
+            names = [field.name for field in fields if not is_wide[field.start]]
+            self._fitted_encoding = graph.encoding.with_rules(
+                find_rules(graph, [field.name for field in fields])
+            )
+        else:
+            is_wide = selection.chosen_attributes(graph, self.columns, self.skip)
+            names = []
+            if graph.n_columns <= narrow_matrix.MOST_NARROW_COLUMNS:
+                self._matrix_encoding = narrow_matrix.matrix_encoding(graph)
+                names = [str(name) for name in graph.column_names[is_wide]]
+                is_wide[:] = False
 
-    def _keep(self, tables: dict[str, list[dict[str, Any]]]) -> None:
-        frames = {name: pd.DataFrame(tables.get(name, []), columns=x) for name, x in verdicts.COLUMNS.items()}
-        self.verdicts_ = (
-            frames["verdicts"]
-            .astype(dict.fromkeys(["score", "baseline", "coverage"], float))
-            .set_index("column")
+        self._wide: Any = None
+        if is_wide.any() or (graph.encoding is None and self._matrix_encoding is None):
+            with self._place(graph) as space:
+                self._wide = BlockModel.fit(space, graph, is_wide, seed)
+        request = Request(
+            encoding=self._matrix_encoding or self._fitted_encoding,
+            columns=names,
+            named=names if self.columns is not None else (),
+            wants_typical=graph.encoding is not None,
+            seed=seed,
         )
-        self.calibration_, self.importances_ = frames["calibration"], frames["importances"]
-        self.thresholds_, self.held_out_ = (
-            frames["thresholds"].astype({"accuracy": float}),
-            frames["held_out"],
+        self._tables = TableModel.fit(self._as_table(graph), request, self._resources())
+
+    def _encoding_of(self, graph: Any) -> Encoding | None:
+        return self._fitted_encoding
+
+    def _filled_columns(self) -> list[str]:
+        fields = [] if self.encoding_ is None else self.encoding_.fields
+        is_wide = self._is_wide(self.n_features_in_)
+        filled = [
+            field.name for field in fields if field.name in self._tables.columns or is_wide[field.start]
+        ]
+        if self.columns is not None:
+            return filled
+        return [name for name in super()._filled_columns() if name in filled]
+
+    def _policy(self) -> Policy:
+        threshold = self.min_confidence
+        if threshold is not None:
+            threshold = check_number("min_confidence (--min-confidence)", threshold, most=1)
+        is_matrix = getattr(self, "_matrix_encoding", None) is not None
+        return Policy(complete=bool(self.complete) or is_matrix, min_confidence=threshold)
+
+    def _resources(self) -> Resources:
+        return Resources(n_jobs=self.n_jobs, client=self.client)
+
+    def _findings(self, table: str) -> pd.DataFrame:
+        check_is_fitted(self)
+        rows = self._tables.findings(self._policy())[table]
+        if self._wide is not None:
+            rows += self._wide.findings[table]
+        return pd.DataFrame(rows, columns=verdicts.FINDING_COLUMNS[table])
+
+    def _is_wide(self, n_columns: int) -> np.ndarray:
+        return np.zeros(n_columns, bool) if self._wide is None else self._wide.targeted
+
+    def _as_table(self, graph: Any) -> Any:
+        return (
+            graph if self._matrix_encoding is None else narrow_matrix.as_table(graph, self._matrix_encoding)
         )
-
-    def _wanted(self, graph: Graph) -> np.ndarray:
-        """Which attributes to fill."""
-        wanted = np.full(graph.n_columns, graph.encoding is None and self.columns is None)
-        names = [self.columns] if isinstance(self.columns, str | int) else self.columns
-        if names is not None and not len(names):
-            raise InputError("`columns` is empty. Name the columns to fill, or pass None for all.")
-        if graph.encoding is None:
-            known = [str(name) for name in graph.column_names] if names is not None else []
-            for name in map(str, names if names is not None else ()):
-                if name not in known:
-                    raise InputError(f"The attributes have no column {name!r} (--only).")
-                wanted[known.index(name)] = True
-            return wanted
-        named = (
-            None if names is None else [x for name in names for x in graph.find_fields(str(name), "--only")]
-        )
-        for field in graph.encoding.fields if named is None else named:
-            if not field.filled and named is not None:
-                reason = "no value of it is known" if field.empty else "text is never invented"
-                raise InputError(f"Column {field.name!r} (--only) cannot be filled: {reason}. See --kind.")
-            wanted[field.columns] = field.filled
-        return wanted
-
-    def _filled_names(self) -> set[str]:
-        targeted = self._blocks.targeted
-        return {x.name for x in self.encoding_.fields if targeted[x.start]} if self.encoding_ else set()
-
-    def _checked_confidence(self) -> float | None:
-        value = self.min_confidence
-        return None if value is None else check_number("min_confidence (--min-confidence)", value, most=1)
 
     def _in_memory(self, graph: Any) -> Graph:
-        if not isinstance(graph := self._conform(graph), Graph):
+        graph = self._conform(graph)
+        if not isinstance(graph, Graph):
             raise InputError(
                 "Figures per cell and draws need a graph in one machine's memory, not a partitioned one."
             )
         return graph
 
+    def _unskipped(self, graph: Any) -> list[str]:
+        """The columns with models of their own, less those that `skip` names now."""
+        names = (
+            selection.listed_names(self.skip) if self._tables.columns or self.encoding_ is not None else []
+        )
+        skipped = [field for name in names for field in graph.find_fields(name, "--skip")]
+        for field in skipped:
+            if self._wide is not None and self._wide.targeted[field.start]:
+                raise InputError(
+                    f"This model always fills {field.name!r}. To leave it blank, fit again with --skip."
+                )
+        return [name for name in self._tables.columns if name not in {field.name for field in skipped}]
+
     def _fills(self, graph: Graph, spreads: bool) -> Fills:
-        with self._place(graph) as space:
-            return Fills(graph, self._blocks.predict(space, graph, spreads, self._checked_confidence()))
+        check_placement(graph, device=self.device, client=self.client)
+        policy = self._policy()
+        table_graph = self._as_table(graph)
+        names = self._unskipped(table_graph)
+        predicted = predict_in_memory(self._tables, table_graph, names, self._resources()) if names else {}
+        wide = None
+        if self._wide is not None:
+            with self._place(graph) as space:
+                wide = self._wide.predict(space, graph, spreads, policy.min_confidence)
+        outcome = Outcome(
+            graph=graph,
+            table_graph=table_graph,
+            columns=names,
+            predicted=predicted,
+            wide=wide,
+            is_wide=self._is_wide(table_graph.n_columns),
+            open_store=partial(self._tables.opened, table_graph, Resources(n_jobs=self.n_jobs, client=None)),
+            policy=policy,
+            verdicts=self.verdicts_,
+            seed=self._tables.seed,
+        )
+        return Fills(outcome)
 
     def _estimates(self, graph: Graph) -> Iterator[Any]:
         return self._fills(graph, spreads=False).estimates()
 
+    def _filled_runs(self, graph: Graph) -> Iterator[pa.Table]:
+        return self._fills(graph, spreads=False).tables()
+
+    def _filled_partitions(self, graph: Any) -> Any:
+        if self._wide is not None and not self._tables.columns:
+            return super()._filled_partitions(graph)
+        names = self._unskipped(graph)
+        return fill_partitioned(
+            graph, self._tables, self._wide, names=names, policy=self._policy(), resources=self._resources()
+        )
+
     def _is_in_strips(self) -> bool:
-        """Whether the pieces are consecutive strips of all attributes, and need no reading."""
         is_matrix = self.encoding_ is None or self.encoding_.is_wide
-        return is_matrix and self._blocks.has_strips and not self.min_confidence
+        return is_matrix and self._wide is not None and self._wide.has_strips and not self.min_confidence
 
     def _strips(self, space: Workspace, graph: Graph) -> Iterator[tuple[Strip, Tall]]:
-        return self._blocks.strips(space, graph)
+        return self._wide.strips(space, graph)
 
     def _partitioned_estimates(self, space: Workspace, graph: Graph) -> Tall:
         if self._is_in_strips():
             return super()._partitioned_estimates(space, graph)
-        return self._blocks.estimates(space, graph, self._checked_confidence())
+        return self._wide.estimates(space, graph, self._policy().min_confidence)
 
     def _state(self) -> dict[str, Any]:
-        return {"blocks": self._blocks.state(), "tables": None}
+        return {
+            "blocks": None if self._wide is None else self._wide.state(),
+            "tables": self._tables.state(self._resources()),
+            "matrix_encoding": None if self._matrix_encoding is None else self._matrix_encoding.to_dict(),
+        }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self._blocks = BlockModel.from_state(state["blocks"])
-        self._keep(self._blocks.findings)
+        self._wide = None if state["blocks"] is None else BlockModel.from_state(state["blocks"])
+        self._tables = TableModel.from_state(state["tables"])
+        saved = state["matrix_encoding"]
+        self._matrix_encoding = None if saved is None else Encoding.from_dict(saved)

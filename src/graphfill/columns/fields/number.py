@@ -42,6 +42,8 @@ class Number(Scalar):
         office. Then each known value has an encoded value of its own, and decodes to exactly itself.
     period : float or None
         The length of a full turn, if its range is that of a direction or a time of day.
+    is_rescaled : bool
+        Whether its `drift` is that of the whole column, and not of some values.
     """
 
     kind = "number"
@@ -52,6 +54,7 @@ class Number(Scalar):
     choices: list[float] = field(default_factory=list)
     may_be_code: bool = False
     period: float | None = None
+    is_rescaled: bool = field(default=False, compare=False)
 
     def parse(self, cells: Cells) -> np.ndarray:
         numbers = numbers_of(cells, self.style.decimal)
@@ -146,8 +149,8 @@ class Number(Scalar):
                 f"Column {self.name!r} is on a very different scale from the fit's: its median is "
                 f"{np.median(ordered):.4g}, and the fit saw {self.describe()}. Check its unit."
             )
-            return replace(self, drift=drift)
-        fenced = super().compared(cells)
+            return replace(self, drift=drift, is_rescaled=True)
+        fenced = replace(super().compared(cells), is_rescaled=False)
         n_far = np.count_nonzero(self.is_far(fenced.usable(ordered)))
         if n_far > max(1, DRIFTED_SHARE * len(ordered)):
             fenced.drift = (

@@ -1,4 +1,7 @@
-"""A graph as sets of nodes by type, and the edges between them. Work on one table then costs only that table."""
+"""A graph as sets of nodes by type, and the edges between them.
+
+Work on one table then costs only that table.
+"""
 
 from graphfill.compute.typed.interface import EdgeSet, NodeSet, Step, TypedGraph
 

@@ -48,7 +48,8 @@ class Step(NamedTuple):
 class NodeSet(ABC):
     """The nodes of some types. Its arrays may have rows for other nodes too, where `member` is false.
 
-    `attributes`, `known`, `index` and `node_type` are as in a `Workspace`. Functions get NumPy and SciPy arrays.
+    `attributes`, `known`, `index` and `node_type` are as in a `Workspace`. Functions get NumPy and SciPy
+    arrays.
     """
 
     attributes: Tall

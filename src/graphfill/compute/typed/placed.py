@@ -13,7 +13,7 @@ from graphfill.compute.workspace import Tall, Workspace
 
 class GraphOnWorkspace(TypedGraph):
     def __init__(self, space: Workspace, type_names: Sequence[str], relation_names: Sequence[str]) -> None:
-        self._space = space
+        self.space = space
         self.type_names = (*type_names, AUXILIARY)
         self.edge_columns = {name: [] for name in relation_names}
         for direction in space.directions:
@@ -23,13 +23,13 @@ class GraphOnWorkspace(TypedGraph):
         self._step_spaces: dict[Step, Workspace] = {}
 
     def nodes(self, types: tuple[str, ...]) -> NodeSet:
-        member = self._space.map(_is_member, self._type_codes, types=self.type_mask(types))
-        return _MaskedNodes(self._space, self._type_codes, member)
+        member = self.space.map(_is_member, self._type_codes, types=self.type_mask(types))
+        return _MaskedNodes(self.space, self._type_codes, member)
 
     def edges(self, start: tuple[str, ...], step: Step) -> EdgeSet:
         untyped = step._replace(ends=(), is_single=False)
         if untyped not in self._step_spaces:
-            self._step_spaces[untyped] = self._space.with_edges(step.matrix, are_weights=step.values is None)
+            self._step_spaces[untyped] = self.space.with_edges(step.matrix, are_weights=step.values is None)
         return _MaskedEdges(
             self._step_spaces[untyped], self.nodes(start).member, self.nodes(step.ends).member
         )

@@ -32,6 +32,6 @@ def from_format_2(saved: dict[str, Any]) -> None:
     for field in saved["encoding"]["fields"]:
         field |= {"generated": False, "typed": False, "had_gaps": True, "marker_counts": {}, "drift": ""}
         if field["kind"] == "number":
-            field |= {"may_be_code": False, "period": None}
+            field |= {"may_be_code": False, "period": None, "is_rescaled": False}
         if field["kind"] == "date":
             field["decimals"] = 0

@@ -33,7 +33,7 @@ def from_format_1(saved: dict[str, Any]) -> None:
 
 def from_format_2(saved: dict[str, Any]) -> None:
     """Rewrite `saved` in place. One model filled every kind of column, and every gap."""
-    saved["state"] = {"blocks": saved["state"], "tables": None}
+    saved["state"] = {"blocks": saved["state"], "tables": {"models": [], "seed": 0}, "matrix_encoding": None}
     saved["parameters"]["complete"] = True
 
 

@@ -1,6 +1,6 @@
 """The graph that `graphfill.read_partitioned` gives."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -146,12 +146,19 @@ class PartitionedGraph:
         shards = map(parts.shards, found if isinstance(found, Assignment) else Assignment.of(found))
         return self._by_type(_assign, parts.arrays["known"], parts.adjacency, *shards)
 
-    def filled_table(self, estimates: Any) -> PartitionedResult:
-        """The user's table with its gaps filled from a Dask array shaped like the attributes."""
+    def filled_table(
+        self, estimates: Any, exclude: Collection[str] | None = None, complete: bool = True
+    ) -> PartitionedResult:
+        """The user's table with its gaps filled from a Dask array shaped like the attributes.
+
+        `exclude` and `complete` are those of `complete_rows`.
+        """
         parts = self.partitions
         shards = parts.shards(estimates) if self.n_columns else parts.arrays["attributes"]
         return self._by_type(
-            partial(_fill, encoding=self.encoding, type_names=self.type_names),
+            partial(
+                _fill, encoding=self.encoding, type_names=self.type_names, exclude=exclude, complete=complete
+            ),
             parts.arrays["node_type"],
             shards,
         )
@@ -257,11 +264,15 @@ def _fill(
     *,
     encoding: Encoding,
     type_names: list[str],
+    exclude: Collection[str] | None,
+    complete: bool,
 ) -> Iterator[pa.Table]:
     for node_type, run in headers.runs(pieces):
         table = headers.join([(node_type, run)])
         rows = slice(start, start + len(run))
         start = rows.stop
         types = pd.Categorical.from_codes(codes[rows], type_names)
-        cells = filled_run(table, encoding, slice(0, len(run)), estimates[rows], types)
+        cells = filled_run(
+            table, encoding, slice(0, len(run)), estimates[rows], types, exclude=exclude, complete=complete
+        ).cells
         yield table.split(cells)[node_type] if table.parts else cells

@@ -1,0 +1,1 @@
+"""The outer check: hold out known rows that are like the gaps, and score the pipeline on them."""

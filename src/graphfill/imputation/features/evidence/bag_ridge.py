@@ -1,0 +1,136 @@
+"""Ridge regression of the target on a bag: a row's words, what a customer bought, or whom a node links to."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from graphfill.imputation.features.evidence.known import (
+    MOST_VOTES,
+    Known,
+    Recall,
+    among_keys,
+    as_evidence,
+    divided,
+)
+from graphfill.imputation.features.feature import Batch
+from graphfill.imputation.learners.sparse_ridge import solve_ridges
+from graphfill.imputation.significance import z_score
+from graphfill.matrices import Matrix
+
+BAG_PENALTIES = np.array([0.3, 1.5, 8.0])
+"""For rows of unit length."""
+BAG_FOLDS = 4
+MOST_RIDGE_LEVELS = 64
+TRIED_OUTPUTS = 4
+MOST_RIDGE_ENTRIES = 1_000_000
+
+
+class BagRidge(NamedTuple):
+    """The bag's columns `keys` are weighted by `rarity` (TF-IDF).
+
+    Of sparse outputs, it learns the `levels`.
+    """
+
+    feature: str
+    keys: np.ndarray
+    rarity: np.ndarray
+    levels: np.ndarray | None
+    n_outputs: int
+    mean: np.ndarray
+    coefficients: np.ndarray
+    penalty: float
+    is_portable: bool
+
+    @classmethod
+    def cross_fit(cls, feature: str, known: Known) -> tuple["BagRidge", Batch] | None:
+        """The model and its out-of-fold evidence, or None if the first fold shows no gain."""
+        model = cls._unfitted(feature, known, 1.0)
+        rows = model._weighted(known.batch)
+        outputs = model._centred(known.outputs)
+        folds = known.folds % BAG_FOLDS
+        held = folds == 0
+        if not rows[held].nnz:
+            return None
+        tried = outputs[:, :TRIED_OUTPUTS]
+        trials = _solved(rows, tried, np.tile(~held[:, None], len(BAG_PENALTIES)), BAG_PENALTIES)
+        agreements = [np.sum(rows[held] @ trial * tried[held], axis=1) for trial in trials]
+        sizes = [np.linalg.norm(rows[held] @ trial) + 1e-9 for trial in trials]
+        best = int(np.argmax(np.sum(agreements, axis=1) / sizes))
+        if z_score(agreements[best], np.ones(held.sum())) < 1.5:
+            return None
+
+        training = folds[:, None] != np.arange(BAG_FOLDS + 1)
+        *by_fold, whole = _solved(rows, outputs, training, np.full(BAG_FOLDS + 1, BAG_PENALTIES[best]))
+        model = model._replace(coefficients=np.ascontiguousarray(whole), penalty=float(BAG_PENALTIES[best]))
+        scores = np.zeros_like(outputs)
+        for fold, coefficients in enumerate(by_fold):
+            scores[folds == fold] = rows[folds == fold] @ coefficients
+        return model, model._as_evidence(known.batch, rows, scores)
+
+    @classmethod
+    def _unfitted(cls, feature: str, known: Known, penalty: float) -> "BagRidge":
+        keys, counts = np.unique(known.batch.bags[feature].indices, return_counts=True)
+        totals = np.asarray(known.outputs.sum(axis=0))
+        levels = (
+            np.argsort(-totals, kind="stable")[:MOST_RIDGE_LEVELS] if sparse.issparse(known.outputs) else None
+        )
+        mean = totals / max(len(known.folds), 1)
+        return cls(
+            feature=feature,
+            keys=keys[counts > 1],
+            rarity=(1 + np.log(len(known.folds) / counts[counts > 1])).astype(np.float32),
+            levels=levels,
+            n_outputs=len(totals),
+            mean=(mean if levels is None else mean[levels]).astype(np.float32),
+            coefficients=np.zeros(0),
+            penalty=penalty,
+            is_portable=not known.batch.feature(feature).names_nodes,
+        )
+
+    @property
+    def inputs(self) -> list[str]:
+        return [self.feature]
+
+    def refit(self, recall: Recall) -> "BagRidge":
+        """Nodes have other numbers in the graph to fill, so a ridge on links is solved there."""
+        if self.is_portable:
+            return self
+        known = recall(self.inputs)
+        model = BagRidge._unfitted(self.feature, known, self.penalty)
+        everyone = np.ones((len(known.folds), 1), bool)
+        (whole,) = _solved(
+            model._weighted(known.batch), model._centred(known.outputs), everyone, np.array([self.penalty])
+        )
+        return model._replace(coefficients=np.ascontiguousarray(whole))
+
+    def evidence(self, batch: Batch) -> Batch:
+        rows = self._weighted(batch)
+        return self._as_evidence(batch, rows, rows @ self.coefficients)
+
+    def _weighted(self, batch: Batch) -> sparse.csr_array:
+        rows = among_keys(batch.bags[self.feature], self.keys)
+        rows.data = np.sign(rows.data) * np.sqrt(np.abs(rows.data)) * self.rarity[rows.indices]
+        return divided(rows, np.sqrt(rows.power(2).sum(axis=1)))
+
+    def _centred(self, outputs: Matrix) -> np.ndarray:
+        dense = outputs if isinstance(outputs, np.ndarray) else outputs[:, self.levels].toarray()
+        return dense - self.mean
+
+    def _as_evidence(self, batch: Batch, rows: sparse.csr_array, scores: np.ndarray) -> Batch:
+        estimates = scores + self.mean
+        if self.levels is not None:
+            best = np.argsort(-estimates, axis=1)[:, :MOST_VOTES]
+            shares = np.maximum(np.take_along_axis(estimates, best, axis=1), 0)
+            entries = (shares.ravel(), self.levels[best].ravel(), np.arange(len(best) + 1) * best.shape[1])
+            estimates = sparse.csr_array(entries, (len(best), self.n_outputs))
+        source = batch.feature(self.feature).source
+        return as_evidence(f"{self.feature}|ridge", source, np.diff(rows.indptr), estimates)
+
+
+def _solved(
+    rows: sparse.csr_array, outputs: np.ndarray, training: np.ndarray, penalties: np.ndarray
+) -> np.ndarray:
+    """Coefficients of shape (n_models, n_keys, n_outputs), from as many rows as the work allows."""
+    n_rows = int(np.searchsorted(rows.indptr, MOST_RIDGE_ENTRIES))
+    return solve_ridges(rows[:n_rows], outputs[:n_rows], training[:n_rows], penalties).swapaxes(0, 1)

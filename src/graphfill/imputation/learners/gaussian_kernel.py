@@ -1,0 +1,54 @@
+"""The compiled loop that conditions a Gaussian on each row's known entries."""
+
+import numpy as np
+
+from graphfill.compute.jit import compiled
+
+
+@compiled
+def _invert(matrix: np.ndarray, size: int) -> None:
+    """Invert the leading block of a positive definite matrix in place, by Gauss-Jordan elimination."""
+    for pivot in range(size):
+        scale = 1 / matrix[pivot, pivot]
+        matrix[pivot, pivot] = 1
+        for column in range(size):
+            matrix[pivot, column] *= scale
+        for row in range(size):
+            if row != pivot:
+                factor = matrix[row, pivot]
+                matrix[row, pivot] = 0
+                for column in range(size):
+                    matrix[row, column] -= factor * matrix[pivot, column]
+
+
+@compiled
+def condition(rows: np.ndarray, unknown: np.ndarray, precision: np.ndarray, pulls: np.ndarray) -> np.ndarray:
+    """Write the conditional means into the unknown entries, and give the sum of the conditional covariances.
+
+    Parameters
+    ----------
+    rows : float32 array of shape (n_rows, width), centred, with zeros where `unknown`
+    precision : float64 array of shape (width, width)
+    pulls : ``rows @ precision``
+    """
+    width = len(precision)
+    covariances = np.zeros((width, width))
+    block = np.empty((width, width))
+    places = np.empty(width, np.int64)
+    for row in range(len(rows)):
+        size = 0
+        for column in range(width):
+            if unknown[row, column]:
+                places[size] = column
+                size += 1
+        for first in range(size):
+            for second in range(size):
+                block[first, second] = precision[places[first], places[second]]
+        _invert(block, size)
+        for first in range(size):
+            mean = 0.0
+            for second in range(size):
+                mean -= block[first, second] * pulls[row, places[second]]
+                covariances[places[first], places[second]] += block[first, second]
+            rows[row, places[first]] = mean
+    return covariances
