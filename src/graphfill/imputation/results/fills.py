@@ -165,6 +165,17 @@ class Fills:
         for ledger, reasons in self._with_reasons() if self._ledgers else [(nothing, np.zeros(0, object))]:
             yield cells.cell_table(graph, ledger, self._written.cells, reasons)
 
+    def examples(self, column: str, count: int) -> pa.Table:
+        """The rows of `cell_tables` for up to `count` of a column's fills, drawn at random."""
+        name = self._field(column).name
+        ledgers = {own.field.name: own for own in self._ledgers if own.field is not None}
+        if name not in ledgers:
+            raise InputError(f"Column {name!r} has no gaps.")
+        filled = np.flatnonzero(ledgers[name].is_filled)
+        rng = np.random.default_rng(self._outcome.seed)
+        drawn = ledgers[name].take(np.sort(rng.choice(filled, min(count, len(filled)), replace=False)))
+        return cells.cell_table(self._outcome.table_graph, drawn, self._written.cells, self._reasons(drawn))
+
     def columns(self) -> pd.DataFrame:
         """A row for each column with gaps, most gaps first, indexed as `verdicts_` is.
 
@@ -260,23 +271,23 @@ class Fills:
         )
 
     def _with_reasons(self) -> Iterator[tuple[ColumnLedger, np.ndarray]]:
+        return ((ledger, self._reasons(ledger)) for ledger in self._ledgers)
+
+    def _reasons(self, ledger: ColumnLedger) -> np.ndarray:
+        """For each gap, the rules that solved it or the main reasons for its guess."""
         outcome = self._outcome
-        for ledger in self._ledgers:
-            reasons = np.full(len(ledger.nodes), "", object)
-            predicted = None if ledger.field is None else outcome.predicted.get(ledger.field.name)
-            if predicted is not None and ledger.field is not None and ledger.is_exact is not None:
-                guessed = ledger.is_filled & ~ledger.is_exact
-                rules = [
-                    str(rule)
-                    for rule in outcome.table_graph.tabular()[1].rules
-                    if ledger.field.name in rule.columns
-                ]
-                reasons[ledger.is_exact] = "; ".join(rules[:3])
-                if guessed.any():
-                    with outcome.open_store() as store:
-                        predictor = Predictor(predicted.model, Target(store, ledger.field))
-                        reasons[guessed] = main_reasons(predictor, ledger.nodes[guessed])
-            yield ledger, reasons
+        reasons = np.full(len(ledger.nodes), "", object)
+        field = ledger.field
+        if field is None or field.name not in outcome.predicted or ledger.is_exact is None:
+            return reasons
+        rules = [str(rule) for rule in outcome.table_graph.tabular()[1].rules if field.name in rule.columns]
+        reasons[ledger.is_exact] = "; ".join(rules[:3])
+        guessed = ledger.is_filled & ~ledger.is_exact
+        if guessed.any():
+            with outcome.open_store() as store:
+                predictor = Predictor(outcome.predicted[field.name].model, Target(store, field))
+                reasons[guessed] = main_reasons(predictor, ledger.nodes[guessed])
+        return reasons
 
     def _field(self, column: str) -> Field:
         field, *rivals = self._outcome.table_graph.find_fields(str(column), "column")

@@ -44,6 +44,16 @@ class ColumnLedger:
     def is_filled(self) -> np.ndarray:
         return self.causes == FILLED
 
+    def take(self, places: np.ndarray) -> "ColumnLedger":
+        """The ledger of some of the gaps."""
+        return dataclasses.replace(
+            self,
+            nodes=self.nodes[places],
+            causes=self.causes[places],
+            is_exact=None if self.is_exact is None else self.is_exact[places],
+            figures={name: figure[places] for name, figure in self.figures.items()},
+        )
+
     def leave_blank(self, is_blank: np.ndarray, reason: str) -> None:
         if is_blank.any():
             self.causes[is_blank] = len(self.reasons)
