@@ -27,7 +27,7 @@ def clusterer_no_k(graph: gf.Graph, n_clusters: int) -> Job:
 
 
 def imputer(graph: gf.Graph, n_clusters: int) -> Job:
-    model = gf.Imputer(random_state=0)
+    model = gf.Imputer(complete=True, random_state=0)
     return lambda: model.fit_transform(graph)
 
 

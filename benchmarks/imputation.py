@@ -69,7 +69,8 @@ def intervals(names: list[str]) -> Iterator[Cell]:
     for name in names or ["twitch", "us_counties", "tolokers"]:
         for protocol in tables.PROTOCOLS:
             posed, covered = tables.problem(name, protocol), []
-            fills = gf.Imputer().fit(graph := posed.graph()).fill(graph)
+            graph = posed.graph()
+            fills = gf.Imputer(complete=True).fit(graph).fill(graph)
             filled, figures = fills.result(), fills.trust().reset_index(drop=True)
             for column in (x for x in posed.truth if f"{x}_low" in figures):
                 hidden = posed.nodes[column].isna() & posed.truth[column].notna()

@@ -108,7 +108,7 @@ def main() -> None:
             print(f"NMI {100 * gf.metrics.clustering_scores(labels, found.to_numpy())['NMI']:.1f}")
         if "imputer" in options.methods:
             with reported(client, "Filling and writing"):
-                write_partitioned(gf.Imputer().fit_transform(graph), Path(outputs) / "filled")
+                write_partitioned(gf.Imputer(complete=True).fit_transform(graph), Path(outputs) / "filled")
         print(f"Workers restarted: {len(started - set(client.nthreads()))}")
 
 

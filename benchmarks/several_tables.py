@@ -39,7 +39,7 @@ def _read(path: Path) -> pd.DataFrame:
 def _impute(graph: Path, output: str, *flags: str, target: float = np.nan) -> Figures:
     start, used = time.perf_counter(), sum(os.times()[2:4])
     done = subprocess.run(
-        [sys.executable, "-m", "graphfill", "impute", graph, *flags, "-o", output],
+        [sys.executable, "-m", "graphfill", "impute", graph, "--complete", *flags, "-o", output],
         capture_output=True,
         text=True,
     )

@@ -85,7 +85,7 @@ def load(
 
 
 def _imputer(edges: pd.DataFrame, nodes: pd.DataFrame) -> pd.DataFrame:
-    return gf.Imputer().fit_transform(gf.Graph.from_frames(edges, nodes))
+    return gf.Imputer(complete=True).fit_transform(gf.Graph.from_frames(edges, nodes))
 
 
 def _trees(edges: pd.DataFrame, nodes: pd.DataFrame) -> pd.DataFrame:
