@@ -1,18 +1,29 @@
 """A node's cluster, and what it rests on."""
 
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 EVIDENCE = np.array(["none", "neighbours", "attributes"], dtype=object)
 
 
-class Assignment(NamedTuple):
-    """Each node's cluster and confidence, of shape (n_nodes,), and any levels: (n_nodes, n_levels)."""
+@dataclass
+class Assignment:
+    """Each node's cluster and confidence, of shape (n_nodes,), and any levels: (n_nodes, n_levels).
+
+    It unpacks as these three. After a prediction, `unreached` marks the nodes that the model could not
+    place by any evidence, such as those of a new component.
+    """
 
     labels: np.ndarray
     confidence: np.ndarray
     levels: np.ndarray
+    unreached: np.ndarray | None = None
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        return iter((self.labels, self.confidence, self.levels))
 
     @classmethod
     def of(cls, probabilities: np.ndarray) -> "Assignment":
@@ -21,6 +32,8 @@ class Assignment(NamedTuple):
 
     def columns(self, evidence: np.ndarray) -> dict[str, np.ndarray]:
         """The columns that the commands write."""
+        if self.unreached is not None:
+            evidence = np.where(self.unreached & (evidence == "neighbours"), "none", evidence)
         levels = {f"level_{number}": level for number, level in enumerate(self.levels.T, 1)}
         return {"cluster": self.labels, "confidence": self.confidence, "evidence": evidence} | levels
 

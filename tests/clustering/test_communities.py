@@ -1,4 +1,4 @@
-"""The likelihood, the moves and the merges, against dense formulas and peers."""
+"""The objectives, the moves and the merges, against dense formulas and peers."""
 
 import networkx as nx
 import numpy as np
@@ -9,16 +9,24 @@ from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 from scipy.special import gammaln
 from scipy.stats import multivariate_normal
+from sklearn.metrics import adjusted_rand_score as ari
 
-from graphfill import Graph
+from graphfill import Clusterer, Graph
+from graphfill.clustering import measuring, stability
 from graphfill.clustering.agreement import kept_cluster
-from graphfill.clustering.communities import by_modularity
-from graphfill.clustering.hierarchy import joined_by, merge_order
-from graphfill.clustering.likelihood import SIZE_PRIOR, Likelihood, evidence, fit_rates, fit_spread
-from graphfill.clustering.moves import Scoring, contract, scored_options
-from graphfill.clustering.shortlist import COMPILED_ENTRIES, shortlist
+from graphfill.clustering.communities import kernel, moves
+from graphfill.clustering.communities.hierarchy import joined_by, merge_order
+from graphfill.clustering.communities.objective import SIZE_PRIOR, Objective, fit_rates, fit_spread
+from graphfill.clustering.communities.partition import Partition, alone, contract
+from graphfill.clustering.communities.support import merge_support, split_support
 from graphfill.compute import place
 from graphfill.datasets import planted_graph
+
+OBJECTIVES = {
+    "modularity": Objective(0.01),
+    "attraction": Objective(0.01, attraction=0.02),
+    "likelihood": Objective(0.01, strength=0.1, spread=np.array([0.5, 2.0], np.float32)),
+}
 
 
 def random_edges(n_nodes, rng):
@@ -26,44 +34,42 @@ def random_edges(n_nodes, rng):
     return sparse.csr_array(upper + upper.T, dtype=np.float32)
 
 
-@pytest.mark.parametrize("n_entries", [0, COMPILED_ENTRIES], ids=["numpy", "compiled"])
-@given(seed=st.integers(0, 10_000))
-def test_the_shortlist_has_the_best_linked_communities(n_entries, seed):
-    rng = np.random.default_rng(seed)
-    edges, labels = random_edges(20, rng), rng.integers(7, size=20, dtype=np.int32)
-    rows, penalty = np.flatnonzero(rng.random(20) < 0.6), rng.random(7) / 10
-    volume = edges.sum(axis=1)[rows].astype(float)
-    options, gains = shortlist(edges, labels, rows, labels[rows], volume, penalty, 3, np.inf, n_entries)
-    weights = edges.toarray()[rows] @ np.eye(7)[labels]
-    every = weights - np.outer(volume, penalty)
-    listed = np.isfinite(gains)
-    np.testing.assert_allclose(gains[listed], np.take_along_axis(every, options, 1)[listed], atol=1e-5)
-    every[(weights == 0) | (np.eye(7)[labels[rows]] > 0)] = -np.inf
-    np.testing.assert_allclose(gains[:, 1:], -np.sort(-every)[:, :2], atol=1e-5)
+def dense_objective(objective, edges, mass, labels):
+    """In edge weight."""
+    total = 0.0
+    for own in np.eye(4, dtype=bool)[labels].T:
+        total += (edges.toarray()[own][:, own].sum() - objective.resolution * mass[own, 0].sum() ** 2) / 2
+        total += objective.attraction * np.sum(mass[own, 3:].sum(axis=0) ** 2) / 2
+        if objective.strength:
+            nats = SIZE_PRIOR * gammaln(own.sum() + 1)
+            for values, spread in zip(mass[own & (mass[:, 2] > 0), 3:].T, objective.spread, strict=True):
+                nats += multivariate_normal(cov=np.eye(len(values)) + spread).logpdf(values)
+            total += nats / objective.strength
+    return total
 
 
-def test_gains_are_differences_of_the_likelihood():
-    rng = np.random.default_rng(0)
-    edges, labels, seen = random_edges(30, rng), np.arange(30, dtype=np.int32) % 4, rng.random(30) < 0.6
-    points, degrees = rng.normal(size=(30, 2)) * seen[:, None], edges.sum(axis=1)
-    model = Likelihood(0.01, 0.7, np.array([0.5, 2.0]))
-
-    def dense(labels):
-        total = 0.0
-        for own in np.eye(4, dtype=bool)[labels].T:
-            total += 0.7 * (edges.toarray()[own][:, own].sum() - 0.01 * degrees[own].sum() ** 2) / 2
-            total += SIZE_PRIOR * gammaln(own.sum() + 1)
-            for values, spread in zip(points[own & seen].T, model.spread, strict=True):
-                total += multivariate_normal(cov=np.eye(len(values)) + spread).logpdf(values)
-        return total
-
-    mass = np.column_stack([degrees, np.ones(30), seen, points])
-    totals = np.eye(4)[labels].T @ mass
-    scoring = Scoring(model, totals, 0.01 * totals[:, 0], 0)
-    options, gains = scored_options(edges, labels, np.arange(30), labels, mass, scoring, every=True)
-    for node, place_ in zip(*np.nonzero(np.isfinite(gains)), strict=True):
-        moved = np.where(np.arange(30) == node, options[node, place_], labels)
-        assert gains[node, place_] - gains[node, 0] == pytest.approx(dense(moved) - dense(labels), abs=1e-4)
+@pytest.mark.parametrize("n_edges", [0, kernel.COMPILED_FROM_EDGES], ids=["interpreted", "compiled"])
+@pytest.mark.parametrize("name", OBJECTIVES)
+def test_a_lead_is_the_loss_of_the_best_move(name, n_edges):
+    rng, objective = np.random.default_rng(0), OBJECTIVES[name]
+    edges, labels, seen = random_edges(30, rng), np.arange(30) % 4, rng.random(30) < 0.6
+    mass = np.column_stack([edges.sum(axis=1), np.ones(30), seen, rng.normal(size=(30, 2)) * seen[:, None]])
+    graph = moves.neighbourhoods(edges, labels, labels, mass, np.eye(4)[labels].T @ mass)
+    run = kernel.runnable(kernel.find_rivals, n_edges) if n_edges else kernel.find_rivals
+    rivals, leads = run(graph, objective, kernel.new_tally(edges.indptr), np.arange(30))
+    now = dense_objective(objective, edges, mass, labels)
+    assert np.isfinite(leads).sum() > 15
+    for node in range(30):
+        options = set(labels[edges[[node]].indices]) - {labels[node]}
+        losses = {
+            x: now - dense_objective(objective, edges, mass, np.where(alone(30) == node, x, labels))
+            for x in options
+        }
+        if np.isfinite(leads[node]):
+            assert leads[node] == pytest.approx(losses[rivals[node]], abs=1e-3)
+            assert leads[node] == pytest.approx(min(losses.values()), abs=1e-3)
+        else:
+            assert min(losses.values()) > 0
 
 
 def test_contraction_sums_the_weights_between_and_inside_groups():
@@ -75,13 +81,31 @@ def test_contraction_sums_the_weights_between_and_inside_groups():
     np.testing.assert_allclose(found.links.toarray() + np.diag(found.inside), dense)
 
 
-def test_modularity_is_as_high_as_that_of_networkx():
+@pytest.mark.parametrize("in_turn_edges", [moves.IN_TURN_EDGES, 0], ids=["in turn", "at once"])
+def test_modularity_is_as_high_as_that_of_networkx(monkeypatch, in_turn_edges):
+    monkeypatch.setattr(moves, "IN_TURN_EDGES", in_turn_edges)
     network = nx.LFR_benchmark_graph(400, 2.5, 1.5, 0.2, average_degree=8, min_community=15, seed=1)
     network.remove_edges_from(nx.selfloop_edges(network))
+    rng = np.random.default_rng(0)
     with place(Graph(nx.to_scipy_sparse_array(network))) as space:
-        labels = by_modularity(space, np.random.default_rng(0))
+        first = moves.fragments(space, None, rng)
+        labels = moves.louvain(space, space.degree, first, Objective(0.5 / space.n_edges), rng)
+        claimed = contract(space, space.degree, labels).modularity
     ours = nx.community.modularity(network, [np.flatnonzero(labels == x) for x in np.unique(labels)])
+    assert claimed == pytest.approx(ours, abs=1e-5)
     assert ours > nx.community.modularity(network, nx.community.louvain_communities(network, seed=0)) - 0.01
+
+
+@pytest.mark.parametrize(("n_groups", "inside"), [(150, 0.45), (4, 0.5)])
+def test_the_short_cuts_of_large_graphs_agree_with_the_whole_method(monkeypatch, n_groups, inside):
+    graph, truth = planted_graph(6000, n_groups, degree=16, inside=inside, n_columns=8)
+    whole = Clusterer().fit(graph)
+    for module, name in ((moves, "IN_TURN_EDGES"), (measuring, "LARGE_EDGES"), (stability, "LARGE_EDGES")):
+        monkeypatch.setattr(module, name, 10_000)
+    monkeypatch.setattr(stability, "PART_EDGES", 15_000)
+    large = Clusterer().fit(graph)
+    assert ari(truth, large.labels_) > ari(truth, whole.labels_) - 0.03 > 0.8
+    assert large.confidence_.mean() == pytest.approx(whole.confidence_.mean(), abs=0.05)
 
 
 def test_rates_and_spread_recover_what_was_planted():
@@ -97,17 +121,25 @@ def test_rates_and_spread_recover_what_was_planted():
     assert spread[:-1].sum() < 0.05
 
 
-def test_evidence_by_hand():
+def test_the_support_of_a_split_by_hand():
     # Two triangles: six edges at log 2 each, against ten ways to split six nodes and five pairs of sizes.
-    found = evidence(np.full(2, 6.0), np.full(2, 6.0), np.full(2, 3), np.zeros(2, int), 1.0)
-    assert found == pytest.approx(6 * np.log(2) - np.log(10 * 5), abs=0.02)
+    triangles = Partition(np.arange(6) // 3, sparse.csr_array((2, 2)), np.array([[6.0, 3], [6, 3]]))
+    assert split_support(triangles, 1.0) == pytest.approx(6 * np.log(2) - np.log(10 * 5))
+
+
+def test_the_support_of_a_merge_by_hand():
+    # Two pairs with 30 edges each, where chance puts a third of them. Three pairings, three pairs of sizes.
+    links = sparse.csr_array(30.0 * np.eye(4)[[1, 0, 3, 2]])
+    pairs = Partition(alone(4), links, np.full((4, 2), 30.0))
+    found = merge_support(pairs, np.array([0, 0, 1, 1]), np.zeros(4, int), 1.0)
+    assert found == pytest.approx(60 * np.log(3) - np.log(3 * 3) - np.log(121))
 
 
 def test_merges_join_the_closest_first_and_stay_within_parents():
-    links = sparse.csr_array(([1.0, 5, 9, 2], ([0, 1, 2, 3], [1, 2, 3, 4])), (6, 6))
+    links = sparse.csr_array(([1.0, 5, 2], ([0, 1, 3], [1, 2, 4])), (6, 6))
     pairs = merge_order(links + links.T, np.ones(6), np.array([0, 0, 0, 1, 1, 1]))
     assert [sorted(pair) for pair in pairs[:2].tolist()] == [[1, 2], [3, 4]]
-    assert joined_by(pairs.T, 6).tolist() == [0, 0, 0, 1, 1, 1]
+    assert joined_by(*pairs.T, 6).tolist() == [0, 0, 0, 1, 1, 1]
 
 
 @given(st.integers(0, 10_000))

@@ -11,7 +11,6 @@ from sklearn.metrics import adjusted_rand_score as ari
 
 import graphfill as gf
 from graphfill import Clusterer, Graph, InputError
-from graphfill.clustering import communities
 from graphfill.datasets import planted_graph
 
 
@@ -134,8 +133,7 @@ def test_many_groups_have_no_level_above_and_no_dense_array(tmp_path):
 
 
 @pytest.mark.parametrize(("n_groups", "degree"), [(6, 12), (36, 20)])
-def test_large_groups_are_parted_without_restarts(monkeypatch, n_groups, degree):
-    monkeypatch.setattr(communities, "RESTART_EDGES", 0)
+def test_large_groups_are_parted(n_groups, degree):
     graph, truth = planted_graph(500 * n_groups, n_groups, degree=degree, inside=0.5, missing=1)
     model = Clusterer().fit(graph)
     assert model.n_clusters_ == n_groups

@@ -11,7 +11,7 @@ from scipy import sparse, stats
 
 import graphfill as gf
 from graphfill.clustering import cluster_profiles
-from graphfill.clustering.describe import profiles
+from graphfill.clustering.describe import strata
 from graphfill.clustering.describe.contrasts import rank_contrasts
 
 SIZE = 400
@@ -144,7 +144,7 @@ def test_added_nodes_are_in_no_profile():
 
 
 def test_a_sample_keeps_sizes_exact_and_small_clusters_described(monkeypatch):
-    monkeypatch.setattr(profiles, "MOST_ROWS", 2000)
+    monkeypatch.setattr(strata, "MOST_ROWS", 2000)
     labels = np.repeat([0, 1, 2], [30_000, 9_970, 30])
     values = np.random.default_rng(0).normal(np.array([0, 3, 9])[labels])
     found = cluster_profiles(gf.Graph(sparse.eye_array(len(labels), k=1), values[:, None]), labels)
@@ -153,3 +153,16 @@ def test_a_sample_keeps_sizes_exact_and_small_clusters_described(monkeypatch):
         [number] = profile["attributes"]
         medians = [np.median(values[rows]) for rows in (labels == cluster, labels != cluster)]
         assert [number["inside"], number["outside"]] == pytest.approx(medians, abs=0.15)
+
+
+def test_a_handful_of_known_rows_names_no_large_cluster():
+    colour = np.where(LABELS == 0, "red", "blue").astype(object)
+    colour[6:SIZE] = None
+    assert described(colour=colour)[0]["attributes"] == []
+
+
+def test_a_guessed_node_is_counted_and_never_typical():
+    graph = gf.Graph(sparse.block_diag([np.ones((3, 3)), np.zeros((5, 5))]))
+    linked, guessed = cluster_profiles(graph, np.array([0] * 6 + [1] * 2), np.eye(8))
+    assert (sorted(linked["members"]), linked["guessed"]) == ([0, 1, 2], 3)
+    assert (guessed["members"], guessed["guessed"]) == ([], 2)

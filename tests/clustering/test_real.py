@@ -100,7 +100,8 @@ def test_confidence_is_about_the_share_that_another_mask_and_seed_keep(real_grap
 def test_tables_get_their_many_classes(tables_folder, name, column, least):
     graph = read(tables_folder / name / "edges.csv.gz", tables_folder / name / "nodes.csv.gz")
     graph, truth = graph.take_labels(column)
-    assert adjusted_mutual_info_score(truth.astype(str), Clusterer().fit_predict(masked(graph))) > least
+    model = Clusterer().fit(masked(graph))
+    assert adjusted_mutual_info_score(truth.astype(str), model.levels_[:, -1]) > least
 
 
 def test_small_historical_networks_have_structure(files_folder):

@@ -13,15 +13,15 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import homogeneity_score
 
 from graphfill import Graph
-from graphfill.clustering import score
-from graphfill.clustering.counts import scores_by_count
-from graphfill.clustering.diffusion import centred_source, diffuse
-from graphfill.clustering.mixture import fit_gaussians, k_means, log_likelihoods, nearest
-from graphfill.clustering.sample import draw_observed, draw_sample
-from graphfill.clustering.search import Candidate, consensus
-from graphfill.clustering.spectrum import leading_spectrum
-from graphfill.clustering.views import View
-from graphfill.clustering.votes import Beliefs, Links, Round, fit_dispersion, fit_links, vote
+from graphfill.clustering.preparation import prepare
+from graphfill.clustering.search import score
+from graphfill.clustering.search.candidates import Candidate, Proposer, scores_by_count
+from graphfill.clustering.search.diffusion import centred_source, diffuse
+from graphfill.clustering.search.mixture import fit_gaussians, k_means, log_likelihoods, nearest
+from graphfill.clustering.search.sample import draw_sample
+from graphfill.clustering.search.spectrum import leading_spectrum
+from graphfill.clustering.search.views import SearchView
+from graphfill.clustering.search.votes import Beliefs, BlockModel, VoteRound, fit_dispersion, fit_links, vote
 from graphfill.compute import blocks, place
 from graphfill.datasets import planted_graph
 
@@ -29,7 +29,7 @@ from graphfill.datasets import planted_graph
 def sample_of(graph):
     with place(graph) as space:
         rng = np.random.default_rng(0)
-        return draw_sample(space, draw_observed(space, graph, rng), np.ones(graph.n_nodes, bool), 3, rng)
+        return draw_sample(prepare(space, graph, None, rng)[1], np.ones(graph.n_nodes, bool), 3, rng)
 
 
 @pytest.mark.parametrize("depth", [0.5, 0.93])
@@ -58,8 +58,9 @@ def test_communities_are_the_negative_eigenvalues_of_the_bethe_hessian(n_cluster
     r = np.sqrt(degrees @ degrees / degrees.sum() - 1)
     hessian = np.diag(r**2 - 1 + degrees) - r * graph.adjacency.toarray()
     with place(graph) as space:
-        communities = leading_spectrum(space, np.ones(5), 12, seed=0)[1]
-    assert communities == ((np.linalg.eigvalsh(hessian) < 0).sum(), True) == (n_clusters, True)
+        spectrum = leading_spectrum(space, 12, seed=0)
+    assert spectrum.n_groups == (np.linalg.eigvalsh(hessian) < 0).sum() == n_clusters
+    assert spectrum.has_gap
 
 
 def test_held_out_fit_equals_refitting_without_the_node():
@@ -106,31 +107,30 @@ def test_a_merge_is_the_best_of_the_pairs_that_are_most_confused(seed):
     rng = np.random.default_rng(seed)
     links, guesses = (rng.random((6, 6)) + 2 * np.diag(rng.random(6)) for _ in range(2))
     sizes = rng.dirichlet(np.ones(6))
-    tables = score.Tables((links + links.T) / (2 * links.sum()), guesses / guesses.sum(), sizes, 0.7)
+    tables = score.Witnesses((links + links.T) / (2 * links.sum()), guesses / guesses.sum(), sizes, 0.7)
 
     def after(target):
         join = np.eye(6)[target]
-        return score.partition_score(
-            score.Tables(*(join.T @ t @ join for t in tables[:2]), sizes @ join, 0.7)
-        )
+        return score.Witnesses(*(join.T @ t @ join for t in tables[:2]), sizes @ join, 0.7).score
 
     def confusion(pair):
         return sum((t[pair] + t[pair[::-1]]) / np.sqrt(t.sum(axis=1)[list(pair)].prod()) for t in tables[:2])
 
     pairs = sorted(combinations(range(6), 2), key=confusion)[-6:]
     best = max(after(np.where(np.arange(6) == gone, kept, np.arange(6))) for kept, gone in pairs)
-    assert after(score.best_merges(tables, 5)) == pytest.approx(best)
+    assert after(tables.best_merge()) == pytest.approx(best)
+    assert tables.merged(tables.best_merge()).score == pytest.approx(best)
 
 
 def test_the_consensus_is_better_than_any_of_its_noisy_candidates():
     graph, truth = planted_graph(600, 4)
     sample, rng = sample_of(graph), np.random.default_rng(0)
-    view = View("edges", None, (np.eye(4)[truth] + rng.normal(0, 0.1, (600, 4))).astype(np.float32))
+    view = SearchView("edges", None, (np.eye(4)[truth] + rng.normal(0, 0.1, (600, 4))).astype(np.float32))
     noisy = [
         rng.permutation(4)[np.where(rng.random(600) < 0.3, rng.integers(4, size=600), truth)]
         for _ in range(9)
     ]
-    found = consensus([Candidate(0.0, view, None, labels) for labels in noisy], sample, 4)
+    found = Proposer(None, sample, 0.0, 0).consensus([Candidate(view, None, x, None) for x in noisy], 4)
     assert max(homogeneity_score(truth, labels) for labels in noisy) < 0.6
     assert homogeneity_score(truth, found.labels) == pytest.approx(1)
 
@@ -146,7 +146,7 @@ def test_links_recover_the_planted_affinities():
     certain = Beliefs(30 * np.eye(3, dtype=np.float32)[labels])
     with place(graph) as space:
         links = fit_links(
-            space, sample_of(graph), certain, Links(np.ones((3, 3)), np.full(3, 1 / 3)), steps=3
+            space, sample_of(graph), certain, BlockModel(np.ones((3, 3)), np.full(3, 1 / 3)), steps=3
         )
         assert fit_dispersion(space, blocks.softmax(certain.likelihoods)) < 0.01
     np.testing.assert_allclose(links.affinity, 0.4 + 0.6 * 3 * np.eye(3), atol=0.05)
@@ -159,7 +159,10 @@ def test_votes_approach_the_exact_marginals_of_a_path():
     joint = np.einsum("a,b,c,d,ab,bc,cd->abcd", *np.exp(evidence), affinity, affinity, affinity)
     exact = [np.moveaxis(joint, node, 0)[0].sum() / joint.sum() for node in range(4)]
     own = fit_gaussians(np.eye(2), np.eye(2))._replace(slopes=np.eye(2, dtype=np.float32), intercepts=0)
-    parameters, beliefs = Round(own, Links(affinity, np.full(2, 0.5, np.float32)), 0.0), Beliefs(evidence)
+    parameters, beliefs = (
+        VoteRound(own, BlockModel(affinity, np.full(2, 0.5, np.float32)), 0.0),
+        Beliefs(evidence),
+    )
     with place(graph) as space:
         for _ in range(10):
             beliefs = vote(space, beliefs, evidence, evidence, parameters)

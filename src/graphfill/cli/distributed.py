@@ -70,7 +70,12 @@ def stays_partitioned(source: Source, scheduler: str | None) -> bool:
 
 
 def run_partitioned(
-    source: Source, model: Any, scheduler: str | None, output: Path | None, other_flags: Mapping[str, Any]
+    source: Source,
+    model: Any,
+    scheduler: str | None,
+    output: Path | None,
+    other_flags: Mapping[str, Any],
+    **fit_arguments: Any,
 ) -> None:
     """Read, fit and write without gathering the graph. None of `other_flags` can be served that way."""
     for flag, value in other_flags.items():
@@ -84,7 +89,7 @@ def run_partitioned(
         if node_table.parts and not _is_folder(output):
             raise InputError("Each node type gets a table of its own. Name a folder for them with -o.")
         is_imputer = hasattr(model, "transform")
-        write(_filled(model, graph) if is_imputer else _clustered(model, graph))
+        write(_filled(model, graph) if is_imputer else _clustered(model, graph, fit_arguments))
 
 
 def _read_on_workers(source: Source, client: Any) -> Any:
@@ -102,8 +107,8 @@ def _filled(model: Any, graph: Any) -> "PartitionedResult":
     return model.transform(graph)
 
 
-def _clustered(model: Any, graph: Any) -> "PartitionedResult":
-    fit(model, graph)
+def _clustered(model: Any, graph: Any, fit_arguments: Mapping[str, Any]) -> "PartitionedResult":
+    fit(model, graph, **fit_arguments)
     tables = graph.assignments(model.assign())
     if model.node_type is None or not isinstance(tables, dict):
         return tables

@@ -61,6 +61,6 @@ def configured(
     return model.set_params(**{name: value for name, value in settings.items() if value is not None})
 
 
-def fit(model: Any, graph: "Graph") -> None:
+def fit(model: Any, graph: "Graph", **arguments: Any) -> None:
     """Fit, and print what the model says of itself."""
-    say(model.fit(graph).summary())
+    say(model.fit(graph, **arguments).summary())

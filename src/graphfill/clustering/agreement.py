@@ -8,7 +8,8 @@ from scipy import sparse
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 # Hennig's (2007) rules of thumb for a mean Jaccard overlap.
-STABLE_FROM, UNSTABLE_BELOW = 0.75, 0.5
+STABLE_FROM = 0.75
+UNSTABLE_BELOW = 0.5
 
 
 def jaccard_stability(labels: np.ndarray, others: Iterable[np.ndarray], n_clusters: int) -> np.ndarray:
@@ -16,7 +17,8 @@ def jaccard_stability(labels: np.ndarray, others: Iterable[np.ndarray], n_cluste
 
     `labels` and each of `others` are integers of shape (n_nodes,). The result has shape (n_clusters,).
     """
-    sizes, overlaps = np.bincount(labels, minlength=n_clusters), []
+    sizes = np.bincount(labels, minlength=n_clusters)
+    overlaps = []
     for other in others:
         shared = sparse.coo_array((np.ones(len(labels)), (labels, other)), (n_clusters, other.max() + 1))
         shared.sum_duplicates()
@@ -42,4 +44,6 @@ def kept_cluster(labels: np.ndarray, other: np.ndarray) -> np.ndarray:
 
 def stability_grade(stability: float) -> Literal["good", "fair", "poor"]:
     """A mean Jaccard overlap as a word."""
-    return "good" if stability >= STABLE_FROM else "fair" if stability >= UNSTABLE_BELOW else "poor"
+    if stability >= STABLE_FROM:
+        return "good"
+    return "fair" if stability >= UNSTABLE_BELOW else "poor"

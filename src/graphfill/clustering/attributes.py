@@ -6,13 +6,12 @@ import numpy as np
 from scipy import sparse
 
 from graphfill.compute import Block, blocks
-from graphfill.utils.records import saved_as
 
-RANK = 128
+MOST_AXES = 128
 ROWS_PER_COORDINATE = 4
+POWER_STEPS = 3
 
 
-@saved_as("kind", "groups", "centre", "unit", "weight", "share", "group_share")
 class ColumnScales(NamedTuple):
     """How each column is brought to a common scale.
 
@@ -30,7 +29,6 @@ class ColumnScales(NamedTuple):
     group_share: np.ndarray
 
 
-@saved_as("scaling", "axes", "mean", "group_offset", "lift")
 class AttributeMap(NamedTuple):
     """Scaling, then centring on the known values, then projection on the principal axes."""
 
@@ -69,54 +67,95 @@ def fit_attribute_map(
 ) -> AttributeMap | None:
     """Learn the map from rows that have attributes. There is none if these rows are all alike."""
     groups = np.asarray(graph.groups, dtype=np.int64)
-    counts = np.maximum(known.sum(axis=0), 1)[groups]
-    scaling = _fit_scaling(attributes, known, groups, counts, graph)
+    n_known = np.maximum(known.sum(axis=0), 1)[groups]
+    if graph.encoding is not None and not graph.encoding.is_wide:
+        scaling = table_scales(groups, graph.column_weights)
+    elif (attributes != 0).sum() < n_known.sum() / 2:
+        scaling = _bag_scales(attributes, groups, n_known)
+    else:
+        scaling = _measurement_scales(blocks.dense(attributes), known, groups)
+    return fit_axes(attributes, known, scaling, MOST_AXES, rng)
+
+
+def fit_axes(
+    attributes: Any, known: np.ndarray, scaling: ColumnScales, most: int, rng: np.random.Generator
+) -> AttributeMap | None:
+    """The map for columns whose scales are given, with at most `most` principal axes."""
     present = known.astype(np.float32)
     scaled = _scaled(attributes, present, scaling)
     if scaling.kind == "bag":
         scaled = sparse.diags_array(_row_factor(scaled, present, scaling)[:, 0]) @ sparse.csr_array(scaled)
-    mean = (scaled.sum(axis=0, dtype=np.float64) / counts).astype(np.float32)
-    offset = _by_group(mean, groups)
-    rank = min(RANK, len(groups), max(len(known) // ROWS_PER_COORDINATE, min(len(known) - 1, 4)))
+    n_known = np.maximum(known.sum(axis=0), 1)[scaling.groups]
+    mean = (scaled.sum(axis=0, dtype=np.float64) / n_known).astype(np.float32)
+    offset = _by_group(mean, scaling.groups)
+    rank = min(most, len(mean), max(len(known) // ROWS_PER_COORDINATE, min(len(known) - 1, 4)))
     axes, variances = _principal_axes(scaled, present, offset, rank, rng)
     useful = variances > max(1e-6 * variances.max(initial=0), 1e-9 * float(mean @ mean))
     if not useful.any():
         return None
     axes = axes[:, useful]
     lift = 0.0 if scaling.kind == "bag" else float(np.sqrt(variances.sum()))
-    return AttributeMap(scaling, axes, mean, offset @ axes, lift)
+    return AttributeMap(scaling, axes=axes, mean=mean, group_offset=offset @ axes, lift=lift)
+
+
+def level_noise(attributes: Any, known: np.ndarray, mapping: AttributeMap) -> np.ndarray:
+    """The covariance that the columns with only two values would give the axes if they were independent.
+
+    It is in units of the map's `lift`, and zero for a bag.
+    """
+    if not mapping.lift:
+        return np.zeros((mapping.axes.shape[1],) * 2)
+    scaled = sparse.csr_array(_scaled(attributes, known.astype(np.float32), mapping.scaling), dtype=float)
+    sums = scaled.sum(axis=0)
+    squares = (scaled * scaled).sum(axis=0)
+    has_two_values = np.isclose(squares * (scaled != 0).sum(axis=0), sums**2, rtol=1e-4)
+    variances = np.where(has_two_values, squares - sums * mapping.mean, 0) / len(known)
+    return (mapping.axes.T * variances) @ mapping.axes / mapping.lift**2
+
+
+def table_scales(groups: np.ndarray, weights: np.ndarray) -> ColumnScales:
+    """For columns that need only be multiplied by their `weights`."""
+    zeros = np.zeros(len(groups))
+    return ColumnScales(
+        kind="table",
+        groups=groups,
+        centre=zeros,
+        unit=np.ones(len(groups)),
+        weight=weights.astype(np.float32),
+        share=zeros,
+        group_share=zeros,
+    )
+
+
+def _bag_scales(attributes: Any, groups: np.ndarray, n_known: np.ndarray) -> ColumnScales:
+    """Each column is divided by its usual value, and weighed by its inverse document frequency."""
+    uses = (attributes != 0).sum(axis=0)
+    unit = np.where(uses > 0, abs(attributes).sum(axis=0, dtype=np.float64) / np.maximum(uses, 1), 1)
+    rarity = np.where(uses > 0, 1 + np.log((1 + n_known) / (1 + uses)), 0)
+    energy = rarity**2 * uses / n_known
+    share = energy / max(energy.sum(), 1e-30)
+    group_share = np.bincount(groups, share).astype(np.float32)
+    return table_scales(groups, rarity)._replace(kind="bag", unit=unit, share=share, group_share=group_share)
+
+
+def _measurement_scales(attributes: np.ndarray, known: np.ndarray, groups: np.ndarray) -> ColumnScales:
+    """Each column is centred on its median, and scaled by its median deviation."""
+    scales = table_scales(groups, np.zeros(len(groups)))._replace(
+        kind="measurements", centre=np.zeros(len(groups))
+    )
+    for column, every in enumerate(np.ascontiguousarray(attributes.T)):
+        values = every[known[:, groups[column]]]
+        if len(values) and values.min() < values.max():
+            scales.centre[column] = np.median(values)
+            deviations = values - scales.centre[column]
+            scales.unit[column] = 4 * np.median(np.abs(deviations[deviations != 0]))
+            scales.weight[column] = 1 / _squash(deviations / scales.unit[column]).std()
+    return scales
 
 
 def _by_group(values: np.ndarray, groups: np.ndarray) -> sparse.csr_array:
     """A row per group, with the values of its own columns."""
     return sparse.csr_array((values, (groups, np.arange(len(groups)))))
-
-
-def _fit_scaling(
-    attributes: Any, known: np.ndarray, groups: np.ndarray, counts: np.ndarray, graph: Any
-) -> ColumnScales:
-    zeros, ones = np.zeros(len(groups)), np.ones(len(groups))
-    uses = (attributes != 0).sum(axis=0)
-    if graph.encoding is not None and not graph.encoding.is_wide:
-        return ColumnScales(
-            "table", groups, zeros, ones, graph.column_weights.astype(np.float32), zeros, zeros
-        )
-    if uses.sum() < counts.sum() / 2:
-        unit = np.where(uses > 0, abs(attributes).sum(axis=0, dtype=np.float64) / np.maximum(uses, 1), 1)
-        rarity = (1 + np.log((1 + counts) / (1 + uses))) * (uses > 0)
-        energy = rarity**2 * uses / counts
-        share = energy / max(energy.sum(), 1e-30)
-        group_share = np.bincount(groups, share).astype(np.float32)
-        return ColumnScales("bag", groups, zeros, unit, rarity.astype(np.float32), share, group_share)
-    centre, unit, weight = zeros.copy(), ones.copy(), np.zeros(len(groups), np.float32)
-    for column, values in enumerate(np.ascontiguousarray(blocks.dense(attributes).T)):
-        values = values[known[:, groups[column]]]
-        if len(values) and values.min() < values.max():
-            centre[column] = np.median(values)
-            deviations = values - centre[column]
-            unit[column] = 4 * np.median(np.abs(deviations[deviations != 0]))
-            weight[column] = 1 / _squash(deviations / unit[column]).std()
-    return ColumnScales("measurements", groups, centre, unit, weight, zeros, zeros)
 
 
 def _squash(values: Block) -> Block:
@@ -164,14 +203,16 @@ def _principal_axes(
     def rows(axes: np.ndarray) -> np.ndarray:
         return scaled @ axes - present @ (offset @ axes)
 
+    def columns(image: np.ndarray) -> np.ndarray:
+        return _orthonormal(scaled.T @ image - offset.T @ (present.T @ image))
+
     n_columns = scaled.shape[1]
     if n_columns <= 2 * rank:
         axes = np.eye(n_columns, dtype=np.float32)
     else:
-        image = rng.standard_normal((len(present), rank), dtype=np.float32)
-        for step in range(4):
-            axes = _orthonormal(scaled.T @ image - offset.T @ (present.T @ image))
-            image = rows(axes) if step < 3 else image
+        axes = columns(rng.standard_normal((len(present), rank), dtype=np.float32))
+        for _ in range(POWER_STEPS):
+            axes = columns(rows(axes))
     image = rows(axes).astype(np.float64)
     variances, rotation = np.linalg.eigh(image.T @ image / len(image))
     return axes @ rotation[:, ::-1][:, :rank].astype(np.float32), variances[::-1][:rank]

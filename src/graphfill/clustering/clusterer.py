@@ -2,25 +2,28 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
-from graphfill.clustering.coarse import MOST_SEARCHED, embedding_width
+from graphfill.clustering import previous as earlier_clusters
 from graphfill.clustering.describe.profiles import describe
-from graphfill.clustering.fitted_nodes import FittedNodes
-from graphfill.clustering.fitting import MOST_GIVEN, Fitting
-from graphfill.clustering.levels import Request
-from graphfill.clustering.prediction import Earlier, Predictor
-from graphfill.clustering.sample import draw_observed
+from graphfill.clustering.describe.strata import evidence_of
+from graphfill.clustering.finding import MOST_GIVEN
+from graphfill.clustering.fitted_nodes import FittedNodes, cohesion
+from graphfill.clustering.fitting import fit_clusters
+from graphfill.clustering.inputs import Request
+from graphfill.clustering.ordering import in_given_order, in_id_order
+from graphfill.clustering.prediction import Earlier, Placed, Predictor
+from graphfill.clustering.preparation import Preparation, prepare
+from graphfill.clustering.search.search import MOST_SEARCHED
+from graphfill.clustering.search.views import FIRST_WIDTH, view_width
 from graphfill.clustering.summary import summarise
-from graphfill.clustering.views import FIRST_WIDTH
-from graphfill.clustering.weights import fit_layers, weighted
 from graphfill.compute import Block, Tall, Workspace, blocks, place
 from graphfill.errors import InputError
 from graphfill.estimators import GraphClusterer
 from graphfill.estimators.clusterer import checked_cluster_count
-from graphfill.evidence import EVIDENCE, Assignment, evidence_codes
+from graphfill.evidence import EVIDENCE, Assignment
 from graphfill.graph import Graph
 from graphfill.utils.parameters import check_count
 from graphfill.utils.progress import progress
@@ -32,8 +35,8 @@ ARRAYS_AT_ONCE = 7
 class Clusterer(GraphClusterer):
     """Find the groups of a graph at every scale, with no labels and nothing to tune.
 
-    The finest communities maximise one likelihood of the edges and the known attributes. Coarser levels
-    come from merging them, and from a search among partitions of the diffused attributes.
+    Several engines offer candidates: communities of the edges, a search among the diffused attributes, and
+    segments of like rows or like links. Measured evidence picks one, and refits give the confidence.
 
     Parameters
     ----------
@@ -44,7 +47,7 @@ class Clusterer(GraphClusterer):
     min_size : int, default 1
         The fewest nodes in a cluster, at every level. It takes precedence over `n_clusters`.
     node_type : str, optional
-        Cluster only this type, through the others. Their nodes get the label -1 and no confidence.
+        Segment only this type, by what its nodes link to. Other nodes get the label -1 and no confidence.
     random_state : int or None, default 0
     n_jobs : int, optional
         Threads; by default one per processor. The result does not depend on it.
@@ -55,13 +58,20 @@ class Clusterer(GraphClusterer):
     Attributes
     ----------
     labels_ : integer array of shape (n_nodes,)
-        The level that the data support best. Cluster 0 is the largest. Auxiliary nodes have no row.
+        The result. Cluster 0 is the largest, unless `previous` gave the numbers. Auxiliary nodes have no row.
     levels_ : integer array of shape (n_nodes, n_levels)
         Nested partitions, coarsest first.
     level_ : int
         The column of `levels_` that equals `labels_`.
     level_counts_ : list of int
     n_clusters_ : int
+    cluster_numbers_ : integer array of shape (n_clusters_,)
+        The label of each cluster, the largest first, as in `profiles_`, `stability_` and `probabilities_`.
+    changes_ : dict or None
+        After a fit with `previous`: how many nodes were `compared`, the share that `kept` their number, and
+        the clusters that are `new`, `vanished`, `split` or `merged`.
+    outcome_ : "communities", "blocks", "search", "profiles", "attributes" or "none"
+        The engine that gave the result.
     confidence_ : array of shape (n_nodes,)
         Each node's largest probability: about the chance that it keeps its cluster in another fit.
     probabilities_ : array of shape (n_nodes, n_clusters_)
@@ -80,7 +90,7 @@ class Clusterer(GraphClusterer):
     relation_weights_ : dict
         From 0 to 1, the weight of each relation, or of each half of one that an edge column splits.
     stability_ : array of shape (n_clusters_,)
-        From 0 to 1, how alike each cluster comes out of other fits.
+        From 0 to 1, how alike each cluster comes out of refits.
     profiles_ : list of dict
         As `cluster_profiles` gives them, each with its `stability`.
 
@@ -112,24 +122,46 @@ class Clusterer(GraphClusterer):
         self.device = device
         self.client = client
 
+    def fit(self, graph: Any, y: Any = None, *, previous: Any = None) -> Self:
+        """Find the clusters of a `Graph`, or of a NetworkX, igraph or PyG graph. `y` is ignored.
+
+        `previous` is a Series of earlier clusters by id, or by type and id. The fit starts from them and
+        keeps their numbers, and `changes_` says what became of them.
+        """
+        self._previous = previous
+        try:
+            return super().fit(graph)
+        finally:
+            del self._previous
+
+    def fit_predict(self, graph: Graph, y: None = None, *, previous: Any = None) -> np.ndarray:
+        """Fit, and return each node's cluster."""
+        return self.fit(graph, previous=previous).labels_
+
     def summary(self) -> str:
         """What was found and how far to trust it, in a few lines."""
         return summarise(self)
 
     def cut(self, n_clusters: int) -> np.ndarray:
         """Labels for any number of clusters up to the finest level's, without a refit. Cuts are nested."""
-        if check_count("The number of clusters", n_clusters) > (most := self.level_counts_[-1]):
+        most = self.level_counts_[-1]
+        if check_count("The number of clusters", n_clusters) > most:
             raise InputError(
                 f"The finest level has {most:,} clusters. For {n_clusters:,}, fit with that many (-k)."
             )
-        return np.append(self._predictor.hierarchy.cut(int(n_clusters)), -1)[np.asarray(self.levels_[:, -1])]
+        if n_clusters == self.n_clusters_:
+            return np.array(self.labels_)
+        return np.append(self._predictor.hierarchy.cut(int(n_clusters)), -1)[np.asarray(self._finest)]
 
     def assign(self, graph: Graph | None = None) -> Assignment:
         """Labels, confidence and levels, for the nodes of the fit or for those of `graph`."""
         if graph is None:
             return Assignment(self.labels_, self.confidence_, self.levels_)
-        with self._predicted(self._conform(graph)) as (space, finest, memberships):
-            return Assignment(*_shown(space, *self._predictor.results(space, finest, memberships)))
+        graph = in_id_order(self._conform(graph))
+        with self._predicted(graph) as (space, placed):
+            found = self._assignment(space, graph, placed.finest, placed.memberships)
+            found.unreached = _shown(space, graph, space.put_all(placed.unreached))
+            return found
 
     def predict(self, graph: Graph) -> np.ndarray:
         """Each node's cluster, in a graph that may have grown. On the fitted graph this equals `labels_`."""
@@ -148,6 +180,14 @@ class Clusterer(GraphClusterer):
         return self._predictor.level
 
     @property
+    def cluster_numbers_(self) -> np.ndarray:
+        return self._predictor.numbers
+
+    @property
+    def has_structure_(self) -> bool:
+        return self.outcome_ != "none"
+
+    @property
     def probabilities_(self) -> np.ndarray:  # type: ignore[override]
         return self._dense(self._memberships, self.labels_)
 
@@ -161,129 +201,188 @@ class Clusterer(GraphClusterer):
 
     @property
     def relation_weights_(self) -> dict[str, float]:
-        return {layer.name: layer.factor for layer in self._predictor.layers or []}
+        return {layer.name: layer.factor for layer in self._preparation.layers or []}
 
     def _fit(self, graph: Graph) -> None:
-        cap = (
-            graph.n_nodes if self.max_clusters is None else check_count("max_clusters", self.max_clusters, 2)
-        )
-        min_size = check_count("min_size (--min-size)", self.min_size)
-        given = None if self.n_clusters == "auto" else checked_cluster_count(self.n_clusters, graph.n_nodes)
+        given_ids = graph.ids
+        graph = in_id_order(graph)
         rng = np.random.default_rng(self.random_state)
-        with self._place(graph, given or MOST_SEARCHED) as whole, progress("Clustering", 3) as advance:
-            counted = self._counted(whole, graph)
-            checked_cluster_count(given or 1, int(counted.sum()))
-            seen = draw_observed(whole, graph, np.random.default_rng(rng.integers(2**31)))
-            layers = fit_layers(whole, graph, rng)
-            space = weighted(whole, layers)
+        count = None if self.n_clusters == "auto" else checked_cluster_count(self.n_clusters, graph.n_nodes)
+        with self._place(graph, count or MOST_SEARCHED) as whole, progress("Clustering", 3) as advance:
+            types = whole.take_all(whole.node_type)
+            request = self._request(count, self._counted(types, graph))
+            earlier = start = None
+            if self._previous is not None:
+                earlier = earlier_clusters.earlier_numbers(self._previous, graph, types, request.counted)
+                start = earlier_clusters.without_gaps(earlier)
+            self._preparation, inputs = prepare(whole, graph, self._type_code(graph), *rng.spawn(1))
             advance()
-            fit = Fitting(space, seen, Request(given, min(cap, graph.n_nodes), min_size, counted), rng).run()
-            advance()
-            mapping = seen.mapping if fit.placer is not None and fit.placer.axes.size else None
-            self._predictor = Predictor(fit.hierarchy, fit.level, fit.model, fit.placer, mapping, layers)
-            finest = np.where(counted, fit.finest, -1)
-            results = self._predictor.results(space, finest, fit.memberships)
-            self.labels_, self.confidence_, self.levels_ = _shown(space, *results)
-            evidence = space.map(_evidence, space.known, space.degree)
-            self._memberships, self.embedding_, self._evidence = _shown(
-                space, fit.memberships, fit.embedding, evidence
-            )
-            self.n_clusters_ = self.level_counts_[fit.level]
-            self.profiles_ = describe(whole, graph, results[0], fit.embedding, self.n_clusters_)
-            self._nodes = FittedNodes.of(space, graph, self._predictor.table[finest, fit.level])
-            advance()
-        for profile, stability in zip(self.profiles_, fit.stability, strict=True):
-            profile["stability"] = float(stability)
-        self.scores_, self.has_structure_ = fit.scores, fit.has_structure
-        self.source_, self.reliability_ = fit.source, fit.reliability
 
-    def _counted(self, space: Workspace, graph: Graph) -> np.ndarray:
-        """True for the nodes that are clustered for their own sake."""
+            space = inputs.space
+            fit = fit_clusters(inputs, request, start, rng)
+            self._predictor = fit.predictor
+            self.n_clusters_ = self.level_counts_[self.level_]
+            finest = np.where(request.counted, fit.finest, -1)
+            labels = fit.predictor.table[finest, self.level_]
+            self.changes_ = None
+            if earlier is not None:
+                numbers, self.changes_ = earlier_clusters.carry_numbers(
+                    earlier, labels, self.n_clusters_, earlier_clusters.numbers_used(self._previous)
+                )
+                self._predictor = fit.predictor._replace(numbers=numbers)
+            advance()
+
+            self.labels_, self.confidence_, self.levels_ = self._assignment(
+                space, graph, finest, fit.memberships
+            )
+            self._finest = _shown(space, graph, space.put_all(finest))
+            self._memberships = _shown(space, graph, fit.memberships)
+            self._evidence = _shown(space, graph, space.map(evidence_of, whole.known, space.degree))
+            self.embedding_ = _shown(space, graph, fit.embedding)
+            self.profiles_ = describe(whole, graph, labels, fit.embedding, self.n_clusters_)
+            self._nodes = FittedNodes(
+                cohesion(space, labels), given_ids, graph.type_names, in_given_order(graph, types)
+            )
+            advance()
+        for profile, number, stability in zip(
+            self.profiles_, self.cluster_numbers_, fit.stability, strict=True
+        ):
+            profile.update(cluster=int(number), stability=float(stability))
+        self.outcome_ = fit.outcome
+        self.scores_ = fit.scores
+        self.source_ = fit.source
+        self.reliability_ = fit.reliability
+
+    def _request(self, count: int | None, counted: np.ndarray) -> Request:
+        checked_cluster_count(count or 1, int(counted.sum()))
+        most = len(counted) + 1
+        if self.max_clusters is not None:
+            most = check_count("max_clusters", self.max_clusters, 2)
+        min_size = check_count("min_size (--min-size)", self.min_size)
+        return Request(n_clusters=count, max_clusters=most, min_size=min_size, counted=counted)
+
+    def _type_code(self, graph: Graph) -> int | None:
         if self.node_type is None:
-            return ~space.take_all(space.auxiliary)
+            return None
         names = graph.type_names
-        alike = [name for name in names if name.casefold() == str(self.node_type).casefold()]
-        if self.node_type not in names and len(alike) != 1:
+        if self.node_type in names:
+            return names.index(self.node_type)
+        alike = [code for code, name in enumerate(names) if name.casefold() == str(self.node_type).casefold()]
+        if len(alike) != 1:
             listed = ", ".join(map(repr, names))
             raise InputError(f"The graph has no node type {self.node_type!r} (--only). It has {listed}.")
-        return space.take_all(space.node_type) == names.index(alike[0] if len(alike) == 1 else self.node_type)
+        return alike[0]
+
+    def _counted(self, types: np.ndarray, graph: Graph) -> np.ndarray:
+        """True for the nodes that are clustered for their own sake. Auxiliary types come last."""
+        code = self._type_code(graph)
+        return types < len(graph.type_names) if code is None else types == code
+
+    def _assignment(
+        self, space: Workspace, graph: Graph, finest: np.ndarray, memberships: Tall
+    ) -> Assignment:
+        """A node whose `finest` is -1 has no confidence."""
+        held = space.put_all(finest)
+        table = self._predictor.table
+        confidence = self._predictor.confidence(space, memberships)
+        return Assignment(
+            labels=_shown(space, graph, space.map(_looked_up, held, table=table[:, self.level_])),
+            confidence=_shown(space, graph, space.map(_if_labelled, confidence, held)),
+            levels=_shown(space, graph, space.map(_looked_up, held, table=table)),
+        )
 
     def _dense(self, memberships: Any, labels: Any) -> Any:
         found = self._predictor.dense(memberships)
         return found if self.node_type is None else found * (labels >= 0)[:, None]
 
     def _probabilities(self, graph: Graph) -> np.ndarray:
-        with self._predicted(graph) as (space, finest, memberships):
-            return self._dense(*_shown(space, memberships, space.put_all(finest)))
+        graph = in_id_order(graph)
+        with self._predicted(graph) as (space, placed):
+            finest = _shown(space, graph, space.put_all(placed.finest))
+            return self._dense(_shown(space, graph, placed.memberships), finest)
 
     @contextmanager
-    def _predicted(self, graph: Graph) -> Iterator[tuple[Workspace, np.ndarray, Tall]]:
-        """A workspace, each node's finest community, and its memberships of the clusters."""
+    def _predicted(self, graph: Graph) -> Iterator[tuple[Workspace, Placed]]:
         with self._place(graph, self.n_clusters_) as whole:
-            layers = self._predictor.layers
-            space = whole if layers is None else weighted(whole, layers)
-            counted = self._counted(space, graph)
-            finest, memberships = self._predictor.place(space, graph.groups, self._earlier(space, graph))
-            yield space, np.where(counted, finest, -1), memberships
+            counted = self._counted(whole.take_all(whole.node_type), graph)
+            space = self._preparation.weighted(whole)
+            points = self._preparation.points(space, graph)
+            placed = self._predictor.place(space, points, self._earlier(space, graph))
+            yield space, placed._replace(finest=np.where(counted, placed.finest, -1))
 
     def _earlier(self, space: Workspace, graph: Graph) -> Earlier:
         """The fitted nodes that are in `graph`, less those that only now have evidence."""
-        found = (
-            self._nodes.rows_in(space, graph, np.asarray(self.labels_)) if self._predictor.needs_ids else None
-        )
-        if found is None and not self._predictor.reads_attributes:
-            raise InputError(
-                "These clusters rest on the edges alone, so new nodes are placed by their links to the "
-                "fitted nodes. Those are not in this graph under the same ids: keep them in it."
-            )
-        if found is None:
-            return Earlier(np.zeros(0, int), np.zeros(0, int), np.asarray(self._memberships[:0]))
-        rows, before = found
-        now = space.take_all(space.map(_evidence, space.known, space.degree))[rows]
-        kept = (np.asarray(self._evidence)[before] > 0) | (now == 0)
-        return Earlier(
-            rows[kept], *(np.asarray(x)[before[kept]] for x in (self.levels_[:, -1], self._memberships))
-        )
+        finest = np.asarray(self._finest)
+        fitted_rows = self._nodes.rows_in(space, graph, finest) if self._predictor.needs_ids else None
+        if fitted_rows is None:
+            if not self._predictor.reads_attributes:
+                raise InputError(
+                    "These clusters rest on the edges alone, so new nodes are placed by their links to the "
+                    "fitted nodes. Those are not in this graph under the same ids: keep them in it."
+                )
+            fitted_rows = np.zeros(0, int)
+        rows = np.flatnonzero(fitted_rows >= 0)
+        had_evidence = np.asarray(self._evidence)[fitted_rows[rows]] > 0
+        has_none = space.take_all(space.map(evidence_of, space.known, space.degree))[rows] == 0
+        rows = rows[had_evidence | has_none]
+        memberships = np.asarray(self._memberships)[fitted_rows[rows]]
+        return Earlier(rows, finest=finest[fitted_rows[rows]], memberships=memberships)
 
     def _place(self, graph: Graph, n_clusters: int) -> AbstractContextManager[Workspace]:
-        width = embedding_width(n_clusters if n_clusters <= MOST_GIVEN else MOST_SEARCHED)
+        width = view_width(n_clusters if n_clusters <= MOST_GIVEN else MOST_SEARCHED)
         columns = ARRAYS_AT_ONCE * max(width + 2, FIRST_WIDTH)
         return place(graph, device=self.device, n_jobs=self.n_jobs, client=self.client, columns=columns)
 
     def _state(self) -> dict[str, Any]:
         keys = self._nodes.keys if self._predictor.needs_ids else None
-        return to_plain(self._predictor) | {
+        return {
+            **to_plain(self._preparation),
+            **to_plain(self._predictor),
             "ids": None if keys is None else keys.tolist(),
             "cohesion": self._nodes.cohesion,
-            "finest": np.asarray(self.levels_[:, -1], np.int32),
+            "finest": np.asarray(self._finest, np.int32),
             "memberships": np.asarray(self._memberships),
             "confidence": np.asarray(self.confidence_),
             "embedding": np.asarray(self.embedding_),
             "evidence": np.asarray(self._evidence),
             "scores": [list(pair) for pair in self.scores_.items()],
-            "has_structure": self.has_structure_,
+            "outcome": self.outcome_,
             "source": self.source_,
             "reliability": self.reliability_,
             "profiles": self.profiles_,
+            "changes": self.changes_,
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
+        self._preparation = from_plain(Preparation, state)
         self._predictor = from_plain(Predictor, state)
         self._nodes = FittedNodes(state["cohesion"], state["ids"])
+        self._finest = state["finest"]
         self._memberships = state["memberships"]
-        self.levels_, self.confidence_ = self._predictor.table[state["finest"]], state["confidence"]
-        self.labels_, self.n_clusters_ = self.levels_[:, self.level_].copy(), self.level_counts_[self.level_]
-        self.embedding_, self._evidence = state["embedding"], state["evidence"]
+        self._evidence = state["evidence"]
+        self.levels_ = self._predictor.table[self._finest]
+        self.labels_ = self.levels_[:, self.level_].copy()
+        self.n_clusters_ = self.level_counts_[self.level_]
+        self.confidence_ = state["confidence"]
+        self.embedding_ = state["embedding"]
         self.scores_ = dict(state["scores"])
-        self.has_structure_, self.source_ = state["has_structure"], state["source"]
-        self.reliability_, self.profiles_ = state["reliability"], state["profiles"]
+        self.outcome_ = state["outcome"]
+        self.source_ = state["source"]
+        self.reliability_ = state["reliability"]
+        self.profiles_ = state["profiles"]
+        self.changes_ = state["changes"]
 
 
-def _shown(space: Workspace, *arrays: Tall) -> list[Any]:
-    """Arrays for the user, without the auxiliary nodes, which come last."""
-    n_auxiliary = int(space.total(lambda flags: blocks.namespace(flags).sum(flags), space.auxiliary))
-    return [x[:-n_auxiliary] if n_auxiliary else x for x in map(space.result, arrays)]
+def _shown(space: Workspace, graph: Graph, array: Tall) -> Any:
+    """An array for the user: in the order of the given graph, and without the auxiliary nodes."""
+    result = in_given_order(graph, space.result(array))
+    n_shown = getattr(graph, "n_shown", graph.n_nodes)
+    return result[:n_shown] if n_shown < graph.n_nodes else result
 
 
-def _evidence(known: Block, degree: Block) -> Block:
-    return evidence_codes(blocks.namespace(known).any(known, axis=1), degree[:, 0] > 0)
+def _looked_up(labels: Block, *, table: Block) -> Block:
+    return table[labels]
+
+
+def _if_labelled(confidence: Block, labels: Block) -> Block:
+    return confidence * blocks.floats(labels >= 0)

@@ -6,57 +6,67 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from graphfill.clustering.weights import SAMPLED_EDGES
+from graphfill.clustering.inputs import SAMPLED_EDGES
 from graphfill.compute import Workspace
-from graphfill.graph import Graph
+
+
+def node_keys(graph: Any, types: np.ndarray, rows: np.ndarray | None = None) -> pd.Index:
+    """The ids of `rows` as text, each after its type if there are several. `types` has every node's code.
+
+    By default the rows are all but the auxiliary nodes.
+    """
+    return _keys(graph.ids, graph.type_names, types, rows)
+
+
+def _keys(ids: Any, type_names: list[str], types: np.ndarray, rows: np.ndarray | None) -> pd.Index:
+    if rows is None:
+        rows = np.flatnonzero(types < len(type_names))
+    keys = pd.Index(ids[rows]).astype(str)
+    if len(type_names) == 1:
+        return keys
+    return pd.Index(type_names).astype(str)[types[rows]] + "\t" + keys
 
 
 class FittedNodes:
-    """The `ids` of a fit, if they were kept, with their `types` unless the ids are already `keys`.
+    """The nodes of a fit. `cohesion` is how far beyond chance, up to one, its edges lay inside clusters.
 
-    `cohesion` is how far beyond chance, up to one, the edges lay inside the clusters.
+    A fit gives `ids`, `type_names` and `types`. A saved model gives its `keys` as `ids`, if it kept them.
     """
 
-    def __init__(self, cohesion: float, ids: Any, types: pd.Categorical | None = None) -> None:
-        self.cohesion, self._ids, self._types = cohesion, ids, types
-
-    @classmethod
-    def of(cls, space: Workspace, graph: Graph, labels: np.ndarray) -> "FittedNodes":
-        """`labels`, of shape (n_nodes,), are -1 for nodes that were not clustered."""
-        codes, names = space.take_all(space.node_type), graph.type_names
-        return cls(
-            _cohesion(space, labels), graph.ids, pd.Categorical.from_codes(codes[codes < len(names)], names)
-        )
+    def __init__(
+        self, cohesion: float, ids: Any, type_names: list[str] | None = None, types: np.ndarray | None = None
+    ) -> None:
+        self.cohesion = cohesion
+        self._ids = ids
+        self._type_names = type_names
+        self._types = types
 
     @cached_property
     def keys(self) -> pd.Index | None:
-        """Each id as text, after its type if there are several. They are slow to make for a large graph."""
-        if self._types is None:
-            return None if self._ids is None else pd.Index(self._ids)
-        keys = pd.Index(self._ids[np.arange(len(self._types))]).astype(str)
-        return keys if len(self._types.categories) == 1 else pd.Index(self._types).astype(str) + "\t" + keys
+        """As `node_keys` gives them. They are slow to make for a large graph."""
+        if self._type_names is not None and self._types is not None:
+            return _keys(self._ids, self._type_names, self._types, None)
+        return None if self._ids is None else pd.Index(self._ids)
 
-    def rows_in(
-        self, space: Workspace, graph: Graph, labels: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray] | None:
-        """The rows in `graph` and in the fit of the nodes whose `labels` in the fit are not -1.
+    def rows_in(self, space: Workspace, graph: Any, labels: np.ndarray) -> np.ndarray | None:
+        """For each node of `graph`, its row in the fit, or -1 if it is new or its one of `labels` is -1.
 
-        There are none if the ids now name other nodes, which leaves the clusters at odds with the edges.
+        There is no answer if the ids now name other nodes, which leaves the clusters at odds with the edges.
         """
         if self.keys is None:
             return None
-        earlier = self.keys.get_indexer(FittedNodes.of(space, graph, labels[:0]).keys)
+        earlier = self.keys.get_indexer(node_keys(graph, space.take_all(space.node_type)))
         found = np.append(labels, -1)[earlier]
-        rows = np.flatnonzero(found >= 0)
-        if (not len(rows) and labels.max() >= 0) or _cohesion(space, found) < self.cohesion / 2:
+        if found.max() < 0 or cohesion(space, found) < self.cohesion / 2:
             return None
-        return rows, earlier[rows]
+        return np.where(found >= 0, earlier, -1)
 
 
-def _cohesion(space: Workspace, labels: np.ndarray) -> float:
+def cohesion(space: Workspace, labels: np.ndarray) -> float:
     """Only edges between nodes with a label count."""
     labels = np.pad(labels, (0, space.n_nodes - len(labels)), constant_values=-1)
-    ends = labels[np.stack(space.sample_edges(SAMPLED_EDGES, 0)[:2])]
+    sources, targets, _ = space.sample_edges(SAMPLED_EDGES, 0)
+    ends = labels[np.stack([sources, targets])]
     ends = ends[:, (ends >= 0).all(axis=0)]
     if not ends.size:
         return 0.0

@@ -1,207 +1,175 @@
-"""The default clustering method from start to end: which stages run, and which level becomes the labels."""
+"""A whole fit: find the clusters, build the levels around them, and measure how sure they are."""
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from graphfill.clustering import communities
-from graphfill.clustering.coarse import MOST_SEARCHED, Coarse, CoarseSearch
-from graphfill.clustering.hierarchy import Hierarchy, effective_count, one_level, parent_of
-from graphfill.clustering.levels import Levels, Placed, Request
-from graphfill.clustering.likelihood import OBSERVED
-from graphfill.clustering.model import Model
-from graphfill.clustering.moves import contract
-from graphfill.clustering.placing import Placer
-from graphfill.clustering.sample import Observed
-from graphfill.clustering.views import community_view
-from graphfill.clustering.weights import SAMPLED_EDGES, dispersion_of
-from graphfill.compute import Tall, Workspace
+from graphfill.clustering.choice import Outcome
+from graphfill.clustering.communities import placing
+from graphfill.clustering.communities.blocks import Blocks, edge_totals
+from graphfill.clustering.communities.hierarchy import Hierarchy, one_level
+from graphfill.clustering.communities.levels import Levels
+from graphfill.clustering.communities.modularity import RESOLUTION
+from graphfill.clustering.communities.objective import FIRST_SUM, Objective
+from graphfill.clustering.communities.partition import Partition, by_size, compact, contract, main_parent
+from graphfill.clustering.finding import Found, find_clusters
+from graphfill.clustering.inputs import Inputs, Request
+from graphfill.clustering.prediction import Predictor
+from graphfill.clustering.search.model import Drawn, MixtureModel
+from graphfill.clustering.stability import Refits, refit
+from graphfill.compute import Block, Tall, blocks
 
-# With more clusters than this given, they are always cut from the hierarchy.
-MOST_GIVEN = 100
-# Communities with this mean confidence leave nothing for the search to find.
-SURE = 0.98
-# The search's clusters can be the labels if a node's own attributes tell this share of their entropy.
-RECOGNISED = 0.2
+CALIBRATED_ROWS = 20_000
+CODE_WIDTH = 16
+MODULARITY_GAIN = 0.02
+"""A result that merging would raise by no more than this is itself at modularity's scale."""
 
 
-class Fit(NamedTuple):
-    """`finest` has each node's community in `hierarchy`, whose column `level` gives the labels.
+class ClusterFit(NamedTuple):
+    """`finest` has each node's community in the hierarchy, and `memberships` are as in `Predictor`."""
 
-    With a `model`, the labels are the search's and `memberships` are their probabilities. Otherwise the
-    labels are the finest communities, and `memberships` are as in `placing`.
-    """
-
-    hierarchy: Hierarchy
-    level: int
+    outcome: Outcome
+    predictor: Predictor
     finest: np.ndarray
-    placer: Placer | None
-    model: Model | None
     memberships: Tall
     embedding: Tall
     stability: np.ndarray
     source: str
     reliability: float
     scores: dict[int, float]
-    has_structure: bool
 
 
-class Fitting:
-    """One fit. Each costly stage runs at most once, and only if a decision needs it."""
+class _Nesting(NamedTuple):
+    """A hierarchy, each node's finest community in it, and the score of each of its levels."""
 
-    def __init__(self, space: Workspace, seen: Observed, request: Request, rng: np.random.Generator) -> None:
-        self.space, self.seen, self.request, self.rng = space, seen, request, rng
-        self.dispersion = dispersion_of(space)
-        self.levels = Levels(space, request, self.dispersion, rng)
-        searched = request.n_clusters or min(request.most, MOST_SEARCHED)
-        self.search = CoarseSearch(space, seen, request.counted, searched, rng)
+    hierarchy: Hierarchy
+    finest: np.ndarray
+    scores: dict[int, float]
 
-    def run(self) -> Fit:
-        given = self.request.n_clusters
-        return self._at_every_scale() if given is None else self._with_count(given)
 
-    def _with_count(self, count: int) -> Fit:
-        has_edges = self.space.n_edges > 0
-        if has_edges and count > MOST_SEARCHED and (count > MOST_GIVEN or self._communities_suffice()):
-            return self._from_communities()
-        if not self._attributes_win and not self.search.edges_tell:
-            # Communities that only just beat chance yield to the attributes.
-            real = self._communities_are_real if self.seen.mapping is None else self._communities.support > 0
-            if real:
-                return self._from_communities()
-        min_size = self.request.min_size
-        return self._from_search(self.search.run(count, min_size * (min_size > 1), self._attributes_win))
+def fit_clusters(
+    inputs: Inputs, request: Request, previous: np.ndarray | None, rng: np.random.Generator
+) -> ClusterFit:
+    """`previous` is as for `find_clusters`."""
+    found = find_clusters(inputs, request, previous, rng)
+    nesting = _nest(inputs, request, found, rng)
+    refits = refit(inputs, request, found, rng)
+    clusters = found.clusters
+    reliability = found.measured.evidence.reliability
+    model = placer = None
+    if isinstance(clusters, Drawn):
+        n_clusters = len(clusters.model.order)
+        model = _calibrated_model(inputs, clusters, refits)
+        memberships = model.posteriors(inputs.space, clusters.likelihoods, inputs.points)
+        embedding = clusters.view.embedding
+        source = "edges" if found.outcome == "profiles" else clusters.view.source
+        scores = clusters.scores or nesting.scores
+    else:
+        n_clusters = clusters.n_groups
+        finest_blocks = found.measured.blocks
+        assert finest_blocks is not None
+        placer = _calibrated_placer(inputs, clusters, finest_blocks, refits)
+        memberships = placing.memberships(inputs.space, finest_blocks.mass, placer, clusters.labels)
+        embedding = _community_embedding(inputs, finest_blocks.mass, nesting, rng)
+        uses_attributes = reliability if found.outcome == "communities" else len(placer.objective.spread)
+        source = "both" if uses_attributes else "edges"
+        scores = nesting.scores
+    level = nesting.hierarchy.counts.index(n_clusters)
+    return ClusterFit(
+        outcome=found.outcome,
+        predictor=Predictor(
+            nesting.hierarchy, level, model=model, placer=placer, numbers=np.arange(n_clusters)
+        ),
+        finest=nesting.finest,
+        memberships=memberships,
+        embedding=embedding,
+        stability=refits.stability(n_clusters),
+        source=source,
+        reliability=reliability,
+        scores={} if request.n_clusters else scores,
+    )
 
-    def _at_every_scale(self) -> Fit:
-        space, search, min_size = self.space, self.search, self.request.min_size
-        if self._few_large_groups() and not self._attributes_win:
-            coarse = search.run(search.n_communities, min_size, False)
-            clusters = contract(space, space.map(communities.edge_totals, space.degree), coarse.labels)
-            hierarchy, level = self.levels.above(clusters)
-            coarse = coarse._replace(scores=self.levels.scores(clusters, hierarchy))
-            return self._from_search(coarse, (hierarchy, level, coarse.labels, None))
-        if space.n_edges and self._communities_suffice():
-            return self._from_communities()
-        if self._attributes_win:
-            return self._from_search(search.run(None, min_size, True))
-        if not search.edges_tell:
-            return (
-                self._from_communities()
-                if self._communities_are_real
-                else self._from_search(search.run(None, min_size, False))
-            )
-        found = self._communities
-        if found.n_apart and found.n_apart + 1 >= search.n_communities:
-            return self._from_communities()
 
-        coarse = search.run(None, min_size, False)
-        fine = self.levels.within_clusters(found, coarse.labels)
-        parents = parent_of(fine.labels, coarse.labels)
-        if communities.support(fine, self.dispersion, parents) <= 0:
-            return self._from_search(coarse, (*self.levels.above(fine.joined(parents)), coarse.labels, None))
-        if found.support > 0 and not found.n_apart and not self._vouched_for(coarse):
-            return self._from_communities()
-        placer = Placer.of(found, fine.totals)
-        return self._from_search(coarse, (*self.levels.above(fine, parents), fine.labels, placer))
+def _calibrated_model(inputs: Inputs, drawn: Drawn, refits: Refits) -> MixtureModel:
+    rows = refits.rows[:: 1 + len(refits.rows) // CALIBRATED_ROWS]
+    likelihoods = inputs.space.take(drawn.likelihoods, rows)
+    kept = refits.kept(len(drawn.model.order))
+    return drawn.model.calibrated(likelihoods, inputs.space.take(inputs.points, rows), kept)
 
-    @cached_property
-    def _opening(self) -> np.ndarray:
-        return communities.opening_moves(self.space, self.rng)
 
-    @cached_property
-    def _communities(self) -> communities.Communities:
-        first = communities.first_fragments(self.space, self.seen, self._opening, self.dispersion, self.rng)
-        return communities.find_communities(self.space, first, self.dispersion, self.rng)
+def _calibrated_placer(
+    inputs: Inputs, partition: Partition, finest: Blocks, refits: Refits
+) -> placing.Placer:
+    placer = placing.Placer.of(partition, finest, inputs.dispersion)
+    sure = placing.sureness(inputs.space, finest.mass, placer, partition.labels)
+    n_placed = np.bincount(partition.labels, sure > 0)
+    claimed = np.bincount(partition.labels, sure) / np.maximum(n_placed, 1)
+    return placer.calibrated(claimed, refits.kept(partition.n_groups))
 
-    @cached_property
-    def _placed(self) -> Placed:
-        return self.levels.placed(self._communities)
 
-    def _few_large_groups(self) -> bool:
-        """Whether a large graph has no small communities, and a gap in its spectrum counts the large ones."""
-        if self.space.n_edges <= communities.RESTART_EDGES:
-            return False
-        first, second = self._opening[np.stack(self.space.sample_edges(SAMPLED_EDGES, 0)[:2])]
-        if np.mean(first == second) * self.space.n_edges > self.levels.linked.sum():
-            return False
-        return self.search.is_clear and self.search.n_communities <= self.search.most
+def _nest(inputs: Inputs, request: Request, found: Found, rng: np.random.Generator) -> _Nesting:
+    """The result is one level. Modularity's communities and the blocks are others, cut to nest with it."""
+    clusters = found.clusters
+    has_levels = request.n_clusters is None and found.outcome in ("communities", "blocks", "search")
+    if isinstance(clusters, Drawn):
+        sizes = np.bincount(found.labels[request.counted], minlength=len(clusters.model.order))
+        if not has_levels or not sizes.all() or len(sizes) == 1:
+            centres = clusters.model.mixture.slopes.T[clusters.model.order]
+            return _Nesting(one_level(sizes, centres), finest=found.labels, scores={})
 
-    def _communities_suffice(self) -> bool:
-        """Whether the communities are beyond doubt, or too many for the search, so that it need not run."""
-        found = self._communities
-        if found.support <= 0 or found.n_apart:
-            return False
-        if found.support < np.log(MOST_SEARCHED) * self.seen.n_known and self._attributes_win:
-            return False
-        levels, sizes, _ = self._placed.hierarchy
-        top, finest = (effective_count(np.bincount(levels[:, x], sizes)) for x in (0, -1))
-        if top > MOST_SEARCHED or (finest > MOST_SEARCHED and not self._attributes_can_judge):
-            return True
-        return bool(len(sizes) > 1 and self._placed.confidence[self.levels.linked].mean() > SURE)
+    space = inputs.space
+    finest_blocks = found.measured.blocks
+    mass = space.map(edge_totals, space.degree) if finest_blocks is None else finest_blocks.mass
+    levels = Levels(inputs, mass, request, rng)
+    finest = clusters if isinstance(clusters, Partition) else contract(space, mass, found.labels)
+    coarser: list[np.ndarray] = []
+    if has_levels:
+        finest, coarser = _around(found, finest, levels)
+    hierarchy = levels.hierarchy(finest, coarser)
+    if not has_levels:
+        hierarchy = hierarchy._replace(levels=hierarchy.levels[:, -1:])
+    return _Nesting(hierarchy, finest=finest.labels, scores=levels.scores(finest, hierarchy))
 
-    @cached_property
-    def _communities_are_real(self) -> bool:
-        """The separate stars of a foreign key are, although any graph with their degrees would have them."""
-        found = self._communities
-        stars = (
-            self.search.is_typed
-            and not found.partition.links.nnz
-            and np.count_nonzero(found.partition.volumes) > 1
-        )
-        return bool(found.support > 0 or stars or communities.beats_rewiring(self.space, self.rng))
 
-    @cached_property
-    def _attributes_win(self) -> bool:
-        """Whether the attributes have clusters of their own, which tell more than the communities do."""
-        if not self.space.n_edges:
-            return True
-        if self.seen.mapping is None or self.search.follows_edges:
-            return False
-        told = self.search.attribute_evidence * self.seen.n_known
-        return bool(told > 0 and told > self._communities.support)
+def _around(found: Found, result: Partition, levels: Levels) -> tuple[Partition, list[np.ndarray]]:
+    """The finest level, and the node labels of those above it, the finest first."""
+    finest_blocks = found.measured.blocks
+    is_capped = result.n_groups == levels.request.max_clusters
+    if finest_blocks is None or found.measured.modular is None or is_capped:
+        return result, []
+    counted = levels.request.counted
+    communities = found.measured.modular.node_labels
+    coarser = []
+    finer = []
+    if found.outcome != "communities":
+        merged = result.joined(compact(main_parent(result.labels, communities)))
+        if merged.n_groups > 1 and merged.modularity > result.modularity + MODULARITY_GAIN:
+            coarser.append(by_size(merged.labels, counted))
+        else:
+            finer.append((communities, Objective(float(RESOLUTION / result.volumes.sum()))))
+    if found.outcome != "blocks":
+        finer.append((finest_blocks.partition.labels, finest_blocks.objective))
 
-    @property
-    def _attributes_can_judge(self) -> bool:
-        """With fewer coordinates than the clusters that are tried, a regression could only favour few."""
-        return self.seen.coordinates.shape[1] > MOST_SEARCHED and len(self._communities.likelihood.spread) > 0
+    finest = result
+    for labels, objective in finer:
+        divided = levels.divided(finest.labels, labels, objective)
+        if divided is not None:
+            coarser.insert(0, finest.labels)
+            finest = divided
+    return finest, coarser
 
-    def _vouched_for(self, coarse: Coarse) -> bool:
-        """Whether the attributes recognise the search's clusters, and the edges have any coarser level."""
-        recognised = self._attributes_can_judge and coarse.recognition >= RECOGNISED
-        return recognised and len(self._placed.hierarchy.counts) > 1
 
-    def _from_communities(self) -> Fit:
-        hierarchy, labels, placer, memberships, _, stability, scores = self._placed
-        spread = placer.likelihood.spread
-        signal = float(spread.mean() * placer.totals[:, OBSERVED].mean()) if len(spread) else 0.0
-        return Fit(
-            hierarchy,
-            len(hierarchy.counts) - 1,
-            labels,
-            placer,
-            None,
-            memberships,
-            community_view(self.space, self._communities.mass, hierarchy, labels, self.rng),
-            stability,
-            "both" if len(spread) else "edges",
-            signal / (1 + signal),
-            scores,
-            self._communities_are_real,
-        )
+def _community_embedding(inputs: Inputs, mass: Tall, nesting: _Nesting, rng: np.random.Generator) -> Tall:
+    """Where no search ran: a random direction for each cluster of each level, beside the attributes along
+    which the blocks differ most, both averaged over a node and its neighbours.
+    """
+    space = inputs.space
+    codes = np.zeros((len(nesting.hierarchy.levels), CODE_WIDTH), np.float32)
+    for level in nesting.hierarchy.levels.T:
+        codes += rng.standard_normal((level.max() + 1, CODE_WIDTH), np.float32)[level]
+    signal = space.map(_coded, space.put_all(nesting.finest), mass, codes=blocks.unit_rows(codes))
+    return space.map(blocks.unit_rows, space.product(signal, None, [(1.0, signal)], rough=True))
 
-    def _from_search(
-        self, coarse: Coarse, levels: tuple[Hierarchy, int, np.ndarray, Placer | None] | None = None
-    ) -> Fit:
-        """`levels` are the fit's first four fields. By default the search's clusters are the only level."""
-        return Fit(
-            *levels or (one_level(coarse.sizes, coarse.model.slopes), 0, coarse.labels, None),
-            coarse.model,
-            coarse.probabilities,
-            coarse.embedding,
-            coarse.stability,
-            coarse.source,
-            self.search.reliability,
-            coarse.scores,
-            coarse.has_structure,
-        )
+
+def _coded(labels: Block, mass: Block, *, codes: Block) -> Block:
+    return blocks.side_by_side(codes[labels], blocks.unit_rows(mass[:, FIRST_SUM:][:, -CODE_WIDTH:]))

@@ -52,7 +52,6 @@ class Workspace(ABC):
     node_type: Tall
     auxiliary: Tall
     _spread: Spread
-    _origin_edges = 0
 
     @abstractmethod
     def map(self, function: Callable[..., Block], *arrays: Tall, **small: Any) -> Tall:
@@ -131,6 +130,10 @@ class Workspace(ABC):
         """
 
     @abstractmethod
+    def whole_adjacency(self) -> sparse.csr_array:
+        """The adjacency in this process, for a graph that is small enough. It must not be changed."""
+
+    @abstractmethod
     def beside(self, adjacency: sparse.csr_array) -> "Workspace":
         """A workspace in this process for another graph, such as a contracted one. It has edges only."""
 
@@ -145,11 +148,6 @@ class Workspace(ABC):
     def sparse_product(self, x: Tall) -> Tall:
         """``adjacency @ x`` for a sparse `x` of shape (n_nodes, width). The result is sparse too."""
         return self.map_edges(sparse.csr_array.__matmul__, [x])
-
-    @property
-    def origin_edges(self) -> int:
-        """The edges of the graph that this one was made `beside`, or else its own."""
-        return self._origin_edges or self.n_edges
 
     @cached_property
     def directions(self) -> list[Direction]:

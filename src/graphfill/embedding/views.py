@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.linear_model import Ridge
 
 from graphfill.clustering.attributes import AttributeMap, coordinates
-from graphfill.clustering.diffusion import centred_source, diffuse
+from graphfill.clustering.search.diffusion import centred_source, diffuse
 from graphfill.compute import Block, Tall, Workspace, blocks
 
 DEPTH = 0.93

@@ -51,7 +51,7 @@ class GraphClusterer(GraphEstimator):
 def assignments(graph: Graph, found: Assignment) -> pd.DataFrame:
     """A row per node that is not auxiliary: its `cluster`, `confidence`, `evidence` and levels."""
     shown = slice(graph.n_shown)
-    evidence = node_evidence(graph.has_attributes, graph.degrees > 0)
+    evidence = node_evidence(graph.has_attributes, graph.degrees > 0)[shown]
     columns = {name: column[shown] for name, column in found.columns(evidence).items()}
     return pd.DataFrame(columns, index=graph.ids[shown])
 

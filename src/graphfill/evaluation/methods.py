@@ -9,7 +9,7 @@ from sklearn.preprocessing import normalize
 
 from graphfill import registry
 from graphfill.clustering.attributes import coordinates, fit_attribute_map
-from graphfill.clustering.score import contingency, explained_entropy
+from graphfill.clustering.search.score import contingency, explained_entropy
 from graphfill.errors import InputError
 from graphfill.graph import Graph
 from graphfill.neural.centres import Centres

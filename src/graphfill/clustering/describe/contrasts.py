@@ -5,11 +5,14 @@ chance that it is below. For a share that is the plain difference, so all kinds 
 Time and memory follow the stored values, whatever the number of clusters.
 """
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.special import rel_entr
+
+from graphfill.matrices import Values
 
 LEAST_EVIDENCE = 4.5
 """The log-likelihood ratio of three standard errors."""
@@ -37,6 +40,16 @@ class Contrasts(NamedTuple):
     def take(self, rows: np.ndarray) -> "Contrasts":
         return Contrasts(*(x[rows] for x in self))
 
+    def entries(self) -> Iterator[Any]:
+        """Each pair as a record of plain numbers."""
+        return map(Contrasts._make, zip(*(x.tolist() for x in self), strict=True))
+
+
+def membership(labels: np.ndarray, n_clusters: int) -> sparse.csr_array:
+    """The matrix of shape (n_clusters, n_rows) that adds up each cluster's rows."""
+    places = (labels, np.arange(len(labels)))
+    return sparse.csr_array((np.ones(len(labels), np.float32), places), (n_clusters, len(labels)))
+
 
 def joined(parts: list[Contrasts]) -> Contrasts:
     empty = Contrasts(*np.zeros((2, 0), int), *np.zeros((6, 0)))
@@ -59,10 +72,12 @@ def rank_contrasts(
     if len(values) < 2:
         return joined([])
     order = np.argsort(values)
-    values, labels = values[order], labels[order]
+    values = values[order]
+    labels = labels[order]
     row_weights = weights[labels]
     below = np.concatenate([[0], np.cumsum(row_weights)])
-    total, counts = below[-1], np.bincount(labels, minlength=len(weights))
+    total = below[-1]
+    counts = np.bincount(labels, minlength=len(weights))
     ties = np.flatnonzero(np.concatenate([[True], values[1:] != values[:-1], [True]]))
     ranks = np.repeat((below[ties[:-1]] + below[ties[1:]]) / (2 * total) - 0.5, np.diff(ties))
     spread = np.sqrt(row_weights @ ranks**2 / total)
@@ -75,12 +90,15 @@ def rank_contrasts(
 
     # The places of the found clusters' members among the sorted values: by cluster, then by value.
     keys = np.sort((labels.astype(np.int64) << 32 | np.arange(len(values)))[found[labels]])
-    places, sizes = keys & 0xFFFFFFFF, counts[clusters]
-    starts, owner = np.cumsum(sizes) - sizes, np.repeat(np.arange(len(clusters)), sizes)
+    places = keys & 0xFFFFFFFF
+    sizes = counts[clusters]
+    starts = np.cumsum(sizes) - sizes
+    owner = np.repeat(np.arange(len(clusters)), sizes)
 
     def quantile(level: float) -> np.ndarray:
         position = starts + level * (sizes - 1)
-        low, high = (values[places[rounded(position).astype(int)]] for rounded in (np.floor, np.ceil))
+        low = values[places[np.floor(position).astype(int)]]
+        high = values[places[np.ceil(position).astype(int)]]
         return low + (high - low) * (position % 1)
 
     def others_reach(mass: np.ndarray) -> np.ndarray:
@@ -91,59 +109,61 @@ def rank_contrasts(
         return values[np.minimum(np.searchsorted(below[1:], mass + own * passed), len(values) - 1)]
 
     half = rest[clusters] * total / 2
-    inside, outside = quantile(0.5), (others_reach(half - 0.25) + others_reach(half + 0.25)) / 2
-    columns, effect = np.full(len(clusters), column), effect[clusters]
-    all_found = Contrasts(
-        clusters, columns, 2 * shift[clusters], effect, inside, outside, quantile(0.25), quantile(0.75)
+    every = Contrasts(
+        cluster=clusters,
+        column=np.full(len(clusters), column),
+        somers_d=2 * shift[clusters],
+        effect=effect[clusters],
+        inside=quantile(0.5),
+        outside=(others_reach(half - 0.25) + others_reach(half + 0.25)) / 2,
+        lower=quantile(0.25),
+        upper=quantile(0.75),
     )
-    return all_found.take(np.sign(inside - outside) == np.sign(effect))
+    return every.take(np.sign(every.inside - every.outside) == np.sign(every.effect))
 
 
 def share_contrasts(
-    present: sparse.csr_array,
-    known: np.ndarray,
-    groups: np.ndarray,
-    two_sided: np.ndarray,
-    labels: np.ndarray,
-    weights: np.ndarray,
-    threshold: float,
+    present: Values, two_sided: np.ndarray, labels: np.ndarray, weights: np.ndarray, threshold: float
 ) -> Contrasts:
     """The levels that a cluster has more often than the other nodes, by a likelihood-ratio test.
 
-    Parameters
-    ----------
-    present : boolean CSR array of shape (n_rows, n_columns)
-    known : boolean array of shape (n_rows, n_groups)
-    groups : integer array of shape (n_columns,)
-        Each column's place in `known`.
-    two_sided : boolean array of shape (n_columns,)
-        The yes/no columns, for which a lack counts too.
-    labels, weights, threshold : as for `rank_contrasts`
+    `present` holds a boolean CSR array. `two_sided`, of shape (n_columns,), marks the yes/no columns, for
+    which a lack counts too. The other arguments are as for `rank_contrasts`.
     """
-    n_clusters, n_rows = len(weights), len(labels)
-    members = sparse.csr_array(
-        (np.ones(n_rows, np.float32), (labels, np.arange(n_rows))), (n_clusters, n_rows)
-    )
-    counts, seen = sparse.csr_array(members @ present), members @ known
-    all_counts, all_seen = weights @ counts, (weights @ seen)[groups]
+    groups = present.groups
+    members = membership(labels, len(weights))
+    counts = sparse.csr_array(members @ present.attributes)
+    seen = members @ present.known
+    all_counts = weights @ counts
+    all_seen = (weights @ seen)[groups]
     overall = all_counts / np.maximum(all_seen, 1)
 
     common = np.flatnonzero(two_sided & (overall >= COMMON_FROM))
     lacking, place = np.nonzero(counts[:, common].toarray() == 0)
     entries = counts.tocoo()
-    cluster, column = np.append(entries.row, lacking), np.append(entries.col, common[place])
-    count, size = np.append(entries.data, np.zeros(len(lacking))), seen[cluster, groups[column]].astype(float)
+    cluster = np.append(entries.row, lacking)
+    column = np.append(entries.col, common[place])
+    count = np.append(entries.data, np.zeros(len(lacking)))
+    size = seen[cluster, groups[column]].astype(float)
 
     others = all_seen[column] - weights[cluster] * size
     inside = count / np.maximum(size, 1)
     outside = np.clip((all_counts[column] - weights[cluster] * count) / np.maximum(others, 1e-9), 0, 1)
     usable = (others > 0.5) & np.where(inside > outside, count > 1, two_sided[column] & (size > 1))
-    cluster, column, size, inside, outside = (x[usable] for x in (cluster, column, size, inside, outside))
-    share, n_others = overall[column], seen.sum(axis=0)[groups[column]] - size
+    share = overall[column]
+    n_others = seen.sum(axis=0)[groups[column]] - size
     evidence = size * _divergence(inside, share) + n_others * _divergence(outside, share)
-    effect = (inside - outside) / np.sqrt(np.maximum(share * (1 - share), 1e-12))
-    found = Contrasts(cluster, column, inside - outside, effect, inside, outside, inside, inside)
-    return found.take(evidence > threshold)
+    every = Contrasts(
+        cluster=cluster,
+        column=column,
+        somers_d=inside - outside,
+        effect=(inside - outside) / np.sqrt(np.maximum(share * (1 - share), 1e-12)),
+        inside=inside,
+        outside=outside,
+        lower=inside,
+        upper=inside,
+    )
+    return every.take(usable & (evidence > threshold))
 
 
 def best_of_each(groups: np.ndarray, scores: np.ndarray, most: int | np.ndarray) -> np.ndarray:

@@ -16,9 +16,12 @@ from graphfill.matrices import Values
 MOST_COLUMNS = 5
 MOST_LEVELS = {"category": 3, "key": 3, "item": 3, "word": 5, "present": 6}
 LEAST_DIFFERENCE = 0.03
+FEWEST_KNOWN = 10
+"""A column describes a cluster only if it is known for so many of the members, or for half of them."""
 BAG_FROM = 20
 """So many columns of a matrix that are mostly zero, or only 0 and 1, are a bag of words."""
-RANKED_CELLS, FEWEST_RANKED = 2**21, 16
+RANKED_CELLS = 2**21
+FEWEST_RANKED = 16
 """Past twice this many numbers, only the columns whose clusters' means differ most are ranked."""
 YES_AND_NO = {"true": "false", "yes": "no", "y": "n", "t": "f", "1": "0", "1.0": "0.0"}
 
@@ -42,14 +45,20 @@ class ProfiledColumns:
         names: Any,
         encoding: Encoding | None,
         keys: dict[str, dict[str, str]],
+        *,
         ignored: bool = False,
     ) -> None:
-        self.values, self.names, self.keys, self.ignored = values, names, keys, ignored
+        self.values = values
+        self.names = names
+        self.keys = keys
+        self.ignored = ignored
         self.fields = () if encoding is None else encoding.fields
-        self.kinds, self.owners = np.full(len(names), "number", object), np.arange(len(names))
+        self.kinds = np.full(len(names), "number", object)
+        self.owners = np.arange(len(names))
         wide = np.full(len(names), encoding is None)
         for number, field in enumerate(self.fields):
-            self.kinds[field.columns], self.owners[field.columns] = _kinds(field), number
+            self.kinds[field.columns] = _kinds(field)
+            self.owners[field.columns] = number
             wide[field.columns] = field.wide
         self._field_numbers = self.owners.copy()
         if wide.any():
@@ -57,11 +66,13 @@ class ProfiledColumns:
 
     def _find_bag_of_words(self, wide: np.ndarray) -> None:
         attributes, known, groups = self.values
-        nonzero, ones, positive = (x.sum(axis=0) for x in (attributes != 0, attributes == 1, attributes > 0))
-        flags = wide & (nonzero == ones)
-        bag = flags | wide & (nonzero == positive) & (2 * nonzero < known.sum(axis=0)[groups])
+        nonzero = (attributes != 0).sum(axis=0)
+        flags = wide & (nonzero == (attributes == 1).sum(axis=0))
+        are_counts = (nonzero == (attributes > 0).sum(axis=0)) & (2 * nonzero < known.sum(axis=0)[groups])
+        bag = flags | (wide & are_counts)
         if bag.sum() >= BAG_FROM:
-            self.kinds[bag], self.owners[bag] = "present", self.owners[bag][0]
+            self.kinds[bag] = "present"
+            self.owners[bag] = self.owners[bag][0]
         else:
             self.kinds[flags] = "flag"
 
@@ -74,26 +85,32 @@ class ProfiledColumns:
         (n_clusters,): the number of nodes for which a picked member stands.
         """
         attributes, known, groups = self.values
+        sizes = np.bincount(labels, minlength=len(weights)) * weights
         described = known[rows].any(axis=1)
-        rows, labels = rows[described], labels[described]
-        values = Values(attributes[rows], known[rows], groups)
+        labels = labels[described]
+        values = Values(attributes[rows[described]], known[rows[described]], groups)
         found = contrasts.joined(list(self._contrasts(values, labels, weights)))
-        found = self._best(found.take(np.abs(found.somers_d) >= LEAST_DIFFERENCE))
-        figures = np.column_stack([found.inside, found.outside, found.lower, found.upper])
+        n_known = (contrasts.membership(labels, len(weights)) @ values.known) * weights[:, None]
+        enough = np.minimum(FEWEST_KNOWN, sizes / 2)
+        is_known = n_known[found.cluster, groups[found.column]] >= enough[found.cluster]
+        found = self._best(found.take(is_known & (np.abs(found.somers_d) >= LEAST_DIFFERENCE)))
+
         meanings = {column: self._meaning(column) for column in np.unique(found.column).tolist()}
         listed: list[list[Attribute]] = [[] for _ in weights]
-        parts = (found.cluster, found.column, found.effect, np.abs(found.somers_d), figures)
-        for cluster, column, effect, strength, own in zip(*(x.tolist() for x in parts), strict=True):
-            kind = meanings[column]["kind"]
-            inside, outside, *quartiles = _spell_dates(self._field(column), own) if kind == "date" else own
-            listed[cluster].append(
+        for entry in found.entries():
+            kind = meanings[entry.column]["kind"]
+            figures = [entry.inside, entry.outside, entry.lower, entry.upper]
+            if kind == "date":
+                figures = _spell_dates(self._field(entry.column), figures)
+            inside, outside, *quartiles = figures
+            listed[entry.cluster].append(
                 {
-                    **meanings[column],
+                    **meanings[entry.column],
                     "inside": inside,
                     "outside": outside,
                     "quartiles": quartiles if kind in ("number", "date") else None,
-                    "effect": effect,
-                    "strength": strength,
+                    "effect": entry.effect,
+                    "strength": abs(entry.somers_d),
                 }
             )
         return listed
@@ -110,10 +127,11 @@ class ProfiledColumns:
             rows = known[:, groups[column]]
             decoded = self._field(column).decode(own[rows, None]) if self.fields else own[rows]
             yield contrasts.rank_contrasts(decoded.astype(float), labels[rows], weights, column, threshold)
-        if len(columns := np.flatnonzero(~scalar & (self.kinds != ""))):
-            present, flags = sparse.csr_array(attributes[:, columns] != 0), self.kinds[columns] == "flag"
+        columns = np.flatnonzero(~scalar & (self.kinds != ""))
+        if len(columns):
+            present = Values(sparse.csr_array(attributes[:, columns] != 0), known, groups[columns])
             found = contrasts.share_contrasts(
-                present, known, groups[columns], flags, labels, weights, threshold
+                present, self.kinds[columns] == "flag", labels, weights, threshold
             )
             yield found._replace(column=columns[found.column])
 
@@ -124,7 +142,8 @@ class ProfiledColumns:
         kept = best_of_each(pairs, np.abs(found.somers_d), most)
         found = found.take(kept)
         _, firsts, pairs = np.unique(pairs[kept], return_index=True, return_inverse=True)
-        scores = np.abs(found.somers_d[firsts]) + (self.kinds == "word")[found.column[firsts]]
+        strengths = np.abs(found.somers_d[firsts])
+        scores = np.where((self.kinds == "word")[found.column[firsts]], 1 + strengths, strengths)
         chosen = best_of_each(found.cluster[firsts], scores, MOST_COLUMNS)
         return found.take(np.isin(pairs, chosen))
 
@@ -147,13 +166,13 @@ def _kinds(field: Field) -> Any:
     if field.kind == "text":
         from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-        return ["word" * (word not in ENGLISH_STOP_WORDS) for word in field.levels] or ""
+        return ["" if word in ENGLISH_STOP_WORDS else "word" for word in field.levels] or ""
     if field.kind == "category" and field.relation is not None:
         return "key"
     if field.kind == "category" and len(field.levels) == 2:
         no, yes = sorted(level.lower() for level in field.levels)
         if YES_AND_NO.get(yes) == no:
-            return ["flag" * (level.lower() == yes) for level in field.levels]
+            return ["flag" if level.lower() == yes else "" for level in field.levels]
     return {"list": "item", "binary": "number"}.get(field.kind, field.kind)
 
 
@@ -161,9 +180,10 @@ def _worth_ranking(values: Values, columns: np.ndarray, labels: np.ndarray) -> n
     most = max(FEWEST_RANKED, RANKED_CELLS // max(1, len(labels)))
     if len(columns) <= 2 * most:
         return columns
-    members = sparse.csr_array((np.ones(len(labels), np.float32), (labels, np.arange(len(labels)))))
-    numbers, counts = values.attributes[:, columns], (members @ values.known)[:, values.groups[columns]]
-    sums = sparse.csr_array(members @ numbers).toarray()
+    members = contrasts.membership(labels, labels.max(initial=0) + 1)
+    numbers = values.attributes[:, columns]
+    counts = (members @ values.known)[:, values.groups[columns]]
+    sums = dense(members @ numbers)
     of_the_mean = sums.sum(axis=0) ** 2 / counts.sum(axis=0)
     between = (sums**2 / np.maximum(counts, 1)).sum(axis=0) - of_the_mean
     explained = between / np.maximum((numbers * numbers).sum(axis=0) - of_the_mean, 1e-30)

@@ -5,16 +5,17 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from scipy import sparse
 
 from graphfill.clustering.describe.contrasts import best_of_each
+from graphfill.clustering.search.mixture import cluster_means
 from graphfill.columns import Encoding
 from graphfill.columns.cells import Cells
 from graphfill.ingest.encoding import IGNORED
 
 N_MEMBERS = 5
 NAME_WORDS = ("title", "name", "label")
-GIVEN, FAMILY = ({"first", "name"}, {"firstname"}), ({"last", "name"}, {"lastname"}, {"surname"})
+GIVEN_NAME = ({"first", "name"}, {"firstname"})
+FAMILY_NAME = ({"last", "name"}, {"lastname"}, {"surname"})
 
 
 def typical_members(
@@ -25,14 +26,14 @@ def typical_members(
     They are the best connected of the nodes that have attributes and are nearer than most to the cluster's
     centre among `points`, of shape (n, n_dimensions). The other arrays have the shape (n,).
     """
-    scores = 2 * has_attributes + degrees / (1 + degrees.max(initial=0))
+    scores = np.where(has_attributes, 2.0, 0.0) + degrees / (1 + degrees.max(initial=0))
     if points is not None and len(labels):
-        counts = np.maximum(np.bincount(labels), 1)
-        means = sparse.csr_array(((1 / counts[labels]).astype(np.float32), (labels, np.arange(len(labels)))))
-        offsets = np.take(means @ points, labels, axis=0)
+        n_clusters = labels.max() + 1
+        offsets = np.take(cluster_means(points, labels, n_clusters), labels, axis=0)
         offsets -= points
         distances = np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
-        scores += distances <= 1.001 * (means @ distances)[labels]
+        usual = cluster_means(distances[:, None], labels, n_clusters)[labels, 0]
+        scores[distances <= 1.001 * usual] += 1
     return best_of_each(labels, scores, N_MEMBERS)
 
 
@@ -43,7 +44,8 @@ def node_names(graph: Any, rows: np.ndarray) -> list[str]:
     """
     for choice in _name_columns(graph.encoding) if graph.encoding is not None and len(rows) else ():
         parts = zip(*map(_texts, graph.cells(choice, rows).columns), strict=True)
-        if any(names := [" ".join(filter(None, part)) for part in parts]):
+        names = [" ".join(filter(None, part)) for part in parts]
+        if any(names):
             return names
     return [""] * len(rows)
 
@@ -69,14 +71,11 @@ def _name_columns(encoding: Encoding) -> list[list[str]]:
     free += [field.name for field in encoding.fields if field.kind == "text"]
     words = {x: _words(x) for x in [*free, *(x.name for x in encoding.fields if x.kind == "category")]}
     free += [name for name in words if words[name] == ["name"]]
-    given, family = ([name for name in words if set(words[name]) in part] for part in (GIVEN, FAMILY))
-    singles = [
-        name
-        for part in (slice(None), slice(-1, None), slice(1))
-        for word in NAME_WORDS
-        for name in free
-        if words[name][part] == [word]
-    ]
+    given = [name for name in words if set(words[name]) in GIVEN_NAME]
+    family = [name for name in words if set(words[name]) in FAMILY_NAME]
+    singles = [name for word in NAME_WORDS for name in free if words[name] == [word]]
+    singles += [name for word in NAME_WORDS for name in free if words[name][-1:] == [word]]
+    singles += [name for word in NAME_WORDS for name in free if words[name][:1] == [word]]
     return [*map(list, zip(given, family, strict=False)), *([name] for name in dict.fromkeys(singles))]
 
 

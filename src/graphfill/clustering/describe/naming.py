@@ -3,54 +3,43 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 Attribute = dict[str, Any]
 
-MOST_PHRASES = 3, 2
+MOST_PHRASES = 3
+MOST_WITH_EXCESSES = 2
 NAME_LENGTH = 80
 """A phrase that would take a name past this many characters is left out, unless it is the first."""
 MOST_LEVELS = 3
 TELLING_FROM = 0.15
 """The difference from the other nodes, as Somers' D, below which a majority or a median says little."""
 NEARLY_ALL = 0.9
-LEAST_RATIO, LEAST_EXCESS = 1.5, 0.04
+LEAST_RATIO = 1.5
+LEAST_EXCESS = 0.04
 MOST_RATIO = 20
+
+
+class Phrases(NamedTuple):
+    """What most members have in one column, or else what they merely have more often. Either may be empty."""
+
+    majority: str = ""
+    excess: str = ""
 
 
 def cluster_names(profiles: list[dict[str, Any]]) -> list[str]:
     """A few words for each profile. Typical members name those that would have none, or the same."""
-    names = [_description(profile["attributes"]) for profile in profiles]
-    uses = Counter(names)
-    return [
-        name
-        if name and uses[name] == 1
-        else " · ".join(filter(None, [name, _by_members(own, 2 - bool(name))]))
-        for name, own in zip(names, profiles, strict=True)
-    ]
-
-
-def _description(attributes: list[Attribute]) -> str:
-    """What most members have, then mere excesses if that makes fewer than two phrases."""
-    by_column: dict[tuple[str, str], list[Attribute]] = {}
-    for attribute in attributes:
-        column = "" if attribute["kind"] == "present" else attribute["column"]
-        by_column.setdefault((column, attribute["kind"]), []).append(attribute)
-    found = [(PHRASES[kind](own), " (ignored)" * own[0]["ignored"]) for (_, kind), own in by_column.items()]
-    phrases: list[str] = []
-    for place, most in enumerate(MOST_PHRASES):
-        for phrase in (pair[place] + mark for pair, mark in found if pair[place]):
-            if not phrases or (len(phrases) < most and len("".join([*phrases, phrase])) <= NAME_LENGTH):
-                phrases.append(phrase)
-    return " · ".join(phrases)
-
-
-def _by_members(profile: dict[str, Any], most: int) -> str:
-    pairs = list(zip(profile["members"], profile["member_names"], strict=True))[:most]
-    called = [name or f"{'node ' * str(node).isdigit()}{node}" for node, name in pairs]
-    return (
-        f"{'only' if profile['size'] == len(called) else 'around'} {_series(called, 'and')}" if called else ""
-    )
+    descriptions = [_description(profile) for profile in profiles]
+    uses = Counter(descriptions)
+    names = []
+    for description, profile in zip(descriptions, profiles, strict=True):
+        if not description:
+            names.append(_by_members(profile, 2))
+        elif uses[description] > 1 and profile["members"]:
+            names.append(f"{description} · {_by_members(profile, 1)}")
+        else:
+            names.append(description)
+    return names
 
 
 def column_label(attribute: Attribute) -> str:
@@ -59,44 +48,100 @@ def column_label(attribute: Attribute) -> str:
     return re.sub(r"(?<=\w)([_ ][Ii][Dd]|Id|ID)$", "", label) if attribute["kind"] == "key" else label
 
 
-def _number(own: list[Attribute]) -> tuple[str, str]:
+def _description(profile: dict[str, Any]) -> str:
+    """What the members do, what most of them have, then mere excesses if that is under two phrases."""
+    by_column: dict[tuple[str, str], list[Attribute]] = {}
+    for attribute in profile["attributes"]:
+        column = "" if attribute["kind"] == "present" else attribute["column"]
+        by_column.setdefault((column, attribute["kind"]), []).append(attribute)
+    majorities = []
+    excesses = []
+    for attributes in by_column.values():
+        found = PHRASES[attributes[0]["kind"]](attributes)
+        mark = " (ignored)" if attributes[0]["ignored"] else ""
+        if found.majority:
+            majorities.append(found.majority + mark)
+        if found.excess:
+            excesses.append(found.excess + mark)
+
+    phrases = _activity(profile["activity"])
+    room = NAME_LENGTH + len("".join(phrases)) // 2
+    for candidates, most in ((majorities, MOST_PHRASES), (excesses, MOST_WITH_EXCESSES)):
+        for phrase in candidates:
+            if not phrases or (len(phrases) < most and len("".join([*phrases, phrase])) <= room):
+                phrases.append(phrase)
+    return " · ".join(phrases)
+
+
+def _activity(activity: list[dict[str, Any]]) -> list[str]:
+    if not activity:
+        return []
+    label = activity[0]["column"].rpartition(".")[2]
+    return [f"{label}: more {_series((entry['item'] for entry in activity[:MOST_LEVELS]), 'and')}"]
+
+
+def _by_members(profile: dict[str, Any], most: int) -> str:
+    called = [
+        name or (f"node {node}" if str(node).isdigit() else str(node))
+        for node, name in zip(profile["members"][:most], profile["member_names"], strict=False)
+    ]
+    if not called:
+        return ""
+    return f"{'only' if profile['size'] == len(called) else 'around'} {_series(called, 'and')}"
+
+
+def _number(own: list[Attribute]) -> Phrases:
     """`high` means that three quarters of the members are above the median of the other nodes."""
-    (attribute,), rises = own, own[0]["effect"] > 0
-    words = [("low", "lower"), ("high", "higher")]
-    if attribute["kind"] == "date" or ("year" in attribute["column"].lower() and attribute["inside"] > 1000):
-        words = [("early", "earlier"), ("late", "later")]
-    (lower, upper), (plain, comparative) = attribute["quartiles"], words[rises]
-    beyond = lower > attribute["outside"] if rises else upper < attribute["outside"]
-    if beyond and attribute["strength"] >= 2 * TELLING_FROM:
-        return f"{plain} {column_label(attribute)}", ""
-    return "", f"somewhat {comparative} {column_label(attribute)}" * (attribute["strength"] >= TELLING_FROM)
+    attribute = own[0]
+    is_time = attribute["kind"] == "date" or (
+        "year" in attribute["column"].lower() and attribute["inside"] > 1000
+    )
+    lower, upper = attribute["quartiles"]
+    if attribute["effect"] > 0:
+        plain, comparative = ("late", "later") if is_time else ("high", "higher")
+        is_beyond = lower > attribute["outside"]
+    else:
+        plain, comparative = ("early", "earlier") if is_time else ("low", "lower")
+        is_beyond = upper < attribute["outside"]
+    if is_beyond and attribute["strength"] >= 2 * TELLING_FROM:
+        return Phrases(majority=f"{plain} {column_label(attribute)}")
+    if attribute["strength"] >= TELLING_FROM:
+        return Phrases(excess=f"somewhat {comparative} {column_label(attribute)}")
+    return Phrases()
 
 
-def _flag(own: list[Attribute]) -> tuple[str, str]:
-    label, inside, outside = column_label(own[0]), own[0]["inside"], own[0]["outside"]
+def _flag(own: list[Attribute]) -> Phrases:
+    label = column_label(own[0])
+    inside = own[0]["inside"]
+    outside = own[0]["outside"]
     if _is_majority(inside, outside):
-        return _mostly(inside) + label, ""
+        return Phrases(majority=_mostly(inside) + label)
     if _is_majority(1 - inside, 1 - outside):
-        return f"{_mostly(1 - inside)}not {label}", ""
+        return Phrases(majority=f"{_mostly(1 - inside)}not {label}")
     if _is_excess(own[0]):
-        return "", f"{_times(inside, outside)} {label}"
+        return Phrases(excess=f"{_times(inside, outside)} {label}")
     if outside - inside >= LEAST_EXCESS and outside >= LEAST_RATIO * inside:
-        return "", f"{'less often' if inside else 'never'} {label}"
-    return "", ""
+        return Phrases(excess=f"{'less often' if inside else 'never'} {label}")
+    return Phrases()
 
 
-def _category(own: list[Attribute]) -> tuple[str, str]:
+def _category(own: list[Attribute]) -> Phrases:
     """The fewest levels that together hold most of the members."""
-    label, inside, outside = column_label(own[0]), 0.0, 0.0
+    label = column_label(own[0])
+    inside = outside = 0.0
     for count, attribute in enumerate(own[:MOST_LEVELS], 1):
-        inside, outside = inside + attribute["inside"], outside + attribute["outside"]
+        inside += attribute["inside"]
+        outside += attribute["outside"]
         if _is_majority(inside, outside):
-            return f"{label}: {_mostly(inside)}{_series((x['level'] for x in own[:count]), 'or')}", ""
+            levels = _series((x["level"] for x in own[:count]), "or")
+            return Phrases(majority=f"{label}: {_mostly(inside)}{levels}")
     excess = next(filter(_is_excess, own), None)
-    return "", f"{label}: {_times(excess['inside'], excess['outside'])} {excess['level']}" if excess else ""
+    if excess is None:
+        return Phrases()
+    return Phrases(excess=f"{label}: {_times(excess['inside'], excess['outside'])} {excess['level']}")
 
 
-def _items(own: list[Attribute]) -> tuple[str, str]:
+def _items(own: list[Attribute]) -> Phrases:
     """A list's items, a text's words, or the columns of a bag of words. A cell holds several."""
     kind = own[0]["kind"]
     label = "" if kind == "present" else f"{column_label(own[0])}: "
@@ -105,10 +150,11 @@ def _items(own: list[Attribute]) -> tuple[str, str]:
         items = [x["level"] or x["column"] for x in attributes[:MOST_LEVELS]]
         return ", ".join(f"“{item}”" if kind == "word" else item for item in items)
 
-    if most := [x for x in own if _is_majority(x["inside"], x["outside"])]:
-        return f"{label}{_mostly(min(x['inside'] for x in most))}has {spelt(most)}", ""
+    most = [x for x in own if _is_majority(x["inside"], x["outside"])]
+    if most:
+        return Phrases(majority=f"{label}{_mostly(min(x['inside'] for x in most))}has {spelt(most)}")
     excess = list(filter(_is_excess, own))
-    return "", f"{label}more often has {spelt(excess)}" if excess else ""
+    return Phrases(excess=f"{label}more often has {spelt(excess)}") if excess else Phrases()
 
 
 PHRASES = {
@@ -124,16 +170,18 @@ PHRASES = {
 
 
 def _mostly(share: float) -> str:
-    return "mostly " * (share < NEARLY_ALL)
+    return "mostly " if share < NEARLY_ALL else ""
 
 
 def _is_majority(inside: float, outside: float) -> bool:
     """What most other nodes have too needs twice the difference."""
-    return inside > 0.5 and inside - outside >= TELLING_FROM * (1 + (outside > 0.5))
+    least = 2 * TELLING_FROM if outside > 0.5 else TELLING_FROM
+    return inside > 0.5 and inside - outside >= least
 
 
 def _is_excess(attribute: Attribute) -> bool:
-    inside, outside = attribute["inside"], attribute["outside"]
+    inside = attribute["inside"]
+    outside = attribute["outside"]
     return bool(inside - outside >= LEAST_EXCESS and inside >= LEAST_RATIO * outside)
 
 

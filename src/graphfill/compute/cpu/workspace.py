@@ -48,14 +48,15 @@ class CpuWorkspace(Workspace):
         return space
 
     @classmethod
-    def of_edges(cls, adjacency: sparse.csr_array, spread: Spread, origin_edges: int) -> Self:
+    def of_edges(cls, adjacency: sparse.csr_array, spread: Spread) -> Self:
         """A workspace with no attributes or relations, whose weights are not scaled."""
-        space = cls(adjacency, {}, spread, are_weights=False)
-        space._origin_edges = origin_edges
-        return space
+        return cls(adjacency, {}, spread, are_weights=False)
+
+    def whole_adjacency(self) -> sparse.csr_array:
+        return self._adjacency.matrix
 
     def beside(self, adjacency: sparse.csr_array) -> Workspace:
-        return CpuWorkspace.of_edges(adjacency, self._spread, self.origin_edges)
+        return CpuWorkspace.of_edges(adjacency, self._spread)
 
     def map(self, function: Callable[..., Block], *arrays: Tall, **small: Any) -> Tall:
         return self._blockwise.map(partial(function, **small), arrays)

@@ -60,8 +60,13 @@ class DaskWorkspace(Workspace):
         self.index = self._queue.defer(lambda span: np.arange(span.start, span.stop), partitions.spans)
         self._use_edges(partitions.adjacency, partitions.entries, are_weights=True)
 
+    def whole_adjacency(self) -> sparse.csr_array:
+        if self._whole_adjacency is None:
+            self._whole_adjacency = self.contracted(self.index, self.n_nodes).sorted_indices()
+        return self._whole_adjacency
+
     def beside(self, adjacency: sparse.csr_array) -> Workspace:
-        return CpuWorkspace.of_edges(adjacency, self._spread, self.origin_edges)
+        return CpuWorkspace.of_edges(adjacency, self._spread)
 
     def map(self, function: Callable[..., Block], *arrays: Tall, **small: Any) -> Tall:
         return self._queue.defer(partial(tasks.map_rows, partial(function, **small)), *arrays)
@@ -157,6 +162,7 @@ class DaskWorkspace(Workspace):
         return x.to_dask()
 
     def _use_edges(self, adjacency: list[Future], entries: np.ndarray, are_weights: bool) -> None:
+        self._whole_adjacency: sparse.csr_array | None = None
         self._adjacency = adjacency
         self._entries = entries
         self.n_edges = int(entries[-1]) // 2

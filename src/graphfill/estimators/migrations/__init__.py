@@ -19,4 +19,6 @@ def migrated(saved: dict[str, Any]) -> dict[str, Any]:
         encoding.from_format_2(saved)
     if saved["version"] <= 2 and saved["estimator"] == "Imputer":
         imputer.from_format_2(saved)
+    if saved["version"] <= 2 and saved["estimator"] == "Clusterer":
+        clusterer.from_format_2(saved)
     return saved

@@ -3,17 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from graphfill.clustering.diffusion import carriers
-from graphfill.compute import Block, blocks
-from graphfill.utils.records import saved_as
+from graphfill.clustering.inputs import carriers
+from graphfill.compute import Block, blocks, groups
 
 LLOYD_STEPS = 30
 MIXTURE_STEPS = 5
 
 
-@saved_as("slopes", "intercepts", "prior")
 class Mixture(NamedTuple):
     """Gaussians that share a covariance, so that their log-likelihoods are linear in the point."""
 
@@ -49,7 +46,11 @@ def fit_gaussians(points: np.ndarray, memberships: np.ndarray, *, spherical: boo
     slopes = np.linalg.solve(covariance, centres.T)
     intercepts = -0.5 * np.sum(centres.T * slopes, axis=0)
     prior = (sizes + 1e-6) / (sizes + 1e-6).sum()
-    return Mixture(*(part.astype(np.float32) for part in (slopes, intercepts, prior)))
+    return Mixture(
+        slopes=slopes.astype(np.float32),
+        intercepts=intercepts.astype(np.float32),
+        prior=prior.astype(np.float32),
+    )
 
 
 def refine(points: np.ndarray, labels: np.ndarray, n_clusters: int) -> Mixture:
@@ -69,14 +70,20 @@ def k_means(points: np.ndarray, n_clusters: int, rng: np.random.Generator) -> np
 
     Unlike scikit-learn's, it rounds alike on any number of threads, and many can run side by side.
     """
-    centres, labels = _spread_centres(points, n_clusters, rng), np.full(len(points), -1)
+    return lloyd(points, _spread_centres(points, n_clusters, rng))
+
+
+def lloyd(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """Move each centre to the mean of its nearest points until they settle. Empty ones are dropped."""
+    labels = np.full(len(points), -1)
     for _ in range(LLOYD_STEPS):
-        previous, labels = labels, nearest(points, centres)
-        sums, sizes = _cluster_sums(points, labels, n_clusters)
-        centres = np.where(sizes > 0, sums / np.maximum(sizes, 1), centres)
-        if np.mean(labels != previous) < 1e-3:
+        earlier = labels
+        labels = nearest(points, centres)
+        sizes = np.bincount(labels, minlength=len(centres))
+        centres = np.where(sizes[:, None] > 0, cluster_means(points, labels, len(centres)), centres)
+        if np.mean(labels != earlier) < 1e-3:
             break
-    return centres[sizes[:, 0] > 0]
+    return centres[sizes > 0]
 
 
 def nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
@@ -85,30 +92,28 @@ def nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
     return closeness.argmax(axis=1)
 
 
+def cluster_means(points: np.ndarray, labels: np.ndarray, n_clusters: int) -> np.ndarray:
+    """A row per cluster; zeros for one without members."""
+    sizes = np.maximum(np.bincount(labels, minlength=n_clusters), 1).astype(points.dtype)
+    return groups.sums(labels, points, n_clusters) / sizes[:, None]
+
+
 def explained_variance(points: np.ndarray, labels: np.ndarray) -> float:
     deviations = points - points.mean(axis=0)
-    sums, sizes = _cluster_sums(deviations, labels, labels.max() + 1)
-    return float((sums**2 / np.maximum(sizes, 1)).sum() / max((deviations**2).sum(), 1e-9))
-
-
-def _cluster_sums(points: np.ndarray, labels: np.ndarray, n_clusters: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each cluster's sum of points, and a column of sizes."""
-    n_points = len(points)
-    members = sparse.csc_array(
-        (np.ones(n_points, points.dtype), labels, np.arange(n_points + 1)), shape=(n_clusters, n_points)
-    )
-    return members @ points, np.bincount(labels, minlength=n_clusters).astype(points.dtype)[:, None]
+    means = cluster_means(deviations, labels, labels.max() + 1)
+    return float(np.bincount(labels) @ (means**2).sum(axis=1) / max((deviations**2).sum(), 1e-9))
 
 
 def _spread_centres(points: np.ndarray, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
     squares = np.einsum("ij,ij->i", points, points)
-    chosen, nearest = [], np.full(len(points), np.inf, points.dtype)
+    chosen = []
+    to_nearest = np.full(len(points), np.inf, points.dtype)
     options = rng.integers(len(points), size=1)
     for _ in range(n_clusters):
-        distances = np.clip(squares - 2 * points[options] @ points.T + squares[options, None], 0, nearest)
+        distances = np.clip(squares - 2 * points[options] @ points.T + squares[options, None], 0, to_nearest)
         best = distances.sum(axis=1).argmin()
         chosen.append(options[best])
-        nearest = distances[best]
-        mass = np.cumsum(nearest, dtype=np.float64)
+        to_nearest = distances[best]
+        mass = np.cumsum(to_nearest, dtype=np.float64)
         options = np.searchsorted(mass, mass[-1] * rng.random(2 + int(np.log(n_clusters))))
     return points[chosen]

@@ -8,14 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphfill.clustering.mixture import Mixture, log_likelihoods
-from graphfill.clustering.sample import Sample
+from graphfill.clustering.search.mixture import Mixture, log_likelihoods
+from graphfill.clustering.search.sample import Sample
 from graphfill.compute import Block, Tall, Workspace, blocks
-from graphfill.utils.records import saved_as
 
 
-@saved_as("affinity", "ends")
-class Links(NamedTuple):
+class BlockModel(NamedTuple):
     """A degree-corrected block model.
 
     `affinity[a, b]` is how many times more often than chance an edge joins clusters a and b, and
@@ -26,8 +24,7 @@ class Links(NamedTuple):
     ends: np.ndarray
 
 
-@saved_as("own", "links", "dispersion")
-class Round(NamedTuple):
+class VoteRound(NamedTuple):
     """The parameters of one vote. `own` is absent if attributes have no say.
 
     `dispersion` is the correlation between two neighbours' clusters that the block model leaves
@@ -36,7 +33,7 @@ class Round(NamedTuple):
     """
 
     own: Mixture | None
-    links: Links
+    links: BlockModel
     dispersion: float
 
 
@@ -48,7 +45,7 @@ class Beliefs(NamedTuple):
     dispersion: float = 0.0
 
 
-def vote(space: Workspace, beliefs: Beliefs, start: Tall, points: Tall, parameters: Round) -> Beliefs:
+def vote(space: Workspace, beliefs: Beliefs, start: Tall, points: Tall, parameters: VoteRound) -> Beliefs:
     """One round. `points` are the nodes' coordinates, and `start` the likelihoods before any vote."""
     messages = space.map(_messages, beliefs.likelihoods, links=parameters.links)
     votes = space.product(messages)
@@ -67,18 +64,23 @@ def vote(space: Workspace, beliefs: Beliefs, start: Tall, points: Tall, paramete
     return Beliefs(likelihoods, messages, parameters.dispersion)
 
 
-def fit_links(space: Workspace, sample: Sample, beliefs: Beliefs, links: Links, steps: int) -> Links:
+def fit_links(
+    space: Workspace, sample: Sample, beliefs: Beliefs, links: BlockModel, steps: int
+) -> BlockModel:
     """Improve `links` by expectation-maximisation on the sampled edges."""
     likelihoods = space.take(beliefs.likelihoods, sample.rows)
-    first, second = likelihoods[sample.sources], likelihoods[sample.targets]
+    first = likelihoods[sample.sources]
+    second = likelihoods[sample.targets]
     if beliefs.messages is not None:
         # Judge each edge by what its ends believe without it.
         messages = space.take(beliefs.messages, sample.rows)
         say = _vote_weight(space.take(space.degree, sample.rows), beliefs.dispersion)
         first -= say[sample.sources] * sample.weights[:, None] * messages[sample.targets]
         second -= say[sample.targets] * sample.weights[:, None] * messages[sample.sources]
-    affinity, ends = links
-    first, second = (blocks.softmax(end + np.log(ends)) for end in (first, second))
+    affinity = links.affinity
+    ends = links.ends
+    first = blocks.softmax(first + np.log(ends))
+    second = blocks.softmax(second + np.log(ends))
     for _ in range(steps):
         fit = np.einsum("ij,ij->i", first @ affinity, second)
         counts = affinity * ((first * (sample.weights / fit)[:, None]).T @ second)
@@ -86,7 +88,7 @@ def fit_links(space: Workspace, sample: Sample, beliefs: Beliefs, links: Links, 
         joint = (counts + counts.T + 1) / (2 * counts.sum() + counts.size)
         ends = joint.sum(axis=1)
         affinity = joint / np.outer(ends, ends)
-    return Links(affinity.astype(np.float32), ends.astype(np.float32))
+    return BlockModel(affinity.astype(np.float32), ends.astype(np.float32))
 
 
 def fit_dispersion(space: Workspace, posterior: Tall) -> float:
@@ -106,13 +108,13 @@ def _vote_weight(degree: Block, dispersion: float) -> Block:
     return (1 - dispersion) / (1 + blocks.namespace(degree).clip(degree - 1, 0, None) * dispersion)
 
 
-def _messages(likelihoods: Block, *, links: Links) -> Block:
+def _messages(likelihoods: Block, *, links: BlockModel) -> Block:
     xp = blocks.namespace(likelihoods)
     logs = xp.log(blocks.softmax(likelihoods + xp.log(links.ends)) @ links.affinity)
     return logs - blocks.row_sums(logs) / logs.shape[1]
 
 
-def _jacobian_diagonal(likelihoods: Block, degree: Block, *, links: Links, dispersion: float) -> Block:
+def _jacobian_diagonal(likelihoods: Block, degree: Block, *, links: BlockModel, dispersion: float) -> Block:
     """How far a node's message moves with a message that it got: the diagonal of the Jacobian."""
     xp = blocks.namespace(likelihoods)
     n_clusters = likelihoods.shape[1]
@@ -125,12 +127,13 @@ def _less_echo(votes: Block, jacobian: Block, sent: Block) -> Block:
     return votes - jacobian * sent
 
 
-def _weighed(start: Block, votes: Block, points: Block, degree: Block, *, parameters: Round) -> Block:
-    own, _, dispersion = parameters
+def _weighed(start: Block, votes: Block, points: Block, degree: Block, *, parameters: VoteRound) -> Block:
+    own = parameters.own
+    dispersion = parameters.dispersion
     likelihoods = dispersion * start + _vote_weight(degree, dispersion) * votes
     if own is None:
         return likelihoods
-    return likelihoods + (1 - dispersion) * log_likelihoods(points[:, : own.slopes.shape[0]], mixture=own)
+    return likelihoods + (1 - dispersion) * log_likelihoods(points, mixture=own)
 
 
 def _squares(block: Block) -> Block:

@@ -1,0 +1,1 @@
+"""Communities of the edges: the objectives, the moves that raise them, and the levels."""

@@ -1,0 +1,1 @@
+"""Segments: nodes that are alike in what they link to, or in their own columns."""

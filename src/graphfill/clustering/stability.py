@@ -1,0 +1,102 @@
+"""Fit again, with another seed and half of the known rows, and turn what stays into confidence.
+
+A refit measures and chooses afresh, so doubt about the engine, the level and the count shows in it too.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from graphfill.clustering.agreement import jaccard_stability, kept_cluster
+from graphfill.clustering.communities.blocks import Blocks
+from graphfill.clustering.communities.moves import fragments, louvain
+from graphfill.clustering.communities.objective import OBSERVED
+from graphfill.clustering.finding import Found, find_clusters
+from graphfill.clustering.inputs import Inputs, Request, new_seed
+from graphfill.clustering.measuring import LARGE_EDGES
+
+REFIT_SHARE = 0.5
+MOST_REFITS = 3
+REFIT_BUDGET = 300_000
+"""Refits go on while their edges add up to no more than this. There is always one."""
+SETTLED_REFIT = 0.98
+"""If the first refit keeps this share of the nodes, no other is needed."""
+PART_EDGES = 100_000
+
+
+class Refits(NamedTuple):
+    """For the nodes that were fitted again, their `rows`, their `labels`, and their labels in each refit."""
+
+    rows: np.ndarray
+    labels: np.ndarray
+    others: list[np.ndarray]
+
+    def stability(self, n_clusters: int) -> np.ndarray:
+        """Each cluster's mean Jaccard overlap with its best match. One that was left out gets the mean."""
+        if not len(self.rows):
+            return np.zeros(n_clusters)
+        overlaps = jaccard_stability(self.labels, self.others, n_clusters)
+        covered = np.bincount(self.labels, minlength=n_clusters) > 0
+        return np.where(covered, overlaps, overlaps[covered].mean())
+
+    def kept(self, n_clusters: int) -> np.ndarray:
+        """The share of each cluster's members that a refit keeps.
+
+        A cluster's fate in a few refits says little, so the mean of all nodes counts as one refit more.
+        """
+        if not len(self.rows):
+            return np.ones(n_clusters)
+        kept = np.mean([kept_cluster(self.labels, other) for other in self.others], axis=0)
+        sizes = np.bincount(self.labels, minlength=n_clusters)
+        own = np.bincount(self.labels, kept, n_clusters) / np.maximum(sizes, 1)
+        n_refits = np.where(sizes > 0, len(self.others), 0)
+        return (n_refits * own + kept.mean()) / (n_refits + 1)
+
+
+def refit(inputs: Inputs, request: Request, found: Found, rng: np.random.Generator) -> Refits:
+    """Refits of the counted nodes that have any evidence. A large graph's blocks are refitted in part."""
+    space = inputs.space
+    blocks = found.measured.blocks
+    are_plain_blocks = found.outcome == "blocks" and request.n_clusters is None and request.min_size == 1
+    if blocks is not None and are_plain_blocks and space.n_edges > LARGE_EDGES:
+        part = _refit_part(inputs, blocks, found.labels, rng)
+        if part is not None:
+            return part
+    rows = inputs.informed(request.counted)
+    n_refits = MOST_REFITS
+    if inputs.linked.any():
+        n_refits = int(np.clip(REFIT_BUDGET // space.n_edges, 1, MOST_REFITS))
+    # The blocks are the costliest candidate, so a sizeable graph does not fit them again once they have lost.
+    shared_blocks = blocks if found.outcome != "blocks" and space.n_edges > PART_EDGES else None
+    refits = Refits(rows, labels=found.labels[rows], others=[])
+    for own_rng in rng.spawn(n_refits if len(rows) else 0):
+        again = find_clusters(
+            inputs.thinned(REFIT_SHARE, new_seed(own_rng)), request, None, own_rng, shared_blocks
+        )
+        refits.others.append(again.labels[rows])
+        if kept_cluster(refits.labels, refits.others[0]).mean() >= SETTLED_REFIT:
+            break
+    return refits
+
+
+def _refit_part(
+    inputs: Inputs, blocks: Blocks, labels: np.ndarray, rng: np.random.Generator
+) -> Refits | None:
+    """Fit a random set of whole blocks again, from single nodes, if it holds many.
+
+    A block's likelihood does not depend on the others, and the nodes keep their full degrees.
+    """
+    space = inputs.space
+    volumes = np.bincount(labels, space.take_all(space.degree)[:, 0])
+    order = rng.permutation(len(volumes))
+    chosen = order[np.cumsum(volumes[order]) < 2 * PART_EDGES]
+    rows = np.flatnonzero(np.isin(labels, chosen) & inputs.linked)
+    if len(chosen) < 10:
+        return None
+    places = np.full(space.n_nodes, len(rows), np.int32)
+    places[rows] = np.arange(len(rows))
+    part = space.beside(space.contracted(space.put_all(places), len(rows)))
+    mass = space.take(blocks.mass, rows).copy()
+    mass[rng.random(len(rows)) > REFIT_SHARE, OBSERVED:] = 0
+    again = louvain(part, mass, fragments(part, None, rng), blocks.objective, rng)
+    return Refits(rows, labels=labels[rows], others=[again])
