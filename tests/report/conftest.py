@@ -56,6 +56,7 @@ class Given(gf.Clusterer):
         model.embedding_ = np.random.default_rng(0).normal(3 * levels).astype(np.float32)
         model.stability_, model.relation_weights_, model.scores_ = np.ones(model.n_clusters_), {}, {}
         model.has_structure_, model.source_, model.reliability_ = True, "both", 1.0
+        model.outcome_ = "blocks"
         model.n_features_in_, model.encoding_ = graph.n_columns, graph.encoding
         return model
 

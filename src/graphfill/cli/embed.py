@@ -21,6 +21,7 @@ def embed(
     context: typer.Context,
     source: Source,
     run_flags: RunFlags,
+    *,
     dimensions: Annotated[
         int | None, typer.Option(metavar="N", help="The number of features. Default: 64.")
     ] = None,

@@ -184,10 +184,6 @@ class Clusterer(GraphClusterer):
         return self._predictor.numbers
 
     @property
-    def has_structure_(self) -> bool:
-        return self.outcome_ != "none"
-
-    @property
     def probabilities_(self) -> np.ndarray:  # type: ignore[override]
         return self._dense(self._memberships, self.labels_)
 
@@ -221,9 +217,9 @@ class Clusterer(GraphClusterer):
             space = inputs.space
             fit = fit_clusters(inputs, request, start, rng)
             self._predictor = fit.predictor
-            self.n_clusters_ = self.level_counts_[self.level_]
+            self.n_clusters_ = len(fit.predictor.numbers)
             finest = np.where(request.counted, fit.finest, -1)
-            labels = fit.predictor.table[finest, self.level_]
+            labels = fit.predictor.table[finest, fit.predictor.level]
             self.changes_ = None
             if earlier is not None:
                 numbers, self.changes_ = earlier_clusters.carry_numbers(
@@ -249,6 +245,7 @@ class Clusterer(GraphClusterer):
         ):
             profile.update(cluster=int(number), stability=float(stability))
         self.outcome_ = fit.outcome
+        self.has_structure_ = fit.outcome != "none"
         self.scores_ = fit.scores
         self.source_ = fit.source
         self.reliability_ = fit.reliability
@@ -286,7 +283,7 @@ class Clusterer(GraphClusterer):
         table = self._predictor.table
         confidence = self._predictor.confidence(space, memberships)
         return Assignment(
-            labels=_shown(space, graph, space.map(_looked_up, held, table=table[:, self.level_])),
+            labels=_shown(space, graph, space.map(_looked_up, held, table=table[:, self._predictor.level])),
             confidence=_shown(space, graph, space.map(_if_labelled, confidence, held)),
             levels=_shown(space, graph, space.map(_looked_up, held, table=table)),
         )
@@ -367,6 +364,7 @@ class Clusterer(GraphClusterer):
         self.embedding_ = state["embedding"]
         self.scores_ = dict(state["scores"])
         self.outcome_ = state["outcome"]
+        self.has_structure_ = self.outcome_ != "none"
         self.source_ = state["source"]
         self.reliability_ = state["reliability"]
         self.profiles_ = state["profiles"]

@@ -40,8 +40,9 @@ OPENING_ROUNDS = 3
 CUT_UP = 1.25
 """Large groups are looked for if modularity finds this many times more communities than the spectrum."""
 LOWER_RESOLUTION = 0.7
-SURE_BLOCKS = 0.98
-"""Blocks leave no doubt if this share of the nodes is sure, and stays unmerged at a lower resolution."""
+UNMERGED_SHARE = 0.98
+SURE_NODES = 0.995
+"""Blocks leave no doubt if nearly all stay unmerged at a lower resolution, and their nodes are sure."""
 
 
 class Measured(NamedTuple):
@@ -157,11 +158,11 @@ def _leave_no_doubt(inputs: Inputs, blocks: Blocks, rng: np.random.Generator) ->
     partition = blocks.partition
     coarser = merge(partition, Objective(LOWER_RESOLUTION * blocks.objective.resolution), rng)
     stays = np.bincount(coarser)[coarser] == 1
-    if np.average(stays, weights=partition.volumes) < SURE_BLOCKS:
+    if np.average(stays, weights=partition.volumes) < UNMERGED_SHARE:
         return False
     placer = placing.Placer.of(partition, blocks, inputs.dispersion)
     sure = placing.sureness(inputs.space, blocks.mass, placer, partition.labels)
-    return bool(sure[inputs.linked].mean() >= SURE_BLOCKS)
+    return bool(sure[inputs.linked].mean() >= SURE_NODES)
 
 
 def _cuts_tell(inputs: Inputs, blocks: Blocks, labels: np.ndarray, cuts: np.ndarray) -> bool:

@@ -17,6 +17,7 @@ from graphfill.clustering.measuring import LARGE_EDGES
 
 REFIT_SHARE = 0.5
 MOST_REFITS = 3
+PRIOR_REFITS = 3
 REFIT_BUDGET = 300_000
 """Refits go on while their edges add up to no more than this. There is always one."""
 SETTLED_REFIT = 0.98
@@ -42,7 +43,7 @@ class Refits(NamedTuple):
     def kept(self, n_clusters: int) -> np.ndarray:
         """The share of each cluster's members that a refit keeps.
 
-        A cluster's fate in a few refits says little, so the mean of all nodes counts as one refit more.
+        A cluster's fate in a few refits says little, so the mean of all nodes counts as a few more.
         """
         if not len(self.rows):
             return np.ones(n_clusters)
@@ -50,7 +51,7 @@ class Refits(NamedTuple):
         sizes = np.bincount(self.labels, minlength=n_clusters)
         own = np.bincount(self.labels, kept, n_clusters) / np.maximum(sizes, 1)
         n_refits = np.where(sizes > 0, len(self.others), 0)
-        return (n_refits * own + kept.mean()) / (n_refits + 1)
+        return (n_refits * own + PRIOR_REFITS * kept.mean()) / (n_refits + PRIOR_REFITS)
 
 
 def refit(inputs: Inputs, request: Request, found: Found, rng: np.random.Generator) -> Refits:

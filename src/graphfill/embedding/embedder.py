@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from graphfill.clustering.attributes import AttributeMap, fit_attribute_map, regrouped
 from graphfill.columns import Encoding
-from graphfill.compute import Workspace, place
+from graphfill.compute import Tall, Workspace, place
 from graphfill.embedding import views
 from graphfill.embedding.mixing import Mix, fit_mix, mixed
 from graphfill.embedding.structure import Spectrum, damped_product, explained_share, fit_spectrum
@@ -20,14 +20,13 @@ from graphfill.estimators import GraphEstimator
 from graphfill.estimators.output import FrameOutput
 from graphfill.graph import Graph
 from graphfill.utils.parameters import check_count
-from graphfill.utils.records import from_plain, saved_as, to_plain
+from graphfill.utils.records import from_plain, to_plain
 
 SAMPLE_ROWS = 20_000
 FOLDS = 10
 COLUMNS_AT_ONCE = 1_000
 
 
-@saved_as("columns", "mean", "axes")
 class Target(NamedTuple):
     """The target's encoded columns, their means, and axes of shape (len(columns), width) that reduce them."""
 
@@ -88,8 +87,14 @@ class Embedder(FrameOutput, GraphEstimator):
     def transform(self, graph: Any) -> Any:
         """The features of a graph that holds the fitted nodes, under the same ids, and any new ones."""
         graph = self._conform(graph)
-        with self._place(inputs := self._inputs(graph)) as space:
-            return self._output(self._features(space, graph, self._views(space, graph, inputs)), graph)
+        inputs = self._inputs(graph)
+        with self._place(inputs) as space:
+            surroundings = None
+            if self._mapping is not None:
+                surroundings = views.Surroundings.of(space, regrouped(self._mapping, inputs.groups))
+            image = None if self._spectrum is None else self._image(space, graph, self._spectrum)
+            groups = self._views(space, graph, surroundings, image)
+            return self._output(self._features(space, graph, groups), graph)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """`dim_0`, `dim_1` and so on."""
@@ -99,14 +104,13 @@ class Embedder(FrameOutput, GraphEstimator):
     def summary(self) -> str:
         """What the features hold, in words."""
         width = len(self.get_feature_names_out())
-        parts = [
-            name for name, x in (("attributes", self._mapping), ("edges", self._spectrum)) if x is not None
-        ]
-        text = f"{width} features a node, from {' and '.join(f'the {x}' for x in parts) or 'no information'}."
+        sources = {"the attributes": self._mapping, "the edges": self._spectrum}
+        used = " and ".join(name for name, part in sources.items() if part is not None)
+        text = f"{width} features a node, from {used or 'no information'}."
         if self._target is None:
-            return text + " If a column is what your model will predict, name it with --labels." * bool(
-                self.encoding_ and self.encoding_.fields
-            )
+            has_columns = self.encoding_ is not None and self.encoding_.fields
+            hint = " If a column is what your model will predict, name it with --labels."
+            return text + hint if has_columns else text
         count = self._mixes[1].axes.shape[1]
         return f"{text} Only the last {count} use {self.target!r}: other nodes' values, never a node's own."
 
@@ -115,24 +119,37 @@ class Embedder(FrameOutput, GraphEstimator):
             "n_dimensions (--dimensions)", self.n_dimensions, least=1 if self.target is None else 2
         )
         rng = np.random.default_rng(self.random_state)
-        self._ids, self._target = _node_keys(graph), self._fit_target(graph, max(1, width // 8))
-        with self._place(inputs := self._inputs(graph)) as space:
+        self._ids = graph.ids
+        self._types: pd.Categorical | None = graph.node_types
+        self._tolerance = views.WALK_TOLERANCE
+        self._target = self._fit_target(graph, max(1, width // 8))
+        self._mapping = self._slopes = self._spectrum = None
+        inputs = self._inputs(graph)
+        with self._place(inputs) as space:
+            surroundings = image = None
             rows = rng.permutation(np.flatnonzero(inputs.has_attributes))[:SAMPLE_ROWS]
-            self._mapping = (
-                fit_attribute_map(inputs.attributes[rows], inputs.known[rows], inputs, rng)
-                if len(rows) > 1
-                else None
-            )
-            self._slopes = None if self._mapping is None else views.fit_slopes(space, self._mapping, rows)
-            self._spectrum = fit_spectrum(space, width, int(rng.integers(2**31))) if inputs.n_edges else None
-            groups = self._views(space, graph, inputs)
-            for_target = (
-                0 if self._target is None else min(2 * self._target.axes.shape[1], max(1, width // 4))
-            )
-            rows = rng.permutation(np.flatnonzero(~graph.auxiliary))[:SAMPLE_ROWS]
+            if len(rows) > 1:
+                self._mapping = fit_attribute_map(inputs.attributes[rows], inputs.known[rows], inputs, rng)
+            if self._mapping is not None:
+                surroundings = views.Surroundings.of(space, self._mapping)
+                self._slopes = views.fit_slopes(space, surroundings, rows)
+            if inputs.n_edges:
+                self._spectrum = fit_spectrum(space, width, int(rng.integers(2**31)))
+                image = damped_product(
+                    space, space.put_all(self._spectrum.vectors), self._spectrum.mean_degree
+                )
+            groups = self._views(space, graph, surroundings, image)
+
+            widths = [width]
+            if self._target is not None:
+                for_target = min(2 * self._target.axes.shape[1], max(1, width // 4))
+                widths = [width - for_target, for_target]
+            rows = rng.permutation(graph.n_shown)[:SAMPLE_ROWS]
             self._mixes = [
-                fit_mix([space.take(x.rows, rows) for x in group], [x.weight for x in group], count)
-                for group, count in zip(groups, (width - for_target, for_target), strict=False)
+                fit_mix(
+                    [space.take(view.rows, rows) for view in group], [view.weight for view in group], count
+                )
+                for group, count in zip(groups, widths, strict=True)
             ]
             self.embedding_ = self._features(space, graph, groups)
 
@@ -162,25 +179,27 @@ class Embedder(FrameOutput, GraphEstimator):
         inputs = Encoding(compress(fields, others), graph.encoding.carried)
         return graph.hide(np.tile(others, (graph.n_nodes, 1))).with_encoding(inputs)
 
-    def _views(self, space: Workspace, graph: Graph, inputs: Graph) -> list[list[views.View]]:
+    def _views(
+        self, space: Workspace, graph: Graph, surroundings: views.Surroundings | None, image: Tall | None
+    ) -> list[list[views.NodeView]]:
         """The views for the plain features, and then, if there is a target, for those of the target."""
         plain = [views.degree_view(space)]
-        if self._mapping is not None and self._slopes is not None:
-            plain += views.attribute_views(space, regrouped(self._mapping, inputs.groups), self._slopes)
-        if self._spectrum is not None:
-            plain += views.structure_views(space, self._image(space, graph, self._spectrum))
+        if surroundings is not None and self._slopes is not None:
+            plain += views.attribute_views(space, surroundings, self._slopes, self._tolerance)
+        if image is not None:
+            plain += views.structure_views(space, image, self._tolerance)
         if self._target is None:
             return [plain]
         columns, mean, axes = self._target
         known = graph.known[:, graph.groups[columns[0]]]
         values = (graph.attributes[:, columns] @ axes - mean @ axes) * known[:, None]
         # A node's fold follows from its id, so it is the same in a grown graph.
-        folds = pd.util.hash_array(_node_keys(graph).to_numpy(object)) % FOLDS
+        folds = pd.util.hash_array(_node_keys(graph.ids, graph.node_types).to_numpy(object)) % FOLDS
         return [plain, [views.target_view(space, values, known, folds)]]
 
     def _image(self, space: Workspace, graph: Graph, spectrum: Spectrum) -> Any:
         """Each node's edges to the fitted nodes, in the basis of the singular vectors."""
-        earlier = self._ids.get_indexer(_node_keys(graph))
+        earlier = self._fitted_keys().get_indexer(_node_keys(graph.ids, graph.node_types))
         rows = np.flatnonzero(earlier >= 0)
         vectors = space.put(rows, spectrum.vectors[earlier[rows]])
         image = damped_product(space, vectors, spectrum.mean_degree)
@@ -191,16 +210,20 @@ class Embedder(FrameOutput, GraphEstimator):
             )
         return image
 
-    def _features(self, space: Workspace, graph: Graph, groups: list[list[views.View]]) -> np.ndarray:
+    def _features(self, space: Workspace, graph: Graph, groups: list[list[views.NodeView]]) -> np.ndarray:
         parts = (
             space.map(mixed, *(view.rows for view in group), mix=mix)
             for group, mix in zip(groups, self._mixes, strict=True)
         )
-        return np.hstack([space.result(part) for part in parts])[~graph.auxiliary]
+        return np.hstack([space.result(part)[: graph.n_shown] for part in parts])
 
     def _place(self, graph: Graph) -> AbstractContextManager[Workspace]:
         columns = COLUMNS_AT_ONCE + 6 * self.n_dimensions
         return place(graph, device=self.device, n_jobs=self.n_jobs, columns=columns)
+
+    def _fitted_keys(self) -> pd.Index:
+        """They are slow to make for a large graph, so a fit keeps only its ids and types."""
+        return self._ids if self._types is None else _node_keys(self._ids, self._types)
 
     def _state(self) -> dict[str, Any]:
         parts = {
@@ -208,21 +231,25 @@ class Embedder(FrameOutput, GraphEstimator):
             "slopes": self._slopes,
             "spectrum": self._spectrum,
             "target": self._target,
+            "tolerance": self._tolerance,
+            "mixes": self._mixes,
+            "ids": self._fitted_keys().tolist(),
+            "embedding": self.embedding_,
         }
-        return to_plain(
-            parts | {"mixes": self._mixes, "ids": self._ids.tolist(), "embedding": self.embedding_}
-        )
+        return to_plain(parts)
 
     def _restore(self, state: dict[str, Any]) -> None:
         self._mapping = from_plain(AttributeMap, state["attribute_map"])
-        self._spectrum, self._target = (
-            from_plain(Spectrum, state["spectrum"]),
-            from_plain(Target, state["target"]),
-        )
-        self._mixes, self._ids = from_plain(list[Mix], state["mixes"]), pd.Index(state["ids"])
-        self._slopes, self.embedding_ = state["slopes"], state["embedding"]
+        self._slopes = state["slopes"]
+        self._spectrum = from_plain(Spectrum, state["spectrum"])
+        self._target = from_plain(Target, state["target"])
+        self._tolerance = state["tolerance"]
+        self._mixes = from_plain(list[Mix], state["mixes"])
+        self._ids = pd.Index(state["ids"])
+        self._types = None
+        self.embedding_ = state["embedding"]
 
 
-def _node_keys(graph: Graph) -> pd.Index:
+def _node_keys(ids: pd.Index, types: pd.Categorical) -> pd.Index:
     """Each node's type and id as text: ids repeat between types."""
-    return pd.Index(graph.node_types.astype(str)) + ":" + graph.ids.astype(str)
+    return pd.Index(types.astype(str)) + ":" + ids.astype(str)

@@ -7,10 +7,8 @@ import numpy as np
 from scipy.fft import dct
 
 from graphfill.compute import Block, blocks
-from graphfill.utils.records import saved_as
 
 
-@saved_as("mean", "axes")
 class Mix(NamedTuple):
     """An affine map. `mean` has the shape (width,) and `axes` (width, n_dimensions), for all views' width."""
 
@@ -32,8 +30,9 @@ def fit_mix(views: Sequence[np.ndarray], weights: Sequence[float], n_dimensions:
     rows = np.hstack(views)
     mean = rows.mean(axis=0, dtype=np.float64)
     rows = (rows - mean) * scale
-    variances, axes = (part[..., ::-1][..., :n_dimensions] for part in np.linalg.eigh(rows.T @ rows))
+    variances, axes = np.linalg.eigh(rows.T @ rows)
     axes = axes * (variances > 1e-9 * variances.max())
+    axes = axes[:, ::-1][:, :n_dimensions]
     # An eigenvector's sign is arbitrary, and may differ between machines.
     axes *= np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
     axes = dct(scale[:, None] * axes, n=n_dimensions, norm="ortho")

@@ -6,16 +6,13 @@ import numpy as np
 
 from graphfill.clustering.attributes import whitening
 from graphfill.compute import Block, Tall, Workspace, blocks
-from graphfill.utils.records import saved_as
 
-ROUNDS = 5
-SPARE_VECTORS = 8
-DAMPING = 0.25
+SUBSPACE_ROUNDS = 3
+HUB_DAMPING = 0.25
 """The power of the degrees that divides each side of the adjacency. At 0 hubs take every vector, and at
 1/2 small components do."""
 
 
-@saved_as("vectors", "values", "mean_degree")
 class Spectrum(NamedTuple):
     """Eigenvectors of shape (n_nodes, rank), and their eigenvalues, the largest in magnitude first."""
 
@@ -24,25 +21,25 @@ class Spectrum(NamedTuple):
     mean_degree: float
 
 
-def fit_spectrum(space: Workspace, rank: int, seed: int) -> Spectrum:
+def fit_spectrum(space: Workspace, rank: int, seed: int, n_rounds: int = SUBSPACE_ROUNDS) -> Spectrum:
     """Subspace iteration. Negative eigenvalues count too, so the sides of a two-mode graph show."""
-    mean_degree = space.total(_column_sums, space.degree).item() / space.n_nodes
-    vectors = space.map(_random_start, space.index, width=rank + SPARE_VECTORS, seed=seed)
-    for _ in range(ROUNDS):
+    mean_degree = float(space.take_all(space.degree).mean(dtype=np.float64))
+    vectors = space.map(_random_start, space.index, width=rank, seed=seed)
+    for _ in range(n_rounds):
         vectors = damped_product(space, damped_product(space, vectors, mean_degree), mean_degree)
         basis = whitening(space.total(_gram, vectors, vectors))
         vectors = space.map(blocks.times, vectors, matrix=basis.astype(np.float32))
-    reduced = space.total(_gram, vectors, damped_product(space, vectors, mean_degree))
+    reduced = space.total(blocks.cross, vectors, damped_product(space, vectors, mean_degree))
     values, rotation = np.linalg.eigh((reduced + reduced.T) / 2)
-    kept = np.argsort(-np.abs(values), kind="stable")[:rank]
-    vectors = space.map(blocks.times, vectors, matrix=rotation[:, kept].astype(np.float32))
-    return Spectrum(space.result(vectors), values[kept], mean_degree)
+    order = np.argsort(-np.abs(values), kind="stable")
+    vectors = space.map(blocks.times, vectors, matrix=rotation[:, order].astype(np.float32))
+    return Spectrum(space.result(vectors), values=values[order], mean_degree=mean_degree)
 
 
 def damped_product(space: Workspace, x: Tall, mean_degree: float) -> Tall:
-    """``S A S x`` for `x` of shape (n_nodes, width), where S is ``(degree + mean_degree) ** -DAMPING``."""
+    """``S A S x`` for `x` with a row per node, where S is ``(degree + mean_degree) ** -HUB_DAMPING``."""
     scale = space.map(_damping, space.degree, mean_degree=mean_degree)
-    return space.product(space.map(lambda x, scale: x * scale, x, scale), scale)
+    return space.product(space.map(lambda x, scale: x * scale, x, scale), scale, rough=True)
 
 
 def explained_share(space: Workspace, vectors: Tall, image: Tall, values: np.ndarray) -> float:
@@ -52,16 +49,12 @@ def explained_share(space: Workspace, vectors: Tall, image: Tall, values: np.nda
     return float(found / max(np.diagonal(space.total(_gram, vectors, vectors)) @ np.abs(values), 1e-30))
 
 
-def _column_sums(block: Block) -> Block:
-    return blocks.namespace(block).sum(block, axis=0)
-
-
 def _random_start(index: Block, *, width: int, seed: int) -> Block:
     return blocks.uniform(index, width, seed) - 0.5
 
 
 def _damping(degree: Block, *, mean_degree: float) -> Block:
-    return (degree + mean_degree) ** -DAMPING
+    return (degree + mean_degree) ** -HUB_DAMPING
 
 
 def _gram(left: Block, right: Block) -> Block:

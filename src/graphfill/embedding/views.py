@@ -3,78 +3,107 @@
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.linear_model import Ridge
 
 from graphfill.clustering.attributes import AttributeMap, coordinates
 from graphfill.clustering.search.diffusion import centred_source, diffuse
+from graphfill.clustering.search.views import USUAL_WALKS
 from graphfill.compute import Block, Tall, Workspace, blocks
 
-DEPTH = 0.93
-"""The chance that a walk goes on, for the deepest view."""
+WALK_TOLERANCE = 0.15
+"""The error that the long walks may have. Features need less precision than the borders of clusters do."""
 DEGREE_WEIGHT = 0.3
 """The degree is one column, so it weighs less than a whole view. Tuned on eight of the public graphs."""
+NEAR_PRIOR = 1.0
+FAR_PRIOR = 0.01
+"""The weight of an imagined neighbour with the mean value, which tempers a mean of few."""
 
 
-class View(NamedTuple):
+class NodeView(NamedTuple):
     rows: Tall
     weight: float = 1.0
 
 
-def fit_slopes(space: Workspace, mapping: AttributeMap, rows: np.ndarray) -> np.ndarray:
-    """A ridge regression, on these rows with attributes, of a node's long walks on its own coordinates.
+class Surroundings(NamedTuple):
+    """Each node's `own` centred coordinates, and their average within two steps."""
+
+    own: Tall
+    near: Tall
+
+    @classmethod
+    def of(cls, space: Workspace, mapping: AttributeMap) -> "Surroundings":
+        own = centred_source(space, space.map(coordinates, space.attributes, space.known, mapping=mapping))
+        return cls(own, near=_averaged(space, own, n_steps=2))
+
+
+def fit_slopes(space: Workspace, surroundings: Surroundings, rows: np.ndarray) -> np.ndarray:
+    """A ridge regression, on these rows with attributes, of a node's surroundings on its own coordinates.
 
     The slopes, of shape (n_coordinates, n_coordinates), keep what follows the edges in the attributes.
     """
-    source = _source(space, mapping)
-    own, far = (blocks.unit_rows(space.take(x, rows)) for x in (source, diffuse(space, source, DEPTH)))
-    penalty = max(np.median(np.linalg.eigvalsh(own.T @ own)), 1e-3)
-    return np.atleast_2d(Ridge(penalty).fit(own.astype(float), far).coef_).T.astype(np.float32)
+    own = blocks.unit_rows(space.take(surroundings.own, rows)).astype(np.float64)
+    around = blocks.unit_rows(space.take(_averaged(space, surroundings.near, n_steps=2), rows))
+    own -= own.mean(axis=0)
+    gram = own.T @ own
+    penalty = max(np.median(np.linalg.eigvalsh(gram)), 1e-3)
+    return np.linalg.solve(gram + penalty * np.eye(len(gram)), own.T @ around).astype(np.float32)
 
 
-def attribute_views(space: Workspace, mapping: AttributeMap, slopes: np.ndarray) -> list[View]:
+def attribute_views(
+    space: Workspace, surroundings: Surroundings, slopes: np.ndarray, tolerance: float
+) -> list[NodeView]:
     """A node's own attributes, those within two steps, and along long walks the part that `slopes` keep."""
-    source = _source(space, mapping)
-    near = _averaged(space, _averaged(space, source))
-    kept = space.map(lambda x, slopes: blocks.unit_rows(x @ slopes), source, slopes=slopes)
-    far = diffuse(space, centred_source(space, kept), DEPTH)
-    return [View(space.map(blocks.unit_rows, x)) for x in (source, near, far)]
+    kept = space.map(_directions, surroundings.own, slopes=slopes)
+    own = space.map(blocks.unit_rows, surroundings.own)
+    near = space.map(blocks.unit_rows, surroundings.near)
+    return [NodeView(own), NodeView(near), _along_long_walks(space, kept, tolerance)]
 
 
-def structure_views(space: Workspace, image: Tall) -> list[View]:
+def structure_views(space: Workspace, image: Tall, tolerance: float) -> list[NodeView]:
     """`image`, each node's edges in the basis of the singular vectors, and the same along long walks."""
     own = space.map(blocks.unit_rows, image)
-    return [View(own), View(space.map(blocks.unit_rows, diffuse(space, centred_source(space, own), DEPTH)))]
+    return [NodeView(own), _along_long_walks(space, own, tolerance)]
 
 
-def degree_view(space: Workspace) -> View:
-    return View(space.map(_logarithm, space.degree), DEGREE_WEIGHT)
+def degree_view(space: Workspace) -> NodeView:
+    return NodeView(space.map(_logarithm, space.degree), DEGREE_WEIGHT)
 
 
-def target_view(space: Workspace, values: np.ndarray, known: np.ndarray, folds: np.ndarray) -> View:
+def target_view(space: Workspace, values: np.ndarray, known: np.ndarray, folds: np.ndarray) -> NodeView:
     """The target's mean over neighbours and over longer walks, with the node's own fold hidden.
 
     `values`, of shape (n_nodes, width), are centred and zero where `known` is false.
     """
-    everyone, signal = np.arange(space.n_nodes), np.column_stack([values, known]).astype(np.float32)
+    signal = np.column_stack([values, known]).astype(np.float32)
     means = np.zeros((space.n_nodes, 2 * values.shape[1]), np.float32)
     for fold in np.unique(folds):
-        rows, seen = np.flatnonzero(folds == fold), space.put(everyone, signal * (folds != fold)[:, None])
-        near, far = space.product(seen), _averaged(space, _averaged(space, _averaged(space, seen)))
-        sums = space.take(near, rows), space.take(far, rows)
-        # One imagined neighbour with the mean value tempers a mean of few.
-        means[rows] = np.hstack(
-            [x[:, :-1] / (x[:, -1:] + prior) for x, prior in zip(sums, (1, 1e-2), strict=True)]
-        )
-    return View(space.put(everyone, means))
+        rows = np.flatnonzero(folds == fold)
+        seen = space.put_all(signal * (folds != fold)[:, None])
+        near = space.take(space.product(seen), rows)
+        far = space.take(_averaged(space, seen, n_steps=3), rows)
+        means[rows] = np.hstack([_mean(near, NEAR_PRIOR), _mean(far, FAR_PRIOR)])
+    return NodeView(space.put_all(means))
 
 
-def _source(space: Workspace, mapping: AttributeMap) -> Tall:
-    return centred_source(space, space.map(coordinates, space.attributes, space.known, mapping=mapping))
+def _mean(sums: np.ndarray, prior: float) -> np.ndarray:
+    """The last column of `sums` is the weight of the known values."""
+    return sums[:, :-1] / (sums[:, -1:] + prior)
 
 
-def _averaged(space: Workspace, x: Tall) -> Tall:
+def _along_long_walks(space: Workspace, signal: Tall, tolerance: float) -> NodeView:
+    diffused = diffuse(space, centred_source(space, signal), USUAL_WALKS, tolerance)
+    return NodeView(space.map(blocks.unit_rows, diffused))
+
+
+def _averaged(space: Workspace, x: Tall, n_steps: int) -> Tall:
+    """Each step averages over a node and its neighbours."""
     share = space.map(lambda degree: 1 / (degree + 1), space.degree)
-    return space.product(x, share, [(share, x)])
+    for _ in range(n_steps):
+        x = space.product(x, share, [(share, x)], rough=True)
+    return x
+
+
+def _directions(block: Block, *, slopes: Block) -> Block:
+    return blocks.unit_rows(block @ slopes)
 
 
 def _logarithm(degree: Block) -> Block:

@@ -14,7 +14,7 @@ from graphfill.compute import Tall, Workspace, groups
 
 IN_TURN_EDGES = 4_000_000
 MOST_ROUNDS = 12
-SETTLED = 0.01
+SETTLED = 0.005
 """Moves end with a round in which a smaller share of the nodes moved."""
 SHUFFLED_RUNS = 10_000
 """Rows are visited in this many runs of neighbouring ones, which spares the processor's cache."""

@@ -20,14 +20,14 @@ def centred_source(space: Workspace, signal: Tall) -> Tall:
     return space.map(_centred, signal, space.degree, mean=mean)
 
 
-def diffuse(space: Workspace, source: Tall, depth: float) -> Tall:
+def diffuse(space: Workspace, source: Tall, depth: float, tolerance: float = TOLERANCE) -> Tall:
     """``(I - depth P)^-1 source`` up to a factor, where P averages over a node and its neighbours.
 
     `depth` is the chance that a walk goes on. The inverse is the Chebyshev series
-    ``1/2 + sum(ratio**j T_j(P))``, summed by Clenshaw's recurrence.
+    ``1/2 + sum(ratio**j T_j(P))``, summed by Clenshaw's recurrence until its terms are below `tolerance`.
     """
     ratio = (1 - math.sqrt(1 - depth**2)) / depth
-    n_steps = math.ceil(math.log(TOLERANCE) / math.log(ratio))
+    n_steps = math.ceil(math.log(tolerance) / math.log(ratio))
     # Term j is kept divided by ratio**j, so that every step adds the source itself.
     scale = space.map(_averaging, space.degree, factor=2 * ratio)
     source_share = 1.0

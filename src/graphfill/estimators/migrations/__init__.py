@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from graphfill.estimators.migrations import clusterer, encoding, imputer
+from graphfill.estimators.migrations import clusterer, embedder, encoding, imputer
 
 
 def migrated(saved: dict[str, Any]) -> dict[str, Any]:
@@ -21,4 +21,6 @@ def migrated(saved: dict[str, Any]) -> dict[str, Any]:
         imputer.from_format_2(saved)
     if saved["version"] <= 2 and saved["estimator"] == "Clusterer":
         clusterer.from_format_2(saved)
+    if saved["version"] <= 2 and saved["estimator"] == "Embedder":
+        embedder.from_format_2(saved)
     return saved
