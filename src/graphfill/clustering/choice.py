@@ -77,7 +77,8 @@ def choose(evidence: Evidence) -> Outcome:
         return "blocks"
     are_rich = evidence.reliability > 0 and evidence.n_dimensions > RICH_FROM
     attributes_can_judge = are_rich and evidence.n_communities <= MOST_COMMUNITIES
-    return "search" if evidence.n_groups or attributes_can_judge or not evidence.edges_tell else "communities"
+    has_communities = evidence.edges_tell or evidence.beats_rewiring
+    return "search" if evidence.n_groups or attributes_can_judge or not has_communities else "communities"
 
 
 def _from_faint_evidence(evidence: Evidence) -> Outcome:

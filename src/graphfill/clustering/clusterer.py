@@ -134,9 +134,9 @@ class Clusterer(GraphClusterer):
         finally:
             del self._previous
 
-    def fit_predict(self, graph: Graph, y: None = None, *, previous: Any = None) -> np.ndarray:
-        """Fit, and return each node's cluster."""
-        return self.fit(graph, previous=previous).labels_
+    def fit_predict(self, graph: Graph, y: None = None, **fit_arguments: Any) -> np.ndarray:
+        """Fit, with `previous` if it is given, and return each node's cluster."""
+        return self.fit(graph, **fit_arguments).labels_
 
     def summary(self) -> str:
         """What was found and how far to trust it, in a few lines."""

@@ -93,28 +93,35 @@ class Levels:
         """
         objective = Objective(fit_rates(start.inside.sum(), start.volumes, self.inputs.dispersion).resolution)
         item_parents = parents[start.labels]
-        top_count = effective_count(np.bincount(parents, start.totals[:, SIZE]))
         current = start.within(parents)
-        last_level = current
-        levels = []
+        steps = [current]
         merges = []
         while current.n_groups > parents.max() + 1:
             objective = objective.scaled(1 / 3)
             step = self._step(current, parent_of(current.labels, item_parents), objective)
-            if step.max() + 1 == current.n_groups:
-                continue
-            an_item_of = parent_of(current.labels, alone(len(current.labels)))
-            merges.append(an_item_of[merge_order(current.within(step).links, current.volumes, step)])
-            current = current.joined(step)
+            if step.max() + 1 < current.n_groups:
+                an_item_of = parent_of(current.labels, alone(len(current.labels)))
+                merges.append(an_item_of[merge_order(current.within(step).links, current.volumes, step)])
+                current = current.joined(step)
+                steps.append(current)
+        return self._supported(steps, item_parents), merges
 
-            count = effective_count(current.totals[:, SIZE])
-            if top_count * LEVEL_RATIO <= count <= effective_count(last_level.totals[:, SIZE]) / LEVEL_RATIO:
-                clusters = parent_of(last_level.labels, current.labels)
-                last_parents = parent_of(last_level.labels, item_parents)
-                if merge_support(last_level, clusters, last_parents, self.inputs.dispersion) > 0:
-                    levels.append(current.labels)
-                    last_level = current
-        return levels, merges
+    def _supported(self, steps: list[Partition], item_parents: np.ndarray) -> list[np.ndarray]:
+        """The step between the first and the last that has most support, and so on in the two gaps left."""
+        counts = [effective_count(step.totals[:, SIZE]) for step in steps]
+        first = steps[0]
+        parents = parent_of(first.labels, item_parents)
+        supports = {
+            place: merge_support(first, parent_of(first.labels, step.labels), parents, self.inputs.dispersion)
+            for place, step in enumerate(steps)
+            if counts[-1] * LEVEL_RATIO <= counts[place] <= counts[0] / LEVEL_RATIO
+        }
+        if max(supports.values(), default=0) <= 0:
+            return []
+        best = max(supports, key=lambda place: supports[place])
+        labels = steps[best].labels
+        finer = [first.within(parent_of(first.labels, labels)), *steps[1 : best + 1]]
+        return [*self._supported(finer, labels), labels, *self._supported(steps[best:], item_parents)]
 
     def _step(self, current: Partition, parents: np.ndarray, objective: Objective) -> np.ndarray:
         """The next labels of the communities. Tiny pieces are pooled, lest each take a cluster of a cut."""
