@@ -8,7 +8,7 @@ from sklearn.metrics import r2_score
 
 import graphfill as gf
 from graphfill.datasets import planted_graph
-from graphfill.imputation.blocks.prediction import Prediction
+from graphfill.imputation.blocks.prediction import SubmodelPredictor as Prediction
 from graphfill.masks import cell_mask
 
 

@@ -13,8 +13,6 @@ import graphfill as gf
 from graphfill import registry
 from graphfill.datasets import planted_graph
 from graphfill.imputation import ColumnMean, Imputer
-from graphfill.imputation.blocks import problem
-from graphfill.imputation.blocks.stages import factors
 from graphfill.masks import cell_mask, protocol_split
 from graphfill.metrics import ranking_scores
 
@@ -121,31 +119,3 @@ def test_new_nodes_are_filled_without_a_refit(people):
     filled = model.transform(gf.Graph.from_frames(edges, grown)).set_index("id").loc[nodes["id"][500:]]
     assert filled["team"].iloc[0] == "violet"
     assert np.mean(filled["team"].to_numpy() == nodes["team"][500:]) > 0.9
-
-
-def test_the_own_cells_solver_gives_the_gaussian_conditional_mean():
-    rng = np.random.default_rng(0)
-    surprises = (rng.normal(size=(200, 7)) @ rng.normal(size=(7, 7))).astype(np.float32)
-    model, _ = factors.fit_factors(surprises, cell_mask((200, 7), 1), np.zeros(200, int), rng)
-    covariance = model.loadings.T @ model.loadings + np.diag(1 / model.precision)
-    rows, masks = rng.normal(size=(20, 7)).astype(np.float32), cell_mask((20, 7))
-    for row, mask, found in zip(rows, masks, factors.infer(rows, masks, model) @ model.loadings, strict=True):
-        expected = covariance[~mask][:, mask] @ np.linalg.solve(covariance[mask][:, mask], row[mask])
-        assert_allclose(found[~mask], expected, atol=5e-3)
-
-
-def test_a_vast_table_ends_with_the_blend_unless_few_columns_are_named(monkeypatch):
-    monkeypatch.setattr(problem, "MOST_STACKED_TABLE", 400 * 39)
-    rng = np.random.default_rng(0)
-    truth = pd.DataFrame(rng.normal(size=(400, 1)) + 0.1 * rng.normal(size=(400, 40))).add_prefix("x")
-    truth["x0"] = truth["x1"].abs()
-    gaps = rng.random(truth.shape) < 0.2
-    edges = pd.DataFrame(rng.integers(400, size=(1200, 2)), columns=["source", "target"])
-    graph = gf.Graph.from_frames(edges, truth.mask(gaps).reset_index(names="id"))
-
-    def score(filled, place):
-        return r2_score(truth[f"x{place}"][gaps[:, place]], filled[f"x{place}"][gaps[:, place]])
-
-    whole, named = Imputer().fit_transform(graph), Imputer(columns=["x0"]).fit_transform(graph)
-    assert score(whole, 2) > 0.95
-    assert score(whole, 0) < 0.3 < 0.7 < score(named, 0)

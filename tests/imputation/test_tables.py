@@ -11,7 +11,7 @@ from sklearn.metrics import r2_score
 
 import graphfill as gf
 from graphfill.datasets import planted_graph
-from graphfill.imputation.blocks.stages.trees import Trees
+from graphfill.imputation.earlier.stack import SavedTrees
 
 
 def blanked(table, columns, hidden):
@@ -53,7 +53,7 @@ def test_without_openmp_there_are_no_trees(monkeypatch):
         _, fills, values = fill(None, pd.DataFrame({"id": range(300), "x": x, "y": np.tanh(x)}), "y")
     assert r2_score(values, fills) > 0.8
     with pytest.raises(ImportError, match="libomp"):
-        Trees(np.arange(1), "saved trees").predict(x[:, None])
+        SavedTrees(np.arange(1), "saved trees").predict(x[:, None])
 
 
 def test_a_small_table_uses_a_nearly_exact_relation():

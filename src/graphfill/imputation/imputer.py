@@ -19,6 +19,7 @@ from graphfill.graph.rules import find_rules
 from graphfill.imputation import narrow_matrix, selection, verdicts
 from graphfill.imputation.blocks.model import BlockModel
 from graphfill.imputation.check.scorecard import Policy
+from graphfill.imputation.earlier.model import load_blocks
 from graphfill.imputation.results.figures import require_trust_memory
 from graphfill.imputation.results.fills import Fills, Outcome
 from graphfill.imputation.results.partitioned import fill_partitioned
@@ -333,7 +334,7 @@ class Imputer(StripwiseImputer):
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self._wide = None if state["blocks"] is None else BlockModel.from_state(state["blocks"])
+        self._wide = None if state["blocks"] is None else load_blocks(state["blocks"])
         self._tables = TableModel.from_state(state["tables"])
         saved = state["matrix_encoding"]
         self._matrix_encoding = None if saved is None else Encoding.from_dict(saved)

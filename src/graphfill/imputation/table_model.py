@@ -77,7 +77,8 @@ class TableModel:
         model.columns = request.columns
         model._request = request
         model._graph = graph
-        with_gaps = {field.name for field in request.encoding.fields if field.had_gaps}
+        fields = () if request.encoding is None else request.encoding.fields
+        with_gaps = {field.name for field in fields if field.had_gaps}
         model.require(
             [name for name in request.columns if name in with_gaps or name in request.named]
             or request.columns,

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-CHANCES = np.concatenate([[0.001, 0.005, 0.02], np.linspace(0.05, 0.95, 19), [0.98, 0.995, 0.999]])
+FORMAT_2_CHANCES = np.concatenate([[0.001, 0.005, 0.02], np.linspace(0.05, 0.95, 19), [0.98, 0.995, 0.999]])
+STACK_KEYS = ("ranker", "particulars", "stack", "fallback", "radius", "level_factors")
 
 
 def from_format_1(saved: dict[str, Any]) -> None:
@@ -20,8 +21,10 @@ def from_format_1(saved: dict[str, Any]) -> None:
         "models": [_target_model(rule) for rule in old["rules"]],
         **dict.fromkeys(["projection", "view", "linear", "sources"]),
     }
-    if (stages := old["estimators"]) is not None:
-        view, regression = stages["view"], stages["regression"]
+    stages = old["estimators"]
+    if stages is not None:
+        view = stages["view"]
+        regression = stages["regression"]
         submodel["view"] = view | {"components": view["summary"] | {"unit": view["unit"]}}
         submodel["linear"] = {
             "regression": regression | {"kernel": regression["features"]},
@@ -33,8 +36,26 @@ def from_format_1(saved: dict[str, Any]) -> None:
 
 def from_format_2(saved: dict[str, Any]) -> None:
     """Rewrite `saved` in place. One model filled every kind of column, and every gap."""
-    saved["state"] = {"blocks": saved["state"], "tables": {"models": [], "seed": 0}, "matrix_encoding": None}
+    state = saved["state"]
+    state["stacks"] = [_stacks(submodel) for submodel in state["submodels"]]
+    saved["state"] = {"blocks": state, "tables": {"models": [], "seed": 0}, "matrix_encoding": None}
     saved["parameters"]["complete"] = True
+
+
+def _stacks(submodel: dict[str, Any]) -> dict[str, Any]:
+    """Take out of a submodel what today's fits lack."""
+    targets = []
+    for target, model in zip(submodel["targets"], submodel["models"], strict=True):
+        own = {key: model.pop(key) for key in STACK_KEYS}
+        own["ranked"] = target.pop("ranked")
+        own["joint"] = model["blend"].pop("joint") if model["blend"] else np.zeros(3)
+        own["log_error_slope"] = 0.0
+        if model["errors"] is not None:
+            slopes = model["errors"]["slopes"]
+            own["log_error_slope"] = float(slopes[-2])
+            model["errors"]["slopes"] = np.delete(slopes, -2)
+        targets.append(own)
+    return {"sources": submodel.pop("sources"), "targets": targets}
 
 
 def _target_model(rule: dict[str, Any]) -> dict[str, Any]:
@@ -47,15 +68,17 @@ def _target_model(rule: dict[str, Any]) -> dict[str, Any]:
             "factors": factors,
             "joint": rule["joint"],
         }
-    if (intervals := rule["intervals"]) is not None:
+    intervals = rule["intervals"]
+    if intervals is not None:
         # Only the ends of the 90% interval were kept, so the errors are taken as normal.
-        ends, width = intervals["ends"], np.ptp(intervals["ends"])
+        ends = intervals["ends"]
+        width = np.ptp(ends)
         model["errors"] = {
             "slopes": np.insert(intervals["slopes"], -1, 0),
             "middle": 0.0,
             "width": 1.0,
             "centres": np.zeros(1),
-            "quantiles": (ends.mean() + width / 2 * ndtri(CHANCES) / ndtri(0.95))[None],
+            "quantiles": (ends.mean() + width / 2 * ndtri(FORMAT_2_CHANCES) / ndtri(0.95))[None],
             "counts": np.full(1, np.inf),
             "blind": float(np.ptp(intervals["blind"]) / width) if width > 0 else 0.0,
         }

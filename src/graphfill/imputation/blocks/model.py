@@ -1,29 +1,40 @@
-"""The model that an `Imputer` holds for its wide columns."""
+"""The model that an `Imputer` holds for wide matrices and wide blocks of columns."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
-from graphfill.compute import Block, Tall, Workspace, blocks
+from graphfill.columns.fields import Scalar
+from graphfill.compute import Tall, Workspace
 from graphfill.graph import Graph
 from graphfill.graph.protocol import GraphLike
-from graphfill.imputation.blocks.check import verdicts
-from graphfill.imputation.blocks.fitting import fit_submodel
-from graphfill.imputation.blocks.layout import BLOCK_FROM, NARROW
-from graphfill.imputation.blocks.prediction import NodePiece, Prediction
-from graphfill.imputation.blocks.problem import Problem
-from graphfill.imputation.blocks.projection import MOST_ITEMS
-from graphfill.imputation.blocks.results import BlockResults
-from graphfill.imputation.blocks.slots import Reader
-from graphfill.imputation.blocks.submodel import Submodel, scopes
+from graphfill.imputation.blocks.check.findings import find_rows, refuted_targets
+from graphfill.imputation.blocks.check.rounds import check_and_fit
+from graphfill.imputation.blocks.copula import RowCopula
+from graphfill.imputation.blocks.fitting.task import FitTask
+from graphfill.imputation.blocks.layout import ColumnLayout
+from graphfill.imputation.blocks.outputs import BinaryOutput, NumberOutput, ResultPlaces, TargetOutput
+from graphfill.imputation.blocks.prediction import ResultPiece, SubmodelPredictor
+from graphfill.imputation.blocks.results import BlockResults, EstimateReader
+from graphfill.imputation.blocks.scopes import ScopedGraph, find_scopes, numbered_by_id
+from graphfill.imputation.blocks.submodel import Submodel
 from graphfill.imputation.spool import Spool
 from graphfill.imputation.strips import Moments, Strip, column_moments
+from graphfill.imputation.verdicts import FindingRows
+from graphfill.utils.progress import progress
 from graphfill.utils.records import from_plain, to_plain
+
+SAVED_FINDINGS = ("verdicts", "calibration", "thresholds", "importances")
+"""The table "held_out" has the user's own values, so it is not saved."""
 
 
 class BlockModel:
-    """A fitted model of some of a graph's attributes. It works on the `Workspace` of any back end.
+    """A fitted linear model of many numeric or binary attributes. It works on any back end's `Workspace`.
+
+    A gap is filled with a blend of three estimates: averages of its column over random walks, a kernel
+    regression on the node's surroundings, and a factor model of the node's other cells.
 
     Attributes
     ----------
@@ -31,13 +42,7 @@ class BlockModel:
     findings : the rows of the tables "verdicts", "calibration", "thresholds", "importances" and "held_out"
     """
 
-    def __init__(
-        self,
-        moments: Moments,
-        submodels: list[Submodel],
-        seed: int,
-        findings: dict[str, list[dict[str, Any]]],
-    ) -> None:
+    def __init__(self, moments: Moments, submodels: list[Submodel], seed: int, findings: FindingRows) -> None:
         self.moments = moments
         self.findings = findings
         self._submodels = submodels
@@ -45,17 +50,24 @@ class BlockModel:
 
     @classmethod
     def fit(cls, space: Workspace, graph: GraphLike, wanted: np.ndarray, seed: int) -> Self:
-        """Fit and check a model of the attributes that the mask `wanted`, of shape (n_columns,), marks."""
+        """Check and fit a model of the attributes that the mask `wanted`, of shape (n_columns,), marks."""
         rng = np.random.default_rng(seed)
         moments = column_moments(space, graph.groups)
         submodels = []
-        findings = list[Any]()
-        for scope, own in scopes(space, graph, wanted):
-            submodel, found = fit_submodel(Problem(space, graph, moments, scope, own, rng), rng)
-            submodels.append(submodel)
-            findings += zip(submodel.targets, found, strict=True)
-        findings.sort(key=lambda pair: pair[0].attributes[0])
-        return cls(moments, submodels, seed, verdicts.tables([(x.name, own) for x, own in findings]))
+        by_attribute: dict[int, FindingRows] = {}
+        scopes = find_scopes(space, graph, wanted)
+        with progress("Fitting", len(scopes)) as advance:
+            for scope, own in scopes:
+                task = FitTask.of(space, graph, moments=moments, scope=scope, wanted=own, rng=rng)
+                submodel, rows = _fit_scope(task, graph, rng)
+                submodels.append(submodel)
+                by_attribute |= rows
+                advance()
+        findings: FindingRows = {table: [] for table in (*SAVED_FINDINGS, "held_out")}
+        for attribute in sorted(by_attribute):
+            for table, table_rows in by_attribute[attribute].items():
+                findings[table] += table_rows
+        return cls(moments, submodels, seed, findings)
 
     @property
     def targeted(self) -> np.ndarray:
@@ -69,46 +81,55 @@ class BlockModel:
     @property
     def has_strips(self) -> bool:
         """Whether `strips` covers all attributes."""
-        return len(self._submodels) == 1 and self._submodels[0].projection is None and self.targeted.all()
+        if len(self._submodels) != 1 or self._submodels[0].projection is not None:
+            return False
+        return bool(self.targeted.all())
 
     def strips(self, space: Workspace, graph: GraphLike) -> Iterator[tuple[Strip, Tall]]:
         """An estimate of every cell of a matrix, in consecutive strips of columns. See `has_strips`."""
-        for _, attributes, values in self._pieces(space, graph, spreads=False):
-            strip = Strip.of(graph.groups, int(attributes[0]), int(attributes[-1]) + 1)
-            yield strip, self.moments.bounded(space, values, strip)
+        for piece in self._pieces(space, graph, spreads=False):
+            strip = Strip.of(graph.groups, int(piece.attributes[0]), int(piece.attributes[-1]) + 1)
+            yield strip, self.moments.bounded(space, piece.values, strip)
 
     def estimates(self, space: Workspace, graph: GraphLike, min_confidence: float | None = None) -> Tall:
         """What `BlockResults.estimates` gives, as one array that stays on the back end."""
         pieces = list(self._pieces(space, graph, spreads=False))
-        reader = self._reader(graph, [x[:2] for x in pieces], min_confidence)
-        arrays = [x.values for x in pieces] or [space.degree]
+        reader = self._reader(graph, self._outputs(graph, pieces), min_confidence)
+        arrays = [piece.values for piece in pieces] or [space.degree]
         return space.map_on_host(lambda *own: reader.estimates(np.hstack(own)), *arrays)
 
     def predict(
         self, space: Workspace, graph: Graph, spreads: bool = False, min_confidence: float | None = None
     ) -> BlockResults:
         """Predict a graph in memory. Figures per cell and draws need `spreads`."""
-        places = []
         spool = Spool(graph.n_nodes)
+        pieces = []
         for piece in self._pieces(space, graph, spreads):
-            places.append(piece[:2])
             spool.add(space, piece.values)
-        reader = self._reader(graph, places, min_confidence)
-        return BlockResults(graph, reader, spool, self._submodels, self._seed)
+            pieces.append(piece._replace(values=None))
+        outputs = self._outputs(graph, pieces)
+        copulas = map(RowCopula.of, self._submodels, outputs)
+        return BlockResults(
+            graph,
+            spool,
+            reader=self._reader(graph, outputs, min_confidence),
+            copulas=[copula for copula in copulas if copula is not None],
+            seed=self._seed,
+        )
 
     def state(self) -> dict[str, Any]:
-        """The model as plain dicts, lists and arrays. The user's held-out values are left out."""
-        tables = {
-            name: [{key: None if value != value else value for key, value in row.items()} for row in rows]
-            for name, rows in self.findings.items()
-            if name != "held_out"
-        }
-        return {
+        """The model as plain dicts, lists and arrays."""
+        state = {
             "moments": to_plain(self.moments),
             "submodels": to_plain(self._submodels),
             "seed": self._seed,
-            **tables,
         }
+        for table in SAVED_FINDINGS:
+            state[table] = [
+                {key: None if pd.isna(value) else value for key, value in row.items()}
+                for row in self.findings[table]
+            ]
+        return state
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
@@ -117,59 +138,67 @@ class BlockModel:
             moments=from_plain(Moments, state["moments"]),
             submodels=from_plain(list[Submodel], state["submodels"]),
             seed=int(state["seed"]),
-            findings={name: state.get(name, []) for name in verdicts.COLUMNS},
+            findings={"held_out": [], **{table: state.get(table, []) for table in SAVED_FINDINGS}},
         )
 
-    def _pieces(self, space: Workspace, graph: GraphLike, spreads: bool) -> Iterator[NodePiece]:
+    def _pieces(self, space: Workspace, graph: GraphLike, spreads: bool) -> Iterator[ResultPiece]:
+        if graph.groups.any():
+            space = numbered_by_id(space, graph)
         for submodel in self._submodels:
-            yield from Prediction(space, graph, submodel, self.moments).pieces(spreads)
+            scoped = ScopedGraph.of(space, graph, submodel.scope, submodel.projection)
+            yield from SubmodelPredictor(scoped, submodel).pieces(spreads)
+
+    def _outputs(self, graph: GraphLike, pieces: Sequence[ResultPiece]) -> list[list[TargetOutput]]:
+        """For each submodel, an output per target."""
+        places = ResultPlaces(pieces, len(self.moments.mean))
+        return [
+            [self._output(submodel, number, places) for number in range(len(submodel.targets))]
+            for submodel in self._submodels
+        ]
+
+    def _output(self, submodel: Submodel, number: int, places: ResultPlaces) -> TargetOutput:
+        target = submodel.targets[number]
+        errors = submodel.models[number].errors
+        if errors is None:
+            return BinaryOutput(target, places, self.moments)
+        return NumberOutput(target, places, self.moments, errors=errors, scaling=submodel.scaling)
 
     def _reader(
-        self, graph: GraphLike, pieces: Sequence[tuple[str, np.ndarray]], min_confidence: float | None
-    ) -> Reader:
+        self, graph: GraphLike, outputs: list[list[TargetOutput]], min_confidence: float | None
+    ) -> EstimateReader:
         blank = ~self.targeted
-        fields = graph.encoding.fields if graph.encoding is not None else ()
-        for field in fields:
+        for field in graph.encoding.fields if graph.encoding is not None else ():
             # One NaN leaves a cell blank, so a column with many levels stays sparse.
-            blank[field.start + field.filled : field.columns.stop] = False
-        lists = {field.start for field in fields if field.kind == "list"}
-        return Reader(self._submodels, pieces, self.moments, lists, np.flatnonzero(blank), min_confidence)
+            first_spare = field.start + 1 if field.filled else field.start
+            blank[first_spare : field.columns.stop] = False
+        flat = [output for own in outputs for output in own]
+        return EstimateReader(flat, self.moments.mean, np.flatnonzero(blank), min_confidence)
 
 
-def wide_columns(space: Workspace, graph: GraphLike) -> np.ndarray:
-    """The mask of the attributes that are too many to be modelled one by one.
-
-    They are all columns of a matrix or a table's wide block of over 32 columns; 16 or more binary columns;
-    16 or more that are mostly zero; and over 256 numbers. Each type of node is counted on its own.
-    """
-    wide = np.zeros(graph.n_columns, bool)
-    if graph.n_columns < BLOCK_FROM:
-        return wide
-    in_block = np.ones(graph.n_columns, bool)
-    by_types = {(): list(range(graph.n_columns))}
-    if graph.encoding is not None:
-        by_types = {}
-        for field in graph.encoding.fields:
-            in_block[field.columns] = field.wide
-            if field.kind in ("number", "date", "binary"):
-                by_types.setdefault(tuple(field.node_types), []).append(field.start)
-    moments = column_moments(space, graph.groups)
-    binary = (moments.high == 1) & in_block
-    mostly_zero = (moments.low == 0) & (space.total(_count_nonzero, space.attributes) < moments.n_known / 4)
-    pools = [
-        (in_block, MOST_ITEMS + 1),
-        (binary, BLOCK_FROM),
-        (mostly_zero, BLOCK_FROM),
-        (~binary, NARROW + 1),
-    ]
-    for columns in map(np.array, by_types.values()):
-        for members, fewest in pools:
-            pool = columns[members[columns] & ~wide[columns]]
-            wide[pool] = len(pool) >= fewest
-    return wide
-
-
-def _count_nonzero(attributes: Block) -> Block:
-    xp = blocks.namespace(attributes)
-    ones = xp.ones((attributes.shape[0], 1), dtype=xp.float64, device=getattr(attributes, "device", None))
-    return blocks.cross(blocks.with_values(attributes, lambda x: blocks.floats(x != 0)), ones)[:, 0]
+def _fit_scope(
+    task: FitTask, graph: GraphLike, rng: np.random.Generator
+) -> tuple[Submodel, dict[int, FindingRows]]:
+    """The submodel, and each target's findings by its first attribute."""
+    checks, fit = check_and_fit(task, rng)
+    layout = ColumnLayout(task.graph.groups, fit.submodel.scaling, task.targets)
+    fields = graph.encoding.fields if graph.encoding is not None else ()
+    scalars = {field.start: field for field in fields if isinstance(field, Scalar)}
+    models = []
+    findings = {}
+    # With no gaps to imitate, the check hides whole rows. Later gaps may have other cells to go by.
+    refuted = [False] * len(checks)
+    if len(task.gaps.rows):
+        refuted = refuted_targets(task.targets, checks, layout.scaling.scale)
+    for target, tuned, check, is_refuted in zip(task.targets, fit.targets, checks, refuted, strict=True):
+        part = layout.part(check.sample.columns)
+        models.append(tuned.plain if is_refuted else tuned.model)
+        attributes = task.graph.sources[part.columns].tolist()
+        findings[int(target.attributes[0])] = find_rows(
+            target,
+            check,
+            part=part,
+            fields={place: scalars[x] for place, x in enumerate(attributes) if x in scalars},
+            importances={} if is_refuted else tuned.importances,
+            n_known=int(task.moments.n_known[target.attributes].max()),
+        )
+    return fit.submodel.with_models(models), findings

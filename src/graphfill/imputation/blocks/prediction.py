@@ -1,282 +1,351 @@
-"""Apply a submodel to a graph, a few columns at a time."""
+"""Apply a submodel to a graph, a strip of columns at a time."""
 
-from collections.abc import Iterator, Sequence
-from copy import copy
+import operator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from graphfill.compute import Block, Tall, Workspace, blocks
-from graphfill.graph.protocol import GraphLike
-from graphfill.imputation.blocks.check import calibration
-from graphfill.imputation.blocks.check.holdout import draw_rows
-from graphfill.imputation.blocks.dense_targets import free_columns, predict_dense
-from graphfill.imputation.blocks.features import Features, own_cells
-from graphfill.imputation.blocks.layout import Layout, Part, Target, standardised
-from graphfill.imputation.blocks.linear import Estimates, Predictor
-from graphfill.imputation.blocks.nodes import AllNodes
-from graphfill.imputation.blocks.projection import projected
-from graphfill.imputation.blocks.ranked_targets import predict_ranked
-from graphfill.imputation.blocks.stages.candidates import N_CANDIDATES, commonest
-from graphfill.imputation.blocks.stages.sparse_ridge import SparseRidge
-from graphfill.imputation.blocks.submodel import Submodel, sparse_columns, with_blanks
-from graphfill.imputation.blocks.targets import Inputs, TargetModel
-from graphfill.imputation.strips import Moments, strip_width
+from graphfill.compute import Block, Tall, blocks
+from graphfill.imputation.blocks.layout import (
+    ColumnLayout,
+    ColumnPart,
+    all_columns,
+    known_share,
+    part_mask,
+    standardised,
+)
+from graphfill.imputation.blocks.sampling import N_NODE_FOLDS, known_among, random_folds
+from graphfill.imputation.blocks.scopes import ScopedGraph
+from graphfill.imputation.blocks.stages.blend import node_gates, weighted
+from graphfill.imputation.blocks.stages.intervals import CellEvidence
+from graphfill.imputation.blocks.stages.probabilities import curve_probability
+from graphfill.imputation.blocks.stages.regression import KernelRegression
+from graphfill.imputation.blocks.stages.surroundings import WalkSettings, surroundings
+from graphfill.imputation.blocks.stages.walks import LazyWalks, WalkReach, reach_by_level, remoteness
+from graphfill.imputation.blocks.submodel import SharedStages, Submodel, TargetModel
+from graphfill.imputation.strips import strip_mask, strip_width
 from graphfill.utils.progress import progress
 
-MOST_SORTED = 250_000
-"""A larger graph's ids are not brought together to be sorted."""
 
+class ResultPiece(NamedTuple):
+    """`width` columns of results for every node, in the units of the graph's `attributes`.
 
-class NodePiece(NamedTuple):
-    """Results for every node, in the attributes' units.
-
-    "estimates" and "spreads" have a column for each of the `attributes`; a binary column's estimate is a
-    probability. "candidates" are those of the ranked target with these attributes, and then their scores.
+    The `role` is "estimates" or "spreads". A binary column's estimate is a probability.
     """
 
     role: str
     attributes: np.ndarray
     values: Tall
+    width: int
 
 
-class _Placed(NamedTuple):
-    """A target's columns in a part, its mask group, and its ridge on this graph's links."""
+class PlacedTarget(NamedTuple):
+    """A target's `number` in its submodel, its model, and its columns' `places` in a part."""
 
-    target: Target
+    number: int
     model: TargetModel
     places: np.ndarray
-    group: int
-    links: SparseRidge | None = None
 
 
-class Prediction:
-    """One submodel on one graph."""
+class PartEstimates(NamedTuple):
+    """A part's estimates on the common scale, and what is added to the logs of their spreads.
 
-    def __init__(self, space: Workspace, graph: GraphLike, model: Submodel, moments: Moments) -> None:
-        self._model, self._moments = model, moments
-        space = _numbered_by_id(space, graph) if model.view and graph.n_nodes <= MOST_SORTED else space
-        self._raw = model.scope.edges(space, graph) if model.view else space
-        self._space, groups = projected(self._raw, model.projection, graph.groups)
-        self._layout = Layout(groups, model.scaling, model.targets)
-        self._sources = np.arange(len(groups)) if model.projection is None else model.projection.sources
-        self._applies = model.scope.applies(space, graph)
+    Both broadcast to (n_nodes, n_columns).
+    """
 
-    def pieces(self, spreads: bool) -> Iterator[NodePiece]:
-        """The dense targets, in the order of their columns if all are narrow; then the ranked ones."""
-        pairs, layout = list(zip(self._model.targets, self._model.models, strict=True)), self._layout
-        together = any(model.stack and not target.ranked for target, model in pairs)
-        narrow, wide = (
-            np.sort(
-                np.concatenate(
-                    [
-                        np.zeros(0, int),
-                        *(x.columns for x, _ in pairs if not x.ranked and (together and x.is_narrow) == own),
-                    ]
-                )
-            )
-            for own in (True, False)
-        )
-        parts = layout.parts(narrow, len(layout.groups)) + layout.parts(
-            wide, strip_width(self._space.n_nodes)
-        )
-        ranked = [pair for pair in pairs if pair[0].ranked]
-        with progress("Filling", len(parts) + len(ranked)) as advance:
+    values: Tall
+    log_factors: Tall
+
+
+class _CodedEstimates(NamedTuple):
+    """A stage's estimates of all columns are each node's short code times `decoder`."""
+
+    codes: Tall
+    decoder: np.ndarray
+
+
+class SubmodelPredictor:
+    """One submodel on one graph.
+
+    Given some `rows`, it predicts those alone, as NumPy arrays, and a large graph's walks keep three digits.
+    """
+
+    def __init__(self, graph: ScopedGraph, submodel: Submodel, rows: np.ndarray | None = None) -> None:
+        self.graph = graph
+        self.space = graph.space
+        self.submodel = submodel
+        self.layout = ColumnLayout(graph.groups, submodel.scaling, submodel.targets)
+        self._rows = rows
+        self._walks = LazyWalks(graph.space, rough=rows is not None)
+        self._map: Callable[..., Tall] = self.space.map if rows is None else operator.call
+        self._map_on_host: Callable[..., Tall] = self.space.map_on_host if rows is None else operator.call
+        self._degree = self._own(self.space.degree)
+        self._known = self._own(self.space.known)
+        self._attributes = self._own(self.space.attributes)
+        self._zeros = self._map(lambda degree: 0 * degree, self._degree)
+        self._last_reach: tuple[list[int], list[WalkReach]] = ([], [])
+
+    def pieces(self, spreads: bool) -> Iterator[ResultPiece]:
+        """The results for all targets, in the order of their columns."""
+        parts = self._parts()
+        with progress("Filling", len(parts)) as advance:
             for part in parts:
-                yield from self._dense(part, spreads)
-                advance()
-            for target, model in ranked:
-                yield NodePiece("candidates", target.attributes, self._ranked(target, model))
+                yield from self.part_pieces(part, spreads)
                 advance()
 
-    @cached_property
-    def _features(self) -> Features:
-        assert self._model.view is not None
-        space, groups = self._space, self._layout.groups
-        partial = bool(groups.any())
-        if partial and self._model.scope.node_types:
-            filled = np.unique(groups[np.concatenate([x.columns for x in self._model.targets])])
-            partial = bool(space.total(_count_partial, space.known, self._applies, groups=filled))
-        return Features(AllNodes(space, self._applies, partial), self._layout, self._model.view)
-
-    @cached_property
-    def _shared(self) -> tuple[Predictor | None, Inputs | None]:
-        """Both at once, so that the walks of the components can then be dropped."""
-        model, space, features = self._model, self._space, self._features
-        sums, inputs = features.component_sums(), None
-        linear = model.linear and Predictor(features, sums, model.linear, [x.blend for x in model.models])
-        if (sources := model.sources) is not None:
-            has_links = any(x.particulars and x.particulars.has_links for x in model.models)
-            chosen = self._applies if has_links else space.map(lambda x: 0 * x, self._applies)
-            cells = space.map(own_cells, space.attributes, space.known, part=self._layout.part(sources.cells))
-            words = space.map_on_host(sparse_columns, self._raw.attributes, columns=sources.words)
-            words = space.map_on_host(with_blanks, words, cells, blanks=sources.blanks)
-            context = features.context(sources.paths, sums).values
-            inputs = Inputs(cells, context, words, features.links(sources.paths, chosen))
-        return linear, inputs
-
-    @cached_property
-    def _examples(self) -> tuple[Any, ...]:
-        """The words, links, modelled columns, attributes and mask of as many known rows as at the fit."""
-        space, inputs = self._space, self._shared[1]
-        assert inputs is not None and self._model.sources is not None
-        groups = np.unique([self._layout.groups[x.columns[0]] for x in self._model.targets])
-        usable = space.map(_any_known, space.known, self._applies, groups=groups)
-        rate = self._model.sources.n_examples / max(
-            float(space.total(lambda x: blocks.namespace(x).sum(x), usable)), 1
+    def part_pieces(self, part: ColumnPart, spreads: bool) -> Iterator[ResultPiece]:
+        """A part's estimates and, if `spreads` are wanted, those of its numbers."""
+        placed = self._placed(part)
+        estimates = self._estimates(part, placed)
+        curves = np.zeros((3, len(part.columns)), np.float32)
+        for number, model, places in placed:
+            if self.submodel.targets[number].kind == "binary" and model.curve is not None:
+                curves[:, places] = model.curve[:, None]
+        in_units = self._map(
+            _in_units,
+            estimates.values,
+            self._attributes,
+            part=part,
+            curves=curves if curves.any() else None,
+            floor=self.submodel.floor[part.columns],
         )
-        rows = draw_rows(space, space.map(lambda x, rate: x * rate, usable, rate=float(rate)), 0)
-        rows = np.random.default_rng(0).permutation(rows[np.argsort(space.take(space.index, rows))])
-        return tuple(
-            space.take(x, rows)
-            for x in (inputs.words, inputs.links, space.attributes, self._raw.attributes, space.known)
-        )
+        attributes = self.graph.sources[part.columns]
+        yield ResultPiece("estimates", attributes, in_units, width=len(attributes))
+        numbers = [target for target in placed if target.model.errors is not None]
+        if spreads and numbers:
+            places = np.concatenate([target.places for target in numbers])
+            found = self._spreads(part, estimates, numbers)
+            yield ResultPiece("spreads", attributes[places], found, width=len(places))
 
-    def _link_ridge(self, target: Target, model: TargetModel) -> SparseRidge | None:
-        if model.particulars is None or not model.particulars.has_links:
-            return None
-        *_, known = self._examples
-        words, links, columns, attributes, known = (
-            x[known[:, self._layout.groups[target.columns[0]]]] for x in self._examples
-        )
-        if model.ranker is None:
-            values = standardised(columns, known, part=self._layout.part(target.columns))[
-                :, free_columns(target)
-            ]
-        else:
-            values = model.ranker.ridge_values(sparse_columns(attributes, columns=target.attributes))
-        return model.particulars.on_links(words, links, values)
+    def _parts(self) -> list[ColumnPart]:
+        return self.layout.parts(all_columns(self.submodel.targets), strip_width(self.space.n_nodes))
 
-    def _dense(self, part: Part, spreads: bool) -> Iterator[NodePiece]:
-        space, placed = self._space, []
-        curve, (fallback, radius) = (np.zeros((n, len(part.columns)), np.float32) for n in (3, 2))
-        for target, model in zip(self._model.targets, self._model.models, strict=True):
-            if not target.ranked and len(places := np.flatnonzero(np.isin(part.columns, target.columns))):
-                placed.append(_Placed(target, model, places, int(self._layout.groups[target.columns[0]])))
-                fallback[places], radius[places] = model.fallback, model.radius if model.blend else np.inf
-                if target.kind == "binary" and model.curve is not None:
-                    curve[:, places] = model.curve[:, None]
-        stacked = [x._replace(links=self._link_ridge(x.target, x.model)) for x in placed if x.model.stack]
-        numbers = [x for x in placed if x.model.errors is not None and spreads]
-        zeros = space.map(lambda x: 0 * x, space.degree)
-        linear, gates, log_errors = Estimates(zeros, remoteness=zeros), zeros, zeros
-        if any(x.model.blend for x in placed):
-            predictor, inputs = self._shared
-            assert predictor is not None
-            linear, gates = predictor.predict(part, bool(stacked or numbers)), predictor.gates
-        estimates = linear.blend
-        if stacked:
-            assert inputs is not None and self._model.sources is not None
-            loops = self._features.loop_means(self._model.sources.paths, part)
-            both = space.map_on_host(
-                _stack, space.known, self._applies, *inputs, *linear, *loops, placed=stacked
+    def _own(self, array: Tall) -> Tall:
+        """The rows that are predicted."""
+        return array if self._rows is None else self.space.take(array, self._rows)
+
+    def _placed(self, part: ColumnPart) -> list[PlacedTarget]:
+        owners = self._owners[part.columns]
+        return [
+            PlacedTarget(number, self.submodel.models[number], np.flatnonzero(owners == number))
+            for number in np.unique(owners).tolist()
+        ]
+
+    def _estimates(self, part: ColumnPart, placed: Sequence[PlacedTarget]) -> PartEstimates:
+        if not any(target.model.blend for target in placed):
+            return PartEstimates(values=self._zeros, log_factors=self._zeros)
+        walked = self._walked(part, self._walk_sums(part, self._levels_used(part)))
+        return PartEstimates(values=self._add_regressed(part, walked), log_factors=self._zeros)
+
+    def _levels_used(self, part: ColumnPart) -> int:
+        used = self._slopes[:-2, :, part.columns].any(axis=(1, 2))
+        return 1 + int(np.flatnonzero(used).max(initial=0))
+
+    def _walk_sums(self, part: ColumnPart, n_levels: int) -> Iterator[Tall]:
+        values = self.space.map(standardised, self.space.attributes, self.space.known, part=part)
+        return map(self._own, self._walks.sums(values, range(n_levels)))
+
+    def _reach(self, part: ColumnPart) -> list[WalkReach]:
+        """The last result is kept, because strips often share their mask."""
+        groups, reach = self._last_reach
+        if groups != part.strip.groups.tolist():
+            mask = self.space.map(part_mask, self.space.known, part=part)
+            masses = self._walks.sums(mask, range(self._settings.n_levels))
+            reach = reach_by_level(map(self._own, masses), self._degree, self._map)
+            self._last_reach = part.strip.groups.tolist(), reach
+        return reach
+
+    def _remoteness(self, part: ColumnPart) -> Tall:
+        return self._map(remoteness, *(level.after for level in self._reach(part)))
+
+    def _walked(self, part: ColumnPart, sums: Iterator[Tall]) -> Tall:
+        """The weighted sum of the walks' averages, from their `sums` at the first few levels."""
+        total = self._zeros
+        for level, (level_sums, reach) in enumerate(zip(sums, self._reach(part), strict=False)):
+            slopes = self._slopes[level][:, part.columns]
+            total = self._map(
+                _add_level, total, level_sums, self._gates, reach.before, reach.divisor, slopes=slopes
             )
-            estimates = space.map(lambda x: x[:, : x.shape[1] // 2], both)
-            log_errors = space.map(lambda x: x[:, x.shape[1] // 2 :], both)
-        if fallback.any():
-            estimates = space.map(_snapped, estimates, fallback=fallback, radius=radius)
-        settings = {
-            "part": part,
-            "curve": curve if curve.any() else None,
-            "floor": self._model.floor[part.columns],
-        }
-        yield NodePiece(
-            "estimates",
-            self._sources[part.columns],
-            space.map(_in_units, estimates, space.attributes, **settings),
-        )
-        if numbers:
-            arrays, places = (
-                (estimates, linear.remoteness, log_errors, gates),
-                np.concatenate([x.places for x in numbers]),
+        return total
+
+    def _add_regressed(self, part: ColumnPart, total: Tall) -> Tall:
+        """Add the regression's weighted estimates, and the factors' if rows have other cells."""
+        unreached = self._reach(part)[0].after
+        for coded, slopes in zip(self._coded, self._slopes[-2:, :, part.columns], strict=False):
+            decoder = coded.decoder[:, part.columns]
+            total = self._map(
+                _add_decoded, total, coded.codes, self._gates, unreached, decoder=decoder, slopes=slopes
             )
-            found = space.map_on_host(_spreads, *arrays, placed=numbers, scale=part.scale)
-            yield NodePiece("spreads", self._sources[part.columns[places]], found)
+        return total
 
-    def _ranked(self, target: Target, model: TargetModel) -> Tall:
-        space = self._space
-        if model.ranker is None:
-            row = np.concatenate(commonest(self._moments.mean[target.attributes]), dtype=np.float32)
-            return space.map(lambda x, row: 0 * x + row, space.degree, row=row)
-        inputs = self._shared[1]
-        assert inputs is not None and self._model.sources is not None
-        levels = space.map_on_host(sparse_columns, self._raw.attributes, columns=target.attributes)
-        votes = self._features.votes(self._model.sources.paths, levels, len(target.attributes))
-        group = int(self._layout.groups[target.columns[0]])
-        placed = _Placed(target, model, target.columns, group, self._link_ridge(target, model))
-        return space.map_on_host(_rank, space.known, self._applies, *inputs, *votes, placed=placed)
+    def _spreads(self, part: ColumnPart, estimates: PartEstimates, numbers: Sequence[PlacedTarget]) -> Tall:
+        has_blend = any(target.model.blend for target in numbers)
+        return self._map_on_host(
+            _spreads,
+            estimates.values,
+            estimates.log_factors,
+            self._remoteness(part) if has_blend else self._zeros,
+            self._gates if has_blend else self._zeros,
+            numbers=numbers,
+            scale=part.scale,
+        )
 
+    @property
+    def _settings(self) -> WalkSettings:
+        assert self.submodel.walks is not None
+        return self.submodel.walks
 
-def _numbered_by_id(space: Workspace, graph: GraphLike) -> Workspace:
-    """Folds and samples are drawn from `index`. If that is by type and id, row order does not matter."""
-    ids, view = np.asarray(graph.ids[np.arange(graph.n_nodes)], object), copy(space)
-    # By length first, so that numbers sort alike as text and as integers.
-    keys = [
-        (x, len(y), y) for x, y in zip(space.take_all(space.node_type).tolist(), map(str, ids), strict=True)
-    ]
-    view.index = space.put_all(np.argsort(sorted(range(len(keys)), key=keys.__getitem__)))
-    return view
+    @property
+    def _stages(self) -> SharedStages:
+        assert self.submodel.stages is not None
+        return self.submodel.stages
 
+    @cached_property
+    def _owners(self) -> np.ndarray:
+        """The number of each modelled column's target, or -1."""
+        owners = np.full(self.layout.n_columns, -1)
+        for number, target in enumerate(self.submodel.targets):
+            owners[target.columns] = number
+        return owners
 
-def _any_known(known: Block, applies: Block, *, groups: Block) -> Block:
-    xp = blocks.namespace(known)
-    return applies * xp.any(xp.take(known, groups, axis=1), axis=1, keepdims=True)
+    @cached_property
+    def _slopes(self) -> np.ndarray:
+        """The blends of all columns, of shape (n_terms, 4, n_columns)."""
+        slopes = np.zeros((self._settings.n_levels + 2, 4, self.layout.n_columns), np.float32)
+        for target, model in zip(self.submodel.targets, self.submodel.models, strict=True):
+            if model.blend is not None:
+                commonness = self.layout.commonness(target, target.columns)
+                slopes[..., target.columns] = model.blend.column_slopes(commonness)
+        return slopes
+
+    @cached_property
+    def _gates(self) -> Tall:
+        share = self._zeros
+        if self._stages.factors is not None:
+            share = self._map(known_share, self._known, shares=self.layout.group_shares)
+        return self._map(node_gates, self._degree, share, log_degree=self._settings.log_degree)
+
+    @cached_property
+    def _coded(self) -> list[_CodedEstimates]:
+        """The regression's estimates and, if rows can be partly known, the factors'."""
+        regression, factors = self._stages
+        sums = self._component_sums()
+        codes = self._map(_encode, self._degree, *sums, levels=self._settings.levels, model=regression)
+        found = [_CodedEstimates(codes, regression.decoder)]
+        if factors is not None and self.layout.groups.any():
+            whole = self.layout.part()
+            inferred = self._map(
+                _infer, self._attributes, self._known, codes, whole=whole, stages=self._stages
+            )
+            found.append(_CodedEstimates(inferred, factors.loadings))
+        return found
+
+    def _component_sums(self) -> list[Tall]:
+        """The walks' sums of the components. As at the fit, a node with a gap sees nothing of its own row."""
+        space = self.space
+        components = self._settings.components
+        levels = self._settings.levels
+        values = components.of_nodes(space, self.layout)
+        if not self._has_partial_rows():
+            return [self._own(sums) for sums in self._walks.sums(values, levels)]
+        folds = space.map(_gap_folds, space.known, space.index, self.graph.applies)
+        own_folds = self._own(folds)
+        found = [self._own(values)] * len(levels)
+        for batch, sums in self._walks.sums_without_folds(
+            values, components.width, levels, folds=folds, numbers=range(N_NODE_FOLDS)
+        ):
+            for place, level_sums in enumerate(sums):
+                found[place] = self._map(
+                    _keep_own_fold, found[place], self._own(level_sums), own_folds, batch=batch
+                )
+        return found
+
+    def _has_partial_rows(self) -> bool:
+        if not self.layout.groups.any():
+            return False
+        groups = np.unique(self.layout.groups[all_columns(self.submodel.targets)])
+        if self.submodel.scope.node_types:
+            return bool(self.space.total(_count_partial, self.space.known, self.graph.applies, groups=groups))
+        return True
 
 
 def _count_partial(known: Block, applies: Block, *, groups: Block) -> Block:
+    """The nodes that lack one of these groups, and have some other."""
     xp = blocks.namespace(known)
-    return xp.sum(_any_known(~known, applies, groups=groups) * xp.any(known, axis=1, keepdims=True))
+    has_gap = xp.max(known_among(~known, applies, groups=groups), axis=1)
+    return xp.sum(has_gap * blocks.floats(xp.any(known, axis=1)))
 
 
-def _stack(known: np.ndarray, applies: np.ndarray, *arrays: Any, placed: Sequence[_Placed]) -> np.ndarray:
-    """The estimates, stacked in the gaps, then their log errors; from inputs, estimates and loops."""
-    inputs, rest = Inputs(*arrays[: len(Inputs._fields)]), arrays[len(Inputs._fields) :]
-    estimates, log_errors = rest[0].copy(), np.zeros_like(rest[0])
-    for target, model, places, group, links in placed:
-        if len(rows := np.flatnonzero(~known[:, group] & (applies[:, 0] > 0))):
-            own = [np.broadcast_to(x, estimates.shape)[np.ix_(rows, places)] for x in rest]
-            linear, loops = Estimates(*own[: len(Estimates._fields)]), own[len(Estimates._fields) :]
-            found = predict_dense(target, model, links, linear, loops, inputs.rows(rows))
-            estimates[np.ix_(rows, places)], log_errors[np.ix_(rows, places)] = (
-                found.estimates,
-                found.log_error[:, None],
-            )
-    return np.hstack([estimates, log_errors])
+def _gap_folds(known: Block, index: Block, applies: Block) -> Block:
+    """A fold for each node with a gap, and -1 for the others."""
+    xp = blocks.namespace(known)
+    return xp.where(xp.all(known, axis=1, keepdims=True) | (applies == 0), -1.0, random_folds(index, seed=0))
 
 
-def _rank(known: np.ndarray, applies: np.ndarray, *arrays: Any, placed: _Placed) -> np.ndarray:
-    found = np.zeros((len(known), 2 * N_CANDIDATES), np.float32)
-    if len(rows := np.flatnonzero(~known[:, placed.group] & (applies[:, 0] > 0))):
-        own = [x[rows] for x in arrays]
-        inputs, votes = Inputs(*own[: len(Inputs._fields)]), own[len(Inputs._fields) :]
-        found[rows] = predict_ranked(placed.model, placed.links, votes, inputs)
+def _keep_own_fold(found: Block, sums: Block, folds: Block, *, batch: list[int]) -> Block:
+    """Put in the sums of the batch's nodes. The nodes of no fold go with the first."""
+    xp = blocks.namespace(found)
+    width = found.shape[1]
+    for place, fold in enumerate(batch):
+        is_member = folds == fold if fold else folds <= 0
+        found = xp.where(is_member, sums[:, place * width : (place + 1) * width], found)
     return found
 
 
-def _snapped(estimates: Block, *, fallback: Block, radius: Block) -> Block:
-    xp = blocks.namespace(estimates)
-    return xp.where(xp.abs(estimates - fallback) <= radius, fallback, estimates)
+def _encode(degree: Block, *sums: Block, levels: Sequence[int], model: KernelRegression) -> Block:
+    return model.encode(surroundings(degree, *sums, levels=levels))
 
 
-def _in_units(estimates: Block, attributes: Block, *, part: Part, curve: Block | None, floor: Block) -> Block:
+def _infer(attributes: Block, known: Block, code: Block, *, whole: ColumnPart, stages: SharedStages) -> Block:
+    assert stages.factors is not None
+    residuals = standardised(attributes, known, part=whole) - blocks.times(code, stages.regression.decoder)
+    return stages.factors.infer(residuals, strip_mask(known, whole.strip))
+
+
+def _add_level(
+    total: Block, sums: Block, gates: Block, before: Block, divisor: Block, *, slopes: Block
+) -> Block:
+    return total + weighted(sums, gates, before, slopes, divisor)
+
+
+def _add_decoded(
+    total: Block, codes: Block, gates: Block, unreached: Block, *, decoder: Block, slopes: Block
+) -> Block:
+    return total + weighted(blocks.times(codes, decoder), gates, unreached, slopes)
+
+
+def _in_units(
+    estimates: Block, attributes: Block, *, part: ColumnPart, curves: Block | None, floor: Block
+) -> Block:
     xp = blocks.namespace(estimates)
     found = estimates * xp.astype(part.scale, attributes.dtype) + xp.astype(part.mean, attributes.dtype)
-    if curve is not None:
-        found = xp.where(curve[1] > 0, calibration.probability(found, curve), found)
+    if curves is not None:
+        found = xp.where(curves[1] > 0, curve_probability(found, curves), found)
     return xp.maximum(found, xp.astype(floor, attributes.dtype))
 
 
-def _spreads(*arrays: np.ndarray, placed: Sequence[_Placed], scale: np.ndarray) -> np.ndarray:
-    """From the estimates, remoteness, log errors and gates."""
-    estimates, remoteness, log_errors = (np.broadcast_to(x, (len(x), len(scale))) for x in arrays[:3])
-    _, size, share = np.broadcast_to(arrays[3], (len(estimates), 3)).T[:, :, None]
+def _spreads(
+    estimates: np.ndarray,
+    log_factors: np.ndarray,
+    remote: np.ndarray,
+    gates: np.ndarray,
+    *,
+    numbers: Sequence[PlacedTarget],
+    scale: np.ndarray,
+) -> np.ndarray:
+    shape = (len(estimates), len(scale))
+    estimates, log_factors, remote = (np.broadcast_to(x, shape) for x in (estimates, log_factors, remote))
+    gates = np.broadcast_to(gates, (len(estimates), 3))
+    nothing = np.zeros((1, 1), np.float32)
     found = []
-    for _, model, places, *_ in placed:
+    for _, model, places in numbers:
         assert model.errors is not None
-        evidence = calibration.Evidence(
-            estimates[:, places], remoteness[:, places], size, share, log_errors[:, places]
-        )
-        used = evidence if model.blend else evidence.of_constant(evidence.estimate)
-        found.append(model.errors.spread(used) * scale[places])
+        evidence = CellEvidence(estimates[:, places], remoteness=nothing, log_degree=nothing, share=nothing)
+        if model.blend is not None:
+            evidence = evidence._replace(
+                remoteness=remote[:, places], log_degree=gates[:, 1:2], share=gates[:, 2:]
+            )
+        found.append(model.errors.spread(evidence, log_factors[:, places]) * scale[places])
     return np.hstack(found, dtype=np.float32)

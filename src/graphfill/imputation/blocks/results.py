@@ -4,20 +4,75 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from graphfill.columns import Category, Field
+from graphfill.columns import Encoding
 from graphfill.columns.cells import Cells
-from graphfill.columns.dates import DAY
-from graphfill.columns.fields import Date, Number, Scalar
 from graphfill.columns.floats import as_floats
 from graphfill.columns.rules import Dependency
 from graphfill.graph import Graph
-from graphfill.imputation.blocks.check.calibration import COVERAGE
-from graphfill.imputation.blocks.draws import Draw
-from graphfill.imputation.blocks.slots import Reader, Slot
-from graphfill.imputation.blocks.submodel import Submodel
+from graphfill.imputation.blocks.copula import RowCopula
+from graphfill.imputation.blocks.outputs import (
+    AttributeValues,
+    CellFigures,
+    FigureContext,
+    RuledCells,
+    TargetOutput,
+)
 from graphfill.rules import fill_table
 from graphfill.utils.parameters import check_count
+
+SPARSE_ESTIMATES_RATIO = 8
+"""Estimates stay sparse if the attributes have this many times more columns than are predicted."""
+
+
+class EstimateReader:
+    """Turns blocks of results into estimates of all attributes, in which NaN leaves a gap blank.
+
+    Parameters
+    ----------
+    means : of all attributes
+    blank : the attributes that get NaN
+    """
+
+    def __init__(
+        self,
+        outputs: Iterable[TargetOutput],
+        means: np.ndarray,
+        blank: np.ndarray,
+        min_confidence: float | None,
+    ) -> None:
+        self.outputs = sorted(outputs, key=lambda output: output.attributes[0])
+        self.min_confidence = min_confidence
+        self._means = means
+        self._blank = blank
+
+    def estimates(self, block: np.ndarray) -> Any:
+        """Of shape (n_rows, n_attributes), dense or sparse."""
+        return self.assembled(block, [output.fills(block) for output in self.outputs])
+
+    def assembled(self, block: np.ndarray, by_output: Sequence[AttributeValues]) -> Any:
+        """The same from each output's values."""
+        n_rows = len(block)
+        pieces = [AttributeValues(np.full((n_rows, len(self._blank)), np.nan, block.dtype), self._blank)]
+        for output, piece in zip(self.outputs, by_output, strict=True):
+            values = np.where(output.is_unsure(block, self.min_confidence), np.nan, piece.values)
+            pieces.append(AttributeValues(values, piece.attributes))
+        width = sum(piece.values.shape[1] for piece in pieces)
+        if (
+            all(piece.attributes.ndim == 1 for piece in pieces)
+            and len(self._means) <= SPARSE_ESTIMATES_RATIO * width
+        ):
+            dense = np.tile(self._means.astype(block.dtype), (n_rows, 1))
+            for piece in pieces:
+                dense[:, piece.attributes] = piece.values
+            return dense
+        values = np.hstack([piece.values for piece in pieces], dtype=block.dtype)
+        indices = np.hstack([np.broadcast_to(piece.attributes, piece.values.shape) for piece in pieces])
+        indptr = np.arange(n_rows + 1) * width
+        found = sparse.csr_array((values.ravel(), indices.ravel(), indptr), (n_rows, len(self._means)))
+        found.sum_duplicates()
+        return found
 
 
 class BlockResults:
@@ -26,15 +81,16 @@ class BlockResults:
     def __init__(
         self,
         graph: Graph,
-        reader: Reader,
         blocks: Iterable[np.ndarray],
-        submodels: Sequence[Submodel],
+        *,
+        reader: EstimateReader,
+        copulas: Sequence[RowCopula],
         seed: int,
     ) -> None:
         self._graph = graph
-        self._reader = reader
         self._blocks = blocks
-        self._submodels = submodels
+        self._reader = reader
+        self._copulas = copulas
         self._seed = seed
 
     def estimates(self) -> Iterator[Any]:
@@ -42,103 +98,88 @@ class BlockResults:
         return map(self._reader.estimates, self._blocks)
 
     def draws(self, n_draws: int) -> Iterator[Iterator[Any]]:
-        """For each draw, blocks like those of `estimates`."""
+        """Multiple imputation: for each draw, blocks like those of `estimates`."""
         seeds = np.random.SeedSequence(self._seed).spawn(
             check_count("The number of draws (--draws)", n_draws)
         )
+        return (self._draw(np.random.default_rng(seed)) for seed in seeds)
 
-        def drawn(seed: np.random.SeedSequence) -> Iterator[Any]:
-            draw = Draw(self._reader, self._submodels, np.random.default_rng(seed))
-            for rows, block in self._spans():
-                yield draw.estimates(block, self._graph.known[rows], self._graph.groups)
-
-        return map(drawn, seeds)
-
-    def figures(self) -> dict[Any, dict[str, np.ndarray]]:
+    def figures(self) -> dict[Any, CellFigures]:
         """For each column by name: `filled`, and `low` and `high` or `probability`, of shape (n_nodes,)."""
         graph = self._graph
-        fields = {x.start: x for x in graph.encoding.fields} if graph.encoding is not None else {}
-        pieces: dict[int, list[dict[str, np.ndarray]]] = {}
+        fields = {field.start: field for field in graph.encoding.fields} if graph.encoding is not None else {}
+        by_block: dict[int, list[CellFigures]] = {}
         for rows, block in self._spans():
-            written = self._written(rows, block)
-            for slot in self._reader.slots:
-                for attribute, figures in _figures(slot, block, fields, written, self._reader):
-                    pieces.setdefault(attribute, []).append(figures)
+            context = FigureContext(fields, self._ruled(rows, block), self._reader.min_confidence)
+            for output in self._reader.outputs:
+                for attribute, figures in output.figures(block, context):
+                    by_block.setdefault(attribute, []).append(figures)
+        names = graph.column_names
         columns = {}
-        for attribute in sorted(pieces):
-            field, own = fields.get(attribute), pieces.pop(attribute)
-            figures = {name: np.concatenate([x[name] for x in own]) for name in own[0]}
-            figures["filled"] &= graph.gaps(field) if field else ~graph.known[:, graph.groups[attribute]]
-            for name in figures.keys() - {"filled"}:
-                figures[name][~figures["filled"]] = "NaT" if figures[name].dtype.kind == "M" else np.nan
-            columns[field.name if field else graph.column_names[attribute]] = figures
+        for attribute in sorted(by_block):
+            if attribute in fields:
+                columns[fields[attribute].name] = _in_gaps(
+                    by_block.pop(attribute), graph.gaps(fields[attribute])
+                )
+            else:
+                columns[names[attribute]] = _in_gaps(
+                    by_block.pop(attribute), ~graph.known[:, graph.groups[attribute]]
+                )
         return columns
 
     def _spans(self) -> Iterator[tuple[slice, np.ndarray]]:
         start = 0
         for block in self._blocks:
-            yield slice(start, start := start + len(block)), block
+            yield slice(start, start + len(block)), block
+            start += len(block)
 
-    def _written(self, rows: slice, block: np.ndarray) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-        """For each column under a rule, the values as written, and where a known cell determines them."""
-        graph, encoding = self._graph, self._graph.encoding
+    def _draw(self, rng: np.random.Generator) -> Iterator[Any]:
+        outputs = self._reader.outputs
+        shared = [output.draw_shared(rng) for output in outputs]
+        for rows, block in self._spans():
+            joint_chances: dict[int, np.ndarray] = {}
+            for copula in self._copulas:
+                chances = copula.chances(
+                    ~self._graph.known[rows][:, self._graph.groups[copula.attributes]], rng
+                )
+                joint_chances |= {
+                    first: chances[:, [place]] for place, first in enumerate(copula.attributes.tolist())
+                }
+            drawn = []
+            for output, own_shared in zip(outputs, shared, strict=True):
+                own_chances = joint_chances.get(int(output.attributes[0]))
+                if own_chances is None:
+                    own_chances = rng.random((len(block), output.n_chances))
+                drawn.append(output.draw(block, own_chances, own_shared, rng))
+            yield self._reader.assembled(block, drawn)
+
+    def _ruled(self, rows: slice, block: np.ndarray) -> dict[str, RuledCells]:
+        """These rows' cells in each column that is under a rule."""
+        encoding = self._graph.encoding
         if encoding is None or not encoding.rules:
             return {}
-        fields = {
-            x.name: x for x in encoding.fields if any(x.name in rule.columns for rule in encoding.rules)
-        }
-        cells = graph.cells(list(fields), np.arange(rows.start, rows.stop))
-        filled = fill_table(encoding, cells, self._reader.estimates(block))
-        given, written = (
-            {name: as_floats(x, x.clean(Cells.of(table[name]))) for name, x in fields.items()}
-            for table in (cells, filled)
-        )
-        certain = {name: np.zeros(len(block), bool) for name in fields}
-        for rule in (x for x in encoding.rules if isinstance(x, Dependency)):
-            certain[rule.columns[1]] |= rule.implied(given[rule.columns[0]]) == written[rule.columns[1]]
-        return {name: (written[name], certain[name]) for name in fields}
+        under_rules = {name for rule in encoding.rules for name in rule.columns}
+        names = [field.name for field in encoding.fields if field.name in under_rules]
+        cells = self._graph.cells(names, np.arange(rows.start, rows.stop))
+        given = _as_floats(encoding, cells)
+        written = _as_floats(encoding, fill_table(encoding, cells, self._reader.estimates(block)))
+        certain = {name: np.zeros(len(block), bool) for name in names}
+        for rule in encoding.rules:
+            if isinstance(rule, Dependency):
+                cause, effect = rule.columns
+                certain[effect] |= rule.implied(given[cause]) == written[effect]
+        return {name: RuledCells(written[name], certain[name]) for name in names}
 
 
-def _figures(
-    slot: Slot, block: np.ndarray, fields: dict[int, Field], written: dict[str, Any], reader: Reader
-) -> Iterator[tuple[int, dict[str, np.ndarray]]]:
-    """For each of the user's columns in the slot, its first attribute and its figures in these rows."""
-    attributes = slot.target.attributes.tolist()
-    if slot.target.kind == "number":
-        ends = np.stack([slot.value_at(block, (1 + side * COVERAGE) / 2) for side in (-1, 1)])
-        for place, attribute in enumerate(attributes):
-            field, fill = fields.get(attribute), block[:, slot.scores[place]]
-            if isinstance(field, Scalar):
-                low, high = _interval(field, fill, ends[:, :, place], written.get(field.name, [None])[0])
-            else:
-                low, high = np.maximum(ends[:, :, place], reader.moments.low[attribute])
-                low, high = np.minimum(low, fill), np.maximum(high, fill)
-            yield attribute, {"filled": np.ones(len(block), bool), "low": low, "high": high}
-        return
-    chances = slot.probability(block)
-    filled = np.broadcast_to(~slot.is_unsure(block, reader.min_confidence), chances.shape)
-    if isinstance(field := fields.get(attributes[0]), Category) and field.name in written:
-        levels, certain = written[field.name]
-        chances = np.maximum(
-            np.max(slot.chances(block) * (slot.levels_of(block) == levels[:, None]), axis=1), certain
-        )[:, None]
-    for place, chance in enumerate(chances.T):
-        yield attributes[place], {"filled": filled[:, place], "probability": chance}
+def _as_floats(encoding: Encoding, cells: Any) -> dict[str, np.ndarray]:
+    fields = [field for field in encoding.fields if field.name in cells.column_names]
+    return {field.name: as_floats(field, field.clean(Cells.of(cells[field.name]))) for field in fields}
 
 
-def _interval(field: Scalar, estimate: np.ndarray, ends: np.ndarray, written: Any) -> np.ndarray:
-    """In the user's units. The ends are moved out, if need be, to hold the fill and to leave some width."""
-    fill, (low, high) = field.decode(estimate).astype(float), map(field.in_units, ends)
-    if written is not None:
-        ruled = np.where(np.isnan(written), fill, written * (DAY if isinstance(field, Date) else 1))
-        low, high, fill = np.minimum(low, ruled), np.maximum(high, ruled), ruled
-    step = field.resolution * (field.low < field.high)
-    if isinstance(field, Number) and field.places is not None:
-        # Rounding inwards to the column's own digits loses no value that it could hold.
-        low, high = field.rounded(low + 0.4999 * step), field.rounded(high - 0.4999 * step)
-    low, high = np.minimum(np.maximum(low, 0) if field.low >= 0 else low, fill), np.maximum(high, fill)
-    closed, at_top = low == high, fill >= field.high
-    ends = np.where(
-        closed, field.rounded(np.stack([low - step * at_top, high + step * ~at_top])), [low, high]
-    )
-    return ends.round().astype("datetime64[s]") if isinstance(field, Date) else ends
+def _in_gaps(by_block: list[CellFigures], gaps: np.ndarray) -> CellFigures:
+    """One column's figures for all rows, blank wherever no gap is filled."""
+    figures = {name: np.concatenate([block[name] for block in by_block]) for name in by_block[0]}
+    figures["filled"] &= gaps
+    for name in figures.keys() - {"filled"}:
+        figures[name][~figures["filled"]] = "NaT" if figures[name].dtype.kind == "M" else np.nan
+    return figures

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
-from graphfill.imputation.blocks.draws import _conditional_normals as conditional_normals
 from graphfill.imputation.estimates import ColumnGuess
 from graphfill.imputation.features.feature import Recipe
 from graphfill.imputation.features.store import FeatureStore
 from graphfill.imputation.heads.numbers import NumberHead
 from graphfill.imputation.learners.gaussian import EM_ROWS, GaussianCompleter
 from graphfill.imputation.learners.spread import CHANCES
+from graphfill.imputation.normals import conditional_normals
 from graphfill.imputation.readings import Guess
 from graphfill.imputation.results.predicted import Predicted
 

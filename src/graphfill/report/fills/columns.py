@@ -11,7 +11,8 @@ from graphfill.evaluation.holdout import fills as scoring
 from graphfill.evaluation.holdout.masks import gap_shape, hide_known
 from graphfill.graph import Graph
 from graphfill.imputation import ColumnMean, Imputer
-from graphfill.imputation.blocks.check.verdicts import SHOWN_CELLS, grade
+from graphfill.imputation.blocks.check.findings import SHOWN_BLOCK_CELLS
+from graphfill.imputation.verdicts import grade
 from graphfill.report.fills.filled_values import is_skewed, matrix_fills, table_fills
 from graphfill.report.wording import clip
 
@@ -147,7 +148,7 @@ def _sampled_cells(column: scoring.HiddenColumn) -> dict[str, Any]:
     rng = np.random.default_rng(0)
     shown = np.concatenate(
         [
-            rng.choice(np.flatnonzero(pool), min(pool.sum(), SHOWN_CELLS // len(pools)), replace=False)
+            rng.choice(np.flatnonzero(pool), min(pool.sum(), SHOWN_BLOCK_CELLS // len(pools)), replace=False)
             for pool in pools
         ]
     )

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from graphfill.imputation.blocks.check.calibration import COVERAGE
+from graphfill.imputation.verdicts import COVERAGE
 from graphfill.report.checks import TrustCheck, TrustLevel, convergence, missing_at_random, worst_level
 from graphfill.report.wording import in_words, percent
 from graphfill.utils.wording import counted

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from graphfill.imputation.blocks.check.calibration import COVERAGE
+from graphfill.imputation.verdicts import COVERAGE
 from graphfill.report.colours import BLUE, ORANGE, colour
 from graphfill.report.content import ReportContent
 from graphfill.report.plots.axes import GREY, INK, plot_label, required, styled_axes

@@ -1,1 +1,1 @@
-"""Which known values are held out, and what they show: probabilities, intervals and verdicts."""
+"""Score the whole fit on known values that it never sees."""

@@ -1,88 +1,77 @@
-"""Make the held-out examples resemble the real gaps, in degree and in how far they are from known values."""
+"""Weigh the held-out nodes to resemble the real gaps, and find the gaps that none of them resembles.
 
-from collections.abc import Sequence
-from functools import partial
+A small decision tree tells gaps from held-out nodes by a few coarse *traits*. In each of its leaves, the
+ratio of the two shares is the importance weight.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
+from sklearn.tree import DecisionTreeClassifier
 
 from graphfill.compute import Workspace, blocks
-from graphfill.imputation.blocks.check.holdout import HoldOut
-from graphfill.imputation.blocks.nodes import HeldOut
-from graphfill.imputation.blocks.paths import Step, follow, step_spaces
-from graphfill.imputation.blocks.stages.walks import Walks
+from graphfill.imputation.blocks.sampling import NodeSample
+from graphfill.imputation.strips import strip_width
 
-ADJACENT, FARTHER, UNREACHED = range(3)
-MOST_MASKS = 32
-CUT_FROM, MOST_CUT = 0.02, 0.3
-"""If this many more gaps than examples are out of reach, up to this share of the examples is cut off."""
-MOST_WEIGHT = 10
-
-
-Labels = list[tuple[np.ndarray, np.ndarray]]
-"""Ways to class nodes by small whole numbers: each has the examples' classes, and the gaps'."""
+SMALLEST_LEAF_SHARE = 0.05
+FEWEST_LIKE_NODES = 10
+MOST_THIN_RATIO = 5
+"""A leaf's gaps are unlike the held-out nodes if it has fewer of those, and this many times their share."""
+PRIOR_GAPS = 20
+"""This many pretended gaps among the held-out nodes keep a handful of real ones from deciding everything."""
 
 
-def resembling_gaps(
-    space: Workspace,
-    holdout: HoldOut,
-    own_groups: list[int],
-    n_levels: int,
-    loops: Sequence[list[Step]],
-    rng: np.random.Generator,
-) -> tuple[HeldOut, list[Labels]]:
-    """The examples, some cut off if many gaps are out of reach; and for each mask group, how to weigh them.
+class GapLikeness(NamedTuple):
+    """A weight for each held-out node, and the share of the gaps that are `unlike` them all."""
 
-    Whether each of the `loops` finds a known value counts too.
+    weights: np.ndarray
+    unlike: float
+
+
+def node_traits(space: Workspace, nodes: NodeSample, masks: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Of shape (len(masks), n_rows, 4), for these mask groups among the `groups` of all columns.
+
+    The traits are the degree's class, the quarters of the row that are known, and whether a known value is
+    one step away, and two.
     """
-    examples, gaps = holdout.examples, holdout.gaps
-    cut = isolated = np.zeros(len(examples.rows), bool)
-    nodes, groups = HeldOut(space, holdout, cut, isolated), np.unique(own_groups)
-    groups = groups[~gaps.known[:, groups].all(axis=0) & examples.known[:, groups].any(axis=0)][:MOST_MASKS]
-    if not len(groups):
-        return nodes, [[] for _ in own_groups]
-
-    masks = space.map(
-        lambda x, groups: blocks.floats(blocks.namespace(x).take(x, groups, axis=1)),
-        space.known,
-        groups=groups,
+    traits = np.empty((len(masks), len(nodes.rows), 4), np.uint8)
+    traits[:, :, 0] = nodes.degree_class
+    traits[:, :, 1] = np.ceil(
+        4 * (nodes.known @ np.bincount(groups, minlength=nodes.known.shape[1])) / len(groups)
     )
-    walks, near = Walks(space), space.product(masks)
-    (far,) = walks.predict(masks, [n_levels - 1])
-    real, wanted = _distances(space.take(near, gaps.rows), space.take(far, gaps.rows)), ~gaps.known[:, groups]
-    (adjacent,) = nodes.received(lambda x: [space.product(x)], masks, "others")
-    unreached, reached = (real == UNREACHED) & wanted, examples.degree
-    if unreached.sum() > CUT_FROM * wanted.sum() and space.n_edges:
-        (reached,) = nodes.received(lambda x: walks.predict(x, [n_levels - 1]), masks, "own column")
-    own = _distances(adjacent, reached)
-    share = np.mean(own[examples.known[:, groups]] == UNREACHED)
-    if (excess := (unreached.sum() / wanted.sum() - share) / max(1 - share, 1e-9)) > CUT_FROM:
-        cut = rng.random(len(cut)) < min(excess, MOST_CUT)
-        isolated = cut & (rng.random(len(cut)) < np.mean(gaps.degree[unreached.any(axis=1)] == 0))
-        nodes, own[cut] = HeldOut(space, holdout, cut, isolated), UNREACHED
-
-    around = partial(follow, step_spaces(space), loops, lambda along, x: along.product(x))
-    found = zip(nodes.received(around, masks, "own column") if loops else [], around(masks), strict=True)
-    classes = [*((1 * (x > 0), 1 * (space.take(y, gaps.rows) > 0)) for x, y in found), (own, real)]
-    own_degrees, degrees = (np.ceil(np.log2(1 + x[:, 0])).astype(int) for x in (nodes.degree, gaps.degree))
-    labels = []
-    for group in own_groups:
-        missing, places = ~gaps.known[:, group], np.flatnonzero(groups == group)
-        by_reach = [(x[:, place], y[missing, place]) for place in places for x, y in classes]
-        labels.append([(own_degrees, degrees[missing]), *by_reach])
-    return nodes, labels
+    width = strip_width(space.n_nodes)
+    for start in range(0, len(masks), width):
+        reached = space.map(
+            lambda known, masks: blocks.floats(blocks.namespace(known).take(known, masks, axis=1)),
+            space.known,
+            masks=masks[start : start + width],
+        )
+        for trait in (2, 3):
+            reached = space.product(reached, rough=True)
+            traits[start : start + width, :, trait] = space.take(reached, nodes.rows).T > 0
+    return traits
 
 
-def raked(labels: Labels, rows: np.ndarray) -> np.ndarray:
-    """Weights of shape (len(rows), 1), under which these examples' classes are distributed like the gaps'."""
-    weights = np.ones(len(rows))
-    for own, real in [(own[rows], real) for own, real in labels] * 2:
-        size = 1 + max(own.max(), real.max(initial=0))
-        present = np.bincount(own, weights, size)
-        # A few pretended gaps among the examples keep a handful of real ones from deciding everything.
-        wanted = (np.bincount(real, minlength=size) + 20 * present / present.sum()) / (len(real) + 20)
-        weights = np.minimum(weights * ((wanted * present.sum() + 2) / (present + 2))[own], MOST_WEIGHT)
-    return weights[:, None]
+def gap_likeness(
+    held_traits: np.ndarray, held_cells: np.ndarray, gap_traits: np.ndarray, gap_cells: np.ndarray
+) -> GapLikeness:
+    """From the nodes' traits, of shape (n_rows, 4), and how many hidden cells or gaps each has."""
+    n_held = len(held_traits)
+    n_gaps = len(gap_traits)
+    if not n_held or not n_gaps:
+        return GapLikeness(np.ones(n_held), unlike=0.0)
+    traits = np.vstack([held_traits, gap_traits])
+    is_gap = np.arange(len(traits)) >= n_held
+    shares = np.concatenate([held_cells / held_cells.sum(), gap_cells / gap_cells.sum()])
+    smallest = float(np.clip(FEWEST_LIKE_NODES / 2 / n_held, SMALLEST_LEAF_SHARE, 0.5))
+    tree = DecisionTreeClassifier(min_weight_fraction_leaf=smallest, random_state=0)
+    leaves = tree.fit(traits, is_gap, sample_weight=shares).apply(traits)
 
-
-def _distances(adjacent: np.ndarray, reached: np.ndarray) -> np.ndarray:
-    return np.where(adjacent > 0, ADJACENT, np.where(reached > 0, FARTHER, UNREACHED))
+    n_leaves = leaves.max() + 1
+    held_share = np.bincount(leaves[~is_gap], shares[~is_gap], n_leaves)
+    gap_share = np.bincount(leaves[is_gap], shares[is_gap], n_leaves)
+    is_thin = np.bincount(leaves[~is_gap], minlength=n_leaves) < FEWEST_LIKE_NODES
+    is_unlike = is_thin & (gap_share > MOST_THIN_RATIO * held_share)
+    wanted = (n_gaps * np.where(is_unlike, 0, gap_share) + PRIOR_GAPS * held_share) / (n_gaps + PRIOR_GAPS)
+    own = leaves[~is_gap]
+    return GapLikeness(wanted[own] / held_share[own], unlike=float(gap_share[is_unlike].sum()))

@@ -1,1 +1,1 @@
-"""The stages of the default imputer. Each is a record with `fit` and `predict`."""
+"""The parts of the linear model, each with its formula."""

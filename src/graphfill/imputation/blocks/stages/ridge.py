@@ -1,95 +1,79 @@
-"""Ridge regressions that also predict each row from a fit to the other rows.
+"""Ridge regressions that also predict each row from a fit to other rows.
 
-scikit-learn's would be refitted for each part and each mask; these share their Gram matrices and products.
+scikit-learn's would be refitted for each penalty and each part; these share one eigendecomposition.
 """
 
 from typing import Any
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import cho_factor, cho_solve, eigh
+
+RIDGE_PENALTIES = 10.0 ** np.arange(-2, 3.1, 0.5)
+"""The candidates, as multiples of the features' mean sum of squares."""
 
 
-class Ridge:
-    """Weighted ridge regressions on one dense design.
+class RidgePath:
+    """Weighted ridge regressions on one dense design, for all `RIDGE_PENALTIES`.
+
+    Its methods take `values` of shape (n_rows, n_columns), and for each column a `choice` among `penalties`.
 
     Parameters
     ----------
     design : float32 array of shape (n_rows, n_features)
     weights : array of shape (n_rows,); a row of weight zero is only predicted
-    parts : integers of shape (n_rows,)
-    penalties : the candidates, as multiples of the features' mean sum of squares if `relative`
     """
 
-    def __init__(
-        self,
-        design: np.ndarray,
-        weights: np.ndarray,
-        parts: np.ndarray,
-        penalties: np.ndarray,
-        relative: bool,
-    ) -> None:
-        self._design, self._parts = design, parts
+    def __init__(self, design: np.ndarray, weights: np.ndarray) -> None:
+        self._design = design
         self._rows = np.flatnonzero(weights)
-        self._rows = self._rows[np.argsort(parts[self._rows], kind="stable")]
+        self.n_rows = len(self._rows)
         self._root = np.sqrt(weights[self._rows], dtype=np.float32)[:, None]
         self._weighted = design[self._rows] * self._root
-        ends = np.searchsorted(parts[self._rows], np.arange(parts.max(initial=0) + 2))
-        self._spans = [slice(*ends[part : part + 2]) for part in range(len(ends) - 1)]
-        self._grams = [self._weighted[x].T @ self._weighted[x] for x in self._spans]
-        self._gram = np.sum(self._grams, axis=0, dtype=float)
-        sizes, directions = np.linalg.eigh(self._gram)
-        self._sizes, self._directions = np.maximum(sizes, 0), directions.astype(np.float32)
+        self._gram = self._weighted.T @ self._weighted
+        eigenvalues, self._eigenvectors = eigh(self._gram, driver="evd")
+        self._eigenvalues = np.maximum(eigenvalues, 0).astype(float)
         # The floor outweighs the rounding of a Gram matrix that was summed in single precision.
-        floor = max(1e-6 * sizes.max(), 1e-9)
-        self._penalties = np.maximum(penalties * (sizes.mean() if relative else 1), floor)
-        self._gains = 1 / (self._sizes[:, None] + self._penalties)
+        floor = max(1e-6 * self._eigenvalues.max(), 1e-9)
+        self.penalties = np.maximum(RIDGE_PENALTIES * self._eigenvalues.mean(), floor)
+        self._inverses = 1 / (self._eigenvalues[:, None] + self.penalties)
 
     def errors(self, values: np.ndarray) -> np.ndarray:
-        """Generalised cross-validation of `values` (n_rows, n_columns), of shape (n_penalties, n_columns)."""
+        """Generalised cross-validation's sums of squares, of shape (n_penalties, n_columns)."""
         weighted = values[self._rows] * self._root
-        moments = self._directions.T @ (self._weighted.T @ weighted)
-        explained = (self._gains * (2 - self._sizes[:, None] * self._gains)).T @ moments**2
-        left = 1 - self._sizes @ self._gains / max(len(weighted), 1)
+        moments = self._eigenvectors.T @ (self._weighted.T @ weighted)
+        shrinkage = self._eigenvalues[:, None] * self._inverses
+        explained = (self._inverses * (2 - shrinkage)).T @ moments**2
         residual = np.sum(weighted**2, axis=0, dtype=float) - explained
-        return np.maximum(residual, 0) / np.maximum(left, 1e-3)[:, None] ** 2
+        freedom = 1 - shrinkage.sum(axis=0) / max(len(weighted), 1)
+        return np.maximum(residual, 0) / np.maximum(freedom, 1e-3)[:, None] ** 2
 
-    def errors_out_of_part(self, values: np.ndarray) -> np.ndarray:
-        """The same by the parts, up to a constant. It is slower, but a part's rows may be related."""
-        weighted, errors = values[self._rows] * self._root, np.zeros((len(self._penalties), values.shape[1]))
-        moments = [self._weighted[x].T @ weighted[x] for x in self._spans]
-        for gram, own in zip(self._grams, moments, strict=True):
-            systems = self._gram - gram + self._penalties[:, None, None] * np.eye(len(gram))
-            solutions = np.linalg.solve(systems, (np.sum(moments, axis=0, dtype=float) - own)[None])
-            errors += np.sum(solutions * (gram @ solutions - 2 * own), axis=1)
-        return errors
-
-    def coefficients(self, values: Any, penalty: np.ndarray) -> np.ndarray:
-        """Of shape (n_features, n_columns), for dense or sparse `values`, at each column's penalty number."""
+    def coefficients(self, values: Any, choice: np.ndarray) -> np.ndarray:
+        """Of shape (n_features, n_columns), for dense or sparse `values`."""
         moments = (values[self._rows].T @ (self._weighted * self._root)).T.astype(np.float32)
-        return self._directions @ (self._directions.T @ moments * self._gains[:, penalty].astype(np.float32))
+        inverses = self._inverses[:, choice].astype(np.float32)
+        return self._eigenvectors @ (self._eigenvectors.T @ moments * inverses)
 
-    def left_out(self, values: np.ndarray, penalty: np.ndarray) -> np.ndarray:
-        """Each row's estimates by the fit to all other rows, by the closed form.
-
-        Among rows with equal features these fall as the row's own value rises, so trees must not see them.
-        """
+    def leave_one_out(self, values: np.ndarray, choice: np.ndarray) -> np.ndarray:
+        """Each row's estimates by the fit to all other rows, by the closed form."""
+        by_penalty = (self._weighted @ self._eigenvectors) ** 2 @ self._inverses.astype(np.float32)
         leverage = np.zeros(values.shape, np.float32)
-        own = (self._weighted @ self._directions) ** 2 @ self._gains.astype(np.float32)
-        leverage[self._rows] = np.minimum(own, 0.999)[:, penalty]
-        return (self._design @ self.coefficients(values, penalty) - leverage * values) / (1 - leverage)
+        leverage[self._rows] = np.minimum(by_penalty, 0.999)[:, choice]
+        fitted = self._design @ self.coefficients(values, choice)
+        return (fitted - leverage * values) / (1 - leverage)
 
-    def out_of_part(self, values: np.ndarray, penalty: np.ndarray) -> np.ndarray:
-        """Each row's estimates by the fit to the other parts."""
-        weighted, estimates = values[self._rows] * self._root, np.zeros(values.shape, np.float32)
-        moments = [self._weighted[x].T @ weighted[x] for x in self._spans]
-        total = np.sum(moments, axis=0, dtype=float)
-        for part, (gram, own) in enumerate(zip(self._grams, moments, strict=True)):
-            solution = np.empty(own.shape, np.float32)
-            for number in np.unique(penalty):
-                system = self._gram - gram + self._penalties[number] * np.eye(len(gram))
-                columns = penalty == number
-                solution[:, columns] = cho_solve(
-                    cho_factor(system, overwrite_a=True), (total - own)[:, columns]
-                )
-            estimates[self._parts == part] = self._design[self._parts == part] @ solution
+    def leave_part_out(self, values: np.ndarray, choice: np.ndarray, parts: np.ndarray) -> np.ndarray:
+        """Each row's estimates by the fit to the rows of the other `parts`, of shape (n_rows,)."""
+        weighted = values[self._rows] * self._root
+        moments = self._weighted.T @ weighted
+        estimates = np.zeros(values.shape, np.float32)
+        for part in np.unique(parts):
+            inside = parts[self._rows] == part
+            own = self._weighted[inside]
+            gram = self._gram.astype(float) - own.T @ own
+            others = moments - own.T @ weighted[inside]
+            solution = np.empty(moments.shape, np.float32)
+            for number in np.unique(choice):
+                system = cho_factor(gram + self.penalties[number] * np.eye(len(gram)), overwrite_a=True)
+                solution[:, choice == number] = cho_solve(system, others[:, choice == number])
+            estimates[parts == part] = self._design[parts == part] @ solution
         return estimates

@@ -1,0 +1,1 @@
+"""Fit the stages to known nodes that are hidden a fold at a time."""
