@@ -55,11 +55,12 @@ def find_targets(
     """
     targets = []
     single = wanted.copy()
+    n_wide_types = sum(len(own) >= FEWEST_WORD_COLUMNS for own in _numbers_by_type(graph).values())
     for pool in pools:
         attributes = pool.attributes[wanted[pool.attributes]]
         if len(attributes) >= pool.fewest:
             name = f"{len(attributes):,} {pool.kind} columns"
-            if sum(other.kind == pool.kind for other in pools) > 1 and pool.node_types:
+            if n_wide_types > 1 and pool.node_types:
                 name += f" of {', '.join(pool.node_types)}"
             kind = "binary" if pool.kind == "binary" else "number"
             targets.append(BlockTarget(name, kind, column_of[attributes], attributes))

@@ -22,8 +22,8 @@ from graphfill.imputation.blocks.sampling import (
 from graphfill.imputation.blocks.scopes import FillScope, ScopedGraph
 from graphfill.imputation.strips import Moments
 
-FEWEST_EXAMPLES = 1500
-EXAMPLE_CELLS = 2**23
+FEWEST_SAMPLED_ROWS = 1500
+SAMPLED_ROW_CELLS = 2**23
 """Where rows can be partly known, the examples are held as a dense array of up to this size."""
 
 
@@ -113,7 +113,7 @@ def rows_of_all_types(space: Workspace, groups: np.ndarray, rng: np.random.Gener
 def _most_rows(groups: np.ndarray) -> int:
     if not groups.any():
         return SAMPLED_NODES
-    return int(np.clip(EXAMPLE_CELLS // len(groups), FEWEST_EXAMPLES, SAMPLED_NODES))
+    return int(np.clip(SAMPLED_ROW_CELLS // len(groups), FEWEST_SAMPLED_ROWS, SAMPLED_NODES))
 
 
 def _missing_shares(graph: ScopedGraph, groups: np.ndarray) -> Any:
