@@ -17,7 +17,7 @@ from graphfill.errors import InputError
 from graphfill.graph import Graph
 from graphfill.graph.rules import find_rules
 from graphfill.imputation import narrow_matrix, selection, verdicts
-from graphfill.imputation.blocks.model import BlockModel
+from graphfill.imputation.blocks.model import WideModel
 from graphfill.imputation.check.scorecard import Policy
 from graphfill.imputation.earlier.model import load_blocks
 from graphfill.imputation.results.figures import require_trust_memory
@@ -207,7 +207,7 @@ class Imputer(StripwiseImputer):
         self._wide: Any = None
         if is_wide.any() or (graph.encoding is None and self._matrix_encoding is None):
             with self._place(graph) as space:
-                self._wide = BlockModel.fit(space, graph, is_wide, seed)
+                self._wide = WideModel.fit(space, graph, is_wide, seed)
         request = Request(
             encoding=self._matrix_encoding or self._fitted_encoding,
             columns=names,

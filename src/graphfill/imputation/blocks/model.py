@@ -30,7 +30,7 @@ SAVED_FINDINGS = ("verdicts", "calibration", "thresholds", "importances")
 """The table "held_out" has the user's own values, so it is not saved."""
 
 
-class BlockModel:
+class WideModel:
     """A fitted linear model of many numeric or binary attributes. It works on any back end's `Workspace`.
 
     A gap is filled with a blend of three estimates: averages of its column over random walks, a kernel

@@ -76,7 +76,7 @@ class EstimateReader:
 
 
 class BlockResults:
-    """What `BlockModel.predict` returns. Each method reads the same prediction, and needs no workspace."""
+    """What `WideModel.predict` returns. Each method reads the same prediction, and needs no workspace."""
 
     def __init__(
         self,

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from graphfill.compute import Workspace
 from graphfill.graph.protocol import GraphLike
-from graphfill.imputation.blocks.model import BlockModel
+from graphfill.imputation.blocks.model import WideModel
 from graphfill.imputation.blocks.outputs import ResultPlaces, TargetOutput
 from graphfill.imputation.blocks.prediction import ResultPiece
 from graphfill.imputation.blocks.scopes import ScopedGraph, numbered_by_id
@@ -15,13 +15,13 @@ from graphfill.imputation.earlier.records import SubmodelStacks
 from graphfill.utils.records import from_plain, to_plain
 
 
-def load_blocks(state: dict[str, Any]) -> BlockModel:
+def load_blocks(state: dict[str, Any]) -> WideModel:
     """The model whose `state` this is, whichever release fitted it."""
-    return EarlierModel.from_state(state) if "stacks" in state else BlockModel.from_state(state)
+    return EarlierModel.from_state(state) if "stacks" in state else WideModel.from_state(state)
 
 
-class EarlierModel(BlockModel):
-    """A `BlockModel` with the stacks that the migration of formats 1 and 2 sets beside it."""
+class EarlierModel(WideModel):
+    """A `WideModel` with the stacks that the migration of formats 1 and 2 sets beside it."""
 
     _stacks: list[SubmodelStacks]
 
