@@ -71,7 +71,7 @@ def _best_split(batch: Batch, is_gap: np.ndarray) -> Condition | None:
 
     A small category's levels are ordered by their share of gaps.
     """
-    columns = np.ascontiguousarray(batch.values.T)
+    columns = batch.values.T.copy()
     for place in np.flatnonzero(batch.is_category):
         columns[place] = _gap_shares(columns[place], is_gap)
     order = np.argsort(columns, axis=1)

@@ -12,6 +12,8 @@ N_LANDMARKS = 80
 SMOOTH_PENALTIES = (0.001, 0.1, 3.0)
 SMOOTH_WIDTH = 4.0
 """The Gaussian kernel's, for rows whose squared length is one on average."""
+KERNEL_JITTER = 1e-3
+"""Added to the diagonal of the landmarks' kernel, which is nearly singular."""
 
 
 class Smooth(NamedTuple):
@@ -32,7 +34,8 @@ class Smooth(NamedTuple):
             return None
         rows = inputs.completed * scales
         landmarks = rows[np.random.default_rng(task.seed).permutation(len(rows))[:N_LANDMARKS]]
-        root = np.linalg.cholesky(_kernel(landmarks, landmarks).astype(float) + 1e-3 * np.eye(len(landmarks)))
+        among_landmarks = _kernel(landmarks, landmarks).astype(float)
+        root = np.linalg.cholesky(among_landmarks + KERNEL_JITTER * np.eye(len(landmarks)))
         whitening = solve_triangular(root, np.eye(len(root)), lower=True).T.astype(np.float32)
         residuals = task.outputs - inputs.estimate
         columns = _kernel(rows, landmarks) @ whitening
