@@ -10,7 +10,9 @@ from graphfill import Graph
 @pytest.fixture(scope="module")
 def loans():
     rng = np.random.default_rng(0)
-    table = pd.DataFrame({"lent": pd.Timestamp("2021-01-01") + pd.to_timedelta(rng.integers(700, size=600), "D")})
+    table = pd.DataFrame(
+        {"lent": pd.Timestamp("2021-01-01") + pd.to_timedelta(rng.integers(700, size=600), "D")}
+    )
     table["returned"] = table["lent"] + pd.to_timedelta(rng.integers(1, 15, 600), "D")
     return table
 

@@ -53,7 +53,9 @@ def test_random_gaps_lie_apart_along_nothing():
 
 def test_the_newest_known_rows_stand_for_gaps_that_are_newer_still():
     days = np.arange(1000)
-    apartness = runs.find_apartness([tally_of(days, days >= 750, Role.DATE)], 250, 1.0, np.random.default_rng(0))
+    apartness = runs.find_apartness(
+        [tally_of(days, days >= 750, Role.DATE)], 250, 1.0, np.random.default_rng(0)
+    )
     np.testing.assert_array_equal(apartness.beyond.holds(batch_of(days)), days >= 750)
     np.testing.assert_array_equal(apartness.at_edge.holds(batch_of(days[:750])), days[:750] >= 500)
 

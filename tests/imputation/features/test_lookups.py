@@ -50,7 +50,9 @@ def test_a_lookup_out_of_fold_is_one_fitted_without_the_fold(known):
     for fold in np.unique(FOLDS):
         inside = np.flatnonzero(fold == FOLDS)
         without = Lookup.fit("shop", known.take(np.flatnonzero(fold != FOLDS)))
-        np.testing.assert_allclose(found[inside], without.evidence(known.batch.take(inside)).values, atol=1e-5)
+        np.testing.assert_allclose(
+            found[inside], without.evidence(known.batch.take(inside)).values, atol=1e-5
+        )
 
 
 def test_votes_out_of_fold_are_the_levels_shares_in_the_other_folds(known):
@@ -114,7 +116,9 @@ def test_the_bag_ridge_is_a_ridge_on_tf_idf_with_and_without_each_fold():
 
     def peer(is_training):
         ridge = Ridge(model.penalty, fit_intercept=False)
-        estimates = values.mean() + ridge.fit(rows[is_training], (values - values.mean())[is_training]).predict(rows)
+        estimates = values.mean() + ridge.fit(
+            rows[is_training], (values - values.mean())[is_training]
+        ).predict(rows)
         return np.where(counts.any(axis=1), estimates, np.nan)
 
     np.testing.assert_allclose(model.evidence(known.batch).values[:, 1], peer(folds >= 0), atol=2e-3)

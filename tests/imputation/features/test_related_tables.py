@@ -86,6 +86,6 @@ def test_the_calendar_follows_the_weekday_and_the_day_of_the_year(graph, tables,
     phases = dict(zip((feature.source for feature in batch.features), batch.values.T, strict=True))
     thursday = 3  # The weekday of 1 January 1970.
     weekdays = (7 * phases["orders.placed (day of the week)"] + thursday).round() % 7
-    np.testing.assert_array_equal(weekdays, placed.weekday)
-    days_off = (365.25 * phases["orders.placed (time of year)"] - placed.dayofyear + 1 + 180) % 365.25 - 180
+    np.testing.assert_array_equal(weekdays, placed.day_of_week)
+    days_off = (365.25 * phases["orders.placed (time of year)"] - placed.day_of_year + 1 + 180) % 365.25 - 180
     assert np.abs(days_off).max() < 1.5

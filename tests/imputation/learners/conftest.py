@@ -27,7 +27,9 @@ def inputs_of():
 
     def make(features):
         features = features.astype(np.float32)
-        return Inputs(features=features, completed=features, estimate=np.zeros((len(features), 1), np.float32))
+        return Inputs(
+            features=features, completed=features, estimate=np.zeros((len(features), 1), np.float32)
+        )
 
     return make
 

@@ -24,7 +24,9 @@ def test_the_weights_are_weighted_non_negative_least_squares(task_of):
     expected = optimize.lsq_linear(design, ((outputs - centre) * roots).ravel(), bounds=(0, np.inf)).x
     np.testing.assert_allclose(fitted.weights, expected, atol=1e-4)
     assert fitted.weights[2] == 0
-    np.testing.assert_allclose(fitted.predict(estimates), centre + np.tensordot(expected, parts, 1), atol=1e-3)
+    np.testing.assert_allclose(
+        fitted.predict(estimates), centre + np.tensordot(expected, parts, 1), atol=1e-3
+    )
 
 
 def test_losses_by_hand(task_of):

@@ -1,10 +1,12 @@
 """The dense, robust, sparse and kernel ridges against scikit-learn and SciPy."""
 
+from functools import partial
+
 import numpy as np
 import pytest
-from scipy import optimize, sparse, special
-from sklearn.kernel_approximation import Nystroem
+from scipy import linalg, optimize, sparse, special
 from sklearn.linear_model import Ridge
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 from graphfill.imputation.learners import smooth, sparse_ridge
@@ -49,7 +51,9 @@ def test_a_typical_line_minimises_hubers_loss(task_of, inputs_of, layout_of):
     values = 2 * feature + rng.normal(size=2000) + np.where(rng.random(2000) < 0.1, 8, 0)
     inputs = inputs_of(feature[:, None])
     plain = Linear.fit(inputs, task_of(values), layout_of(1)).model.predict(inputs)[:, 0]
-    typical = Linear.fit(inputs, task_of(values, wants_typical=True), layout_of(1)).model.predict(inputs)[:, 0]
+    typical = Linear.fit(inputs, task_of(values, wants_typical=True), layout_of(1)).model.predict(inputs)[
+        :, 0
+    ]
 
     bend = 2 * np.median(np.abs(values - typical))
     slope, intercept = optimize.minimize(
@@ -85,9 +89,10 @@ def test_the_kernel_ridge_is_a_ridge_on_nystroem_features(task_of, inputs_of, la
     fitted = smooth.Smooth.fit(inputs.take(np.arange(400)), task_of(values[:400]), layout)
 
     landmarks = fitted.model.landmarks.astype(float)
-    mapping = Nystroem(gamma=1 / smooth.SMOOTH_WIDTH, n_components=len(landmarks)).fit(landmarks)
-    columns = mapping.transform(features * np.sqrt(relevance))
+    kernel = partial(rbf_kernel, Y=landmarks, gamma=1 / smooth.SMOOTH_WIDTH)
+    jittered = kernel(landmarks) + smooth.KERNEL_JITTER * np.eye(len(landmarks))
+    columns = kernel(features * np.sqrt(relevance)) @ linalg.fractional_matrix_power(jittered, -0.5)
     peer = Ridge(0.5).fit(columns[:400], values[:400] - so_far[:400, 0])
     expected = so_far[:, 0] + peer.predict(columns)
-    assert np.abs(fitted.model.predict(inputs)[:, 0] - expected).mean() < 0.01
+    np.testing.assert_allclose(fitted.model.predict(inputs)[:, 0], expected, atol=2e-3)
     assert np.mean((fitted.estimates[:, 0] - values[:400]) ** 2) < 0.2

@@ -28,7 +28,9 @@ def grown(values):
 
 
 def by_leaf(grown, values):
-    return pd.Series(np.tile(values, (len(grown.leaves), 1))[grown.in_bag]).groupby(grown.leaves[grown.in_bag])
+    return pd.Series(np.tile(values, (len(grown.leaves), 1))[grown.in_bag]).groupby(
+        grown.leaves[grown.in_bag]
+    )
 
 
 def test_folds_are_left_out_whole_and_leaves_are_large_enough(grown, values):
@@ -74,14 +76,16 @@ def test_trees_split_on_levels_and_on_gaps():
     features = np.column_stack([rng.integers(6, size=600), rng.normal(size=600)])
     features[rng.random(600) < 0.3, 1] = np.nan
     outputs = (features[:, 0] % 2 + 2 * np.isnan(features[:, 1]))[:, None]
-    grown = grow_trees(features, np.array([True, False]), outputs, np.arange(600) % 12, smallest_leaf=1, seed=0)
+    grown = grow_trees(
+        features, np.array([True, False]), outputs, np.arange(600) % 12, smallest_leaf=1, seed=0
+    )
     estimates = mean_over_trees(grown.leaves, grown.leaf_means(outputs), ~grown.in_bag)
     assert np.abs(estimates - outputs).mean() < 0.03
 
 
 @pytest.mark.parametrize("learner", [Boosting, Forest])
 def test_a_fold_never_informs_its_own_estimates(learner, task_of, inputs_of, layout_of):
-    """The rows come in twins that share a fold, so a learner that saw one twin would know the other's noise."""
+    """Rows come in twins that share a fold. A learner that saw one twin would know the other's noise."""
     rng = np.random.default_rng(0)
     features = np.tile(rng.normal(size=(300, 3)), (2, 1))
     signal = 2 * np.sign(features[:, 0])
@@ -103,7 +107,9 @@ def test_boosting_adds_what_the_estimate_so_far_leaves(task_of, inputs_of, layou
     assert np.abs(fitted.model.predict(inputs) - outputs)[1000:].mean() < 0.1
 
 
-def test_of_many_rows_boosting_estimates_only_whole_held_out_folds(task_of, inputs_of, layout_of, monkeypatch):
+def test_of_many_rows_boosting_estimates_only_whole_held_out_folds(
+    task_of, inputs_of, layout_of, monkeypatch
+):
     monkeypatch.setattr("graphfill.imputation.learners.boosting.MOST_CROSS_FITTED_CELLS", 100)
     features = np.random.default_rng(0).normal(size=(600, 2))
     task = task_of(features[:, 0] > 0)
