@@ -20,7 +20,8 @@ def markup():
 def table():
     """Three planted groups, a third of them without attributes, with markup in every name and value."""
     graph, groups = planted_graph(150, 3, degree=12, inside=0.9, n_columns=1, missing=1 / 3)
-    ids, ends = np.array([f"{node}{MARKUP}" for node in range(150)]), sparse.triu(graph.adjacency).coords
+    ids = np.array([f"{node}{MARKUP}" for node in range(150)])
+    sources, targets = sparse.triu(graph.adjacency).coords
     nodes = {
         "id": ids,
         "name": [f"{MARKUP}{node}" for node in range(150)],
@@ -29,7 +30,7 @@ def table():
         "since": pd.to_datetime([f"{2000 + 5 * group}-01-{1 + i % 28}" for i, group in enumerate(groups)]),
         "tags": [f"t{group};u{i % 2}" for i, group in enumerate(groups)],
     }
-    edges = pd.DataFrame({"source": ids[ends[0]], "target": ids[ends[1]]})
+    edges = pd.DataFrame({"source": ids[sources], "target": ids[targets]})
     return gf.Graph.from_frames(edges, pd.DataFrame(nodes)[graph.observed])
 
 
@@ -46,18 +47,27 @@ def imputation(table):
 class Given(gf.Clusterer):
     """The results of a fit, made up from nested labels of shape (n_nodes, n_levels)."""
 
-    level_ = stability_ = relation_weights_ = None
+    level_ = stability_ = relation_weights_ = cluster_numbers_ = None
 
     @classmethod
     def of(cls, graph, levels, level, confidence=0.99):
         model = cls()
-        model.levels_, model.level_, model.labels_ = levels, level, levels[:, level]
-        model.n_clusters_, model.confidence_ = model.labels_.max() + 1, confidence * np.ones(len(levels))
+        model.levels_ = levels
+        model.level_ = level
+        model.labels_ = levels[:, level]
+        model.cluster_numbers_ = np.unique(model.labels_[model.labels_ >= 0])
+        model.n_clusters_ = len(model.cluster_numbers_)
+        model.confidence_ = confidence * np.ones(len(levels))
         model.embedding_ = np.random.default_rng(0).normal(3 * levels).astype(np.float32)
-        model.stability_, model.relation_weights_, model.scores_ = np.ones(model.n_clusters_), {}, {}
-        model.has_structure_, model.source_, model.reliability_ = True, "both", 1.0
-        model.outcome_ = "blocks"
-        model.n_features_in_, model.encoding_ = graph.n_columns, graph.encoding
+        model.stability_ = np.ones(model.n_clusters_)
+        model.relation_weights_ = {}
+        model.scores_ = {}
+        model.changes_ = None
+        model.outcome_ = "communities"
+        model.source_ = "both"
+        model.reliability_ = 1.0
+        model.n_features_in_ = graph.n_columns
+        model.encoding_ = graph.encoding
         return model
 
 
@@ -117,3 +127,42 @@ def shop():
         "buyers": pd.DataFrame({"buyer_id": np.arange(22), "age": [*range(20, 56, 2), *[None] * 4]}),
     }
     return gf.Graph.from_tables(tables)
+
+
+@pytest.fixture(scope="session")
+def members_table():
+    """1,500 members, whose columns have gaps of every fate.
+
+    `plan` follows `income` loosely, so some of its fills are unsure. `churned` is rare, and likelier with
+    many complaints. Nothing foretells the twelve `noise` columns, and `comment` is free text.
+    """
+    rng = np.random.default_rng(0)
+    n_rows = 1500
+    income = rng.normal(size=n_rows)
+    complaints = rng.normal(size=n_rows)
+    plans = np.array(["free", "basic", "team", "corporate"])
+    table = pd.DataFrame(
+        {
+            "id": [f"m{row}" for row in range(n_rows)],
+            "income": income.round(3),
+            "complaints": complaints.round(3),
+            "plan": plans[np.digitize(income + rng.normal(0, 0.6, n_rows), [-0.7, 0, 0.7])],
+            "spend": (100 + 20 * income + rng.normal(0, 3, n_rows)).round(2),
+            "churned": np.where(complaints + rng.normal(0, 0.7, n_rows) > 1.7, "yes", "no"),
+            "comment": [f"note {row} on the {rng.choice(plans)} desk and its call" for row in range(n_rows)],
+        }
+    )
+    n_gaps = {"plan": 400, "churned": 300, "spend": 200, "comment": 100}
+    for number in range(12):
+        table[f"noise{number}"] = rng.normal(size=n_rows).round(3)
+        n_gaps[f"noise{number}"] = 20 + number
+    for column, count in n_gaps.items():
+        table.loc[rng.choice(n_rows, count, replace=False), column] = None
+    return table
+
+
+@pytest.fixture(scope="session")
+def members(members_table):
+    """The report of a run with a threshold."""
+    graph = gf.Graph.from_table(members_table)
+    return Report(gf.Imputer(min_confidence=0.6).fit(graph), graph)

@@ -24,7 +24,8 @@ def titles(report):
 def test_cards_and_links_match_the_graph(clustering, table, markup):
     members = np.eye(3)[clustering.model.labels_]
     ends = members.T @ table.adjacency.toarray() @ members
-    links, cards = clustering.results["links"], clustering.results["clusters"]
+    links = clustering.results["links"]
+    cards = clustering.results["clusters"]
     np.testing.assert_allclose(links["shares"], ends / ends.sum(axis=1, keepdims=True), rtol=1e-6)
     assert np.triu(links["edges"]).sum() == table.n_edges
     assert links["inside"] == pytest.approx(np.trace(ends) / ends.sum())
@@ -42,17 +43,21 @@ def test_cards_and_links_match_the_graph(clustering, table, markup):
 
 def test_the_map_keeps_clusters_together(clustering):
     found = clustering.map["points"]
-    places, groups = np.column_stack([found["x"], found["y"]]), np.array(found["group"])
+    places = np.column_stack([found["x"], found["y"]])
+    groups = np.array(found["group"])
     nearest = np.linalg.norm(places[:, None] - places, axis=2).argsort(axis=1)[:, 1]
     assert np.mean(groups[nearest] == groups) > 0.95
     assert found["has_attributes"] == clustering.graph.has_attributes.tolist()
 
 
 def test_columns_match_the_verdicts(imputation):
-    columns = imputation.results["columns"]
-    assert [x["score"] for x in columns] == pytest.approx(imputation.model.verdicts_["score"].tolist())
-    assert [x["gaps"] for x in columns] == [50] * 4
-    assert imputation.findings["headline"] == "200 gaps filled in 4 columns"
+    columns = {column["name"]: column for column in imputation.results["columns"]}
+    for name, score in imputation.model.verdicts_["score"].items():
+        assert columns[name]["score"] == pytest.approx(score)
+        assert columns[name]["gaps"] == 50
+    assert columns["name"]["blank"] == 50
+    n_filled = 250 - imputation.model.transform(imputation.graph).isna().sum().sum()
+    assert imputation.findings["headline"] == f"{n_filled} gaps filled in 4 columns"
 
 
 @pytest.mark.parametrize("task", ["clustering", "imputation"])
@@ -90,16 +95,44 @@ def test_gaps_that_are_not_random_are_pointed_out():
 
 
 def test_a_method_without_a_check_is_given_one(table, no_tsne):
-    good, plain = (Report(model.fit(table), table) for model in (gf.NeighbourMean(), gf.ColumnMean()))
-    assert [x["verdict"] for x in good.results["columns"]][:3] == ["good"] * 3
-    assert {x["verdict"] for x in plain.results["columns"]} == {"none"}
+    good = Report(gf.NeighbourMean().fit(table), table)
+    plain = Report(gf.ColumnMean().fit(table), table)
+    assert [column["verdict"] for column in good.results["columns"]][:3] == ["good"] * 3
+    assert {column["verdict"] for column in plain.results["columns"] if column["filled"]} == {"none"}
+    assert plain.results["columns"][-1]["why_blank"] == [
+        {"reason": "this method does not fill it", "count": 50}
+    ]
     assert "states no probabilities" in good.to_html()
+
+
+@pytest.mark.parametrize("settings", [{}, {"min_confidence": 0.9}])
+def test_a_wide_matrix_is_one_block_whose_blanks_are_counted(settings):
+    graph, groups = planted_graph(200, 2, missing=0)
+    words = np.random.default_rng(0).random((200, 60)) < np.where(
+        groups[:, None] == np.arange(60) % 2, 0.5, 0.03
+    )
+    graph = gf.Graph(graph.adjacency, words.astype(float), np.arange(200) % 4 > 0)
+    model = gf.Imputer(**settings).fit(graph)
+    report = Report(model, graph)
+    (block,) = report.results["columns"]
+    assert block["gaps"] == 50 * 60
+    assert block["blank"] == np.isnan(model.transform(graph)).sum()
+    assert block["name"] in report.to_html()
+
+
+def test_a_loaded_model_has_a_report_without_its_cases(members, tmp_path):
+    members.model.save(tmp_path / "model.gf")
+    report = Report(gf.load(tmp_path / "model.gf"), members.graph)
+    assert report.findings["headline"] == members.findings["headline"]
+    assert not any(column["by_fill"] or column["cells"] for column in report.results["columns"])
+    assert "Main reasons" in report.to_html()
 
 
 def test_the_neural_methods_have_reports(table, no_tsne):
     pytest.importorskip("torch")
     small = {"epochs": 3, "hidden_size": 16, "embedding_size": 8}
-    amgc, saga = (Report(x.fit(table), table) for x in (gf.AMGC(n_clusters=3, **small), gf.SAGA(**small)))
+    amgc = Report(gf.AMGC(n_clusters=3, **small).fit(table), table)
+    saga = Report(gf.SAGA(**small).fit(table), table)
     assert all(0.5 < card["stability"] <= 1 for card in amgc.results["clusters"])
     assert "not calibrated" in amgc.to_html()
     assert "Not converged" in saga.to_html()
@@ -152,7 +185,8 @@ def test_ignored_names_folders_and_passwords_stay_out(tmp_path, no_tsne):
 
 
 def test_a_page_of_long_random_text_and_many_clusters_stays_under_ten_megabytes(given, no_tsne):
-    rng, rows = np.random.default_rng(0), np.arange(24_000)
+    rng = np.random.default_rng(0)
+    rows = np.arange(24_000)
     ids = [base64.b85encode(rng.bytes(236)).decode() for _ in rows]
     graph = gf.Graph(sparse.eye_array(len(rows), k=1), rng.normal(size=(len(rows), 80)), ids=ids)
     report = Report(given(graph, np.column_stack([rows // 200, rows // 4]), 0), graph)
@@ -204,8 +238,8 @@ def test_one_type_and_added_nodes_have_reports(shop, given, no_tsne):
 
 def test_fills_are_counted_and_binned_per_type(shop, markup):
     report = Report(gf.Imputer().fit(shop), shop)
-    assert report.findings["headline"] == "76 gaps filled in 3 columns"
-    assert report.results["cells"] == 2 * 180 + 22
+    assert report.findings["headline"] == "72 gaps filled in 2 columns"
+    assert report.findings["basis"].startswith("Left blank: 4 of 76 gaps.")
     columns = {column["name"]: column for column in report.results["columns"]}
     bins = columns["orders.shop_id"]["distribution"]
     assert {x["label"]: (x["known"], x["filled"]) for x in bins} == dict.fromkeys(
@@ -257,29 +291,35 @@ def test_bins_suit_the_scale_and_years_have_no_separator():
     )
 
 
-def test_the_plots_are_functions(clustering, imputation, table):
-    def drawn(plot, *arguments):
-        return plot(*arguments, ax=Figure().add_subplot())
+def drawn(plot, *arguments):
+    return plot(*arguments, ax=Figure().add_subplot())
 
-    assert sum(len(x.get_offsets()) for x in drawn(reports.plot_map, clustering).collections) == 150
+
+def test_the_plots_of_a_clustering_are_functions(clustering, table):
+    assert sum(len(dots.get_offsets()) for dots in drawn(reports.plot_map, clustering).collections) == 150
     shares = drawn(reports.plot_links, clustering).collections[0].get_array()
     np.testing.assert_allclose(shares, clustering.results["links"]["shares"])
     searched = copy(clustering.model)
     searched.scores_ = {2: 0.4, 3: 0.7, 4: 0.5}
     assert dict(drawn(reports.plot_scores, Report(searched, table)).lines[0].get_xydata()) == searched.scores_
-    name = imputation.model.verdicts_.index[1]
-    held_out = imputation.model.held_out_.set_index("column").loc[name, ["actual", "predicted"]]
-    np.testing.assert_allclose(
-        drawn(reports.plot_held_out, imputation, name).lines[1].get_xydata(),
-        held_out.astype(float),
-        rtol=1e-5,
+
+
+def test_the_plots_of_fills_are_functions(members):
+    verdicts = members.model.verdicts_
+    cases = members.model.held_out_.query("column == 'spend' and written")
+    pairs = set(
+        zip(cases["actual"].astype(float).round(2), cases["predicted"].astype(float).round(2), strict=True)
     )
-    assert drawn(reports.plot_calibration, imputation).lines[-1].get_ydata() == pytest.approx(
-        imputation.model.verdicts_["coverage"].dropna().tolist()
-    )
-    steps = imputation.model.thresholds_.set_index("column").loc[imputation.model.verdicts_.index[0]]
-    assert drawn(reports.plot_thresholds, imputation).lines[0].get_xydata()[0] == pytest.approx(
-        steps[["share_filled", "accuracy"]].iloc[0].tolist()
-    )
+    dots = drawn(reports.plot_held_out, members, "spend").collections[0].get_offsets()
+    assert len(dots) == min(300, len(cases))
+    assert {tuple(dot) for dot in dots.round(2).tolist()} <= pairs
+
+    right_bars, _ = drawn(reports.plot_held_out, members, "plan").containers
+    assert sum(right_bars.datavalues) == pytest.approx(verdicts.loc["plan", "score"], rel=1e-5)
+    diamonds = drawn(reports.plot_calibration, members).lines[-1]
+    assert diamonds.get_ydata() == pytest.approx([verdicts.loc["spend", "coverage"]])
+    plan = members.results["columns"][0]
+    ring = drawn(reports.plot_thresholds, members).lines[1]
+    assert ring.get_xydata()[0] == pytest.approx([plan["filled"] / 400, plan["score"]], rel=1e-5)
     with pytest.raises(gf.InputError, match="no links"):
-        reports.plot_links(imputation)
+        reports.plot_links(members)

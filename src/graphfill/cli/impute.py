@@ -44,5 +44,5 @@ def impute(
     graph = source.read()
     files.check(graph)
     with connected(model, scheduler):
-        files.write(model.fit(graph), graph)
-    side_files.write(model, graph, source)
+        fills = files.write(model.fit(graph), graph)
+    side_files.write(model, graph, source, fills)

@@ -16,6 +16,7 @@ from graphfill.utils.atomic import check_writable
 
 if TYPE_CHECKING:
     from graphfill.graph import Graph
+    from graphfill.imputation.results.fills import Fills
 
 REPORT_SUFFIXES = (".html", ".htm", ".json")
 Save = Annotated[Path | None, typer.Option(metavar="MODEL", help="Save the model, for graphfill predict.")]
@@ -48,7 +49,7 @@ class SideFiles:
             check_writable(path.expanduser(), taken)
             taken.append(path.expanduser())
 
-    def write(self, model: Any, graph: "Graph", source: Source) -> None:
+    def write(self, model: Any, graph: "Graph", source: Source, fills: "Fills | None" = None) -> None:
         if self.save is not None:
             model.read_options_ = saved_options({**source.options, **graph.options})
             model.save(self.save)
@@ -56,7 +57,8 @@ class SideFiles:
         if self.report:
             from graphfill.report import Report
 
-            report = Report(model, graph, command=shlex.join(["graphfill", *self.context.obj]))
+            command = shlex.join(["graphfill", *self.context.obj])
+            report = Report(model, graph, command=command, fills=fills)
             for path in self.report:
                 report.save(path)
                 say(f"Wrote {path}")

@@ -4,7 +4,7 @@ from pathlib import PurePath
 from typing import Any
 
 from graphfill.graph import Graph
-from graphfill.graph.summary import IN_BLOCK, describe
+from graphfill.graph.summary import IN_BLOCK, reading_lines
 from graphfill.report.wording import clip, in_words, percent
 from graphfill.utils.wording import counted
 
@@ -22,7 +22,7 @@ def load_account(graph: Graph) -> dict[str, Any]:
     """
     account = graph.account()
     load = account["load"]
-    load["notes"] = load.get("notes", [])[:MOST_ACCOUNT_LINES]
+    load["notes"] = load["notes"][:MOST_ACCOUNT_LINES]
     for part in ("edges", "nodes"):
         if part in load:
             load[part]["name"] = PurePath(load[part]["name"]).name
@@ -49,11 +49,8 @@ def _file_names(load: dict[str, Any]) -> list[str]:
 
 
 def _lines(account: dict[str, Any]) -> list[str]:
-    """Each line has a subject, a colon and a statement."""
-    own = ("Graph:", "Node types:", "Relations:", "Without attributes:", "Columns:", "Note:")
-    lines = [line for line in describe(account, full=False).split("\n") if not line.startswith(own)]
-    lines = lines[:MOST_ACCOUNT_LINES]
-
+    """How the source was read, and the totals in the user's terms."""
+    lines = reading_lines(account)[:MOST_ACCOUNT_LINES]
     terms = account["terms"]
     nodes = counted(account["nodes"], terms["node"])
     edges = counted(account["edges"], f"weighted {terms['edge']}" if account["weighted"] else terms["edge"])

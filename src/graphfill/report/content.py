@@ -12,15 +12,17 @@ from sklearn.utils.validation import check_is_fitted
 from graphfill.errors import InputError
 from graphfill.estimators import GraphClusterer
 from graphfill.graph import Graph, as_graph
+from graphfill.imputation import Imputer
+from graphfill.imputation.results.fills import Fills
 from graphfill.report.account import load_account
 from graphfill.report.checks import is_neural
 from graphfill.report.clusters.findings import cluster_findings
 from graphfill.report.clusters.levels import FittedLevels
 from graphfill.report.clusters.node_map import cluster_map
 from graphfill.report.clusters.results import cluster_results
-from graphfill.report.fills.columns import fill_results
 from graphfill.report.fills.findings import fill_findings
 from graphfill.report.fills.node_map import fill_map
+from graphfill.report.fills.results import fill_results
 from graphfill.report.wording import as_json
 from graphfill.utils.passwords import masked
 
@@ -32,7 +34,9 @@ START_OF_URL = re.compile(r"(?<=\s)(?=['\"]?[\w+]+://)")
 class ReportContent:
     """The parts of a `Report`, each worked out when it is first used."""
 
-    def __init__(self, model: Any, graph: Graph, *, command: str | None = None) -> None:
+    def __init__(
+        self, model: Any, graph: Graph, *, command: str | None = None, fills: Fills | None = None
+    ) -> None:
         check_is_fitted(model)
         graph = as_graph(graph)
         if not isinstance(graph, Graph):
@@ -43,6 +47,7 @@ class ReportContent:
         self.graph = graph
         self.task = "clustering" if isinstance(model, GraphClusterer) else "imputation"
         self.command = _without_passwords(command) if command else None
+        self._fills = fills
         seed = model.get_params().get("random_state")
         self._model_seed = int(seed) if isinstance(seed, Integral) else None
         self._sample_seed = self._model_seed or 0
@@ -71,7 +76,10 @@ class ReportContent:
     def results(self) -> dict[str, Any]:
         if self.task == "clustering":
             return cluster_results(self._levels)
-        return as_json(fill_results(self.model, self.graph, self._sample_seed))
+        fills = self._fills
+        if fills is None and isinstance(self.model, Imputer):
+            fills = self.model.fill(self.graph)
+        return as_json(fill_results(self.model, self.graph, fills, self._sample_seed))
 
     @cached_property
     def run(self) -> dict[str, Any]:

@@ -21,6 +21,8 @@ class Report(ReportContent):
     graph : Graph
     command : str, optional
         The command or script that made the model, for the record.
+    fills : Fills, optional
+        What `model.fill(graph)` gave, if you have it. That saves filling the gaps again.
 
     Attributes
     ----------

@@ -17,7 +17,7 @@ def sample_rows(graph: Graph, candidates: np.ndarray, count: int, seed: int) -> 
     """Up to `count` of the candidate rows, in order; fewer if their ids and names are long."""
     rng = np.random.default_rng(seed)
     rows = rng.choice(candidates, min(count, len(candidates)), replace=False)
-    texts = zip(map(clip, graph.ids[rows]), _names(graph, rows), strict=True)
+    texts = zip(map(clip, graph.ids[rows]), short_names(graph, rows), strict=True)
     n_kept = len(list(first_within(POINT_BYTES, texts)))
     return np.sort(rows[:n_kept])
 
@@ -28,7 +28,7 @@ def map_points(graph: Graph, rows: np.ndarray, vectors: np.ndarray, seed: int) -
     several_types = len(graph.type_names) > 1
     return {
         "id": [clip(node) for node in graph.ids[rows]],
-        "name": _names(graph, rows),
+        "name": short_names(graph, rows),
         "type": list(graph.node_types[rows]) if several_types else [""] * len(rows),
         "has_attributes": graph.has_attributes[rows],
         "neighbours": graph.degrees[rows],
@@ -37,7 +37,8 @@ def map_points(graph: Graph, rows: np.ndarray, vectors: np.ndarray, seed: int) -
     }
 
 
-def _names(graph: Graph, rows: np.ndarray) -> list[str]:
+def short_names(graph: Graph, rows: np.ndarray) -> list[str]:
+    """What their tables call these nodes, which may be of several types."""
     names = np.full(len(rows), "", object)
     types = graph.node_types.codes[rows]
     for code in np.unique(types):

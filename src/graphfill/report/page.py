@@ -17,10 +17,11 @@ from matplotlib.figure import Figure
 
 from graphfill.report import wording
 from graphfill.report.budget import packed
+from graphfill.report.colours import PALETTE
 from graphfill.report.content import ReportContent
 from graphfill.report.fills.findings import FILL_LEVELS
 from graphfill.report.plots.clusters import plot_links, plot_scores
-from graphfill.report.plots.fills import plot_calibration, plot_held_out, plot_thresholds
+from graphfill.report.plots.fills import MOST_PLOTTED_CURVES, plot_calibration, plot_held_out, plot_thresholds
 from graphfill.report.schema import schema_diagram
 from graphfill.utils.wording import counted
 
@@ -65,6 +66,7 @@ def render(report: ReportContent) -> str:
         plot_held_out=partial(_inline_svg, plot_held_out, report),
         plot_calibration=partial(_inline_svg, plot_calibration, report),
         plot_thresholds=partial(_inline_svg, plot_thresholds, report),
+        curve_colours=PALETTE[:MOST_PLOTTED_CURVES],
         packed_content=packed(content),
         style=Markup(_joined("styles", ("page.css", f"{report.task}.css"))),
         script=Markup(script),
@@ -82,6 +84,8 @@ def _environment() -> Environment:
     )
     environment.filters |= {
         "percent": wording.percent,
+        "score": wording.spelt_score,
+        "in_words": wording.in_words,
         "count": "{:,}".format,
         "counted": counted,
         "wrappable": _wrappable,

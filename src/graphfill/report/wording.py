@@ -66,6 +66,17 @@ def percent(share: float) -> str:
     return f"{share:z.0%}"
 
 
+def spelt_score(score: float | None) -> str:
+    """A score that is never rounded to a perfect one.
+
+    >>> spelt_score(0.5), spelt_score(0.999), spelt_score(1)
+    ('0.50', '>0.99', '1.00')
+    """
+    if score is None:
+        return "\N{EN DASH}"
+    return ">0.99" if 0.995 <= score < 1 else f"{score:z.2f}"
+
+
 def short_number(number: float) -> str:
     """A value of the user's to about three digits. Four digits get no separator, since they may be a year.
 

@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import re
 import shutil
 import subprocess
 from itertools import combinations
@@ -133,3 +134,5 @@ def test_nothing_overlaps_or_is_lost_on_paper_with_margins_of_an_inch(opened, cr
         assert f"{name} 6 rows" in printed
     for figure in page.texts("td.n"):
         assert figure in printed
+    for word in re.findall(r"(?<!\S)[\w.-]{1,16}(?!\S)", " ".join(page.texts("td, .card h3"))):
+        assert word in printed

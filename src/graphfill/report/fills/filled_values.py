@@ -1,87 +1,88 @@
-"""Read a filled table once: how many gaps each column lost, and how the fills are distributed."""
+"""Read a filled result once, for the distribution of some columns' fills."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from graphfill.clustering.describe.members import key_names
 from graphfill.columns import Field
 from graphfill.columns.cells import Cells
+from graphfill.columns.fields import Scalar
 from graphfill.compute import blocks
 from graphfill.evaluation.holdout.fills import pick_rows
 from graphfill.graph import Graph
-from graphfill.report.fills.distributions import level_bins, number_bins
+from graphfill.report.fills.distributions import DistributionBin, level_bins, number_bins
 
-MOST_VALUES = 50_000
+MOST_BINNED_VALUES = 50_000
 
 
-def table_fills(
-    graph: Graph, fields: list[Field], tables: Iterable[pa.Table], plotted: set[str]
-) -> tuple[dict[str, int], dict[str, Any]]:
-    """By column, the number of filled cells, and for the `plotted` ones the bins of known and filled values.
-
-    `tables` are the filled table's runs of rows.
-    """
-    gaps = {field.name: np.flatnonzero(graph.gaps(field)) for field in fields}
-    counts, start = dict.fromkeys(gaps, 0), 0
-    samples: dict[str, list[pa.Array]] = defaultdict(list)
+def table_distributions(
+    graph: Graph, fields: list[Field], tables: Iterable[pa.Table], level_names: dict[str, dict[str, str]]
+) -> dict[str, list[DistributionBin]]:
+    """The bins of each field that has both known values and fills. `tables` are the result's runs of rows."""
+    gaps = {field.name: _sampled(np.flatnonzero(graph.gaps(field))) for field in fields}
+    chunks: dict[str, list[pa.Array]] = {name: [] for name in gaps}
+    start = 0
     for table in tables:
-        for field in fields:
-            first, last = np.searchsorted(gaps[field.name], [start, start + len(table)])
-            column = table[field.name].take(gaps[field.name][first:last] - start)
-            counts[field.name] += int(field.clean(Cells.of(column)).present.sum())
-            if field.name in plotted:
-                samples[field.name] += column.take(_sample(len(column), len(gaps[field.name]))).chunks
+        for name, rows in gaps.items():
+            in_run = rows[(rows >= start) & (rows < start + len(table))]
+            chunks[name] += table[name].take(in_run - start).chunks
         start += len(table)
-    keys, bins = key_names(graph), {}
-    for field in (field for field in fields if field.name in plotted and counts[field.name]):
-        rows = np.flatnonzero(graph.known[:, graph.groups[field.start]])
-        known = graph.cells([field.name], rows[_sample(len(rows), len(rows))])[field.name]
-        bins[field.name] = _bins(
-            field, [known, pa.chunked_array(samples[field.name])], keys.get(field.name, {})
-        )
-    return counts, bins
+
+    distributions = {}
+    for field in fields:
+        known_rows = _sampled(np.flatnonzero(graph.known[:, graph.groups[field.start]]))
+        known = _encoded(field, graph.cells([field.name], known_rows)[field.name])
+        filled = _encoded(field, pa.chunked_array(chunks[field.name]))
+        if known.known.any() and filled.known.any():
+            distributions[field.name] = _bins(field, known, filled, level_names.get(field.name, {}))
+    return distributions
 
 
-def matrix_fills(graph: Graph, filled: Iterable[np.ndarray], plotted: set[str]) -> dict[str, Any]:
-    """The bins of a matrix's `plotted` columns. `filled` is the result in blocks of rows."""
-    places = [place for place, name in enumerate(graph.column_names) if str(name) in plotted]
-    if not places:
-        return {}
-    rows = _sample(graph.n_nodes, graph.n_nodes)
-    values = pick_rows((blocks.dense(block)[:, places] for block in filled), rows)
-    return {
-        str(graph.column_names[place]): number_bins(own[known], own[~known], logarithmic=False)
-        for place, own, known in zip(
-            places, values.T, graph.known[rows][:, graph.groups[places]].T, strict=True
-        )
-        if known.any() and not known.all()
-    }
+def matrix_distributions(
+    graph: Graph, names: Collection[str], row_blocks: Iterable[np.ndarray]
+) -> dict[str, list[DistributionBin]]:
+    """The same for the named columns of a matrix. `row_blocks` are the result's."""
+    places = [place for place, name in enumerate(graph.column_names) if str(name) in names]
+    rows = _sampled(np.arange(graph.n_nodes))
+    values = pick_rows((blocks.dense(block)[:, places] for block in row_blocks), rows)
+    distributions = {}
+    for place, column in zip(places, values.T, strict=True):
+        is_known = graph.known[rows, graph.groups[place]]
+        is_filled = ~is_known & ~np.isnan(column)
+        if is_known.any() and is_filled.any():
+            bins = number_bins(column[is_known], column[is_filled], logarithmic=False)
+            distributions[str(graph.column_names[place])] = bins
+    return distributions
 
 
-def is_skewed(field: Any) -> bool:
+def is_skewed(field: Field | None) -> bool:
     """Whether a column of numbers is modelled on other than a plain scale."""
-    return bool(field.kind == "number" and field.scale.name != "plain")
+    return isinstance(field, Scalar) and field.kind == "number" and field.scale.name != "plain"
 
 
-def _bins(field: Field, columns: list[pa.ChunkedArray], names: dict[str, str]) -> list[dict[str, Any]] | None:
-    """`columns` are the known cells and the filled ones."""
-    encoded = [field.encode(field.clean(Cells.of(column))) for column in columns]
-    if not all(entries.known.any() for entries in encoded):
-        return None
-    if field.levels:
-        known, filled = (np.bincount(x.columns, minlength=field.width) / x.known.sum() for x in encoded)
-        levels = [names.get(x, x) for x in field.levels]
-        return level_bins(levels, known, filled, exclusive=field.kind == "category")
-    known, filled = (
-        field.decode(np.bincount(x.rows, x.values, len(x.known))[x.known, None]) for x in encoded
-    )
-    return number_bins(known, filled, logarithmic=is_skewed(field))
+def _sampled(rows: np.ndarray) -> np.ndarray:
+    if len(rows) <= MOST_BINNED_VALUES:
+        return rows
+    return np.sort(np.random.default_rng(0).choice(rows, MOST_BINNED_VALUES, replace=False))
 
 
-def _sample(count: int, total: int) -> np.ndarray:
-    """Positions below `count`, drawn at the rate that leaves `MOST_VALUES` of `total`."""
-    return np.flatnonzero(np.random.default_rng(0).random(count) * total < MOST_VALUES)
+def _encoded(field: Field, column: pa.ChunkedArray) -> Any:
+    """The entries of the encoded cells: `rows`, `columns` and `values`, and which cells are `known`."""
+    return field.encode(field.clean(Cells.of(column)))
+
+
+def _bins(field: Field, known: Any, filled: Any, level_names: dict[str, str]) -> list[DistributionBin]:
+    def level_shares(entries: Any) -> np.ndarray:
+        return np.bincount(entries.columns, minlength=field.width) / entries.known.sum()
+
+    def numbers(entries: Any) -> np.ndarray:
+        encoded = np.zeros((len(entries.known), 1))
+        encoded[entries.rows, 0] = entries.values
+        return field.decode(encoded[entries.known])
+
+    if not field.levels:
+        return number_bins(numbers(known), numbers(filled), logarithmic=is_skewed(field))
+    levels = [level_names.get(level, level) for level in field.levels]
+    return level_bins(levels, level_shares(known), level_shares(filled), exclusive=field.kind == "category")

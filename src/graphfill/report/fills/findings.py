@@ -1,16 +1,21 @@
-"""The first screen of an imputation in words: what was filled, and how far it can be trusted."""
+"""The first screen of an imputation in words: what was written, and how far it can be trusted."""
 
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from graphfill.imputation.verdicts import COVERAGE
-from graphfill.report.checks import TrustCheck, TrustLevel, convergence, missing_at_random, worst_level
+from graphfill.report.checks import (
+    ReportFindings,
+    TrustCheck,
+    TrustLevel,
+    convergence,
+    missing_at_random,
+    worst_level,
+)
 from graphfill.report.wording import in_words, percent
 from graphfill.utils.wording import counted
 
-COVERAGE_SLACK = 0.05
+TOLERABLE_CLAIM_ERROR = 0.05
 FILL_LEVELS: dict[str, TrustLevel] = {
     "good": "good",
     "fair": "fair",
@@ -20,65 +25,105 @@ FILL_LEVELS: dict[str, TrustLevel] = {
 }
 
 
-def fill_findings(model: Any, results: dict[str, Any], load: dict[str, Any]) -> dict[str, Any]:
-    """The headline, and the checks. Only the columns that had gaps decide the overall level."""
-    filled, blank = results["filled_cells"], results["gaps"] - results["filled_cells"]
-    columns = [column for column in results["columns"] if column["judged"]]
-    if filled:
-        headline = f"{counted(filled, 'gap')} filled in {counted(results['filled_columns'], 'column')}"
-        whose = "its" if results["filled_columns"] == 1 else "their"
-        basis = f"That is {percent(filled / results['cells'])} of {whose} cells. Known values are unchanged."
-        if any(column["kind"] == "binary" and column["block"] for column in columns):
-            basis += " Each attribute that a node may or may not have is scored from 0 to 1."
-    elif blank:
-        headline, basis = "No gaps filled", "The table is unchanged."
-    else:
-        headline, basis = "No gaps to fill", "The scores show how well a gap would be filled."
-    if blank:
-        gated = model.get_params().get("min_confidence")
-        basis += f" The model left {counted(blank, 'gap')} blank"
-        basis += (
-            f", with a confidence under {gated:g}. The scores are those of filling all." if gated else "."
+def fill_findings(model: Any, results: dict[str, Any], load: dict[str, Any]) -> ReportFindings:
+    """Only what was written is judged. Where there is no gap, every column that has a score is."""
+    judged = [column for column in results["columns"] if column["judged"]]
+    checks = [*_column_checks(judged), *_interval_check(judged), *_probability_check(judged)]
+    if judged:
+        checks += [*convergence(model), *missing_at_random(load)]
+    level, verdict = _overall(judged, checks)
+    return ReportFindings(
+        headline=_headline(results), basis=_basis(results), level=level, verdict=verdict, checks=checks
+    )
+
+
+def _headline(results: dict[str, Any]) -> str:
+    if not results["gaps"]:
+        return "No gaps to fill"
+    if not results["filled_cells"]:
+        return "No gaps filled"
+    return (
+        f"{counted(results['filled_cells'], 'gap')} filled in {counted(results['filled_columns'], 'column')}"
+    )
+
+
+def _basis(results: dict[str, Any]) -> str:
+    if not results["gaps"]:
+        return (
+            "The scores show how well a gap would be filled." if results["columns"] else "No cell is blank."
         )
-    checks = [*_column_checks(columns), *_calibration(columns), *convergence(model), *missing_at_random(load)]
-    levels = {FILL_LEVELS[column["verdict"]] for column in columns} or {"poor"}
-    if levels == {"good"} and worst_level(checks) == "good":
-        level, answer = "good", "Yes, the fills are usually right or close."
-    elif levels != {"poor"}:
-        level, answer = "fair", "It depends on the column." if len(levels) > 1 else "As estimates, with care."
-    elif any(column["kind"] == "binary" and column["verdict"] == "weak" for column in columns):
-        level, answer = "fair", "For ranking, but not as single values."
-    else:
-        level, answer = "poor", "No. Treat these fills as placeholders."
-    return {"headline": headline, "basis": basis, "level": level, "verdict": answer, "checks": checks}
+    sentences = []
+    blank = results["gaps"] - results["filled_cells"]
+    if blank:
+        sentences.append(f"Left blank: {blank:,} of {counted(results['gaps'], 'gap')}.")
+    sentences.append("Known values are unchanged.")
+    if any(column["kind"] == "binary" and column["block"] for column in results["columns"]):
+        sentences.append("Each attribute that may be present or absent is scored from 0 to 1.")
+    return " ".join(sentences)
+
+
+def _overall(judged: list[dict[str, Any]], checks: list[TrustCheck]) -> tuple[TrustLevel, str]:
+    levels = {FILL_LEVELS[column["verdict"]] for column in judged}
+    if not levels:
+        return "fair", "Nothing was written, so there is nothing to judge."
+    if len(levels) > 1:
+        return "fair", "It depends on the column."
+    if levels == {"poor"}:
+        ranks = any(column["kind"] == "binary" and column["verdict"] == "weak" for column in judged)
+        if ranks:
+            return "fair", "For ranking, but not as single values."
+        return "poor", "No. Treat these fills as placeholders."
+    if worst_level(checks) == "good":
+        return "good", "Yes, the fills are usually right or close."
+    return "fair", "As estimates, with care."
 
 
 def _column_checks(columns: list[dict[str, Any]]) -> Iterator[TrustCheck]:
-    if not columns:
-        yield TrustCheck("poor", "Not checked", "There are too few known values to hold any out.")
-    for word, level in FILL_LEVELS.items():
-        for note in dict.fromkeys(column["note"] for column in columns if column["verdict"] == word):
-            yield TrustCheck(
-                level, in_words(column["name"] for column in columns if column["note"] == note), note
-            )
+    """Columns with the same verdict and note share a line."""
+    for verdict, level in FILL_LEVELS.items():
+        names_by_note: dict[str, list[str]] = {}
+        for column in columns:
+            if column["verdict"] == verdict:
+                names_by_note.setdefault(column["note"], []).append(column["name"])
+        for note, names in names_by_note.items():
+            yield TrustCheck(level, in_words(names), note)
 
 
-def _calibration(columns: list[dict[str, Any]]) -> Iterator[TrustCheck]:
-    covered = [column["coverage"] for column in columns if column["coverage"] is not None]
-    if covered:
-        ends = " to ".join(dict.fromkeys(map(percent, (min(covered), max(covered)))))
-        level: TrustLevel = "good" if min(covered) >= COVERAGE - COVERAGE_SLACK else "fair"
-        title = "The intervals hold" if level == "good" else "Some intervals are too narrow"
-        yield TrustCheck(
-            level, title, f"The {COVERAGE:.0%} intervals contained {ends} of the held-out numbers."
-        )
-    bins = [entry for column in columns if column["kind"] != "number" for entry in column["calibration"]]
-    if bins:
-        errors = [abs(entry["stated"] - entry["observed"]) for entry in bins]
-        # By count alone, the many near-zero claims of a bag of words would hide any fault in the others.
-        weights = [entry["count"] * max(entry["stated"], 1e-6) for entry in bins]
-        error = float(np.average(errors, weights=weights))
-        level = "good" if error <= COVERAGE_SLACK else "fair"
-        title = "The probabilities hold" if level == "good" else "The probabilities are rough"
-        gap = "under 1 point" if error < 0.01 else counted(round(100 * error), "point")
-        yield TrustCheck(level, title, f"They are typically {gap} from how often they came true.")
+def _interval_check(columns: list[dict[str, Any]]) -> Iterator[TrustCheck]:
+    coverages = {column["name"]: column["coverage"] for column in columns if column["coverage"] is not None}
+    if not coverages:
+        return
+    opening = f"The {COVERAGE:.0%} intervals contained"
+    narrow = [
+        f"{percent(coverages[name])} for {name}"
+        for name in sorted(coverages, key=coverages.__getitem__)
+        if coverages[name] < COVERAGE - TOLERABLE_CLAIM_ERROR
+    ]
+    if narrow:
+        text = f"{opening} too few of the held-out numbers: {in_words(narrow)}."
+        yield TrustCheck("fair", "Some intervals are too narrow", text)
+    else:
+        text = f"{opening} at least {percent(min(coverages.values()))} of each column's held-out numbers."
+        yield TrustCheck("good", "The intervals hold", text)
+
+
+def _probability_check(columns: list[dict[str, Any]]) -> Iterator[TrustCheck]:
+    """Column by column, since an average would hide the one that is off."""
+    errors = {column["name"]: column["calibration_error"] for column in columns if column["calibration"]}
+    if not errors:
+        return
+    off = [
+        f"{_points(errors[name])} for {name}"
+        for name in sorted(errors, key=errors.__getitem__, reverse=True)
+        if errors[name] > TOLERABLE_CLAIM_ERROR
+    ]
+    if off:
+        text = f"They differ from how often they came true by {in_words(off)}."
+        yield TrustCheck("fair", "Some probabilities are off", text)
+    else:
+        text = f"In each column they are within {_points(max(errors.values()))} of how often they came true."
+        yield TrustCheck("good", "The probabilities hold", text)
+
+
+def _points(difference: float) -> str:
+    return counted(max(1, round(100 * difference)), "point")

@@ -39,13 +39,16 @@ class Hierarchy {
     return cluster.parts.length === 1 ? this.partsOf(cluster.parts[0]) : cluster.parts;
   }
 
-  // The clusters from the root down to this one. Of a chain that holds the same nodes, only the last is kept.
+  // The root, then the steps down to this cluster from the result's level, or from the top if it lies above that.
+  // A step that holds the same nodes as the next is left out, unless it is a cluster of the result.
   pathTo(cluster) {
-    const path = [cluster];
-    for (let above = cluster.above; above; above = above.above) {
-      if (above === this.root || above.size > path[0].size) path.unshift(above);
+    if (cluster === this.root) return [cluster];
+    const firstLevel = cluster.level < this.resultLevel ? 1 : this.resultLevel;
+    const steps = [cluster];
+    for (let above = cluster.above; above.level >= firstLevel; above = above.above) {
+      if (above.size > steps[0].size || above.level === this.resultLevel) steps.unshift(above);
     }
-    return path;
+    return [this.root, ...steps];
   }
 
   // Only the result's clusters are called so, since only their numbers are in the output's `cluster` column.
