@@ -64,6 +64,7 @@ class Given(gf.Clusterer):
         model.scores_ = {}
         model.changes_ = None
         model.outcome_ = "communities"
+        model.has_structure_ = True
         model.source_ = "both"
         model.reliability_ = 1.0
         model.n_features_in_ = graph.n_columns

@@ -9,6 +9,7 @@ from scipy import sparse
 from selenium.webdriver import Keys
 
 import graphfill as gf
+from graphfill.datasets import planted_graph
 from graphfill.report import Report
 from graphfill.report.clusters import node_map
 
@@ -290,3 +291,51 @@ def test_guessed_nodes_are_counted_and_said_to_be_guesses(opened, shop_clusters)
     assert "Linked to nothing 4 rows" in page.text("#data")
     find(page, "buyers 21")
     assert "That is a guess" in page.text("#answer")
+
+
+def test_no_guessed_node_is_typical(opened, shop_clusters):
+    page = opened(shop_clusters)
+    page.run("document.querySelectorAll('details').forEach((details) => { details.open = true; })")
+    sections = page.each(
+        ".card details", "[...element.querySelectorAll('summary b, li')].map((x) => x.innerText)"
+    )
+    typical_buyers = [int(buyer) for table, *members in sections if table == "buyers" for buyer in members]
+    assert typical_buyers
+    assert max(typical_buyers) < 18
+
+
+def test_a_segments_card_says_what_it_does(opened):
+    rng = np.random.default_rng(0)
+    aisles = np.array(["bakery", "drinks", "garden"])
+    buyer = np.repeat(np.arange(90), 20)
+    aisle = np.where(rng.random(len(buyer)) < 0.8, buyer % 3, rng.integers(3, size=len(buyer)))
+    tables = {
+        "buyers": pd.DataFrame({"buyer_id": np.arange(90)}),
+        "products": pd.DataFrame({"product_id": np.arange(30), "aisle": aisles[np.arange(30) // 10]}),
+        "sales": pd.DataFrame(
+            {"buyer_id": buyer, "product_id": 10 * aisle + rng.integers(10, size=len(buyer))}
+        ),
+    }
+    graph = gf.Graph.from_tables(tables)
+    model = gf.Clusterer(n_clusters=3, node_type="buyers").fit(graph)
+    page = opened(Report(model, graph))
+    assert page.texts(".card .activity") == ["What it does"] * 3
+    for number in range(3):
+        first = model.profiles_[number]["activity"][0]
+        assert first["item"] in aisles
+        row = f"▲ {first['item']} {first['inside']:.0%} {first['outside']:.0%}"
+        assert row in page.texts(f".card:nth-child({number + 1}) tr")
+    assert "share of links" in set(downloaded_table(page, "profiles")["measure"])
+
+
+def test_the_changes_since_an_earlier_run_are_shown_under_its_numbers(opened):
+    graph, groups = planted_graph(200, 4, degree=14, inside=0.97, missing=0)
+    earlier = pd.Series(np.array([7, 7, 2_000_000_000, 40])[groups], index=graph.ids)
+    model = gf.Clusterer().fit(graph, previous=earlier)
+    page = opened(Report(model, graph))
+    new = 2_000_000_001
+    assert cards(page) == tiles(page) == [7, 40, 2_000_000_000, new]
+    assert page.text("#changes p").startswith(f"{model.changes_['kept']:.0%} of the 200 nodes")
+    expected = [f"lost members to {new}", "new, split from 7"]
+    assert sorted(page.texts("#changes .change")) == sorted(page.texts(".card .change")) == expected
+    assert set(downloaded_table(page, "names")["cluster"]) == set(model.labels_)

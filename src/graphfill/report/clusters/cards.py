@@ -9,6 +9,7 @@ from graphfill.clustering import cluster_profiles
 from graphfill.clustering.agreement import stability_grade
 from graphfill.clustering.describe.naming import column_label
 from graphfill.report.budget import CARD_BYTES, first_within
+from graphfill.report.clusters.changes import changes_by_cluster
 from graphfill.report.clusters.levels import FittedLevels
 from graphfill.report.colours import colour
 from graphfill.report.wording import as_json, clip
@@ -25,9 +26,9 @@ def cluster_cards(levels: FittedLevels) -> list[dict[str, Any]]:
     clusters = []
     for place, partition in enumerate(levels.partitions):
         level = LevelCards(levels, place, rows_by_id)
-        clusters += [(partition.sizes[number], level, number) for number in partition.clusters.tolist()]
+        clusters += [(size, level, index) for index, size in enumerate(partition.sizes.tolist())]
     clusters.sort(key=lambda cluster: cluster[0], reverse=True)
-    cards = (level.card(number) for _, level, number in clusters[:MOST_CARDS])
+    cards = (level.card(index) for _, level, index in clusters[:MOST_CARDS])
     return list(first_within(CARD_BYTES, cards))
 
 
@@ -39,41 +40,38 @@ def _rows_by_id(levels: FittedLevels) -> dict[str, pd.Series]:
 
 
 class LevelCards:
-    """The cards of one level. Only those of the result have a stability."""
+    """The cards of one level. Only those of the result have a stability and a change."""
 
     def __init__(self, levels: FittedLevels, place: int, rows_by_id: dict[str, pd.Series]) -> None:
         self.levels = levels
         self.place = place
         self.rows_by_id = rows_by_id
         self.partition = levels.partitions[place]
-        self.profiles = cluster_profiles(levels.graph, self.partition.labels, levels.model.embedding_)
-
-        rows = self.partition.rows
-        labels = self.partition.labels[rows]
-        n_numbers = len(self.partition.sizes)
-        self.guessed = np.bincount(labels[levels.guessed[rows]], minlength=n_numbers)
+        self.profiles = cluster_profiles(levels.graph, self.partition.indices, levels.model.embedding_)
         self.all_ends = self.partition.links.sum(axis=1)
         self.ends_inside = self.partition.links.diagonal()
-        self.parents = np.full(n_numbers, None)
+        self.changes = changes_by_cluster(levels.changes)
+        self.parents = np.full(len(self.partition.numbers), None)
         if place > 0:
-            self.parents[labels] = levels.partitions[place - 1].labels[rows]
+            rows = self.partition.rows
+            self.parents[self.partition.indices[rows]] = levels.partitions[place - 1].labels_of(rows)
 
-    def card(self, number: int) -> dict[str, Any]:
-        profile = self.profiles[number]
-        card = self._shown_profile(profile)
+    def card(self, index: int) -> dict[str, Any]:
+        number = int(self.partition.numbers[index])
+        card = self._shown_profile(self.profiles[index])
+        card["cluster"] = number
         card["level"] = self.place + 1
-        card["parent"] = self.parents[number]
+        card["parent"] = self.parents[index]
         card["colour"] = colour(number)
-        card["share"] = profile["size"] / len(self.partition.rows)
-        card["guessed"] = self.guessed[number]
+        card["share"] = card["size"] / len(self.partition.rows)
         card["edges_inside"] = None
-        if self.all_ends[number]:
-            card["edges_inside"] = self.ends_inside[number] / self.all_ends[number]
-        card["stability"] = None
-        card["grade"] = None
+        if self.all_ends[index]:
+            card["edges_inside"] = self.ends_inside[index] / self.all_ends[index]
+        card |= {"stability": None, "grade": None, "change": None}
         if self.partition is self.levels.result:
-            card["stability"] = self.levels.stability[number]
+            card["stability"] = self.levels.stability[index]
             card["grade"] = stability_grade(card["stability"])
+            card["change"] = self.changes.get(number)
         return as_json(card)
 
     def _shown_profile(self, profile: dict[str, Any]) -> dict[str, Any]:
@@ -102,7 +100,7 @@ class LevelCards:
         return {
             "id": clip(node),
             "name": clip(name),
-            "cluster": self.levels.result.labels[row],
+            "cluster": self.levels.result.labels_of(row),
             "confidence": round(float(self.levels.confidence[row]), 3),
         }
 

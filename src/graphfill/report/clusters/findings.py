@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from graphfill.clustering import Clusterer
 from graphfill.clustering.agreement import STABLE_FROM, stability_grade
 from graphfill.clustering.summary import verdict
 from graphfill.evaluation.holdout.clusters import inside_shares
@@ -45,7 +46,7 @@ def cluster_findings(levels: FittedLevels, load: dict[str, Any]) -> ReportFindin
     model = levels.model
     checks = list(ClusterChecks(levels, load).all())
     level = worst_level(checks)
-    n_clusters = len(levels.result.clusters)
+    n_clusters = len(levels.result.numbers)
     nodes = counted(len(levels.result.rows), load["terms"]["node"])
     findings = ReportFindings(
         headline=f"{counted(n_clusters, 'cluster')} among {nodes}",
@@ -66,8 +67,11 @@ def _graded(value: float, *, good_from: float, fair_from: float) -> TrustLevel:
     return "fair" if value >= fair_from else "poor"
 
 
-def _rests_on_attributes(model: Any) -> bool:
-    return getattr(model, "source_", None) == "attributes"
+def _follows_edges(model: Any) -> bool:
+    """Whether its clusters are meant to hold their edges. Segments link to like things, not to each other."""
+    if not isinstance(model, Clusterer):
+        return True
+    return model.source_ != "attributes" and model.outcome_ != "profiles"
 
 
 class ClusterChecks:
@@ -84,7 +88,7 @@ class ClusterChecks:
     def all(self) -> Iterator[TrustCheck]:
         if self.levels.is_default and not self.model.has_structure_:
             yield TrustCheck("poor", "No structure", "Random data would give groups as distinct as any here.")
-        elif len(self.result.clusters) == 1:
+        elif len(self.result.numbers) == 1:
             yield TrustCheck("poor", "One cluster", f"Every {self.node} is in it.")
             yield from self.dominant_cluster()
         else:
@@ -126,7 +130,7 @@ class ClusterChecks:
 
         weights = self.levels.relation_weights.values()
         has_minor_relation = any(0 < weight < MINOR_RELATION_WEIGHT for weight in weights)
-        if level != "good" and (_rests_on_attributes(self.model) or has_minor_relation):
+        if level != "good" and (not _follows_edges(self.model) or has_minor_relation):
             level = "note"
         yield TrustCheck(level, title, text)
 
@@ -147,15 +151,14 @@ class ClusterChecks:
         yield TrustCheck(level, f"{how_many} borderline {self.node}s", text)
 
     def stability(self) -> Iterator[TrustCheck]:
-        clusters = self.result.clusters
-        sizes = self.result.sizes[clusters]
-        stability = self.levels.stability[clusters]
+        sizes = self.result.sizes
+        stability = self.levels.stability
         is_loose = stability < STABLE_FROM
         if not is_loose.any():
             yield TrustCheck("good", "Stable", "The core of every cluster comes out again in another run.")
             return
 
-        loose = np.sort(clusters[is_loose])
+        loose = self.result.numbers[is_loose]
         share = sizes[is_loose].sum() / sizes.sum()
         their_nodes = f"({percent(share)} of the {self.node}s)"
         if len(loose) == 1:
@@ -175,7 +178,7 @@ class ClusterChecks:
 
     def dominant_cluster(self) -> Iterator[TrustCheck]:
         """Whether most nodes sit in one cluster with clear parts: at a finer level, or in a fit with no k."""
-        largest = self.result.clusters[0]
+        largest = self.result.largest_first[0]
         share = self.result.sizes[largest] / len(self.result.rows)
         if share <= 0.5 or not self.levels.is_default:
             return
@@ -189,12 +192,15 @@ class ClusterChecks:
             remedy = "Run without -k to see them."
 
         for labels in finer_levels.T:
-            parts = LevelPartition(self.result.adjacency, np.where(self.result.labels == largest, labels, -1))
+            parts = LevelPartition(
+                self.result.adjacency, np.where(self.result.indices == largest, labels, -1)
+            )
             if parts.sizes.max() > (1 - MINOR_SHARE_OF_NODES) * parts.sizes.sum():
                 continue
             separation = parts.separation()
-            if _rests_on_attributes(model) or separation is None or separation >= GOOD_SEPARATION:
-                text = f"Cluster {largest} holds {percent(share)} of the {self.node}s, and has clear parts."
+            if not _follows_edges(model) or separation is None or separation >= GOOD_SEPARATION:
+                number = self.result.numbers[largest]
+                text = f"Cluster {number} holds {percent(share)} of the {self.node}s, and has clear parts."
                 yield TrustCheck("fair", "One cluster hides several", f"{text} {remedy}")
                 return
 
@@ -209,7 +215,7 @@ class ClusterChecks:
         if not self.levels.is_default or self.model.n_clusters != "auto":
             yield TrustCheck("note", "Number of clusters", "It was given, not chosen from the data.")
         elif len(self.levels.partitions) > 1:
-            counts = [f"{len(partition.clusters):,}" for partition in self.levels.partitions]
+            counts = [f"{len(partition.numbers):,}" for partition in self.levels.partitions]
             text = (
                 f"Groups nest, in levels of {in_words(counts, most=12)} clusters. "
                 f"The result is level {self.levels.result_place + 1}."

@@ -21,29 +21,34 @@ BOOTSTRAP_NODES_A_CLUSTER = 20
 class LevelPartition:
     """One level of a hierarchy.
 
+    The clusters' numbers in the output may have holes, as after a fit with `previous`. So a cluster is known
+    here by its index, from 0, which `numbers` turns back into its number.
+
     Attributes
     ----------
-    labels : integer array of shape (n_nodes,), or shorter by the auxiliary nodes
-        A node with a negative label is in no cluster.
+    numbers, sizes : integer arrays of shape (n_clusters,)
+    largest_first : integer array of shape (n_clusters,)
+        The indices.
+    indices : integer array of shape (n_nodes,), or shorter by the auxiliary nodes
+        Each node's cluster, or -1 if it is in none.
     rows : integer array
         The nodes that are in a cluster.
-    sizes : integer array
-        By the cluster's number.
-    clusters : integer array
-        The numbers that have members, largest cluster first.
     """
 
     def __init__(self, adjacency: sparse.csr_array, labels: np.ndarray) -> None:
         self.adjacency = adjacency
-        self.labels = labels
         self.rows = np.flatnonzero(labels >= 0)
-        self.sizes = np.bincount(labels[self.rows], minlength=1)
-        by_size = np.argsort(-self.sizes, kind="stable")
-        self.clusters = by_size[self.sizes[by_size] > 0]
+        self.numbers, self.sizes = np.unique(labels[self.rows], return_counts=True)
+        self.largest_first = np.argsort(-self.sizes, kind="stable")
+        self.indices = np.where(labels >= 0, np.searchsorted(self.numbers, labels), -1)
+
+    def labels_of(self, rows: np.ndarray) -> np.ndarray:
+        """The numbers of these nodes' clusters."""
+        return self.numbers[self.indices[rows]]
 
     @cached_property
     def links(self) -> sparse.csr_array:
-        return cluster_links(self.adjacency, self.labels, len(self.sizes))
+        return cluster_links(self.adjacency, self.indices, len(self.sizes))
 
     def separation(self) -> float | None:
         """Modularity as a share of the most that these cluster sizes allow, or None without edges."""
@@ -83,6 +88,7 @@ class FittedLevels:
             self.partitions = [LevelPartition(adjacency, assignment.labels)]
             self.result_place = 0
         self.result = self.partitions[self.result_place]
+        self.changes = model.changes_ if self.is_default else None
         self.confidence = assignment.confidence
         self.guessed = ((graph.degrees == 0) & ~graph.has_attributes)[: graph.n_shown]
 
@@ -94,15 +100,16 @@ class FittedLevels:
 
     @cached_property
     def stability(self) -> np.ndarray:
-        """Of the result's clusters, by number."""
-        if self.is_default:
-            return np.asarray(self.model.stability_)
-        return self._bootstrap_stability()
+        """Of the result's clusters, by index."""
+        if not self.is_default:
+            return self._bootstrap_stability()
+        by_number = dict(zip(self.model.cluster_numbers_, self.model.stability_, strict=True))
+        return np.array([by_number[number] for number in self.result.numbers])
 
     def _bootstrap_stability(self) -> np.ndarray:
         """For a method that measures none: that of k-means on resamples of its embedding."""
         rng = np.random.default_rng(self.seed)
-        n_clusters = self.model.n_clusters_
+        n_clusters = len(self.result.numbers)
         wanted = max(BOOTSTRAP_NODES, BOOTSTRAP_NODES_A_CLUSTER * n_clusters)
         rows = rng.choice(self.result.rows, min(wanted, len(self.result.rows)), replace=False)
         points = self.model.embedding_[rows]
@@ -110,4 +117,4 @@ class FittedLevels:
         for _ in range(BOOTSTRAP_RESAMPLES):
             centres = Centres.of(rng.choice(points, len(points)), n_clusters, rng)
             refits.append(centres.probabilities(points).argmax(axis=1))
-        return jaccard_stability(self.result.labels[rows], refits, n_clusters)
+        return jaccard_stability(self.result.indices[rows], refits, n_clusters)

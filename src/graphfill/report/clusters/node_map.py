@@ -1,6 +1,6 @@
 """The map of a clustering's embedding, with the columns by which it can be coloured."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -29,8 +29,8 @@ def cluster_map(levels: FittedLevels, cards: list[dict[str, Any]]) -> dict[str, 
     graph = levels.graph
     rows = sample_rows(graph, levels.result.rows, MOST_MAP_POINTS, levels.seed)
     points = map_points(graph, rows, levels.model.embedding_[rows], levels.seed)
-    points["group"] = levels.result.labels[rows]
-    points["levels"] = [partition.labels[rows] for partition in levels.partitions]
+    points["group"] = levels.result.labels_of(rows)
+    points["levels"] = [partition.labels_of(rows) for partition in levels.partitions]
     points["confidence"] = levels.confidence[rows].astype(float).round(3)
     points["guessed"] = levels.guessed[rows]
     groups = [
@@ -63,7 +63,7 @@ def _columns(graph: Graph, rows: np.ndarray, telling: set[str]) -> Iterator[dict
     yield from _wide_columns(graph, values, telling)
 
 
-def _fields_with_values(fields: list[Field], values: Values) -> list[Field]:
+def _fields_with_values(fields: Iterable[Field], values: Values) -> list[Field]:
     return [field for field in fields if not field.wide and _known(values, field.start).any()]
 
 

@@ -18,13 +18,13 @@ def cluster_results(levels: FittedLevels) -> dict[str, Any]:
     """Levels are numbered from 1 here, as in the output's `level_1`, `level_2`, ..."""
     result = levels.result
     result_level = levels.result_place + 1
-    counts = [len(partition.clusters) for partition in levels.partitions]
+    counts = [len(partition.numbers) for partition in levels.partitions]
     cards = cluster_cards(levels)
     scores = levels.model.scores_ if levels.is_default else {}
     results = as_json(
         {
             "n_nodes": len(result.rows),
-            "n_clusters": len(result.clusters),
+            "n_clusters": len(result.numbers),
             "levels": counts,
             "level": result_level,
             "fingerprint": _fingerprint(levels),
@@ -33,6 +33,7 @@ def cluster_results(levels: FittedLevels) -> dict[str, Any]:
             "unused_relations": levels.unused_relations,
             "links": _links(result) if result.links.nnz else None,
             "scores": [{"k": k, "score": score} for k, score in sorted(scores.items())],
+            "changes": levels.changes,
             "palette": PALETTE,
         }
     )
@@ -45,20 +46,20 @@ def _fingerprint(levels: FittedLevels) -> str:
     """The browser keeps the user's names under this, so that they never reach another clustering's page."""
     digest = hashlib.sha256(levels.graph.degrees.tobytes())
     for partition in levels.partitions:
-        digest.update(partition.labels.tobytes())
+        digest.update(partition.labels_of(partition.rows).tobytes())
     return digest.hexdigest()
 
 
 def _links(partition: LevelPartition) -> dict[str, Any]:
     """`edges[i][j]` is the weight between two shown clusters, and `shares[i][j]` its part of all of i's."""
-    shown = partition.clusters[:MOST_LINKED_CLUSTERS]
+    shown = partition.largest_first[:MOST_LINKED_CLUSTERS]
     inside, chance = inside_shares(partition.links)
     ends = partition.links[shown][:, shown].toarray()
     all_ends = partition.links.sum(axis=1)[shown, None]
     return {
         "inside": inside,
         "inside_by_chance": chance,
-        "clusters": shown,
+        "clusters": partition.numbers[shown],
         # An edge inside a cluster has both of its ends there.
         "edges": ends - np.diag(ends.diagonal() / 2),
         "shares": np.divide(ends, all_ends, out=np.zeros(ends.shape), where=all_ends > 0),

@@ -191,5 +191,5 @@ def _use_logarithmic_axes(ax: Axes, smallest: float) -> None:
     ax.autoscale_view()
 
 
-def _tick_label(tick: float, _position: int) -> str:
+def _tick_label(tick: float, _position: float) -> str:
     return short_number(tick).replace(",000", "k")

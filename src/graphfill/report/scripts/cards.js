@@ -74,6 +74,7 @@ class Cards {
     if (cluster.edges_inside !== null) add(percent(cluster.edges_inside), `of ${this.terms.edge}s stay inside`);
     if (this.someLackAttributes && !cluster.types) add(percent(cluster.observed_share), "have attributes");
     if (cluster.guessed > 0) add(spellCount(cluster.guessed), "placed by a guess");
+    if (cluster.change) figures.append(make("span", "change", cluster.change));
     return figures;
   }
 
@@ -109,10 +110,11 @@ class Cards {
   }
 }
 
-function profileElements({ activity = [], attributes, members }) {
+function profileElements({ activity, attributes, members }) {
   const elements = [];
+  if (activity.length > 0) elements.push(make("h4", "activity", "What it does"));
   for (const [column, own] of Map.groupBy(activity, (entry) => entry.column)) {
-    elements.push(comparisonTable(`What it does: share of its links, by ${column}`, own.map(activityRow)));
+    elements.push(comparisonTable(`Share of its links, by ${column}`, own.map(activityRow)));
   }
 
   const measured = attributes.filter((attribute) => attribute.kind !== "word");

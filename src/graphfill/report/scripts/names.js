@@ -53,9 +53,10 @@ function downloadLevels(hierarchy) {
 
 function downloadProfiles(hierarchy) {
   const records = [];
-  for (const { level, cluster, name, size, attributes } of hierarchy.all) {
-    if (attributes.length === 0) records.push({ level, cluster, name, size });
-    for (const attribute of attributes) records.push({ level, cluster, name, size, ...profileRecord(attribute) });
+  for (const { level, cluster, name, size, activity, attributes } of hierarchy.all) {
+    const described = [...activity.map(activityRecord), ...attributes.map(attributeRecord)];
+    if (described.length === 0) records.push({ level, cluster, name, size });
+    for (const record of described) records.push({ level, cluster, name, size, ...record });
   }
   const ofCluster = ["level", "cluster", "name", "size"];
   const ofAttribute = ["node_type", "column", "value", "ignored"];
@@ -63,7 +64,11 @@ function downloadProfiles(hierarchy) {
   downloadTable("profiles.csv", [...ofCluster, ...ofAttribute, ...figures], records);
 }
 
-function profileRecord(attribute) {
+function activityRecord({ column, item, inside, outside }) {
+  return { column, value: item, measure: "share of links", inside, outside };
+}
+
+function attributeRecord(attribute) {
   const [lowerQuartile, upperQuartile] = attribute.quartiles ?? [];
   return {
     node_type: attribute.node_type,
