@@ -204,7 +204,7 @@ class Imputer(StripwiseImputer):
                 names = [str(name) for name in graph.column_names[is_wide]]
                 is_wide[:] = False
 
-        self._wide: Any = None
+        self._wide: WideModel | None = None
         if is_wide.any() or (graph.encoding is None and self._matrix_encoding is None):
             with self._place(graph) as space:
                 self._wide = WideModel.fit(space, graph, is_wide, seed)
@@ -319,11 +319,13 @@ class Imputer(StripwiseImputer):
         return is_matrix and self._wide is not None and self._wide.has_strips and not self.min_confidence
 
     def _strips(self, space: Workspace, graph: Graph) -> Iterator[tuple[Strip, Tall]]:
+        assert self._wide is not None
         return self._wide.strips(space, graph)
 
     def _partitioned_estimates(self, space: Workspace, graph: Graph) -> Tall:
         if self._is_in_strips():
             return super()._partitioned_estimates(space, graph)
+        assert self._wide is not None
         return self._wide.estimates(space, graph, self._policy().min_confidence)
 
     def _state(self) -> dict[str, Any]:

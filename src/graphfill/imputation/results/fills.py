@@ -18,6 +18,7 @@ from graphfill.graph import Graph
 from graphfill.graph.constraints import has_constraints
 from graphfill.graph.filling import as_frames, filled_blocks
 from graphfill.imputation import verdicts
+from graphfill.imputation.blocks.results import BlockResults
 from graphfill.imputation.check.scorecard import Policy
 from graphfill.imputation.estimates import ColumnGuess, estimate_matrix, with_wide_estimates
 from graphfill.imputation.features.store import FeatureStore
@@ -53,7 +54,7 @@ class Outcome:
     table_graph: Graph
     columns: list[str]
     predicted: dict[str, Predicted]
-    wide: Any
+    wide: BlockResults | None
     is_wide: np.ndarray
     open_store: Callable[[], AbstractContextManager[FeatureStore]]
     policy: Policy
@@ -224,6 +225,7 @@ class Fills:
     def draw_tables(self, n_draws: int) -> Iterator[Iterator[pa.Table]]:
         """For each draw, its table in runs of rows."""
         if self._is_streamed:
+            assert self._outcome.wide is not None
             return (filled_blocks(self._graph, estimates) for estimates in self._outcome.wide.draws(n_draws))
         return (
             iter([write_guesses(self._graph, x, wide, complete=True).cells])

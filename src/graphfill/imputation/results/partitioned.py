@@ -9,6 +9,7 @@ from scipy import sparse
 from graphfill.columns import Encoding
 from graphfill.compute.typed.placed import GraphOnWorkspace
 from graphfill.graph.partitioned import PartitionedGraph
+from graphfill.imputation.blocks.model import WideModel
 from graphfill.imputation.check.scorecard import Policy
 from graphfill.imputation.column_model import ColumnModel
 from graphfill.imputation.estimates import estimate_matrix, with_wide_estimates
@@ -20,7 +21,7 @@ from graphfill.imputation.table_model import Resources, TableModel
 def fill_partitioned(
     graph: PartitionedGraph,
     model: TableModel,
-    wide_model: Any,
+    wide_model: WideModel | None,
     *,
     names: Sequence[str],
     policy: Policy,
