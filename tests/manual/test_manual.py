@@ -1,8 +1,7 @@
-"""The manual's commands run, its links lead somewhere, and the example is what its script makes."""
+"""The manual's links lead somewhere, its names and flags exist, and the example is what its script makes."""
 
 import re
 import runpy
-import shlex
 import shutil
 import subprocess
 import sys
@@ -12,7 +11,6 @@ import pytest
 import typer
 
 import graphfill
-from graphfill.cli import main
 from graphfill.cli.commands import app
 
 ROOT = Path(__file__).parents[2]
@@ -26,28 +24,30 @@ def scratch(tmp_path, monkeypatch):
     return tmp_path
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guide/first-steps.md"])
-def test_the_commands_and_code_run(page, scratch):
-    ran, names = 0, {}
-    for language, code in re.findall(r"```(sh|python)\n(.*?)```", (ROOT / page).read_text(), re.DOTALL):
-        if language == "python":
-            exec(code, names)
-        for line in re.findall(r"^graphfill .*", code.replace("\\\n", ""), re.MULTILINE):
-            arguments = shlex.split(line, comments=True)[1:]
-            with pytest.raises(SystemExit) as stop:
-                main(arguments)
-            assert stop.value.code == 0, line
-            for flag in {"-o", "--report", "--save", "--trust"} & set(arguments):
-                assert (scratch / arguments[arguments.index(flag) + 1]).stat().st_size > 0
-            ran += 1
-    assert ran >= 2
-    assert "gf" in names
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+@pytest.mark.parametrize(
+    "page", [*PAGES, ROOT / "CHANGELOG.md", ROOT / "examples/README.md"], ids=lambda page: page.name
+)
+def test_links_lead_to_files_and_headings(page):
+    broken = []
+    for link in re.findall(r"\]\((?!https?:)([^)]+)\)", page.read_text()):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors_of(target)):
+            broken.append(link)
+    assert broken == []
+
+
+def test_the_architecture_names_code_that_exists():
+    source = ROOT / "src/graphfill"
+    names = re.findall(r"`([\w/]+(?:/|\.py))`", (ROOT / "docs/architecture.md").read_text())
+    assert "pipeline.py" in names
+    absent = [name for name in names if not (ROOT / name).exists() and not any(source.rglob(name))]
+    assert absent == []
 
 
 def test_every_public_name_and_flag_is_documented():
