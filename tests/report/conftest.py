@@ -47,7 +47,11 @@ def imputation(table):
 class Given(gf.Clusterer):
     """The results of a fit, made up from nested labels of shape (n_nodes, n_levels)."""
 
-    level_ = stability_ = relation_weights_ = cluster_numbers_ = None
+    level_ = stability_ = relation_weights_ = None
+
+    @property
+    def cluster_numbers_(self):
+        return np.unique(self.labels_[self.labels_ >= 0])
 
     @classmethod
     def of(cls, graph, levels, level, confidence=0.99):
@@ -55,7 +59,6 @@ class Given(gf.Clusterer):
         model.levels_ = levels
         model.level_ = level
         model.labels_ = levels[:, level]
-        model.cluster_numbers_ = np.unique(model.labels_[model.labels_ >= 0])
         model.n_clusters_ = len(model.cluster_numbers_)
         model.confidence_ = confidence * np.ones(len(levels))
         model.embedding_ = np.random.default_rng(0).normal(3 * levels).astype(np.float32)

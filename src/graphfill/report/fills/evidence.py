@@ -32,7 +32,7 @@ UNCHECKED = {
 
 
 @dataclass
-class ColumnEvidence:
+class CheckedColumn:
     """One column's or wide block's rows of the Imputer's `verdicts_`, `held_out_`, and so on."""
 
     verdict: dict[str, Any] = field(default_factory=UNCHECKED.copy)
@@ -47,8 +47,8 @@ class ColumnEvidence:
         return self.cases
 
 
-def own_evidence(model: Imputer) -> dict[str, ColumnEvidence]:
-    evidence = {name: ColumnEvidence(verdict) for name, verdict in model.verdicts_.to_dict("index").items()}
+def own_evidence(model: Imputer) -> dict[str, CheckedColumn]:
+    evidence = {name: CheckedColumn(verdict) for name, verdict in model.verdicts_.to_dict("index").items()}
     for name, cases in model.held_out_.groupby("column"):
         evidence[name].cases = cases
     for name, calibration in model.calibration_.groupby("column"):
@@ -58,7 +58,7 @@ def own_evidence(model: Imputer) -> dict[str, ColumnEvidence]:
     return evidence
 
 
-def refitted_evidence(model: Any, graph: Graph, seed: int) -> dict[str, ColumnEvidence]:
+def refitted_evidence(model: Any, graph: Graph, seed: int) -> dict[str, CheckedColumn]:
     """Fit a copy with some known values hidden, and score it beside the columns' means."""
     hidden = hide_known(graph, REFIT_HIDDEN_SHARE, gap_shape(graph), seed)
     rows = scoring.hidden_rows(graph, hidden)
@@ -67,7 +67,7 @@ def refitted_evidence(model: Any, graph: Graph, seed: int) -> dict[str, ColumnEv
     by_model = scoring.compare(graph, hidden, rows, scoring.filled_rows(clone(model), hidden, rows))
     by_mean = scoring.compare(graph, hidden, rows, scoring.filled_rows(ColumnMean(), hidden, rows))
     return {
-        column.name: ColumnEvidence(_verdict(column, baseline), _cases(column))
+        column.name: CheckedColumn(_verdict(column, baseline), _cases(column))
         for column, baseline in zip(by_model, by_mean, strict=True)
     }
 

@@ -9,7 +9,7 @@ from graphfill.clustering.describe.members import key_names
 from graphfill.graph import Graph
 from graphfill.imputation.results.fills import Fills
 from graphfill.report.fills import held_out
-from graphfill.report.fills.evidence import ColumnEvidence, own_evidence, refitted_evidence
+from graphfill.report.fills.evidence import CheckedColumn, own_evidence, refitted_evidence
 from graphfill.report.fills.examples import ExampleFill, RankedGap, example_fills, likeliest_gaps
 from graphfill.report.fills.filled_values import is_skewed, matrix_distributions, table_distributions
 from graphfill.report.fills.gaps import GapCount, gap_counts, pooled_count
@@ -59,7 +59,7 @@ class ReportedColumn:
 
     name: str
     count: GapCount
-    evidence: ColumnEvidence
+    evidence: CheckedColumn
     block: bool = False
     shares_count: bool = False
     judged: bool = False
@@ -94,7 +94,7 @@ def fill_results(model: Any, graph: Graph, fills: Fills | None, seed: int) -> di
 
 
 def _reported_columns(
-    graph: Graph, counts: dict[str, GapCount], evidence: dict[str, ColumnEvidence]
+    graph: Graph, counts: dict[str, GapCount], evidence: dict[str, CheckedColumn]
 ) -> list[ReportedColumn]:
     """Those with gaps. If there are none, those with a score, which says how well a gap would be filled."""
     if graph.encoding is None:
@@ -112,7 +112,7 @@ def _reported_columns(
 
     pooled = may_be_pooled.difference(evidence) if blocks else set()
     columns = [
-        ReportedColumn(name, count, evidence.get(name, ColumnEvidence()), judged=count.filled > 0)
+        ReportedColumn(name, count, evidence.get(name, CheckedColumn()), judged=count.filled > 0)
         for name, count in counts.items()
         if name not in pooled
     ]
