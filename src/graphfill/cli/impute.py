@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from graphfill.cli.distributed import Scheduler, connected, run_partitioned, stays_partitioned
-from graphfill.cli.fill_output import FillFlags, FillOutput
+from graphfill.cli.fill_flags import FillFlags
+from graphfill.cli.fill_output import FillOutput
 from graphfill.cli.methods import make_imputer
 from graphfill.cli.options import Output, RunFlags, Source
 from graphfill.cli.side_files import SideFiles

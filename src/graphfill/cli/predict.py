@@ -10,7 +10,8 @@ import typer
 import graphfill
 from graphfill.cli.cluster import write_clusters
 from graphfill.cli.embed import write_embedding
-from graphfill.cli.fill_output import FillFlags, FillOutput
+from graphfill.cli.fill_flags import FillFlags
+from graphfill.cli.fill_output import FillOutput
 from graphfill.cli.methods import configured
 from graphfill.cli.options import Device, Jobs, Output, Source
 from graphfill.cli.output import Destination, say

@@ -12,7 +12,7 @@ from graphfill.errors import InputError
 from graphfill.estimators.base import GraphEstimator
 from graphfill.estimators.output import FrameOutput
 from graphfill.graph import Graph
-from graphfill.graph.filling import as_frames, filled_blocks, own_columns
+from graphfill.graph.filling import Refusal, as_frames, constrained_table, filled_blocks, own_columns
 from graphfill.utils.memory import require_memory
 from graphfill.utils.parameters import check_count
 
@@ -73,6 +73,11 @@ class GraphImputer(FrameOutput, GraphEstimator):
     def iter_tables(self, graph: Graph) -> Iterator[pa.Table]:
         """The filled node table as Arrow tables of consecutive rows. Known cells keep their text."""
         return self._filled_runs(self._conform(graph))
+
+    def _constrained_table(self, graph: Graph) -> tuple[pa.Table, list[Refusal]]:
+        """All of `iter_tables` at once, and the fills that a key or a declared constraint refused."""
+        graph = self._conform(graph)
+        return constrained_table(graph, self._estimates(graph))
 
     def top_k(self, graph: Graph, k: int = 10) -> TopK:
         """The `k` highest values in each filled row, without holding the whole result.

@@ -24,6 +24,7 @@ from graphfill.rules import CompletedColumn, complete_rows
 __all__ = [
     "Refusal",
     "as_frames",
+    "constrained_table",
     "filled_blocks",
     "filled_run",
     "own_columns",
@@ -44,14 +45,17 @@ def as_frames(graph: AttributedGraph, runs: Iterable[pa.Table]) -> pd.DataFrame 
 
 def filled_blocks(graph: AttributedGraph, blocks: Iterable[Matrix]) -> Iterator[pa.Table]:
     """`proposed_blocks`, with the fills that a key or a declared constraint refuses left blank."""
-    runs = proposed_blocks(graph, blocks)
     if has_constraints(graph):
-        # A UNIQUE constraint compares rows, so they are judged all at once.
-        proposed = pa.concat_tables(runs, promote_options="permissive")
-        allowed, _ = without_refused(graph, proposed)
+        allowed, _ = constrained_table(graph, blocks)
         yield allowed
     else:
-        yield from runs
+        yield from proposed_blocks(graph, blocks)
+
+
+def constrained_table(graph: AttributedGraph, blocks: Iterable[Matrix]) -> tuple[pa.Table, list[Refusal]]:
+    """The same as one table, and what was refused. A UNIQUE constraint needs all rows at once."""
+    proposed = pa.concat_tables(proposed_blocks(graph, blocks), promote_options="permissive")
+    return without_refused(graph, proposed)
 
 
 def proposed_blocks(graph: AttributedGraph, blocks: Iterable[Matrix]) -> Iterator[pa.Table]:

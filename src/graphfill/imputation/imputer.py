@@ -1,6 +1,6 @@
 """The default imputer."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -15,19 +15,22 @@ from graphfill.compute import Tall, Workspace
 from graphfill.compute.placement import check_placement
 from graphfill.errors import InputError
 from graphfill.graph import Graph
-from graphfill.graph.rules import find_rules
-from graphfill.imputation import narrow_matrix, selection, verdicts
+from graphfill.graph.partitioned import PartitionedGraph
+from graphfill.imputation import narrow_matrix, verdicts
 from graphfill.imputation.blocks.model import WideModel
 from graphfill.imputation.check.scorecard import Policy
 from graphfill.imputation.earlier.model import load_blocks
 from graphfill.imputation.results.figures import require_trust_memory
-from graphfill.imputation.results.fills import Fills, Outcome
+from graphfill.imputation.results.fills import FilledResult, Fills
+from graphfill.imputation.results.outcome import Outcome
 from graphfill.imputation.results.partitioned import fill_partitioned
 from graphfill.imputation.results.predicted import predict_in_memory
 from graphfill.imputation.results.summary import describe_rules
+from graphfill.imputation.selection import ColumnNames, named_attributes, plan_fit
 from graphfill.imputation.strips import Strip
 from graphfill.imputation.stripwise import StripwiseImputer
 from graphfill.imputation.table_model import Request, Resources, TableModel
+from graphfill.matrices import Matrix
 from graphfill.utils.parameters import check_number
 
 
@@ -48,7 +51,8 @@ class Imputer(StripwiseImputer):
         Fill every gap that no declared constraint forbids. A matrix is always filled completely.
     min_confidence : float from 0 to 1, optional
         Leave a category, flag or list blank if its fill is less likely than this to be right.
-        By default it is 0.5, and 0 with `complete`. These three can be changed after the fit.
+        By default it is 0.5, and 0 with `complete`. This and `complete` can be changed after the fit, and
+        more columns can be skipped.
     random_state : int, RandomState or None, default 0
         Decides which values are held out, and the draws.
     n_jobs : int, optional
@@ -74,8 +78,7 @@ class Imputer(StripwiseImputer):
         Per `column`: a `stated` probability or coverage, the share `observed` in the check, and the `count`.
     held_out_ : DataFrame
         The check's cases per `column`: `predicted`, `actual`, `probability` or `low` and `high`, their
-        `weight`, and whether they would be `written`. These are the user's own values, so a loaded model's is
-        empty.
+        `weight`, and whether they would be `written`. These are the user's own values, so they are not saved.
     rules_ : list of str
         The rules that every known row obeys, and so every filled row.
 
@@ -93,8 +96,8 @@ class Imputer(StripwiseImputer):
     def __init__(
         self,
         *,
-        columns: str | Sequence[Any] | None = None,
-        skip: str | Sequence[Any] | None = None,
+        columns: ColumnNames = None,
+        skip: ColumnNames = None,
         complete: bool = False,
         min_confidence: float | None = None,
         random_state: Any = 0,
@@ -129,14 +132,13 @@ class Imputer(StripwiseImputer):
     def held_out_(self) -> pd.DataFrame:
         wide = self._findings("held_out").assign(weight=1.0, eligible=True, written=True)
         frames = [pd.DataFrame(cases) for cases in self._tables.cases(self._policy())]
-        frames = (
-            [frame.astype({"predicted": object, "actual": object}) for frame in frames]
-            if len(frames) > 1
-            else frames
-        )
+        if len(wide):
+            frames.append(wide.dropna(axis=1, how="all"))
         if not frames:
             return wide
-        frames += [wide.dropna(axis=1, how="all")] if len(wide) else []
+        if len(frames) > 1:
+            # Numbers, dates and levels share these two columns.
+            frames = [frame.astype({"predicted": object, "actual": object}) for frame in frames]
         return pd.concat(frames, ignore_index=True).reindex(columns=wide.columns)
 
     @property
@@ -152,10 +154,10 @@ class Imputer(StripwiseImputer):
         """Which cells `transform` fills, and how sure each fill is. A row per node, indexed by id.
 
         Each column NAME has `NAME_filled`. A number or date adds `NAME_low` and `NAME_high`, a 90% interval.
-        A category adds `NAME_probability`, that the fill is right, and a list the same of its items on
-        average.
-        For a binary attribute of a matrix it is that of a 1. These figures are NaN where the cell is not
-        filled.
+        A category adds `NAME_probability`, the chance that the fill is right, and a list the same of its
+        items on average. For a binary attribute of a matrix it is the chance of a 1. These figures are NaN
+        where the cell is not filled.
+
         A category of up to twelve levels also has `NAME_probability_LEVEL` for each, in every gap.
         With a table per node type, the result is a dict of frames.
         """
@@ -170,7 +172,7 @@ class Imputer(StripwiseImputer):
         """
         return self.fill(graph).probabilities(column)
 
-    def draws(self, graph: Any, n_draws: int = 5) -> list[Any]:
+    def draws(self, graph: Any, n_draws: int = 5) -> list[FilledResult]:
         """Multiple imputation: complete results like `transform`'s, whose fills are drawn at random.
 
         Compute a statistic on each, and pool them by Rubin's rules.
@@ -180,44 +182,31 @@ class Imputer(StripwiseImputer):
 
     def summary(self) -> str:
         """The verdicts and the rules in words. `fill(graph).summary()` also counts what was written."""
-        return "\n".join([verdicts.describe(self.verdicts_), *describe_rules(self.rules_)])
+        rule_lines = describe_rules(self.rules_, complete=self._policy().complete)
+        return "\n".join([verdicts.describe(self.verdicts_), *rule_lines])
 
-    def _fit(self, graph: Any) -> None:
+    def _fit(self, graph: Graph) -> None:
         check_placement(graph, device=self.device, client=self.client)
-        self._policy()
+        self._checked_min_confidence()
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        self._matrix_encoding: Encoding | None = None
-        self._fitted_encoding = graph.encoding
-        if graph.encoding is not None:
-            fields = selection.chosen_fields(graph, self.columns, self.skip)
-            is_wide = np.zeros(graph.n_columns, bool)
-            is_wide[[field.start for field in selection.wide_fields(fields)]] = True
-            names = [field.name for field in fields if not is_wide[field.start]]
-            self._fitted_encoding = graph.encoding.with_rules(
-                find_rules(graph, [field.name for field in fields])
-            )
-        else:
-            is_wide = selection.chosen_attributes(graph, self.columns, self.skip)
-            names = []
-            if graph.n_columns <= narrow_matrix.MOST_NARROW_COLUMNS:
-                self._matrix_encoding = narrow_matrix.matrix_encoding(graph)
-                names = [str(name) for name in graph.column_names[is_wide]]
-                is_wide[:] = False
+        plan = plan_fit(graph, self.columns, self.skip)
+        self._fitted_encoding = plan.table_encoding
+        self._matrix_encoding = plan.matrix_encoding
 
         self._wide: WideModel | None = None
-        if is_wide.any() or (graph.encoding is None and self._matrix_encoding is None):
+        if plan.wide_attributes is not None:
             with self._place(graph) as space:
-                self._wide = WideModel.fit(space, graph, is_wide, seed)
+                self._wide = WideModel.fit(space, graph, plan.wide_attributes, seed)
         request = Request(
-            encoding=self._matrix_encoding or self._fitted_encoding,
-            columns=names,
-            named=names if self.columns is not None else (),
+            encoding=plan.matrix_encoding or plan.table_encoding or Encoding([], {}),
+            columns=plan.separate_columns,
+            named=() if self.columns is None else plan.separate_columns,
             wants_typical=graph.encoding is not None,
             seed=seed,
         )
         self._tables = TableModel.fit(self._as_table(graph), request, self._resources())
 
-    def _encoding_of(self, graph: Any) -> Encoding | None:
+    def _encoding_of(self, graph: Graph) -> Encoding | None:
         return self._fitted_encoding
 
     def _filled_columns(self) -> list[str]:
@@ -231,11 +220,13 @@ class Imputer(StripwiseImputer):
         return [name for name in super()._filled_columns() if name in filled]
 
     def _policy(self) -> Policy:
-        threshold = self.min_confidence
-        if threshold is not None:
-            threshold = check_number("min_confidence (--min-confidence)", threshold, most=1)
-        is_matrix = getattr(self, "_matrix_encoding", None) is not None
-        return Policy(complete=bool(self.complete) or is_matrix, min_confidence=threshold)
+        is_complete = bool(self.complete) or self._matrix_encoding is not None
+        return Policy(complete=is_complete, min_confidence=self._checked_min_confidence())
+
+    def _checked_min_confidence(self) -> float | None:
+        if self.min_confidence is None:
+            return None
+        return check_number("min_confidence (--min-confidence)", self.min_confidence, most=1)
 
     def _resources(self) -> Resources:
         return Resources(n_jobs=self.n_jobs, client=self.client)
@@ -250,10 +241,10 @@ class Imputer(StripwiseImputer):
     def _is_wide(self, n_columns: int) -> np.ndarray:
         return np.zeros(n_columns, bool) if self._wide is None else self._wide.targeted
 
-    def _as_table(self, graph: Any) -> Any:
-        return (
-            graph if self._matrix_encoding is None else narrow_matrix.as_table(graph, self._matrix_encoding)
-        )
+    def _as_table(self, graph: Graph) -> Graph:
+        if self._matrix_encoding is None:
+            return graph
+        return narrow_matrix.as_table(graph, self._matrix_encoding)
 
     def _in_memory(self, graph: Any) -> Graph:
         graph = self._conform(graph)
@@ -263,25 +254,28 @@ class Imputer(StripwiseImputer):
             )
         return graph
 
-    def _unskipped(self, graph: Any) -> list[str]:
+    def _unskipped(self, graph: Graph | PartitionedGraph) -> list[str]:
         """The columns with models of their own, less those that `skip` names now."""
-        names = (
-            selection.listed_names(self.skip) if self._tables.columns or self.encoding_ is not None else []
-        )
-        skipped = [field for name in names for field in graph.find_fields(name, "--skip")]
-        for field in skipped:
-            if self._wide is not None and self._wide.targeted[field.start]:
-                raise InputError(
-                    f"This model always fills {field.name!r}. To leave it blank, fit again with --skip."
-                )
-        return [name for name in self._tables.columns if name not in {field.name for field in skipped}]
+        self._refuse_skipping_wide_columns(graph)
+        is_skipped = named_attributes(graph, self.skip, "--skip")
+        fields = [] if graph.encoding is None else graph.encoding.fields
+        skipped = {field.name for field in fields if field.filled and is_skipped[field.start]}
+        return [name for name in self._tables.columns if name not in skipped]
+
+    def _refuse_skipping_wide_columns(self, graph: Graph | PartitionedGraph) -> None:
+        is_refused = named_attributes(graph, self.skip, "--skip") & self._is_wide(graph.n_columns)
+        if is_refused.any():
+            name = str(graph.column_names[is_refused.argmax()]).partition("=")[0]
+            raise InputError(f"This model always fills {name!r}. To leave it blank, fit again with --skip.")
 
     def _fills(self, graph: Graph, spreads: bool) -> Fills:
         check_placement(graph, device=self.device, client=self.client)
         policy = self._policy()
         table_graph = self._as_table(graph)
         names = self._unskipped(table_graph)
-        predicted = predict_in_memory(self._tables, table_graph, names, self._resources()) if names else {}
+        predicted = {}
+        if names:
+            predicted = predict_in_memory(self._tables, table_graph, names, self._resources())
         wide = None
         if self._wide is not None:
             with self._place(graph) as space:
@@ -300,13 +294,13 @@ class Imputer(StripwiseImputer):
         )
         return Fills(outcome)
 
-    def _estimates(self, graph: Graph) -> Iterator[Any]:
+    def _estimates(self, graph: Graph) -> Iterator[Matrix]:
         return self._fills(graph, spreads=False).estimates()
 
     def _filled_runs(self, graph: Graph) -> Iterator[pa.Table]:
         return self._fills(graph, spreads=False).tables()
 
-    def _filled_partitions(self, graph: Any) -> Any:
+    def _filled_partitions(self, graph: PartitionedGraph) -> Any:
         if self._wide is not None and not self._tables.columns:
             return super()._filled_partitions(graph)
         names = self._unskipped(graph)
@@ -316,16 +310,17 @@ class Imputer(StripwiseImputer):
 
     def _is_in_strips(self) -> bool:
         is_matrix = self.encoding_ is None or self.encoding_.is_wide
-        return is_matrix and self._wide is not None and self._wide.has_strips and not self.min_confidence
+        has_strips = self._wide is not None and self._wide.has_strips
+        return is_matrix and has_strips and not self.min_confidence
 
     def _strips(self, space: Workspace, graph: Graph) -> Iterator[tuple[Strip, Tall]]:
         assert self._wide is not None
+        self._refuse_skipping_wide_columns(graph)
         return self._wide.strips(space, graph)
 
     def _partitioned_estimates(self, space: Workspace, graph: Graph) -> Tall:
-        if self._is_in_strips():
+        if self._wide is None or self._is_in_strips():
             return super()._partitioned_estimates(space, graph)
-        assert self._wide is not None
         return self._wide.estimates(space, graph, self._policy().min_confidence)
 
     def _state(self) -> dict[str, Any]:

@@ -20,21 +20,25 @@ MOST_NARROW_COLUMNS = 32
 
 def matrix_encoding(graph: Graph) -> Encoding:
     """A column of zeros and ones is a flag, and any other a number on the plain scale."""
-    fields: list[Field] = []
-    for name, column in zip(map(str, graph.column_names), _columns(graph).T, strict=True):
-        known = column[~np.isnan(column)]
-        if np.array_equal(np.unique(known), [0, 1]):
-            fields.append(Category(name, levels=["0", "1"], had_gaps=len(known) < len(column)))
-            continue
-        values = known if len(known) else np.zeros(1)
-        number = Number(
-            name, centre=float(values.mean()), spread=float(values.std()) or 1.0, empty=not len(known)
-        )
-        number.low = float(values.min())
-        number.high = float(values.max())
-        number.had_gaps = len(known) < len(column)
-        fields.append(number)
-    return Encoding(fields, {})
+    columns = zip(graph.column_names, _columns(graph).T, strict=True)
+    return Encoding([_field_of(str(name), column) for name, column in columns], {})
+
+
+def _field_of(name: str, column: np.ndarray) -> Field:
+    known = column[~np.isnan(column)]
+    had_gaps = len(known) < len(column)
+    if np.array_equal(np.unique(known), [0, 1]):
+        return Category(name, levels=["0", "1"], had_gaps=had_gaps)
+    if not len(known):
+        return Number(name, centre=0.0, spread=1.0, low=0.0, high=0.0, had_gaps=had_gaps, empty=True)
+    return Number(
+        name,
+        centre=float(known.mean()),
+        spread=float(known.std()) or 1.0,
+        low=float(known.min()),
+        high=float(known.max()),
+        had_gaps=had_gaps,
+    )
 
 
 def as_table(graph: Graph, encoding: Encoding) -> Graph:
@@ -60,14 +64,15 @@ def matrix_estimates(
     """Of shape (n_rows, n_columns): a number within its known range, a flag's chance or draw, or NaN."""
     places = {field.name: place for place, field in enumerate(encoding.fields)}
     estimates = np.full((n_rows, len(places)), np.nan)
-    for own in guesses:
-        field = encoding.fields[places[own.name]]
-        values = own.guess.values[:, 0]
+    for column in guesses:
+        place = places[column.name]
+        field = encoding.fields[place]
+        values = column.guess.values[:, 0]
         if isinstance(field, Number):
             values = np.clip(field.in_units(values), field.low, field.high)
         elif not are_draws:
-            values = chance_of(own.guess, np.ones(len(values)))
-        estimates[own.rows[own.written], places[own.name]] = values[own.written]
+            values = chance_of(column.guess, np.ones(len(values)))
+        estimates[column.rows[column.written], place] = values[column.written]
     return estimates
 
 

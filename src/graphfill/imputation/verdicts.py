@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from graphfill.columns.fields import Date, Scalar
+from graphfill.columns.fields import Date, Duration, Scalar
 
 COVERAGE = 0.9
 """That of every stated interval."""
@@ -19,6 +19,10 @@ NEARLY_ALWAYS = 0.9
 THRESHOLDS = np.arange(20) / 20
 NAMED_FROM = 0.1
 MOST_NAMED = 3
+WIDEST_NAME = 30
+MOSTLY_POSITIVE = 0.8
+PERCENT_BELOW = 1.2
+"""A smaller factor is given as a percentage."""
 SECONDS_IN = {"year": 31_557_600, "day": 86_400, "hour": 3600, "minute": 60, "second": 1}
 
 FindingRows = dict[str, list[dict[str, Any]]]
@@ -56,21 +60,29 @@ def grade(score: float, baseline: float, kind: str, count: int, helps: bool | No
 
     `kind` "category" marks an accuracy. By default the fills help if their score is the higher.
     """
-    floor = max(baseline, 0)
-    removed = (score - floor) / max(1 - floor, 1e-9)
+    if helps is None:
+        helps = score > max(baseline, 0)
     if count < FEWEST_VALUES:
         word = "unchecked"
-    elif helps is False or (helps is None and removed <= 0):
+    elif not helps:
         word = "none"
-    elif removed >= GOOD_FROM:
-        word = "good"
-    elif removed >= FAIR_FROM:
-        word = "fair"
     else:
-        word = "weak"
-    notes = NOTES | NOTES_IF_RIGHT if kind == "category" and score >= NEARLY_ALWAYS else NOTES
+        word = _word_for(score, max(baseline, 0))
+
+    if kind == "category" and score >= NEARLY_ALWAYS and word in NOTES_IF_RIGHT:
+        return word, NOTES_IF_RIGHT[word]
     plain = "mode" if kind == "category" else "mean"
-    return word, notes[word].format(plain=plain, near="close" if kind == "number" else "right")
+    near = "close" if kind == "number" else "right"
+    return word, NOTES[word].format(plain=plain, near=near)
+
+
+def _word_for(score: float, baseline: float) -> str:
+    share_removed = (score - baseline) / max(1 - baseline, 1e-9)
+    if share_removed >= GOOD_FROM:
+        return "good"
+    if share_removed >= FAIR_FROM:
+        return "fair"
+    return "weak"
 
 
 def importance_rows(column: str, shares: Mapping[str, float]) -> list[dict[str, Any]]:
@@ -84,13 +96,8 @@ def importance_rows(column: str, shares: Mapping[str, float]) -> list[dict[str, 
 
 def what_helped(rows: list[dict[str, Any]]) -> str:
     """The main sources among `importance_rows`."""
-    if not rows:
-        return ""
-    *first, last = [
-        rows[0]["source"],
-        *(row["source"] for row in rows[1:MOST_NAMED] if row["share"] >= NAMED_FROM),
-    ]
-    return f"{'; '.join(first)}; {last}" if first else last
+    main_rows = rows[:1] + [row for row in rows[1:MOST_NAMED] if row["share"] >= NAMED_FROM]
+    return "; ".join(row["source"] for row in main_rows)
 
 
 def reliability_rows(
@@ -99,9 +106,16 @@ def reliability_rows(
     """The stated and the observed probability, in ten equally wide bins."""
     bins = np.clip(stated * 10, 0, 9).astype(int)
     rows = []
-    for own in (bins == number for number in np.unique(bins[weights > 0])):
-        means = [float(np.average(x[own], weights=weights[own])) for x in (stated, observed)]
-        rows.append({"column": column, "stated": means[0], "observed": means[1], "count": int(own.sum())})
+    for number in np.unique(bins[weights > 0]):
+        in_bin = bins == number
+        rows.append(
+            {
+                "column": column,
+                "stated": float(np.average(stated[in_bin], weights=weights[in_bin])),
+                "observed": float(np.average(observed[in_bin], weights=weights[in_bin])),
+                "count": int(in_bin.sum()),
+            }
+        )
     return rows
 
 
@@ -122,32 +136,42 @@ def threshold_rows(
 
 def typical_error(field: Scalar | None, fills: np.ndarray, values: np.ndarray, weights: np.ndarray) -> str:
     """The median error in words, from cells in the user's units."""
-
-    def median(errors: np.ndarray) -> float:
-        return float(np.quantile(errors, 0.5, weights=weights, method="inverted_cdf"))
-
-    error = median(np.abs(fills - values))
-    opening = "Half of the fills are within"
+    error = _weighted_median(np.abs(fills - values), weights)
     if error == 0:
         return "At least half of the fills are exact"
-    if isinstance(field, Date):
-        unit = next((unit for unit, size in SECONDS_IN.items() if error >= min(2 * size, size**2)), "second")
-        plural = "" if error == SECONDS_IN[unit] else "s"
-        return f"{opening} {_two_digits(error / SECONDS_IN[unit])} {unit}{plural}"
+    size = _two_digits(error)
+    if isinstance(field, Date | Duration):
+        size = _time_words(error)
+    elif field is not None and field.scale.name != "plain":
+        size = _factor_words(fills, values, weights) or size
+    return f"Half of the fills are within {size}"
+
+
+def _time_words(seconds: float) -> str:
+    """In the largest unit of which there are exactly one, or at least two."""
+    for unit, length in SECONDS_IN.items():
+        if seconds == length:
+            return f"1 {unit}"
+        if seconds >= 2 * length:
+            return f"{_two_digits(seconds / length)} {unit}s"
+    return f"{_two_digits(seconds)} seconds"
+
+
+def _factor_words(fills: np.ndarray, values: np.ndarray, weights: np.ndarray) -> str | None:
+    """The median ratio, or None for a column with many zeros, of which it says little."""
     smaller = np.minimum(fills, values)
-    # Of a column with many zeros, a factor says little.
-    if field is not None and field.scale.name != "plain" and np.mean(smaller > 0) > 0.8:
-        factor = median(
-            np.divide(np.maximum(fills, values), smaller, out=np.full(len(fills), np.inf), where=smaller > 0)
-        )
-        if factor < 1.2:
-            return f"{opening} {_two_digits(100 * (factor - 1))}%"
-        if np.isfinite(factor):
-            return f"{opening} a factor of {_two_digits(factor)}"
-    return f"{opening} {_two_digits(error)}"
+    larger = np.maximum(fills, values)
+    is_positive = smaller > 0
+    ratios = np.divide(larger, smaller, out=np.full(len(fills), np.inf), where=is_positive)
+    factor = _weighted_median(ratios, weights)
+    if is_positive.mean() <= MOSTLY_POSITIVE or np.isinf(factor):
+        return None
+    if factor < PERCENT_BELOW:
+        return f"{_two_digits(100 * (factor - 1))}%"
+    return f"a factor of {_two_digits(factor)}"
 
 
-def score_words(verdict: Mapping[str, Any]) -> str:
+def score_words(verdict: pd.Series) -> str:
     """A row of the verdicts as, for example, "R² 0.81 (mean 0.00), good. Fills are usually close."."""
     if not verdict["metric"] or pd.isna(verdict["score"]):
         return f"{verdict['verdict']}. {verdict['note']}"
@@ -156,14 +180,14 @@ def score_words(verdict: Mapping[str, Any]) -> str:
     return f"{score}, {verdict['verdict']}. {verdict['note']}"
 
 
-def detail_words(verdict: Mapping[str, Any]) -> str:
-    """Its typical error and what helped, or nothing."""
+def detail_lines(verdict: pd.Series) -> list[str]:
+    """A line with its typical error and what helped, or none."""
     sentences = []
     if verdict["typical_error"]:
         sentences.append(f"{verdict['typical_error']}.")
     if verdict["helped"]:
         sentences.append(f"What helped: {verdict['helped']}.")
-    return " ".join(sentences)
+    return [" ".join(sentences)] if sentences else []
 
 
 def describe(verdicts: pd.DataFrame, most: int = 40) -> str:
@@ -171,20 +195,28 @@ def describe(verdicts: pd.DataFrame, most: int = 40) -> str:
     if verdicts.empty:
         return "There are no columns to fill."
     shown = verdicts
+    closing = []
     if len(verdicts) > most:
-        shown = verdicts.sort_values(
-            "verdict", key=lambda words: -words.map(list(NOTES).index), kind="stable"
-        )[:most]
-    width = min(30, max(len(name) for name in shown.index))
-    lines = ["Scores on held-out values:"]
-    for name, row in shown.iterrows():
-        lines.append(f"  {name:<{width}}  {score_words(row)}")
-        if detail_words(row):
-            lines.append(f"  {'':<{width}}  {detail_words(row)}")
-    if len(verdicts) > most:
+        distrust = verdicts["verdict"].map(list(NOTES).index).to_numpy()
+        shown = verdicts.iloc[np.argsort(-distrust, kind="stable")[:most]]
         counts = ", ".join(f"{count} {word}" for word, count in verdicts["verdict"].value_counts().items())
-        lines.append(f"  ... and {len(verdicts) - most} more. In all: {counts}.")
-    return "\n".join(lines)
+        closing = [f"  ... and {len(verdicts) - most} more. In all: {counts}."]
+    lines_by_name = {name: [score_words(row), *detail_lines(row)] for name, row in shown.iterrows()}
+    return "\n".join(["Scores on held-out values:", *aligned(lines_by_name), *closing])
+
+
+def aligned(lines_by_name: Mapping[str, list[str]]) -> list[str]:
+    """Each name with its lines beside it, so that all lines start in one place."""
+    width = min(WIDEST_NAME, max(map(len, lines_by_name), default=0))
+    result = []
+    for name, (first, *others) in lines_by_name.items():
+        result.append(f"  {name:<{width}}  {first}")
+        result += [f"  {'':<{width}}  {line}" for line in others]
+    return result
+
+
+def _weighted_median(values: np.ndarray, weights: np.ndarray) -> float:
+    return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
 
 
 def _two_digits(number: float) -> str:

@@ -1,89 +1,96 @@
-"""What was written and what was left blank, in words."""
+"""What was written in each column and what was left blank, as a frame and in words."""
 
-import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from graphfill.graph import Graph
 from graphfill.imputation import verdicts
-from graphfill.imputation.results.ledger import ColumnLedger
+from graphfill.imputation.results.cells import table_and_column
+from graphfill.imputation.results.outcome import Outcome
+from graphfill.imputation.results.shared_gaps import shared_gap_notes
 from graphfill.utils.wording import counted
 
+GAP_COLUMNS = ["table", "column", "gaps", "filled", "blank", "why_blank"]
 MOST_LISTED_RULES = 20
 MOST_LISTED_REASONS = 4
-MOST_COMPARED_COLUMNS = 500
-TOGETHER_FROM = 0.8
-"""The correlation of two columns' gaps from which they are blank together."""
-FEWEST_TOGETHER = 5
 
 
-def describe_gaps(columns: pd.DataFrame, names: Sequence[str]) -> list[str]:
-    """A line for each row of `Fills.columns`, whose column has this name, and below it the details."""
-    width = min(30, max(map(len, names), default=0))
-    indent = " " * (width + 4)
-    lines = []
-    for name, (_, row) in zip(names, columns.iterrows(), strict=True):
-        line = f"  {name:<{width}}  {row['filled']:,} of {counted(row['gaps'], 'gap')} filled"
-        has_verdict = isinstance(row["verdict"], str) and (
-            row["filled"] or row["verdict"] == "none" or row["auc"] > 0
+def column_frame(outcome: Outcome) -> pd.DataFrame:
+    """A row for each column with gaps, most gaps first, with its counts and its verdict."""
+    ledgers = sorted(outcome.ledgers.values(), key=lambda ledger: -len(ledger.nodes))
+    rows = []
+    for ledger in ledgers:
+        table, column = table_and_column(outcome.table_graph, ledger.name)
+        n_filled = int(ledger.is_filled.sum())
+        rows.append(
+            {
+                "table": table,
+                "column": column,
+                "gaps": len(ledger.nodes),
+                "filled": n_filled,
+                "blank": len(ledger.nodes) - n_filled,
+                "why_blank": ledger.blank_counts(),
+            }
         )
-        lines.append(f"{line}; {verdicts.score_words(row)}" if has_verdict else f"{line}.")
-        if has_verdict and row["filled"] and verdicts.detail_words(row):
-            lines.append(indent + verdicts.detail_words(row))
-        reasons = list(row["why_blank"].items())
-        lines += [
-            f"{indent}{count:,} left blank: {reason}." for reason, count in reasons[:MOST_LISTED_REASONS]
-        ]
-        if len(reasons) > MOST_LISTED_REASONS:
-            rest = sum(count for _, count in reasons[MOST_LISTED_REASONS:])
-            lines.append(f"{indent}{rest:,} left blank for other reasons, which --cells lists.")
-    return lines
+    names = pd.Index([ledger.model_name for ledger in ledgers], dtype=object)
+    return pd.DataFrame(rows, index=names, columns=GAP_COLUMNS).join(outcome.verdicts)
 
 
-def describe_rules(rules: Sequence[str]) -> list[str]:
+def describe_outcome(outcome: Outcome) -> str:
+    """A matrix or a wide block is always filled completely, so it gets only its verdicts."""
+    rules = [] if outcome.is_matrix else [str(rule) for rule in outcome.encoding.rules]
+    rule_lines = describe_rules(rules, complete=outcome.policy.complete)
+    if outcome.is_matrix or outcome.is_streamed:
+        return "\n".join([verdicts.describe(outcome.verdicts), *rule_lines])
+    columns = column_frame(outcome)
+    if columns.empty:
+        return "There are no gaps."
+
+    # The columns of a wide block share one verdict, which is named after none of them.
+    is_pooled = columns["verdict"].isna() & (columns["blank"] == 0) & (outcome.wide is not None)
+    lines = ["Gaps, and scores on held-out values like those that were filled:"]
+    lines += _describe_gaps(columns[~is_pooled])
+    if is_pooled.any():
+        names = [field.name for field in outcome.encoding.fields]
+        for name, verdict in outcome.verdicts.drop(index=names, errors="ignore").iterrows():
+            lines.append(f"  {name}  every gap filled; {verdicts.score_words(verdict)}")
+    lines += rule_lines
+    lines += shared_gap_notes(outcome.graph, list(outcome.ledgers.values()))
+    return "\n".join(lines)
+
+
+def describe_rules(rules: Sequence[str], *, complete: bool) -> list[str]:
     if not rules:
         return []
-    lines = ["Every known row obeys these rules, so the filled rows do too:"]
+    if complete:
+        lines = ["Every known row obeys these rules, and so do the fills wherever a value could:"]
+    else:
+        lines = ["Every known row obeys these rules, so the filled rows do too:"]
     lines += [f"  {rule}" for rule in rules[:MOST_LISTED_RULES]]
     if len(rules) > MOST_LISTED_RULES:
         lines.append(f"  ... and {len(rules) - MOST_LISTED_RULES} more")
     return lines
 
 
-def blank_together(graph: Graph, ledgers: Sequence[ColumnLedger]) -> Iterator[str]:
-    """Notes on filled columns whose gaps share rows that are otherwise known, as in a cancelled flight."""
-    by_types: dict[tuple[str, ...], list[ColumnLedger]] = {}
-    for ledger in ledgers:
-        if ledger.field is not None and not ledger.field.wide and len(ledger.nodes) >= FEWEST_TOGETHER:
-            by_types.setdefault(tuple(ledger.field.node_types), []).append(ledger)
-    for own in by_types.values():
-        for group in _groups(graph, own[:MOST_COMPARED_COLUMNS]):
-            names = [ledger.name for ledger in group if ledger.is_filled.any()]
-            nodes = min((ledger.nodes for ledger in group), key=len)
-            if len(names) > 1 and graph.known[nodes].any(axis=1).mean() > 0.5:
-                flags = shlex.join(word for name in names for word in ("--skip", name))
-                yield (
-                    f"Note: {', '.join(names[:-1])} and {names[-1]} are blank together "
-                    f"in about {len(nodes):,} rows. "
-                    f"The data cannot tell whether they apply there. If they do not, pass {flags}."
-                )
+def _describe_gaps(columns: pd.DataFrame) -> list[str]:
+    """A line for each row of `column_frame`, and below it the details."""
+    lines_by_name = {name: _describe_column(row) for name, row in columns.iterrows()}
+    return verdicts.aligned(lines_by_name)
 
 
-def _groups(graph: Graph, ledgers: Sequence[ColumnLedger]) -> Iterator[list[ColumnLedger]]:
-    assert ledgers[0].field is not None
-    n_rows = np.count_nonzero(graph.applies(ledgers[0].field))
-    counts = np.array([len(ledger.nodes) for ledger in ledgers], float)
-    nodes = np.concatenate([ledger.nodes for ledger in ledgers])
-    gaps = sparse.csr_array((np.ones(len(nodes)), nodes, np.append(0, np.cumsum(counts, dtype=int))))
-    covariances = (gaps @ gaps.T).toarray() - np.outer(counts, counts) / n_rows
-    spreads = np.sqrt(covariances.diagonal())
-    is_together = covariances > TOGETHER_FROM * np.outer(spreads, spreads)
-    is_left = np.ones(len(ledgers), bool)
-    for first in range(len(ledgers)):
-        members = np.flatnonzero(is_together[first] & is_left & is_left[first])
-        is_left[members] = False
-        if len(members) > 1:
-            yield [ledgers[member] for member in members.tolist()]
+def _describe_column(row: pd.Series) -> list[str]:
+    counts = f"{row['filled']:,} of {counted(row['gaps'], 'gap')} filled"
+    is_checked = pd.notna(row["verdict"])
+    # With no fills, a score is of use only if it says why, or if the rows can still be ranked.
+    is_of_use = row["filled"] > 0 or row["verdict"] == "none" or pd.notna(row["auc"])
+    lines = [f"{counts}; {verdicts.score_words(row)}" if is_checked and is_of_use else f"{counts}."]
+    if is_checked and row["filled"] > 0:
+        lines += verdicts.detail_lines(row)
+
+    reasons = list(row["why_blank"].items())
+    for reason, count in reasons[:MOST_LISTED_REASONS]:
+        lines.append(f"{count:,} left blank: {reason}.")
+    n_others = sum(count for _, count in reasons[MOST_LISTED_REASONS:])
+    if n_others:
+        lines.append(f"{n_others:,} left blank for other reasons, which --cells lists.")
+    return lines
