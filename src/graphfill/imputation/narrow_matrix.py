@@ -30,7 +30,7 @@ def _field_of(name: str, column: np.ndarray) -> Field:
     if np.array_equal(np.unique(known), [0, 1]):
         return Category(name, levels=["0", "1"], had_gaps=had_gaps)
     if not len(known):
-        return Number(name, centre=0.0, spread=1.0, low=0.0, high=0.0, had_gaps=had_gaps, empty=True)
+        return Number(name, centre=0.0, spread=1.0, low=0.0, high=0.0, had_gaps=had_gaps)
     return Number(
         name,
         centre=float(known.mean()),
