@@ -15,7 +15,8 @@ from graphfill.graph import Graph
 from graphfill.imputation.results.ledger import ColumnLedger, Figures
 from graphfill.imputation.results.outcome import Outcome
 from graphfill.imputation.results.reasons import reasons_for_fills
-from graphfill.ingest.restoring import to_series
+from graphfill.ingest.restoring import to_frame
+from graphfill.ingest.table import FrameMetadata
 
 CELL_SCHEMA = pa.schema(
     {
@@ -68,13 +69,25 @@ class GapList:
 
     def _frame(self, ledger: ColumnLedger) -> pd.DataFrame:
         figures = self._figures(ledger)
-        frame = pd.DataFrame(self._shared_columns(ledger, figures))
-        frame["key"] = self._keys(ledger)
-        frame["value"] = to_series(self._values(ledger)).astype(object).where(ledger.is_filled, None)
+        columns = self._shared_columns(ledger, figures)
+        columns["key"] = self._keys(ledger)
+        columns["value"] = np.full(len(ledger.nodes), None, object)
+        columns["value"][ledger.is_filled] = self._typed_fills(ledger)
         for end in INTERVAL_ENDS:
-            ends = figures.get(end, np.full(len(frame), np.nan))
-            frame[end] = pd.Series(ends).astype(object)
-        return frame[CELL_SCHEMA.names]
+            columns[end] = np.full(len(ledger.nodes), None, object)
+            if end in figures:
+                ends = pd.Series(figures[end][ledger.is_filled])
+                columns[end][ledger.is_filled] = ends.to_numpy(object)
+        # Left to itself, pandas would give each column's gaps types of their own.
+        series = {name: pd.Series(columns[name], dtype=columns[name].dtype) for name in CELL_SCHEMA.names}
+        return pd.DataFrame(series)
+
+    def _typed_fills(self, ledger: ColumnLedger) -> np.ndarray:
+        """As objects. A file's numbers are numbers, as in the filled frame."""
+        fills = pa.table({ledger.name: self._values(ledger).filter(ledger.is_filled)})
+        fields = {} if ledger.field is None else {ledger.name: ledger.field}
+        frame = to_frame(fills, FrameMetadata(), pd.RangeIndex(len(fills)), fields)
+        return frame[ledger.name].to_numpy(object)
 
     def _text_table(self, ledger: ColumnLedger) -> pa.Table:
         figures = self._figures(ledger)
