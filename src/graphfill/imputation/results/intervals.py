@@ -41,7 +41,12 @@ def intervals(model: ColumnModel, field: Scalar, guess: Guess, fills: CompletedC
 
     assert fills.low is not None and fills.high is not None
     allowed = Intervals(low=np.maximum(ends.low, fills.low), high=np.minimum(ends.high, fills.high))
-    return allowed.widened_to(values)
+    allowed = allowed.widened_to(values)
+    if isinstance(field, Number) and field.places is None:
+        # The column has more digits than a fill, so even a solved cell is only right to its last one.
+        allowed.low[fills.exact] = field.rounded(values[fills.exact] - step)
+        allowed.high[fills.exact] = field.rounded(values[fills.exact] + step)
+    return allowed
 
 
 def _predictive_intervals(model: ColumnModel, field: Scalar, guess: Guess, values: np.ndarray) -> Intervals:
