@@ -5,14 +5,14 @@ from typing import Any, Literal, NamedTuple
 
 from graphfill.utils.parameters import check_choice
 
-Task = Literal["cluster", "impute", "embed"]
+MethodTask = Literal["cluster", "impute", "embed"]
 
 
 class RegisteredMethod(NamedTuple):
     """A method: what `--method` calls it, what it does, where its class is, and its name in a saved model."""
 
     name: str
-    task: Task
+    task: MethodTask
     package: str
     class_name: str
     saved_as: str
@@ -40,7 +40,7 @@ METHODS = (
 )
 
 
-def names(*tasks: Task) -> tuple[str, ...]:
+def names(*tasks: MethodTask) -> tuple[str, ...]:
     """What `--method` takes for any of these tasks.
 
     >>> names("cluster")
@@ -49,7 +49,7 @@ def names(*tasks: Task) -> tuple[str, ...]:
     return tuple(dict.fromkeys(method.name for method in METHODS if method.task in tasks))
 
 
-def find(name: str, *tasks: Task) -> list[RegisteredMethod]:
+def find(name: str, *tasks: MethodTask) -> list[RegisteredMethod]:
     """The methods of this name among these tasks; "auto" is one for each task."""
     check_choice("--method", name, names(*tasks))
     return [method for method in METHODS if method.name == name and method.task in tasks]

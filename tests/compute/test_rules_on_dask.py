@@ -12,7 +12,7 @@ pytestmark = pytest.mark.distributed
 
 @pytest.mark.parametrize("typed", [False, True])
 def test_rules_are_checked_in_every_partition(inline_client, save, tmp_path, monkeypatch, typed):
-    monkeypatch.setattr("graphfill.rules.finding.search.SAMPLE_ROWS", 100)
+    monkeypatch.setattr("graphfill.rules.finding.search.RULE_SAMPLE_ROWS", 100)
     a, b, town = np.random.default_rng(0).integers(10, 30, (3, 400))
     columns = {"a": a, "b": b, "sum": a + b, "nearly": a - b + (np.arange(400) == 397)}
     nodes = pd.DataFrame({"id": range(400), **columns, "town": [f"t{x}" for x in town], "odd": town % 2})

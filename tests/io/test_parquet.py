@@ -8,7 +8,7 @@ import pytest
 from pyarrow import parquet
 
 from graphfill import InputError, read
-from graphfill.io.formats.parquet import Rows, read_parquet
+from graphfill.io.formats.parquet import ParquetRows, read_parquet
 
 
 def part(path, options=None, **columns):
@@ -34,7 +34,7 @@ def test_hive_partitions_keep_their_text(tmp_path, save):
         part(tmp_path / "run=1" / f"zip={value}" / "part-0.parquet", id=[node])
     graph = read(save("edges.csv", "source,target\n0,1\n1,2\n"), tmp_path / "run=1")
     assert graph.table.fillna("").to_dict("list") == {"id": [0, 1, 2], "zip": ["01234", "A/b", ""]}
-    assert Rows.open(tmp_path / "run=1")[1:].read(["zip"])["zip"].to_pylist() == ["A/b", None]
+    assert ParquetRows.open(tmp_path / "run=1")[1:].read(["zip"])["zip"].to_pylist() == ["A/b", None]
 
 
 def test_sparks_last_day(tmp_path):

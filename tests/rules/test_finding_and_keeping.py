@@ -209,7 +209,7 @@ def test_independent_columns_have_no_rules(n_rows):
 
 
 def test_one_row_outside_the_sample_breaks_a_rule(monkeypatch):
-    monkeypatch.setattr("graphfill.rules.finding.search.SAMPLE_ROWS", 100)
+    monkeypatch.setattr("graphfill.rules.finding.search.RULE_SAMPLE_ROWS", 100)
     a, b = np.random.default_rng(0).integers(10, 99, (2, N))
     assert [rule.sentence for rule in find_rules(blanked({"a": a, "b": b, "c": a + b}, 0))] == ["a + b = c"]
     broken = find_rules(blanked({"a": a, "b": b, "c": a + b + (np.arange(N) == 3)}, 0))

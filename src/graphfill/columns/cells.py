@@ -18,8 +18,8 @@ NUMERIC_MARKERS = MARKERS | {"none", "nil", "unknown", "missing", "undefined", "
 NUMERIC_MARKERS |= {"0000-00-00", "0000-00-00 00:00:00"}
 
 # Up to so many values are compared in Python, which is quicker than starting Arrow's kernels.
-FEW_VALUES = 32
-_NUMBER = re.compile(r"-?(\d*\.?\d+(e[-+]?\d+)?|inf)")
+MOST_COMPARED_IN_PYTHON = 32
+_NUMBER_TEXT = re.compile(r"-?(\d*\.?\d+(e[-+]?\d+)?|inf)")
 _ZERO_DECIMALS = r"^(-?\d+)[.,]0+$"
 _MIDNIGHT = r" 00:00:00(\+00:00)?$"
 
@@ -107,7 +107,7 @@ class Cells:
         """For each of `values`, whether it is NaN or one of the lower-case `markers`."""
         stored = self.values.type
         users_markers = markers - NUMERIC_MARKERS
-        numbers = [marker for marker in users_markers if _NUMBER.fullmatch(marker)]
+        numbers = [marker for marker in users_markers if _NUMBER_TEXT.fullmatch(marker)]
         if is_numeric(stored):
             values = np.asarray(self.values.cast(pa.float64(), safe=False))
             return np.isnan(values) | np.isin(values, [float(number) for number in numbers])
@@ -150,7 +150,7 @@ class _PaddedCells(Cells):
 
 
 def _is_among(texts: pa.Array, markers: Collection[str]) -> np.ndarray:
-    if len(texts) <= FEW_VALUES:
+    if len(texts) <= MOST_COMPARED_IN_PYTHON:
         return np.array([text.lower() in markers for text in texts.to_pylist()], bool)
     return np.array(flags(pc.is_in(pc.utf8_lower(texts), pa.array(list(markers), pa.string()))))
 

@@ -40,7 +40,7 @@ _UNDETECTED = r"(?i)^((<|below)\s*(l?lo[dq]|lq|[mr]?dl|rl)|n\.?d\.?|bdl|bl[dq]|b
 _ADDRESS = r"(?i)^([a-z]+://|www\.|\.{1,2}/)\S+$|^\S+\.(jpe?g|png|gif|svg|html?|pdf)$"
 
 # An unfitted field, or why the column is only carried along.
-Guess = Field | str
+FieldOrReason = Field | str
 
 
 def is_bits(cells: Cells) -> bool:
@@ -79,7 +79,7 @@ class ColumnEvidence:
         self.words = hints.words_of(name)
         self.last_word = self.words[-1]
 
-    def guess(self) -> Guess:
+    def guess(self) -> FieldOrReason:
         kind = self.hints.kinds.get(self.name)
         if kind is not None:
             return self._as_asked(kind)
@@ -95,7 +95,7 @@ class ColumnEvidence:
             return Category(self.name) if self.n_distinct > 1 else "constant"
         return self._guess_quantity() or self._guess_words()
 
-    def _as_asked(self, kind: str) -> Guess:
+    def _as_asked(self, kind: str) -> FieldOrReason:
         if kind == "identifier":
             return "as asked"
         if kind == "key":
@@ -114,7 +114,7 @@ class ColumnEvidence:
         example = f"it has {self.bare.texts[0].as_py()!r}" if self.n_distinct else "it is empty"
         raise InputError(f"Column {self.name!r} cannot be read as {what}: {example}. Change its --kind.")
 
-    def _guess_quantity(self) -> Guess | None:
+    def _guess_quantity(self) -> FieldOrReason | None:
         # A tenth of the cells may be stray words, and in a short column one may.
         share = min(0.9, 0.999 - 1 / self.n_known) if self.n_known >= 5 else 0.9
         number = self._number(share)
@@ -171,7 +171,7 @@ class ColumnEvidence:
         spelling = column_spelling(self.name, self.bare, self.hints.date_order, compact=compact, named=named)
         return Date(self.name, spelling=spelling) if spelling else None
 
-    def _guess_integers(self, integers: np.ndarray) -> Guess | None:
+    def _guess_integers(self, integers: np.ndarray) -> FieldOrReason | None:
         """What a column with these distinct whole numbers is, if it is no quantity."""
         codes = Category(self.name, coded=True)
         two_valued = self.n_distinct == 2 and self.n_known >= FEWEST_TELLING_ROWS
@@ -219,7 +219,7 @@ class ColumnEvidence:
         markers = frozenset() if self.hints.typed else MARKERS.difference(spared)
         return self.cells.without(markers.union(self.hints.missing))
 
-    def _words_as(self, kind: str) -> Guess:
+    def _words_as(self, kind: str) -> FieldOrReason:
         spared = self._spared_markers()
         cells = self._word_cells(spared)
         if not len(cells.values):
@@ -228,7 +228,7 @@ class ColumnEvidence:
             return List(self.name, separator=tokens.likeliest_separator(_sample(cells)), never_missing=spared)
         return (Text if kind == "text" else Category)(self.name, never_missing=spared)
 
-    def _guess_words(self) -> Guess:
+    def _guess_words(self) -> FieldOrReason:
         cells = self._word_cells(self._spared_markers())
         n_distinct = pc.count_distinct(cells.texts).as_py()
         if n_distinct <= 1:

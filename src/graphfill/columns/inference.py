@@ -11,7 +11,7 @@ from graphfill.columns.clocks import ClockStyle
 from graphfill.columns.dates import column_spelling
 from graphfill.columns.decimals import Decimals
 from graphfill.columns.fields import Binary, Category, Date, Duration, Field, Number, Scalar
-from graphfill.columns.guessing import ColumnEvidence, Guess, is_bits
+from graphfill.columns.guessing import ColumnEvidence, FieldOrReason, is_bits
 from graphfill.columns.hints import Hints
 from graphfill.columns.markers import gaps_are_blank
 from graphfill.columns.neighbours import linked_rows
@@ -42,7 +42,7 @@ def infer_fields(
     fields = []
     carried = {}
     for name, cells in columns.items():
-        guess: Guess | None = wide.get(name)
+        guess: FieldOrReason | None = wide.get(name)
         if guess is None:
             decimal = decimals.mark(bare[name].values)
             guess = ColumnEvidence(

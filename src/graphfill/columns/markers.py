@@ -13,7 +13,7 @@ from graphfill.utils.wording import counted, some
 # The markers that are also words, as sodium, a province and a first name.
 _WORDS = ("na", "nan", "nat")
 _SALES_REGIONS = frozenset({"EMEA", "APAC", "LATAM"})
-_MOST_COMPARED = 1000
+_MOST_COMPARED_TEXTS = 1000
 
 
 def gaps_are_blank(columns: Collection[Cells]) -> bool:
@@ -42,7 +42,7 @@ def markers_that_are_values(cells: Cells, blank_gaps: bool) -> list[str]:
     """
     if not is_text(cells.values.type):
         return []
-    others = cells.without(MARKERS).texts[:_MOST_COMPARED].to_pylist()
+    others = cells.without(MARKERS).texts[:_MOST_COMPARED_TEXTS].to_pylist()
     if "+" in others:
         return ["-"]
     spellings = set(cells.texts.filter(cells.marked(frozenset(_WORDS))).to_pylist())

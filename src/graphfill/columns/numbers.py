@@ -18,7 +18,7 @@ _SUFFIX = f"(?:[{_SPACES}]*(?:%|{_CURRENCY}))"
 _SIGN = "[-+\N{MINUS SIGN}(]"
 _BOUND = r"^[<>≤≥]=?\s*|\+$"
 _POINT_ONLY = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))")
-_PLAIN = re.compile(r"-?\d+(\.\d+)?")
+_PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _SAMPLE = 200
 
 
@@ -129,7 +129,7 @@ class NumberStyle:
         if not is_text(values.type):
             return cls(decimal)
         sample = as_text(values[:: max(1, len(values) // _SAMPLE)]).to_pylist()
-        if decimal == "." and sample and all(map(_PLAIN.fullmatch, sample)):
+        if decimal == "." and sample and all(map(_PLAIN_NUMBER.fullmatch, sample)):
             return cls(places=min(len(text.partition(".")[2]) for text in sample))
         texts = [text for text in sample if re.match(_PATTERNS[decimal], text)]
         groupers = _found(rf"\d([^\d{decimal}eE])\d{{3}}", texts)

@@ -10,7 +10,7 @@ import numpy as np
 
 from graphfill.columns.dates import DAY
 
-FEWEST_VALUES = 10
+FEWEST_SCREENED_VALUES = 10
 # An outlier lies this many times the range of the other values beyond them.
 WILD_GAP = 4.0
 SENTINEL_GAP = 0.25
@@ -56,7 +56,7 @@ def find_fences(
     `ordered` holds the known values in rising order, as seconds if they are `dates`. Those in `spared` are
     never outliers.
     """
-    if len(ordered) < FEWEST_VALUES:
+    if len(ordered) < FEWEST_SCREENED_VALUES:
         return None, None
     is_sentinel = is_sentinel_date if dates else is_sentinel_number
     upper = _upper_fence(ordered, 1, is_sentinel, spared)
@@ -85,14 +85,14 @@ def _upper_fence(
         n_below = int(np.searchsorted(rest, value))
         copies = rest[n_below:]
         rest = rest[:n_below]
-        if n_below < FEWEST_VALUES - 1 or sign * value in spared:
+        if n_below < FEWEST_SCREENED_VALUES - 1 or sign * value in spared:
             break
         # The other end may hold a sentinel too.
         lowest = np.searchsorted(rest, rest[0], "right") if is_sentinel(sign * rest[0]) else 0
         span = rest[-1] - rest[min(lowest, n_below - 1)]
         gap = (value - rest[-1]) / span if span else 0
         remote = gap > (ZERO_GAP if value == 0 and len(copies) < n / 4 else ANY_GAP)
-        sentinel = is_sentinel(sign * value) or (remote and len(np.unique(rest)) >= FEWEST_VALUES)
+        sentinel = is_sentinel(sign * value) or (remote and len(np.unique(rest)) >= FEWEST_SCREENED_VALUES)
         if not sentinel:
             wild = np.append(copies, wild)
         if len(wild) > most_wild or (value == 0 and not sentinel):
@@ -125,7 +125,7 @@ def _tail_chance(rest: np.ndarray, value: float) -> float:
 def _one_more_price(others: np.ndarray, value: float) -> bool:
     """Beside prices that end in 9, or a few such as 10, 25 and 50, a 99 or a 999 is one more."""
     levels = np.unique(others[:: max(1, len(others) // 999)])
-    listed = 1 < len(levels) < min(FEWEST_VALUES, len(others) / 3) and np.median(np.diff(levels)) > 2
+    listed = 1 < len(levels) < min(FEWEST_SCREENED_VALUES, len(others) / 3) and np.median(np.diff(levels)) > 2
     nines = np.mean([f"{level:.15g}".endswith("9") for level in levels]) > 0.5
     return bool(0 < value < 50 * levels[-1] and (listed or nines))
 
@@ -135,14 +135,14 @@ def _negative_code(ordered: np.ndarray, spared: Collection[float]) -> float | No
     count = int(np.searchsorted(ordered, 0))
     codes = np.unique(ordered[:count])
     rest = ordered[count:]
-    if not 0 < len(codes) <= 5 or len(rest) < FEWEST_VALUES - 1 or rest[0] == rest[-1]:
+    if not 0 < len(codes) <= 5 or len(rest) < FEWEST_SCREENED_VALUES - 1 or rest[0] == rest[-1]:
         return None
     if any(code in spared or not (code in range(-9, 0) or is_sentinel_number(code)) for code in codes):
         return None
     # Were they measurements, the stretch up to the rest would be about as full as the next one,
     nearby = rest[: np.searchsorted(rest, 2 * rest[0] - codes[-1])]
-    apart = (len(nearby) >= FEWEST_VALUES and nearby[0] != nearby[-1]) or rest[0] > 10
+    apart = (len(nearby) >= FEWEST_SCREENED_VALUES and nearby[0] != nearby[-1]) or rest[0] > 10
     # and they would be no commoner than the values as far above zero.
     mirrored = np.count_nonzero((rest > 0) & (rest <= min(9, -codes[0])))
-    heaped = count > 3 * mirrored + 2 and len(np.unique(rest)) >= FEWEST_VALUES
+    heaped = count > 3 * mirrored + 2 and len(np.unique(rest)) >= FEWEST_SCREENED_VALUES
     return float(codes[-1]) if apart or heaped else None

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from graphfill.columns import Category, Field
-from graphfill.imputation.check.masks import imitated_gaps, spare_gaps
 from graphfill.imputation.features.derived import Derivation, find_derivations
 from graphfill.imputation.features.evidence.bag_ridge import BagRidge
 from graphfill.imputation.features.evidence.choosing import choose_evidence
@@ -14,6 +13,7 @@ from graphfill.imputation.features.evidence.known import Known, Recall
 from graphfill.imputation.features.evidence.lookups import Lookup, SameLevel
 from graphfill.imputation.features.evidence.series import Series
 from graphfill.imputation.features.feature import LEARNED_ROLES, Batch, Feature
+from graphfill.imputation.gap_masks import imitated_gaps, spare_gaps
 from graphfill.imputation.heads.candidates import CandidateHead
 from graphfill.imputation.heads.fitted import HeadFit
 from graphfill.imputation.heads.levels import LevelHead
@@ -21,7 +21,7 @@ from graphfill.imputation.heads.numbers import NumberHead
 from graphfill.imputation.learners.task import Task
 from graphfill.imputation.readings import Guess, Reading
 
-Source = Lookup | SameLevel | Series | BagRidge
+EvidenceSource = Lookup | SameLevel | Series | BagRidge
 Head = NumberHead | LevelHead | CandidateHead
 
 LEAST_SAME_LEVEL_SHARE = 0.2
@@ -61,7 +61,7 @@ class Pipeline(NamedTuple):
     reading: Reading
     inputs: list[str]
     derivations: list[Derivation]
-    sources: list[Source]
+    sources: list[EvidenceSource]
     names: list[str]
     labels: list[str]
     relevance: np.ndarray
@@ -148,7 +148,9 @@ def _head_for(reading: Reading) -> type[Head]:
     return LevelHead if reading.has_levels else NumberHead
 
 
-def _fit_sources(training: Training, target: Field, reading: Reading) -> Iterator[tuple[Source, Batch]]:
+def _fit_sources(
+    training: Training, target: Field, reading: Reading
+) -> Iterator[tuple[EvidenceSource, Batch]]:
     """Each source of evidence that promises something, with its out-of-fold evidence on the training rows."""
     shared = training.rows.shared
     folds = training.task.folds

@@ -74,7 +74,9 @@ class Target:
             field=self.field,
             n_scenarios=n_scenarios,
         )
-        return walks.spread(self.store.tables, self.home, sources, reading)
+        return walks.spread(
+            self.store.tables, self.home, sources, n_outputs=reading.n_outputs, is_sparse=reading.is_sparse
+        )
 
 
 def _unknown(is_known: np.ndarray, member: np.ndarray) -> np.ndarray:

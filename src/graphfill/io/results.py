@@ -19,11 +19,11 @@ from graphfill.ingest.objects import frame_table, to_arrow
 from graphfill.ingest.table import Table
 from graphfill.io.databases.postgres.constraints import PostgresTable
 from graphfill.io.writers.delimited import WRITTEN_CELLS
-from graphfill.io.writers.types import Output, node_column_types, source_types
+from graphfill.io.writers.types import OutputTable, node_column_types, source_types
 
-Outputs = dict[str, Output]
+Outputs = dict[str, OutputTable]
 Frames: TypeAlias = pd.DataFrame | Mapping[str, pd.DataFrame]
-NODES = "nodes"
+NODE_TABLE_NAME = "nodes"
 
 
 def id_name(graph: Graph) -> str:
@@ -56,12 +56,12 @@ def filled_tables(graph: Graph, runs: Iterable[pa.Table]) -> Outputs:
     types = node_column_types(graph)
     if not table.parts:
         stored = table.database_table
-        lone = _as_stored(Output(runs, types, _own_id(table)), stored)
-        return {NODES if stored is None else stored.name: lone, **_edges_beside([table])}
+        lone = _as_stored(OutputTable(runs, types, _own_id(table)), stored)
+        return {NODE_TABLE_NAME if stored is None else stored.name: lone, **_edges_beside([table])}
     tables = {}
     for name, cells in table.split(pa.concat_tables(runs, promote_options="permissive")).items():
         part = table.parts[name]
-        output = Output(
+        output = OutputTable(
             runs=[cells],
             types={own: types[stacked] for own, stacked in part.names.items() if stacked in types},
             primary_key=graph.sources[name].primary_key if graph.sources else _own_id(part.table),
@@ -80,8 +80,8 @@ def _edges_beside(tables: Iterable[NodeTable]) -> Outputs:
     return {edges.name: _link_table(edges) for edges in edge_lists if edges is not None}
 
 
-def _link_table(source: Table) -> Output:
-    return Output(
+def _link_table(source: Table) -> OutputTable:
+    return OutputTable(
         runs=[source.cells],
         types=source_types(source),
         primary_key=source.primary_key,
@@ -91,7 +91,7 @@ def _link_table(source: Table) -> Output:
     )
 
 
-def _as_stored(output: Output, stored: DatabaseTable | None) -> Output:
+def _as_stored(output: OutputTable, stored: DatabaseTable | None) -> OutputTable:
     """`output` in a form that its database can load again."""
     if not isinstance(stored, PostgresTable):
         return output
@@ -133,7 +133,7 @@ def frame_tables(graph: Graph, results: Frames, with_table: bool = False) -> Out
         if with_table and table is not None:
             own = table.cells[: graph.n_shown]
         cells = frame_table(results, "The table").cells[: len(own)]
-        return {NODES: Output([_beside(own, cells, with_table)], node_column_types(graph))}
+        return {NODE_TABLE_NAME: OutputTable([_beside(own, cells, with_table)], node_column_types(graph))}
     by_type = _results_by_type(table, results)
     tables = {}
     for name, output in own_tables(graph).items():
@@ -162,7 +162,7 @@ def _owner(column: str, types: Iterable[str]) -> str | None:
     return max((name for name in types if column.startswith(f"{name}.")), key=len, default=None)
 
 
-def _key_cells(output: Output) -> pa.Table:
+def _key_cells(output: OutputTable) -> pa.Table:
     if output.primary_key:
         return output.peek().select(list(output.primary_key))
     return pa.table({"row": output.ids})
@@ -187,7 +187,7 @@ def draw_tables(draws: Iterable[Outputs]) -> Outputs:
     return tables
 
 
-def _stacked_draws(draws: list[Output]) -> Output:
+def _stacked_draws(draws: list[OutputTable]) -> OutputTable:
     parts = [pa.concat_tables(draw.runs) for draw in draws]
     cells = pa.concat_tables(parts, promote_options="permissive")
     numbers = np.repeat(np.arange(1, len(draws) + 1), len(parts[0]))
@@ -213,7 +213,7 @@ def matrix_tables(graph: Graph, blocks: Iterable[np.ndarray], names: Iterable[An
         matrix = np.concatenate(list(blocks))
         return frame_tables(graph, pd.DataFrame(matrix, columns=list(map(str, names)), copy=False))
     header = distinct_names([id_name(graph), *map(str, names)])
-    return {NODES: Output(_matrix_runs(id_cells(graph), blocks, header))}
+    return {NODE_TABLE_NAME: OutputTable(_matrix_runs(id_cells(graph), blocks, header))}
 
 
 def _matrix_runs(ids: pa.ChunkedArray, blocks: Iterable[np.ndarray], header: list[str]) -> Iterator[pa.Table]:

@@ -12,14 +12,14 @@ from graphfill.errors import InputError
 from graphfill.graph import Graph, as_graph
 from graphfill.ingest.names import distinct_names
 from graphfill.io.files import format_of
-from graphfill.io.results import NODES, Frames, Outputs, frame_tables, id_cells, id_name, own_tables
+from graphfill.io.results import NODE_TABLE_NAME, Frames, Outputs, frame_tables, id_cells, id_name, own_tables
 from graphfill.io.writers import arrays, folders
 from graphfill.io.writers.database import is_our_database, refuse_journals, seal, write_database
 from graphfill.io.writers.database_copy import write_copy
 from graphfill.io.writers.delimited import DELIMITERS, open_text, write_delimited
 from graphfill.io.writers.edges import edge_table, node_names
 from graphfill.io.writers.graph_files import gexf_lines, graphml_lines
-from graphfill.io.writers.types import Output, stacked, typed
+from graphfill.io.writers.types import OutputTable, stacked, typed
 from graphfill.io.writers.workbooks import is_our_workbook, write_workbook
 from graphfill.utils.atomic import PathLike, check_folder, check_writable, replacing
 
@@ -59,7 +59,7 @@ def write(graph: Graph, path: PathLike, nodes: PathLike | None = None, table: Fr
     else:
         write_tables(Path(path), {"edges": edge_table(graph, id_cells(graph), not graph.ids.is_unique)})
     if nodes is not None:
-        write_tables(Path(nodes), {NODES: one_table(node_tables())})
+        write_tables(Path(nodes), {NODE_TABLE_NAME: one_table(node_tables())})
 
 
 def check_output(path: PathLike, formats: Iterable[str], others: Iterable[PathLike] = ()) -> None:
@@ -129,7 +129,7 @@ def write_database_copy(path: Path, graph: Graph, runs: Iterable[pa.Table]) -> l
     return notes
 
 
-def one_table(tables: Outputs) -> Output:
+def one_table(tables: Outputs) -> OutputTable:
     """For a file that holds one table: the nodes' tables below one another, after columns `type` and `id`."""
     first = next(iter(tables.values()))
     if len(tables) == 1 or all(table.ids is None for table in tables.values()):
@@ -137,16 +137,16 @@ def one_table(tables: Outputs) -> Output:
     return stacked([_with_type_and_id(name, table) for name, table in tables.items() if not table.only_links])
 
 
-def _with_type_and_id(node_type: str, table: Output) -> Output:
+def _with_type_and_id(node_type: str, table: OutputTable) -> OutputTable:
     cells = pa.concat_tables(table.runs)
     if len(table.primary_key) == 1:
         cells = cells.drop_columns(table.primary_key[0])
     header = distinct_names(["type", "id", *cells.column_names])
     columns = [pa.repeat(node_type, len(cells)), table.ids, *cells.columns]
-    return Output([pa.table(columns, names=header)], table.types)
+    return OutputTable([pa.table(columns, names=header)], table.types)
 
 
-def _write_file(path: Path, suffix: str, table: Output) -> None:
+def _write_file(path: Path, suffix: str, table: OutputTable) -> None:
     if suffix == ".parquet":
         _write_parquet(path, table)
     else:
@@ -154,9 +154,9 @@ def _write_file(path: Path, suffix: str, table: Output) -> None:
             write_delimited(file, table.runs, DELIMITERS[suffix], table.for_postgres)
 
 
-def _write_parquet(path: Path, table: Output) -> None:
+def _write_parquet(path: Path, table: OutputTable) -> None:
     words = table.column_types()
-    typed_table = Output(
+    typed_table = OutputTable(
         pa.table({name: typed(run[name], word) for name, word in words.items()})
         for run in table.gathered().runs
     )

@@ -25,7 +25,7 @@ class _Pattern(NamedTuple):
     offsets: Tensor
 
 
-class _Linear(torch.autograd.Function):
+class _MapWithAdjoint(torch.autograd.Function):
     """A linear map whose gradient is given as its adjoint."""
 
     @staticmethod
@@ -55,7 +55,9 @@ class Operator:
     def __call__(self, x: Tensor, values: Tensor | None = None) -> Tensor:
         """``matrix @ x``, with `values` in place of the stored entries if given."""
         entries = self.values if values is None else values
-        return _Linear.apply(x, lambda x: self.times(x, entries), lambda x: self.transposed_times(x, entries))
+        return _MapWithAdjoint.apply(
+            x, lambda x: self.times(x, entries), lambda x: self.transposed_times(x, entries)
+        )
 
     def series(self, x: Tensor, steps: int) -> Tensor:
         """``(I + matrix + ... + matrix ** steps) @ x``."""
@@ -66,7 +68,9 @@ class Operator:
                 total = product(total, self.values).add_(start)
             return total
 
-        return _Linear.apply(x, lambda x: summed(self.times, x), lambda x: summed(self.transposed_times, x))
+        return _MapWithAdjoint.apply(
+            x, lambda x: summed(self.times, x), lambda x: summed(self.transposed_times, x)
+        )
 
     def power(self, x: Tensor, steps: int) -> Tensor:
         """``matrix ** steps @ x``, a strip of columns at a time, so that the steps stay in the cache."""
@@ -78,7 +82,7 @@ class Operator:
                     strips[place] = product(strips[place], self.values)
             return torch.cat(strips, dim=1)
 
-        return _Linear.apply(
+        return _MapWithAdjoint.apply(
             x, lambda x: repeated(self.times, x), lambda x: repeated(self.transposed_times, x)
         )
 

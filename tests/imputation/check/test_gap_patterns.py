@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from graphfill.imputation.check import masks, overlap, runs
+from graphfill.imputation import gap_masks
+from graphfill.imputation.check import overlap, runs
 from graphfill.imputation.check.runs import Tally
 from graphfill.imputation.features.feature import Batch, Feature, Role
 
@@ -115,7 +116,7 @@ def test_known_rows_come_to_lack_features_as_often_as_the_gaps_and_together():
     rng = np.random.default_rng(0)
     known = rng.random((5000, 3)) < [0.3, 0, 0.2]
     gaps = rng.random((5000, 1)) < [0.7, 0.7, 0.2]
-    lost = masks.imitated_gaps(known, gaps, rng)
+    lost = gap_masks.imitated_gaps(known, gaps, rng)
     np.testing.assert_allclose((known | lost).mean(axis=0), [0.7, 0.7, 0.2], atol=0.025)
     assert lost[lost[:, 0], 1].all()
     assert not lost[:, 2].any()

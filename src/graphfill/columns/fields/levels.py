@@ -17,7 +17,7 @@ from graphfill.columns.fields.base import CLIP, Entries, Field
 from graphfill.utils.wording import counted
 
 MOST_WORDS = 2_000
-MOST_ITEMS = 20_000
+MOST_LIST_ITEMS = 20_000
 # A later table's category has drifted if most of its cells hold new levels, and at least this many do.
 FEWEST_NEW_LEVELS = 10
 _WHOLE = re.compile(r"-?\d+\.0")
@@ -192,7 +192,7 @@ class List(Tokenised):
         return cells.cached(("items", self.separator), split)
 
     def fitted(self, cells: Cells) -> Self:
-        levels, _ = self._commonest(cells, fewest=1, most=MOST_ITEMS)
+        levels, _ = self._commonest(cells, fewest=1, most=MOST_LIST_ITEMS)
         return replace(self, levels=levels)._weighted(cells)
 
     def decode(self, block: np.ndarray, rounded: bool = True) -> np.ndarray:

@@ -8,9 +8,9 @@ from scipy.stats import rankdata
 
 from graphfill.imputation.check.examples import Examples, Trial
 from graphfill.imputation.check.kinds import N_LACKS, kinds_of, lacks_of
-from graphfill.imputation.check.masks import imitated_gaps, later_gaps
 from graphfill.imputation.check.pattern import Region
 from graphfill.imputation.check.writing import as_written
+from graphfill.imputation.gap_masks import imitated_gaps, later_gaps
 from graphfill.imputation.heads.levels import best_first
 from graphfill.imputation.heads.numbers import NumberHead
 from graphfill.imputation.learners.blend import constant, losses

@@ -8,13 +8,13 @@ import numpy as np
 
 from graphfill.columns import Date, Encoding
 from graphfill.imputation.check.events import find_pending
-from graphfill.imputation.check.masks import excess_rates
 from graphfill.imputation.check.overlap import gap_weights
 from graphfill.imputation.check.pattern import Region, survey_gaps
 from graphfill.imputation.check.runs import Apartness, units_of
 from graphfill.imputation.features.evidence.known import Known
 from graphfill.imputation.features.evidence.walks import Walks, in_own_scenario
 from graphfill.imputation.features.feature import Batch, Recipe
+from graphfill.imputation.gap_masks import excess_rates
 from graphfill.imputation.heads.fitted import HeadFit
 from graphfill.imputation.learners.task import Task
 from graphfill.imputation.pipeline import Pipeline, Rows, Training, fit_pipeline

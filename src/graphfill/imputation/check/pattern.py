@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from graphfill.imputation.check.conditions import Condition, Exclusion
-from graphfill.imputation.check.masks import excess_rates, imitated_gaps
 from graphfill.imputation.check.overlap import Leaf, find_leaves, without_overlap
 from graphfill.imputation.check.runs import Apartness, Tally, find_apartness, is_ordering, not_applicable
 from graphfill.imputation.features.feature import LEARNED_ROLES, Batch
+from graphfill.imputation.gap_masks import excess_rates, imitated_gaps
 
 
 class Region(IntEnum):

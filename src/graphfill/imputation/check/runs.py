@@ -14,7 +14,7 @@ from graphfill.imputation.features.feature import LEARNED_ROLES, Batch, Feature,
 
 FEWEST_UNITS = 10
 """Fewer independent cases cannot vouch for a 90% interval."""
-BY_CHANCE = 1e-4
+RUN_P_VALUE = 1e-4
 UNLIKE = "no known row is like them"
 
 
@@ -92,7 +92,7 @@ def not_applicable(tallies: list[Tally], known: Batch, gaps: Batch) -> list[Excl
     exclusions = []
     rate = len(gaps) / (len(gaps) + len(known))
     counts = np.sum(~np.isnan(gaps.values), axis=0)
-    for place in np.flatnonzero(np.isnan(known.values).all(axis=0) & (rate**counts < BY_CHANCE)):
+    for place in np.flatnonzero(np.isnan(known.values).all(axis=0) & (rate**counts < RUN_P_VALUE)):
         feature = known.features[place]
         reason = f"it is blank wherever {feature.source} is known"
         exclusions.append((counts[place], Exclusion([Condition.is_known(feature.name)], reason)))
@@ -100,7 +100,9 @@ def not_applicable(tallies: list[Tally], known: Batch, gaps: Batch) -> list[Excl
         feature = tally.feature
         if feature.distance is None or feature.role not in (Role.NUMBER, Role.CATEGORY):
             continue
-        is_blank = (tally.n_known == 0) & (tally.gap_rate**tally.n_gaps * len(tally.values) < 10 * BY_CHANCE)
+        is_blank = (tally.n_known == 0) & (
+            tally.gap_rate**tally.n_gaps * len(tally.values) < 10 * RUN_P_VALUE
+        )
         if np.count_nonzero(tally.n_known) >= FEWEST_UNITS:
             is_blank &= tally.n_gaps > 2 * (tally.n_known + tally.n_gaps)[tally.n_known > 0].max()
         for place in np.flatnonzero(is_blank):
@@ -167,7 +169,7 @@ def _unexplained_runs(tally: Tally) -> Runs | None:
         kept = sizes >= least
         expected = _expected_runs(tally, int(least))
         # The incomplete gamma function is the Poisson distribution's tail.
-        if kept.sum() >= 2 * expected and gammainc(kept.sum(), expected) < BY_CHANCE:
+        if kept.sum() >= 2 * expected and gammainc(kept.sum(), expected) < RUN_P_VALUE:
             return Runs(tally=tally, firsts=firsts[kept], lasts=lasts[kept], sizes=sizes[kept])
     return None
 

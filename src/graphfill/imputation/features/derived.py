@@ -10,8 +10,8 @@ from graphfill.columns import Field
 from graphfill.columns.fields import Scalar
 from graphfill.imputation.features.feature import Batch, Feature, Role
 
-COMPARED_ROWS = 600
-MOST_COMPARED = 16
+DERIVATION_ROWS = 600
+MOST_SUBTRACTED_FEATURES = 16
 MOST_DIFFERENCES = 3
 FEWEST_COMPARED_ROWS = 20
 LEAST_CORRELATION = 0.15
@@ -58,8 +58,8 @@ Derivation = Difference | StandIn
 
 def find_derivations(batch: Batch, target: Field, values: np.ndarray) -> list[Derivation]:
     """Those that tell more of the target's `values` (n_rows,) than the features that they are made from."""
-    batch = Batch(batch.features, batch.values[:COMPARED_ROWS])
-    values = values[:COMPARED_ROWS]
+    batch = Batch(batch.features, batch.values[:DERIVATION_ROWS])
+    values = values[:DERIVATION_ROWS]
     n_known = np.sum(~np.isnan(batch.values), axis=0)
     features = [
         x
@@ -84,7 +84,7 @@ def _differences(features: list[Feature], in_units: np.ndarray, values: np.ndarr
     pairs: list[tuple[int, int]] = []
     for role in (Role.DATE, Role.NUMBER):
         places = [place for place, feature in enumerate(features) if feature.role is role]
-        pairs += combinations(places[:MOST_COMPARED], 2)
+        pairs += combinations(places[:MOST_SUBTRACTED_FEATURES], 2)
     if not pairs:
         return []
     first, second = np.array(pairs).T

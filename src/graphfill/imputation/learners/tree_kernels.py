@@ -10,7 +10,7 @@ from graphfill.compute.jit import compiled
 
 FEATURE = 0
 CHILD = 1
-FLAGS = 2
+SPLIT_FLAGS = 2
 BY_EQUALITY = 1
 UNKNOWN_GOES_LEFT = 2
 N_OUTPUTS = 3
@@ -32,11 +32,11 @@ def _tally(
     column: np.ndarray,
     rows: np.ndarray,
     outputs: np.ndarray,
-    low: np.float32,
-    high: np.float32,
+    bounds: tuple[np.float32, np.float32],
     sums: np.ndarray,
 ) -> None:
     """Count and add the outputs: in `sums[0]` where ``low <= value <= high``, in `sums[1]` if unknown."""
+    low, high = bounds
     inside = inside_0 = inside_1 = inside_2 = np.float32(0)
     unknown = unknown_0 = unknown_1 = unknown_2 = np.float32(0)
     for place in range(len(rows)):
@@ -142,7 +142,7 @@ def _best_split(
             threshold = float(np.float32(first + np.random.random() * (second - first)))  # noqa: NPY002
             low = -np.inf
             flags = 0
-        _tally(columns[feature], rows, outputs, np.float32(low), np.float32(threshold), sums)
+        _tally(columns[feature], rows, outputs, (np.float32(low), np.float32(threshold)), sums)
         to_right = _gain(sums, 0, len(rows), smallest_leaf)
         to_left = _gain(sums, 1, len(rows), smallest_leaf)
         # Where no row lacks the value, a later one that does will join the larger side.
@@ -191,7 +191,7 @@ def grow(
         else:
             middle = starts[node] + _partition(columns[feature], own_rows, own_outputs, threshold, flags)
             links[node, CHILD] = n_nodes
-            links[node, FLAGS] = flags
+            links[node, SPLIT_FLAGS] = flags
             thresholds[node] = threshold
             gains[feature] += gain
             starts[n_nodes] = starts[node]
@@ -213,7 +213,9 @@ def follow(links: np.ndarray, thresholds: np.ndarray, roots: np.ndarray, feature
         for row in range(len(features)):
             node = roots[tree]
             while links[node, FEATURE] >= 0:
-                left = _goes_left(features[row, links[node, FEATURE]], thresholds[node], links[node, FLAGS])
+                left = _goes_left(
+                    features[row, links[node, FEATURE]], thresholds[node], links[node, SPLIT_FLAGS]
+                )
                 node = roots[tree] + links[node, CHILD] + 1 - left
             leaves[tree, row] = links[node, CHILD]
     return leaves

@@ -56,7 +56,7 @@ class KeyMatch(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Outcome:
+class _KeyFinding:
     """The key that a column refers to or, if there was only nearly one, a note on it."""
 
     match: KeyMatch | None = None
@@ -122,14 +122,14 @@ class _KeySearch:
         ]
         return _with_keys(table, found).with_notes(*(x.note for x in outcomes.values() if x.note))
 
-    def _outcome(self, column: KeyColumn) -> _Outcome:
+    def _outcome(self, column: KeyColumn) -> _KeyFinding:
         named = self._best_among(column, self._index.named_by(column))
         # No key that the column does not name in full can outrank one that it does.
         if named.match and named.match.rank.evidence >= NameEvidence.QUALIFIED:
             return named
         return self._best_among(column, self._index.all_for(column))
 
-    def _best_among(self, column: KeyColumn, keys: list[KeyColumn]) -> _Outcome:
+    def _best_among(self, column: KeyColumn, keys: list[KeyColumn]) -> _KeyFinding:
         matches = []
         doubt = None
         for key in keys:
@@ -143,13 +143,13 @@ class _KeySearch:
             elif self._is_primary(key) and (evidence == NameEvidence.EXACT or (evidence and is_held)):
                 doubt = doubt or _doubt(column, key, f"which has {share:.0%} of its values")
         if not matches:
-            return _Outcome(note=doubt)
+            return _KeyFinding(note=doubt)
         best_rank = max(match.rank for match in matches)
         best, *rivals = (match for match in matches if match.rank == best_rank)
         # Of two tables with a row for the same thing, either will do.
         if all(rival.key.name == best.key.name and rival.key.parsed_name.stem for rival in rivals):
-            return _Outcome(match=max([best, *rivals], key=lambda match: len(match.key.raw)))
-        return _Outcome(note=_doubt(column, best.key, f"or to {some([x.key.table for x in rivals])}"))
+            return _KeyFinding(match=max([best, *rivals], key=lambda match: len(match.key.raw)))
+        return _KeyFinding(note=_doubt(column, best.key, f"or to {some([x.key.table for x in rivals])}"))
 
     def _evidence(self, column: KeyColumn, key: KeyColumn) -> NameEvidence | None:
         """What the names say of this reference, or None if it is ruled out before the values are compared."""

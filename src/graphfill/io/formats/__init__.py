@@ -18,7 +18,7 @@ from graphfill.io.formats.matrices import arrays, ogb
 from graphfill.io.formats.matrices.arrays import Matrices
 from graphfill.io.formats.matrices.planetoid import read_planetoid
 from graphfill.io.formats.parquet import read_parquet
-from graphfill.io.formats.request import ReadRequest, Tables
+from graphfill.io.formats.request import NamedTables, ReadRequest
 from graphfill.io.formats.text.layouts import read_lines, read_text
 from graphfill.io.formats.text.sociomatrix import table_as_sociomatrix
 from graphfill.io.formats.workbooks import read_workbook
@@ -26,13 +26,13 @@ from graphfill.io.formats.workbooks import read_workbook
 __all__ = ["MATRIX_READERS", "Matrices", "ReadRequest", "is_parquet_table", "read_matrices", "read_tables"]
 
 
-def _read_parquet(request: ReadRequest) -> Tables:
+def _read_parquet(request: ReadRequest) -> NamedTables:
     table = read_parquet(request.path)
     matrix = table_as_sociomatrix(table, told=request.layout == "matrix") if request.may_reshape else None
     return matrix or {request.path.name: table}
 
 
-TABLE_READERS: dict[str, Callable[[ReadRequest], Tables]] = {
+TABLE_READERS: dict[str, Callable[[ReadRequest], NamedTables]] = {
     **dict.fromkeys(PARQUET, _read_parquet),
     **dict.fromkeys((".xlsx", ".xlsm"), read_workbook),
     **dict.fromkeys((".json", ".jsonl", ".ndjson", ".cyjs"), read_json),
@@ -50,7 +50,7 @@ MATRIX_READERS: dict[str, Callable[[Path], Matrices]] = {
 }
 
 
-def read_tables(request: ReadRequest) -> Tables:
+def read_tables(request: ReadRequest) -> NamedTables:
     """The tables in a file or a folder, by name.
 
     A graph file gives its edges and its nodes, each with that `role`. A plain table gives itself, and a

@@ -6,9 +6,9 @@ from dataclasses import replace
 from graphfill.errors import InputError
 from graphfill.ingest.names import USUAL_ENDS, plain, words
 from graphfill.ingest.table import Table, TableRole
-from graphfill.io.formats.request import ROLES, ReadRequest, Tables, with_notes
+from graphfill.io.formats.request import ROLES, NamedTables, ReadRequest, with_notes
 
-TableReader = Callable[[ReadRequest], Tables]
+TableReader = Callable[[ReadRequest], NamedTables]
 
 # In a longer name, such as `got-edges` or `node_list`.
 _ROLE_WORDS: dict[str, TableRole] = {
@@ -22,13 +22,13 @@ def role_by_word(name: str) -> TableRole | None:
     return ROLES.get(plain(name)) or next((_ROLE_WORDS[x] for x in words(name) if x in _ROLE_WORDS), None)
 
 
-def read_collection(request: ReadRequest, readers: Mapping[str, TableReader]) -> Tables:
+def read_collection(request: ReadRequest, readers: Mapping[str, TableReader]) -> NamedTables:
     """The tables that the `readers` give, under the names of their files or sheets."""
     roles = {name: role_by_word(name) for name in readers}
     if None in roles.values():
         # One word of a longer name counts only if every table has one.
         roles = {name: ROLES.get(plain(name)) for name in readers}
-    tables: Tables = {}
+    tables: NamedTables = {}
     notes = []
 
     def edge_lists() -> list[Table]:
@@ -58,7 +58,7 @@ def _request_for(request: ReadRequest, role: TableRole | None) -> ReadRequest:
     return replace(request, role="graph" if role == "edges" else "nodes")
 
 
-def _without_spare_lists(tables: Tables, own_names: Collection[str]) -> Tables:
+def _without_spare_lists(tables: NamedTables, own_names: Collection[str]) -> NamedTables:
     """A matrix lists its nodes without attributes, which is of use only if no other table does."""
     bare = [
         name

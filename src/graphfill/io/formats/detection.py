@@ -8,7 +8,7 @@ from graphfill.io.files import first_bytes, format_of
 
 _EXPORT = "Open it in {} and export it as GraphML."
 _EDGE_LIST = "Save it as an edge list, with two ids a line."
-_UNREAD = {
+_UNREAD_BY_FAMILY = {
     ".dl .##h .##d": ("a UCINET DL or data file", "Export it from UCINET as Pajek or as CSV."),
     ".gdf": ("a GDF file", _EXPORT.format("Gephi")),
     ".gephi": ("a Gephi project", _EXPORT.format("Gephi")),
@@ -41,7 +41,7 @@ _UNREAD = {
     ".html": ("a web page", "Download the raw file."),
     ".lfs": ("a Git LFS pointer", "Fetch the file itself with git lfs pull."),
 }
-UNREAD = {suffix: words for suffixes, words in _UNREAD.items() for suffix in suffixes.split()}
+UNREAD = {suffix: words for suffixes, words in _UNREAD_BY_FAMILY.items() for suffix in suffixes.split()}
 # What a file is, whatever its suffix.
 _MAGIC = {
     b"version https://git-lfs": ".lfs",

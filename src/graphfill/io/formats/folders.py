@@ -12,12 +12,12 @@ from graphfill.ingest.table import Table
 from graphfill.io.files import PARQUET, first_bytes, format_of
 from graphfill.io.formats import parts
 from graphfill.io.formats.collection import TableReader, read_collection, role_by_word
-from graphfill.io.formats.parquet import Rows, read_parquet
-from graphfill.io.formats.request import ReadRequest, Tables, with_notes
+from graphfill.io.formats.parquet import ParquetRows, read_parquet
+from graphfill.io.formats.request import NamedTables, ReadRequest, with_notes
 from graphfill.io.formats.text.layouts import read_lines, read_text
 from graphfill.utils.wording import some
 
-_TABLE_FORMATS = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", *PARQUET)
+_FOLDER_FORMATS = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", *PARQUET)
 # The whole name of a file that describes the others.
 _ABOUT = re.compile(r"(?i)(readme|licen[cs]e)([-_.].*)?|(datapackage|.*metadata|manifest|schema)\.json")
 _MOST_NAMED_FILES = 20
@@ -27,7 +27,7 @@ class _ColumnsDifferError(InputError):
     """Files that were to be the parts of a table do not have the same columns."""
 
 
-def read_folder(request: ReadRequest, read: TableReader) -> Tables:
+def read_folder(request: ReadRequest, read: TableReader) -> NamedTables:
     """`read` reads any one file or folder."""
     folder = request.path
     files = _table_files(folder)
@@ -36,7 +36,7 @@ def read_folder(request: ReadRequest, read: TableReader) -> Tables:
     tables = _folder_tables(request, files, read)
     passed_over = {
         *parts.visible_files(folder),
-        *(x for x in folder.glob("_*") if format_of(x) in _TABLE_FORMATS),
+        *(x for x in folder.glob("_*") if format_of(x) in _FOLDER_FORMATS),
     }
     names = sorted(str(file.relative_to(folder)) for file in passed_over.difference(files))
     if names:
@@ -46,7 +46,7 @@ def read_folder(request: ReadRequest, read: TableReader) -> Tables:
     return tables
 
 
-def _folder_tables(request: ReadRequest, files: list[Path], read: TableReader) -> Tables:
+def _folder_tables(request: ReadRequest, files: list[Path], read: TableReader) -> NamedTables:
     folder = request.path
     if is_parquet_table(folder):
         return {folder.name: read_parquet(folder)}
@@ -72,7 +72,7 @@ def is_parquet_table(path: Path) -> bool:
         return False
     if parts.is_declared_table(path, files):
         return True
-    return len({frozenset(Rows.open(file).schema.names) for file in files}) == 1
+    return len({frozenset(ParquetRows.open(file).schema.names) for file in files}) == 1
 
 
 def _stem(entry: Path) -> str:
@@ -91,7 +91,7 @@ def _is_table_file(file: Path) -> bool:
     suffix = format_of(file)
     if suffix in (".txt", ".dat"):
         return role_by_word(_stem(file)) is not None
-    return suffix in _TABLE_FORMATS and not (suffix == ".json" and _ABOUT.fullmatch(file.name))
+    return suffix in _FOLDER_FORMATS and not (suffix == ".json" and _ABOUT.fullmatch(file.name))
 
 
 def _readers(entries: list[Path], read: TableReader) -> dict[str, TableReader]:
@@ -114,11 +114,11 @@ def _readers(entries: list[Path], read: TableReader) -> dict[str, TableReader]:
     return readers
 
 
-def _read_entry(read: TableReader, entry: Path, request: ReadRequest) -> Tables:
+def _read_entry(read: TableReader, entry: Path, request: ReadRequest) -> NamedTables:
     return read(replace(request, path=entry))
 
 
-def _read_joined(header: Path, rows: list[Path], request: ReadRequest) -> Tables:
+def _read_joined(header: Path, rows: list[Path], request: ReadRequest) -> NamedTables:
     data = b"\n".join(read_lines(replace(request, path=file)) for file in (header, *rows))
     return read_text(replace(request, path=rows[0]), data)
 

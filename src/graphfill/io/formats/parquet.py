@@ -46,7 +46,7 @@ class RowGroup(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Rows:
+class ParquetRows:
     """Rows `start` up to `stop` of the table at `path`. It is small: only reading touches the data."""
 
     path: Path
@@ -120,7 +120,7 @@ class Rows:
 
 
 def read_parquet(path: Path) -> Table:
-    rows = Rows.open(path)
+    rows = ParquetRows.open(path)
     table = rows.head(len(rows))
     texts = {column.name: "text" for column in table.cells.schema if is_text(column.type)}
     return replace(table, name=str(path), stored_types=texts)

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from graphfill.columns.cells import is_text, matches
 from graphfill.ingest.names import distinct_names, named
 from graphfill.ingest.table import Table
-from graphfill.io.formats.request import Tables
+from graphfill.io.formats.request import NamedTables
 from graphfill.io.formats.tool_headers import with_cytoscape_roles
 
 Record = dict[str, Any]
@@ -62,7 +62,7 @@ def _text(value: Any) -> str | None:
 
 def graph_tables(
     path: Path, nodes: Iterable[Record], edges: list[Record], directed: Sequence[bool] | bool | None = None
-) -> Tables:
+) -> NamedTables:
     """The edges and the nodes of a graph file. If only some edges are `directed`, the rest go both ways."""
     if isinstance(directed, Sequence):
         both_ways = [edge for edge, one_way in zip(edges, directed, strict=True) if not one_way]
@@ -77,7 +77,7 @@ def graph_tables(
     )
 
 
-def declared_graph(edges: Table, nodes: Table) -> Tables:
+def declared_graph(edges: Table, nodes: Table) -> NamedTables:
     """Mark the columns with which the program that wrote the file names and draws its elements."""
     keys = dict.fromkeys(named(edges.names, ("id", "key", "networkxkey", "index")), "the edge's key")
     edges = replace(edges, role="edges", bookkeeping=edges.bookkeeping | keys)

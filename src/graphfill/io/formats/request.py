@@ -9,7 +9,7 @@ from graphfill.ingest.options import asks_for_nodes
 from graphfill.ingest.table import Table, TableRole
 from graphfill.io.files import MOST_DOCUMENT_BYTES, read_utf8
 
-Tables = dict[str, Table]
+NamedTables = dict[str, Table]
 OtherTables = Callable[[], Sequence[Table]]
 """Gives a graph's other tables. It is called only if a row is in doubt, so it may read them then."""
 
@@ -61,7 +61,7 @@ class ReadRequest:
         return read_utf8(self.path, self.options.get("encoding"), MOST_DOCUMENT_BYTES).decode()
 
 
-def with_notes(tables: Tables, *notes: str) -> Tables:
+def with_notes(tables: NamedTables, *notes: str) -> NamedTables:
     """`tables` with notes on their source as a whole, which the first one carries."""
     first = next(iter(tables))
     return tables | {first: tables[first].with_notes(*notes)}

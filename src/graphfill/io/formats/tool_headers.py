@@ -13,7 +13,7 @@ from graphfill.columns.cells import flags, matches, with_column
 from graphfill.ingest.names import named, named_ends
 from graphfill.ingest.table import Table
 from graphfill.io.files import format_of
-from graphfill.io.formats.request import Tables
+from graphfill.io.formats.request import NamedTables
 
 _STORED = {
     **dict.fromkeys(("int", "integer", "long", "short", "byte", "biginteger"), "integer"),
@@ -32,7 +32,7 @@ _NODEXL = (
 )
 
 
-def exported_tables(path: Path, table: Table) -> Tables:
+def exported_tables(path: Path, table: Table) -> NamedTables:
     """A text table with what its name and its header declare. APOC's one file is two tables."""
     if path.name.startswith("node-feat.csv") and not table.has_header:
         table = replace(table.with_first_column("id", [np.arange(len(table.cells))]), id_column="id")
@@ -131,7 +131,7 @@ def with_cytoscape_roles(table: Table) -> Table:
     return replace(table, role="edges", ends=("source", "target"))
 
 
-def _split_apoc(table: Table) -> Tables:
+def _split_apoc(table: Table) -> NamedTables:
     """The nodes' columns come before `_start`, and their rows leave the rest blank."""
     first_edge_column = table.names.index("_start")
     node_names = table.names[:first_edge_column]

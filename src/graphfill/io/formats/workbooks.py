@@ -16,7 +16,7 @@ import pyarrow as pa
 from graphfill.errors import InputError
 from graphfill.io.files import MOST_DOCUMENT_BYTES, check_archive, refusing
 from graphfill.io.formats.collection import read_collection
-from graphfill.io.formats.request import EDGE_NAMES, NODE_NAMES, ReadRequest, Tables, with_notes
+from graphfill.io.formats.request import EDGE_NAMES, NODE_NAMES, NamedTables, ReadRequest, with_notes
 from graphfill.io.formats.text.grid import Grid
 from graphfill.io.formats.text.layouts import grid_tables
 from graphfill.utils.wording import some
@@ -26,7 +26,7 @@ _MOST_SHEET_CELLS = 10**8
 _ESCAPE = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_")
 
 
-def read_workbook(request: ReadRequest) -> Tables:
+def read_workbook(request: ReadRequest) -> NamedTables:
     """The sheets of edges and nodes if the user or their names say which they are, or else every sheet."""
     path = request.path
     with (
@@ -90,7 +90,7 @@ def _find(path: Path, book: Any, given: str | None, usual: tuple[str, ...]) -> A
     return page
 
 
-def _read_sheet(page: Any, request: ReadRequest) -> Tables:
+def _read_sheet(page: Any, request: ReadRequest) -> NamedTables:
     path = request.path
     rows = []
     width = 0

@@ -23,7 +23,7 @@ from graphfill.ingest.edges.relations import Relation, split_relations
 from graphfill.ingest.ids import id_texts
 from graphfill.ingest.load_summary import TableSummary
 from graphfill.ingest.table import Table
-from graphfill.io.formats.parquet import Rows
+from graphfill.io.formats.parquet import ParquetRows
 from graphfill.io.partitioned.numbering import unsplit
 from graphfill.io.partitioned.plan import ReadingPlan, SpaceByRow
 
@@ -53,7 +53,7 @@ class _Parcels(NamedTuple):
 
 
 def read_chunks(
-    workers: Workers, chunks: list[Rows], plan: ReadingPlan, options: Mapping[str, Any]
+    workers: Workers, chunks: list[ParquetRows], plan: ReadingPlan, options: Mapping[str, Any]
 ) -> tuple[list[Future], EdgeLayout]:
     """Each `EdgeChunk`, and the layout, which now says whether any chunk has a negative weight."""
     read = workers.map(partial(_read_chunk, plan=plan, options=options), chunks)
@@ -63,7 +63,7 @@ def read_chunks(
     return read, replace(plan.layout, is_signed=is_signed)
 
 
-def _read_chunk(rows: Rows, plan: ReadingPlan, options: Mapping[str, Any]) -> EdgeChunk:
+def _read_chunk(rows: ParquetRows, plan: ReadingPlan, options: Mapping[str, Any]) -> EdgeChunk:
     layout = plan.layout
     type_columns = [space.column for space in plan.end_spaces if isinstance(space, SpaceByRow)]
     name = f"{rows.path} after its first {rows.start:,} rows" if rows.start else str(rows.path)

@@ -16,7 +16,7 @@ from graphfill.ingest.load_summary import IdSummary, TableSummary
 from graphfill.ingest.nodes.numbering import NO_ID, REPEATED_ROW, node_ids, one_row_per_node
 from graphfill.ingest.options import listed
 from graphfill.ingest.table import Table, added_counts
-from graphfill.io.formats.parquet import Rows
+from graphfill.io.formats.parquet import ParquetRows
 from graphfill.io.partitioned.numbering import IdSpace, Numbering, number_ids
 from graphfill.io.partitioned.plan import ONE_MACHINE, NodeFile, ReadingPlan
 
@@ -29,7 +29,7 @@ class NodeSegment(NamedTuple):
 
     node_type: str
     size: int
-    source: Rows | Future
+    source: ParquetRows | Future
     kept: Future | None = None
 
 
@@ -45,7 +45,7 @@ class NumberedSpace:
 
 def number_spaces(
     workers: Workers,
-    edge_rows: Rows,
+    edge_rows: ParquetRows,
     edge_chunks: list[Future],
     plan: ReadingPlan,
     options: Mapping[str, Any],
@@ -74,7 +74,7 @@ def number_spaces(
     return numbered
 
 
-def _read_ids(header: Table, rows: Rows, as_integers: bool) -> pa.Array:
+def _read_ids(header: Table, rows: ParquetRows, as_integers: bool) -> pa.Array:
     ids = node_ids(replace(header, cells=rows.read([str(header.id_column)])))
     return ids.cast(pa.int64()) if as_integers else id_texts(ids)
 
@@ -154,7 +154,9 @@ def _checked_rows(
     )
 
 
-def _rows_of_nodes(wanted: np.ndarray, n_parcels: int, rows: Rows, numbers: np.ndarray) -> list[pa.Table]:
+def _rows_of_nodes(
+    wanted: np.ndarray, n_parcels: int, rows: ParquetRows, numbers: np.ndarray
+) -> list[pa.Table]:
     """The rows of the `wanted` nodes, in parcels that keep each node's rows together."""
     keep = np.isin(numbers, wanted)
     parts = [rows[:0].read()]

@@ -19,7 +19,7 @@ from graphfill.ingest.ids import id_texts, id_values
 from graphfill.ingest.node_table import NodeTable
 from graphfill.ingest.nodes.numbering import joined_ids, node_ids
 from graphfill.ingest.nodes.vectors import spread_vectors
-from graphfill.io.formats.parquet import Rows, run_rows
+from graphfill.io.formats.parquet import ParquetRows, run_rows
 from graphfill.io.partitioned.nodes import NodeSegment
 from graphfill.io.partitioned.plan import NodeFile
 
@@ -45,12 +45,12 @@ class ParquetPiece:
     node_type: str
     header: NodeTable
     stored: Mapping[str, ColumnInFile]
-    source: Rows | pa.Array
+    source: ParquetRows | pa.Array
     kept: np.ndarray | None = None
 
     def runs(self, columns: list[str]) -> Iterator[pa.Table]:
         """These columns, a few rows at a time."""
-        if isinstance(self.source, Rows):
+        if isinstance(self.source, ParquetRows):
             return self._stored_runs(self.source, columns)
         return self._blank_runs(self.source, columns)
 
@@ -63,7 +63,7 @@ class ParquetPiece:
                 cells[key] = ids[span].cast(cells[key].type)
             yield pa.table(cells)
 
-    def _stored_runs(self, rows: Rows, columns: list[str]) -> Iterator[pa.Table]:
+    def _stored_runs(self, rows: ParquetRows, columns: list[str]) -> Iterator[pa.Table]:
         key = self.header.id_column
         id_type = self.header.cells.schema.field(key).type
         start = 0

@@ -21,7 +21,7 @@ from graphfill.ingest.heads import HEAD_ROWS
 from graphfill.ingest.ids import id_texts
 from graphfill.ingest.nodes.vectors import vector_sizes
 from graphfill.ingest.table import Table
-from graphfill.io.formats.parquet import Rows
+from graphfill.io.formats.parquet import ParquetRows
 from graphfill.io.partitioned.sampling import chunks_of, edge_sample, list_samples, node_sample
 from graphfill.utils.wording import some
 
@@ -36,7 +36,7 @@ class NodeFile(NamedTuple):
     """
 
     header: Table
-    chunks: list[Rows]
+    chunks: list[ParquetRows]
     vectors: dict[str, int]
 
 
@@ -73,8 +73,8 @@ class ReadingPlan:
 
 def plan_reading(
     workers: Workers,
-    edge_rows: Rows,
-    node_rows: Sequence[tuple[str | None, Rows]],
+    edge_rows: ParquetRows,
+    node_rows: Sequence[tuple[str | None, ParquetRows]],
     options: Mapping[str, Any],
 ) -> ReadingPlan:
     """`node_rows` are the node tables, each after its type if the user named one."""
@@ -117,7 +117,7 @@ def plan_reading(
     )
 
 
-def all_pairs_error(edge_rows: Rows, columns: Sequence[str]) -> InputError:
+def all_pairs_error(edge_rows: ParquetRows, columns: Sequence[str]) -> InputError:
     return InputError(
         f"{edge_rows.path} may list all pairs of nodes, with 0 or a blank in {some(columns)} for no tie. "
         "Name the column of the ties with --weight and write 0 for its blanks, or pass --weight none if "
@@ -129,7 +129,7 @@ def _head_of(ends: Ends) -> Ends:
     return replace(ends, sources=ends.sources[:HEAD_ROWS], targets=ends.targets[:HEAD_ROWS])
 
 
-def _with_all_relations(workers: Workers, rows: Rows, layout: EdgeLayout) -> EdgeLayout:
+def _with_all_relations(workers: Workers, rows: ParquetRows, layout: EdgeLayout) -> EdgeLayout:
     """A sample cannot tell which types and which of their spellings are the commonest, so all are counted."""
     if layout.roles.relation is None:
         return layout
@@ -137,12 +137,12 @@ def _with_all_relations(workers: Workers, rows: Rows, layout: EdgeLayout) -> Edg
     return replace(layout, relations=relation_names(tallies))
 
 
-def _tally(name: str, rows: Rows) -> pa.Table:
+def _tally(name: str, rows: ParquetRows) -> pa.Table:
     return type_tally(rows.read([name])[name])
 
 
 def _node_files(
-    workers: Workers, settled: SettledEdges, node_rows: list[Rows], options: Mapping[str, Any]
+    workers: Workers, settled: SettledEdges, node_rows: list[ParquetRows], options: Mapping[str, Any]
 ) -> dict[str, NodeFile]:
     given = iter(node_rows)
     files = {}

@@ -28,7 +28,7 @@ from graphfill.ingest.load_summary import IdSummary, LoadSummary
 from graphfill.ingest.nodes.vectors import spread_vectors
 from graphfill.ingest.options import TableOptions, check_options, flag_of, node_files
 from graphfill.io.formats import is_parquet_table
-from graphfill.io.formats.parquet import Rows
+from graphfill.io.formats.parquet import ParquetRows
 from graphfill.io.partitioned.bands import make_bands
 from graphfill.io.partitioned.edges import read_chunks, relations_at
 from graphfill.io.partitioned.node_types import TypedNodes, typed_nodes
@@ -114,20 +114,20 @@ def obstacle_to(edges: PathLike, nodes: Any, options: Mapping[str, Any]) -> str 
     for path in paths:
         if path.exists() and not is_parquet_table(path):
             return f"{path} is not a single table in Parquet."
-    if len(paths) == 1 and lists_nodes(Rows.open(edges).head(HEAD_ROWS), options):
+    if len(paths) == 1 and lists_nodes(ParquetRows.open(edges).head(HEAD_ROWS), options):
         return f"{edges} is a table of nodes, not an edge list."
     return None
 
 
-def _open(workers: Workers, path: PathLike) -> Rows:
-    rows = Rows.open(path)
+def _open(workers: Workers, path: PathLike) -> ParquetRows:
+    rows = ParquetRows.open(path)
     workers.require_shared(rows.path)
     return rows
 
 
 def _spread_graph(
     workers: Workers,
-    edge_rows: Rows,
+    edge_rows: ParquetRows,
     plan: ReadingPlan,
     options: Mapping[str, Any],
     advance: Callable[[], Any],
@@ -174,7 +174,7 @@ def _spread_graph(
     )
 
 
-def _check_sizes(edge_rows: Rows, plan: ReadingPlan, sizes: Counter[str]) -> None:
+def _check_sizes(edge_rows: ParquetRows, plan: ReadingPlan, sizes: Counter[str]) -> None:
     if not sizes.total():
         raise InputError(f"The graph is empty: {edge_rows.path} has no edges, and there are no nodes.")
     n_pairs = math.prod(sizes.values()) if plan.layout.two_mode else math.comb(sizes.total(), 2)

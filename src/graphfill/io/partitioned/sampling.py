@@ -19,7 +19,7 @@ from graphfill.ingest.ids import id_texts
 from graphfill.ingest.names import IDS, TYPE_NAMES, named, plain
 from graphfill.ingest.options import listed
 from graphfill.ingest.table import Table
-from graphfill.io.formats.parquet import Rows
+from graphfill.io.formats.parquet import ParquetRows
 
 SAMPLED_FILE_ROWS = 100_000
 _MOST_TYPE_NAMES = 1_000
@@ -31,12 +31,12 @@ WantedValues = Mapping[str, pa.Array | None]
 """By column, the values of which a sample has a row each: an array of texts, or None for any."""
 
 
-def chunks_of(workers: Workers, rows: Rows) -> list[Rows]:
+def chunks_of(workers: Workers, rows: ParquetRows) -> list[ParquetRows]:
     count = workers.partition_count(2 * _BYTES_PER_ID_READ * len(rows))
     return [rows[span] for span in spans_between(equal_bounds(len(rows), count))] or [rows]
 
 
-def edge_sample(workers: Workers, rows: Rows, head: Table, roles: EdgeRoles) -> Table:
+def edge_sample(workers: Workers, rows: ParquetRows, head: Table, roles: EdgeRoles) -> Table:
     """The `head` of an edge list, some other rows, and a row for each type of edge and of end."""
     type_columns = [name for name in head.names if name == roles.relation or plain(name).endswith("type")]
     names = list(dict.fromkeys([*head.names[:MOST_CANDIDATES], *type_columns, *roles.columns]))
@@ -44,7 +44,7 @@ def edge_sample(workers: Workers, rows: Rows, head: Table, roles: EdgeRoles) -> 
     return replace(head, cells=_sample(workers, rows, names, wanted))
 
 
-def node_sample(workers: Workers, rows: Rows, ends: pa.Array, options: Mapping[str, Any]) -> Table:
+def node_sample(workers: Workers, rows: ParquetRows, ends: pa.Array, options: Mapping[str, Any]) -> Table:
     """A sample with the rows that `ends` name. The columns that hold neither ids nor types are blank."""
     head = rows.head(min(HEAD_ROWS, _HEAD_CELLS // len(rows.schema)))
     told = [plain(name) for option in ("id", "type_column") for name in listed(options.get(option))]
@@ -67,13 +67,13 @@ def _is_varied(column: pa.ChunkedArray) -> bool:
     return 2 * len(Cells.of(column).values) > len(column)
 
 
-def _sample(workers: Workers, rows: Rows, names: list[str], wanted: WantedValues) -> pa.Table:
+def _sample(workers: Workers, rows: ParquetRows, names: list[str], wanted: WantedValues) -> pa.Table:
     """The first rows, evenly spaced ones, and one for each `wanted` value. A small table comes whole."""
     task = partial(_sample_chunk, names=names, wanted=wanted, step=math.ceil(len(rows) / SAMPLED_FILE_ROWS))
     return pa.concat_tables(workers.gather(task, chunks_of(workers, rows)))
 
 
-def _sample_chunk(rows: Rows, names: list[str], wanted: WantedValues, step: int) -> pa.Table:
+def _sample_chunk(rows: ParquetRows, names: list[str], wanted: WantedValues, step: int) -> pa.Table:
     if step <= 1:
         return rows.read(names)
     parts = [rows[:0].read(names)]
@@ -97,7 +97,7 @@ def _first_rows(column: pa.ChunkedArray, wanted: pa.Array | None) -> np.ndarray:
     return first_rows[flags(pc.is_in(id_texts(cells.values), wanted))]
 
 
-def list_samples(workers: Workers, rows: Rows) -> list[pa.Table]:
+def list_samples(workers: Workers, rows: ParquetRows) -> list[pa.Table]:
     """For each column of lists, a table of its first lists and of one of each length."""
     header = rows[:0].read()
     names = [field.name for field in header.schema if is_list(field.type)]
@@ -105,7 +105,7 @@ def list_samples(workers: Workers, rows: Rows) -> list[pa.Table]:
     return [pa.concat_tables(workers.gather(partial(_some_lists, name), chunks)) for name in names]
 
 
-def _some_lists(name: str, rows: Rows) -> pa.Table:
+def _some_lists(name: str, rows: ParquetRows) -> pa.Table:
     parts = [rows[:0].read([name])]
     for run in rows.runs([name]):
         lists = run.drop_null()

@@ -16,7 +16,7 @@ from graphfill.io.databases.base import quoted
 from graphfill.io.databases.sqlite.files import sidecar
 from graphfill.io.databases.sqlite.table import as_number
 from graphfill.io.writers.delimited import row_batches, spelt
-from graphfill.io.writers.types import Output, type_word, typed
+from graphfill.io.writers.types import OutputTable, type_word, typed
 
 _APPLICATION = b"gfil"
 # Places in the file's header. SQLite keeps its counter of changes twice.
@@ -95,7 +95,7 @@ def creating_database(path: Path) -> Iterator[sqlite3.Connection]:
         raise InputError(f"SQLite cannot hold this result: {error}. Write a folder instead.") from None
 
 
-def write_database(path: Path, tables: Mapping[str, Output]) -> None:
+def write_database(path: Path, tables: Mapping[str, OutputTable]) -> None:
     keys = [key for table in tables.values() for key in table.foreign_keys]
     with creating_database(path) as database:
         database.execute("BEGIN")
@@ -106,7 +106,7 @@ def write_database(path: Path, tables: Mapping[str, Output]) -> None:
 
 
 def _write_table(
-    database: sqlite3.Connection, name: str, table: Output, referenced: list[tuple[str, ...]]
+    database: sqlite3.Connection, name: str, table: OutputTable, referenced: list[tuple[str, ...]]
 ) -> None:
     words = table.column_types()
     cells = pa.concat_tables(table.runs)
@@ -123,7 +123,7 @@ def _write_table(
         database.executemany(insert, zip(*values, strict=True))
 
 
-def _key_definitions(table: Output, cells: pa.Table, referenced: list[tuple[str, ...]]) -> Iterator[str]:
+def _key_definitions(table: OutputTable, cells: pa.Table, referenced: list[tuple[str, ...]]) -> Iterator[str]:
     for key in dict.fromkeys([table.primary_key, *referenced]):
         # SQLite would number the blank cells of a primary key, and an export's key may repeat.
         if key and _is_unique(cells.select(list(key))):
@@ -139,7 +139,7 @@ def _is_unique(key: pa.Table) -> bool:
 
 
 def stored_column(column: pa.ChunkedArray, word: str) -> StoredColumn:
-    """How SQLite holds a column that stands for `word`, as in `Output.types`."""
+    """How SQLite holds a column that stands for `word`, as in `OutputTable.types`."""
     if pa.types.is_binary(column.type) or pa.types.is_large_binary(column.type):
         return StoredColumn("BLOB", column)
     if word not in ("integer", "number", "boolean"):

@@ -8,12 +8,12 @@ import pyarrow as pa
 
 from graphfill.graph import Graph
 from graphfill.ingest.names import distinct_names
-from graphfill.io.writers.types import Output, source_types, stacked
+from graphfill.io.writers.types import OutputTable, source_types, stacked
 from graphfill.matrices import is_weighted
 
 
 class _RelationRows(NamedTuple):
-    """One relation's edges by node number, with their further columns and those columns' `Output.types`."""
+    """One relation's edges by node number, with their further columns and their `OutputTable.types`."""
 
     sources: np.ndarray
     targets: np.ndarray
@@ -45,7 +45,7 @@ def is_directed(graph: Graph) -> bool:
     return any((graph.relations[name] != graph.relations[name].T).nnz for name in shown)
 
 
-def edge_table(graph: Graph, ids: pa.Array | pa.ChunkedArray, with_types: bool = False) -> Output:
+def edge_table(graph: Graph, ids: pa.Array | pa.ChunkedArray, with_types: bool = False) -> OutputTable:
     """Starts with source and target, taken from `ids`. An undirected edge has one row.
 
     `with_types` adds each end's node type, for ids that only their type tells apart.
@@ -70,8 +70,8 @@ def edge_table(graph: Graph, ids: pa.Array | pa.ChunkedArray, with_types: bool =
         if is_named and label not in columns:
             own[label] = pa.repeat(name, len(rows.sources))
         header = distinct_names([*own, *columns])
-        parts.append(Output([pa.table([*own.values(), *columns.values()], names=header)], rows.types))
-    return stacked(parts or [Output([pa.table({"source": ids[:0], "target": ids[:0]})])])
+        parts.append(OutputTable([pa.table([*own.values(), *columns.values()], names=header)], rows.types))
+    return stacked(parts or [OutputTable([pa.table({"source": ids[:0], "target": ids[:0]})])])
 
 
 def _entries(graph: Graph, name: str, directed: bool) -> _RelationRows:

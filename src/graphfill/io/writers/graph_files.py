@@ -13,7 +13,7 @@ from graphfill.errors import InputError
 from graphfill.graph import Graph
 from graphfill.io.writers.delimited import text_rows
 from graphfill.io.writers.edges import is_directed
-from graphfill.io.writers.types import NUMBER, Output
+from graphfill.io.writers.types import NUMBER, OutputTable
 
 _ILLEGAL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _ENTITIES = {'"': "&quot;", "\n": "&#10;", "\r": "&#13;", "\t": "&#9;"}
@@ -43,7 +43,7 @@ def _xml(text: str) -> str:
     return escape(text, _ENTITIES)
 
 
-def _xml_table(table: Output) -> _XmlTable:
+def _xml_table(table: OutputTable) -> _XmlTable:
     words = table.column_types()
     first = table.gathered().peek()
     types = {name: _xml_type(first[name], word) for name, word in words.items()}
@@ -77,7 +77,7 @@ def _direction(graph: Graph) -> str:
     return "directed" if is_directed(graph) else "undirected"
 
 
-def graphml_lines(graph: Graph, ids: pa.Array, nodes: Output, edges: Output) -> Iterator[str]:
+def graphml_lines(graph: Graph, ids: pa.Array, nodes: OutputTable, edges: OutputTable) -> Iterator[str]:
     """`nodes` has a row for each of the `ids`, and `edges` starts with the columns source and target."""
     node_cells = _xml_table(nodes)
     edge_cells = _xml_table(edges)
@@ -115,7 +115,7 @@ class _GraphmlPart:
         )
 
 
-def gexf_lines(graph: Graph, ids: pa.Array, nodes: Output, edges: Output) -> Iterator[str]:
+def gexf_lines(graph: Graph, ids: pa.Array, nodes: OutputTable, edges: OutputTable) -> Iterator[str]:
     """As `graphml_lines`. A label, a weight and a drawing go where GEXF has a place for them."""
     node_cells = _xml_table(_lists_joined(nodes))
     edge_cells = _xml_table(edges)
@@ -170,7 +170,7 @@ class _GexfPart:
         return f"{own}><attvalues>{values}</attvalues>" if values else f"{own}>"
 
 
-def _lists_joined(table: Output) -> Output:
+def _lists_joined(table: OutputTable) -> OutputTable:
     """GEXF puts a bar between a list's items."""
 
     def joined(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -180,7 +180,7 @@ def _lists_joined(table: Output) -> Output:
     words = table.column_types()
     if "list" not in words.values():
         return table
-    return Output((pa.table(list(map(joined, run.columns)), list(words)) for run in table.runs), words)
+    return OutputTable((pa.table(list(map(joined, run.columns)), list(words)) for run in table.runs), words)
 
 
 def _visual(tag: str, names: Sequence[str], cells: dict[str, str]) -> str:

@@ -25,7 +25,7 @@ DATETIME = r"^\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?(Z|[-+]\d\d:\d\d)
 
 
 @dataclass
-class Output:
+class OutputTable:
     """A table to write, in runs of rows.
 
     `types` says what its columns of text stand for, in the words of `Table.stored_types`. One table
@@ -64,7 +64,7 @@ class Output:
         return self
 
 
-def stacked(tables: Sequence[Output]) -> Output:
+def stacked(tables: Sequence[OutputTable]) -> OutputTable:
     """Tables below one another. Columns of one name become one column, of text if their types differ."""
     words: dict[str, set[str]] = defaultdict(set)
     kinds: dict[str, set[pa.DataType]] = defaultdict(set)
@@ -80,7 +80,7 @@ def stacked(tables: Sequence[Output]) -> Output:
     ]
     cells = pa.concat_tables(parts, promote_options="default")
     # Of two words, the later in the alphabet is the wider: integer, number, text; date, datetime.
-    return Output([cells], {name: max(found) for name, found in words.items()})
+    return OutputTable([cells], {name: max(found) for name, found in words.items()})
 
 
 def node_column_types(graph: Graph) -> dict[str, str]:

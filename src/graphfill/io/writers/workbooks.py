@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from graphfill.errors import InputError
 from graphfill.io.writers.delimited import WRITTEN_CELLS, text_rows
-from graphfill.io.writers.types import DATE, DATETIME, Output
+from graphfill.io.writers.types import DATE, DATETIME, OutputTable
 
 SHEET_ROWS = 1_048_576
 SHEET_COLUMNS = 16_384
@@ -52,7 +52,7 @@ def is_our_workbook(path: Path) -> bool:
     return False
 
 
-def write_workbook(path: Path, sheets: Mapping[str, Output]) -> None:
+def write_workbook(path: Path, sheets: Mapping[str, OutputTable]) -> None:
     """A sheet for each table. Text is stored as text, never as a formula or a link."""
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
@@ -82,7 +82,7 @@ def write_workbook(path: Path, sheets: Mapping[str, Output]) -> None:
     path.write_bytes(packed.getvalue())
 
 
-def _write_sheet(page: Any, table: Output, formats: Any) -> None:
+def _write_sheet(page: Any, table: OutputTable, formats: Any) -> None:
     types = table.column_types()
     page.freeze_panes(1, 0)
     for place, (name, word) in enumerate(types.items()):

@@ -17,7 +17,7 @@ from graphfill.rules.finding.equations import find_equations
 from graphfill.rules.finding.flags import find_one_hot
 from graphfill.rules.finding.orders import find_orders
 
-SAMPLE_ROWS = 20_000
+RULE_SAMPLE_ROWS = 20_000
 SAMPLE_CELLS = 2_000_000
 MOST_RULED_COLUMNS = 500
 
@@ -110,7 +110,7 @@ def _rows_in_use(cells: pa.Table) -> pa.Table:
 
 def sample_rows(rows: range, group: Sequence[Field]) -> np.ndarray:
     """Evenly spaced ones among `rows`, as many as the search of this group of fields can afford."""
-    most = min(SAMPLE_ROWS, SAMPLE_CELLS // len(group))
+    most = min(RULE_SAMPLE_ROWS, SAMPLE_CELLS // len(group))
     return np.arange(rows.start, rows.stop, 1 + len(rows) // most)
 
 

@@ -10,7 +10,7 @@ from graphfill.columns.rules import Equation, Order
 from graphfill.rules.keeping.bounds import OrderChains
 from graphfill.rules.keeping.draft import Draft, Drafts, fields_of, members_of, values_of
 
-MOST_SWEEPS = 20
+MOST_PROJECTION_SWEEPS = 20
 # The projections have converged when no cell moves by this share of its column's step.
 LEAST_MOVE = 1 / 9
 MOST_FACTOR_STEPS = 12
@@ -44,7 +44,7 @@ def settle_lone_cells(equations: Sequence[Equation], drafts: Drafts) -> None:
 
 def _project(equations: Sequence[Equation], orders: Sequence[Order], drafts: Drafts) -> None:
     leeway = {name: draft.leeway() for name, draft in drafts.items()}
-    for _ in range(MOST_SWEEPS):
+    for _ in range(MOST_PROJECTION_SWEEPS):
         before = {name: draft.values.copy() for name, draft in drafts.items()}
         for order in orders:
             _project_on_order(order, drafts, leeway)

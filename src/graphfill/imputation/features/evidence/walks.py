@@ -12,7 +12,6 @@ from graphfill.imputation.features.feature import Batch
 from graphfill.imputation.features.planning import MOST_BAG_EDGES, MOST_STEPS_AT_HOME, via_at_home
 from graphfill.imputation.features.schema import CountedStep
 from graphfill.imputation.features.tables import Tables, Types
-from graphfill.imputation.readings import Reading
 from graphfill.matrices import Matrix
 
 NODES_TO_REACH = 50_000
@@ -45,14 +44,15 @@ class Walks(NamedTuple):
         ]
         return cls([counted.step for counted in at_home[:MOST_STEPS_AT_HOME]], lengths)
 
-    def spread(self, tables: Tables, home: Types, sources: Tall, reading: Reading) -> list[Tall]:
+    def spread(
+        self, tables: Tables, home: Types, sources: Tall, *, n_outputs: int, is_sparse: bool
+    ) -> list[Tall]:
         """What reaches each node of `sources`: for each step, and then for each length.
 
         `sources` has, for each scenario, a one where the target is visible and then its outputs.
         """
         nodes = tables.nodes(home)
-        is_sparse = reading.is_sparse
-        width = 1 + reading.n_outputs
+        width = 1 + n_outputs
         edge_sets = [tables.typed.edges(home, step) for step in self.steps]
         reached = [
             edges.map(_vote_sums, [sources], width=width) if is_sparse else edges.product(sources)

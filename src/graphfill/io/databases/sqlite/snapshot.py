@@ -53,7 +53,7 @@ class SqliteSnapshot(Snapshot):
     def read_table(self, name: str, bytes_held: int) -> Table:
         schema = table_schema(self._connection, name)
         words = {column: _type_word(declared) for column, declared in schema.types.items()}
-        reader = _RowReader(schema)
+        reader = _SnapshotReader(schema)
         cells = arrow_table(reader.batches(self._connection), words, name, bytes_held)
         for column, word in words.items():
             if word == "boolean" and _is_zero_or_one(cells[column]):
@@ -73,7 +73,7 @@ class SqliteSnapshot(Snapshot):
         return declared_table(stored, words, schema.primary_key)
 
 
-class _RowReader:
+class _SnapshotReader:
     """Reads a table, and keeps what an Arrow table would not: each row's key, and where numbers occur."""
 
     def __init__(self, schema: TableSchema) -> None:

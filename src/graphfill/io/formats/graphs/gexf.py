@@ -11,14 +11,14 @@ from graphfill.ingest.table import Table
 from graphfill.io.files import refusing
 from graphfill.io.formats.graphs.xml_files import ElementList, elements
 from graphfill.io.formats.records import DRAWING, ENDS, Record, graph_tables
-from graphfill.io.formats.request import ReadRequest, Tables
+from graphfill.io.formats.request import NamedTables, ReadRequest
 from graphfill.io.formats.tool_headers import with_declared_types, with_vectors
 
 _OWN_PREFIX = "\0"
 _ITEM = re.compile(r"""\s*(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|([^,]+))""")
 
 
-def read_gexf(request: ReadRequest) -> Tables:
+def read_gexf(request: ReadRequest) -> NamedTables:
     nodes = ElementList(own_keys=("id",))
     edges = ElementList(own_keys=ENDS)
     drawing: set[str] = set()

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from graphfill.io.files import refusing
 from graphfill.io.formats.records import Numeral, Record, graph_tables, with_own, with_value_as_weight
-from graphfill.io.formats.request import ReadRequest, Tables
+from graphfill.io.formats.request import NamedTables, ReadRequest
 from graphfill.io.formats.tool_headers import with_declared_types
 
 _NUMBER_MARK = "\x01"
@@ -14,7 +14,7 @@ _GML_NUMBER = re.compile(r"(?i)[-+]?([\d.]+(e[-+]?\d+)?|inf|infinity|nan)")
 _GRAPHICS = ("graphics", "LabelGraphics", "edgeAnchor")
 
 
-def read_gml(request: ReadRequest) -> Tables:
+def read_gml(request: ReadRequest) -> NamedTables:
     import networkx as nx
 
     text = _PAIR.sub(_quoted_pair, request.text())

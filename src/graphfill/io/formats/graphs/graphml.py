@@ -5,11 +5,11 @@ from xml.etree.ElementTree import Element
 from graphfill.errors import InputError
 from graphfill.io.formats.graphs.xml_files import ElementList, elements
 from graphfill.io.formats.records import ENDS, Record, graph_tables
-from graphfill.io.formats.request import ReadRequest, Tables
+from graphfill.io.formats.request import NamedTables, ReadRequest
 from graphfill.io.formats.tool_headers import with_declared_types
 
 
-def read_graphml(request: ReadRequest) -> Tables:
+def read_graphml(request: ReadRequest) -> NamedTables:
     nodes = ElementList(own_keys=("id",))
     edges = ElementList(own_keys=ENDS)
     directions = []

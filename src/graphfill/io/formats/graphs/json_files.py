@@ -12,11 +12,11 @@ from graphfill.io.files import format_of, refusing
 from graphfill.io.formats.graphs.json_graphs import listed_graph
 from graphfill.io.formats.graphs.json_tables import flat_record, list_table, unwrapped_rows
 from graphfill.io.formats.records import Numeral, Record, graph_tables, records_table, with_own
-from graphfill.io.formats.request import ReadRequest, Tables
+from graphfill.io.formats.request import NamedTables, ReadRequest
 from graphfill.io.formats.text.sociomatrix import table_as_sociomatrix
 
 
-def read_json(request: ReadRequest) -> Tables:
+def read_json(request: ReadRequest) -> NamedTables:
     path = request.path
     with refusing(path, "JSON", ValueError):
         content = _load(path, request.text())
@@ -54,7 +54,7 @@ def _distinct_keys(pairs: list[tuple[str, Any]]) -> Record:
     return record
 
 
-def _other_tables(request: ReadRequest, content: Any) -> Tables:
+def _other_tables(request: ReadRequest, content: Any) -> NamedTables:
     """What a file holds that does not list both nodes and edges."""
     path = request.path
     rows = unwrapped_rows(content, request.beside)
@@ -86,7 +86,7 @@ def _lists_neighbours(rows: Any) -> bool:
     return sizes != {2, 3} or all((other, node) in pairs for node, other in pairs)
 
 
-def _neighbour_tables(path: Path, content: Record) -> Tables:
+def _neighbour_tables(path: Path, content: Record) -> NamedTables:
     """An object from each id to its neighbours, which are a list or the keys of each edge's values."""
 
     def edges() -> Iterator[Record]:

@@ -13,14 +13,14 @@ from graphfill.ingest.names import IDS, named, named_ends
 from graphfill.ingest.table import Table
 from graphfill.io.formats.graphs.json_tables import are_records, flat_record, list_table, unwrapped_rows
 from graphfill.io.formats.records import ENDS, Record, declared_graph, with_own, with_value_as_weight
-from graphfill.io.formats.request import EDGE_NAMES, NODE_NAMES, Tables
+from graphfill.io.formats.request import EDGE_NAMES, NODE_NAMES, NamedTables
 
 # All that an element of Cytoscape.js has.
 _CYTOSCAPE_KEYS = {"data", "position", "group", "classes", "style", "removed", "locked", "grabbable"}
 _CYTOSCAPE_KEYS |= {"grabbed", "pannable", "selected", "selectable", "scratch", "css"}
 
 
-def listed_graph(path: Path, content: Any) -> Tables | None:
+def listed_graph(path: Path, content: Any) -> NamedTables | None:
     """The edges and the nodes of a file that lists them; None for any other."""
     if isinstance(content, list):
         content = _sorted_elements(content)

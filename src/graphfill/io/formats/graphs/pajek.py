@@ -12,7 +12,7 @@ from pathlib import Path
 from graphfill.errors import InputError
 from graphfill.io.files import format_of, refusing
 from graphfill.io.formats.records import Record, graph_tables, with_own
-from graphfill.io.formats.request import ReadRequest, Tables
+from graphfill.io.formats.request import NamedTables, ReadRequest
 from graphfill.io.formats.text.delimited import SPACED_CELL
 from graphfill.io.formats.text.grid import NUMBER_CELL
 from graphfill.utils.memory import require_memory
@@ -22,7 +22,7 @@ _DRAWING_KEY = re.compile(r"[ibl]?c|[xy]_fact|s_size|bw|phi|[rqwspal]|l[arp]|lph
 _BYTES_PER_VERTEX = 400
 
 
-def read_pajek(request: ReadRequest) -> Tables:
+def read_pajek(request: ReadRequest) -> NamedTables:
     path = request.path
     text = request.text()
     # Some programs count from 0.
@@ -149,7 +149,7 @@ def _with_weights_if_any(edges: list[Record]) -> list[Record]:
     return [edge | {"weight": edge.get("weight", "1")} for edge in edges]
 
 
-def _two_mode_tables(path: Path, nodes: list[Record], edges: list[Record], n_first_mode: int) -> Tables:
+def _two_mode_tables(path: Path, nodes: list[Record], edges: list[Record], n_first_mode: int) -> NamedTables:
     """The first `n_first_mode` nodes are one type and the rest another. Every edge starts at the first."""
     turned = []
     for edge in edges:

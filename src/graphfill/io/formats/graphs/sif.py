@@ -2,10 +2,10 @@
 
 from graphfill.errors import InputError
 from graphfill.io.formats.records import graph_tables
-from graphfill.io.formats.request import ReadRequest, Tables
+from graphfill.io.formats.request import NamedTables, ReadRequest
 
 
-def read_sif(request: ReadRequest) -> Tables:
+def read_sif(request: ReadRequest) -> NamedTables:
     """A line is a node, an interaction and its targets, or a node alone. Tabs part them, if any."""
     text = request.text()
     separator = "\t" if "\t" in text else None

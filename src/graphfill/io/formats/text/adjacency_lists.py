@@ -5,7 +5,7 @@ from pathlib import Path
 
 from graphfill.io.files import format_of
 from graphfill.io.formats.records import Record, graph_tables, with_own
-from graphfill.io.formats.request import ReadRequest, Tables
+from graphfill.io.formats.request import NamedTables, ReadRequest
 from graphfill.io.formats.text.delimited import SPACED_CELL
 from graphfill.io.formats.text.edge_lists import dict_items
 
@@ -28,7 +28,7 @@ def is_adjacency_list(request: ReadRequest, head: list[str]) -> bool:
     return not nodes_repeat and all(map(_has_colon, lines))
 
 
-def read_adjacency_list(path: Path, data: bytes) -> Tables:
+def read_adjacency_list(path: Path, data: bytes) -> NamedTables:
     lines = _content(data.decode().splitlines())
     if _is_multiline(lines):
         return _read_multiline(path, lines)
@@ -66,7 +66,7 @@ def _is_multiline(lines: list[str]) -> bool:
     return any(re.fullmatch(r"\S+ \{(['\"].*)?\}", line) for line in lines[:200])
 
 
-def _read_multiline(path: Path, lines: list[str]) -> Tables:
+def _read_multiline(path: Path, lines: list[str]) -> NamedTables:
     nodes: list[Record] = []
     edges = []
     for line in lines:

@@ -15,7 +15,7 @@ from graphfill.ingest.names import named_ends
 from graphfill.ingest.table import Table
 from graphfill.io.formats.detection import refusal
 from graphfill.io.formats.records import ENDS, Record, records_table, with_own
-from graphfill.io.formats.request import ReadRequest, Tables, no_other_tables
+from graphfill.io.formats.request import NamedTables, ReadRequest, no_other_tables
 from graphfill.io.formats.text.delimited import COMMENT, content_lines, read_grid
 from graphfill.io.formats.text.grid import Grid, corner
 from graphfill.io.formats.text.tables import grid_table
@@ -34,7 +34,7 @@ _SECTION_HEADING = re.compile(
 _SEARCHED_BYTES = 2**20
 
 
-def read_konect(request: ReadRequest, data: bytes) -> Tables:
+def read_konect(request: ReadRequest, data: bytes) -> NamedTables:
     """The first line is `% STRUCTURE VALUES`, and the columns are the ends, a value and a time."""
     heading = KONECT.match(data)
     assert heading is not None
@@ -77,7 +77,7 @@ def dict_items(text: str) -> Record:
     return {key: "".join(value) for key, *value in _DICT_ITEM.findall(text)}
 
 
-def read_networkx_edges(request: ReadRequest, data: bytes) -> Tables:
+def read_networkx_edges(request: ReadRequest, data: bytes) -> NamedTables:
     """Lines of two ids and a dict, as `write_edgelist` leaves them."""
 
     def records() -> Iterator[Record]:
@@ -119,7 +119,7 @@ def refuse_merged_sources(table: Table) -> None:
         )
 
 
-def read_counted_edges(grid: Grid) -> Tables | None:
+def read_counted_edges(grid: Grid) -> NamedTables | None:
     """The edges below a line that counts the nodes and the edges, and the nodes if some have no edge.
 
     None unless there is such a line, and both its counts agree with the rows.

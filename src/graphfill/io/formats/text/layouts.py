@@ -5,7 +5,7 @@ import re
 from graphfill.errors import InputError
 from graphfill.ingest.options import asks_for_nodes
 from graphfill.io.files import MOST_LINE_BYTES, read_utf8
-from graphfill.io.formats.request import ReadRequest, Tables, no_other_tables
+from graphfill.io.formats.request import NamedTables, ReadRequest, no_other_tables
 from graphfill.io.formats.text import edge_lists
 from graphfill.io.formats.text.adjacency_lists import is_adjacency_list, read_adjacency_list
 from graphfill.io.formats.text.delimited import content_lines, find_delimiter, head_lines, read_grid
@@ -31,7 +31,7 @@ def read_lines(request: ReadRequest) -> bytes:
     return data
 
 
-def read_text(request: ReadRequest, data: bytes) -> Tables:
+def read_text(request: ReadRequest, data: bytes) -> NamedTables:
     """The tables in `data`, which is what `read_lines` gives."""
     head = head_lines(data)
     lines = content_lines(head[:50]) or [""]
@@ -51,7 +51,7 @@ def read_text(request: ReadRequest, data: bytes) -> Tables:
     return grid_tables(request, read_grid(request.path, data, find_delimiter(head, delimiter)))
 
 
-def grid_tables(request: ReadRequest, grid: Grid) -> Tables:
+def grid_tables(request: ReadRequest, grid: Grid) -> NamedTables:
     """The table in a file's or a worksheet's rows, or the edges and the nodes that they stand for."""
     header = request.options.get("node_header" if request.role == "nodes" else "header")
     is_edges = request.role == "graph" and not asks_for_nodes(request.options)

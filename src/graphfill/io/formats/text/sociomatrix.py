@@ -16,7 +16,7 @@ from graphfill.errors import InputError
 from graphfill.ingest.names import distinct_names, named_ends, usual_ends
 from graphfill.ingest.table import Table
 from graphfill.io.formats.records import ENDS
-from graphfill.io.formats.request import Tables
+from graphfill.io.formats.request import NamedTables
 from graphfill.io.formats.text.grid import NUMBER_CELL, Grid, corner, row_texts
 from graphfill.io.formats.text.margins import OTHER_STATISTICS, TOTALS, n_title_rows, row_label
 
@@ -28,7 +28,7 @@ _ENTRIES = (_BLANK_ENTRY, _ZERO_ENTRY, _TICK_ENTRY, _NUMBER_ENTRY)
 # pandas calls a table's margins All, and R calls them Sum.
 _MARGIN_LABELS = (*TOTALS, *OTHER_STATISTICS, "all")
 # Below this many rows, a square of numbers may as well be an edge list.
-_FEWEST_ROWS = 5
+_FEWEST_MATRIX_ROWS = 5
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class _Sociomatrix:
     attributes: pa.Table | None = None
 
 
-def read_sociomatrix(grid: Grid, told: bool = False, only_named: bool = False) -> Tables | None:
+def read_sociomatrix(grid: Grid, told: bool = False, only_named: bool = False) -> NamedTables | None:
     """The ties and the nodes of a matrix, or None if a grid without blank rows is not one.
 
     If `told`, it is one. With `only_named`, it must have the same names along two sides.
@@ -59,14 +59,14 @@ def read_sociomatrix(grid: Grid, told: bool = False, only_named: bool = False) -
     if min(n_rows, n_columns) < (2 if told else 3):
         return None
     matrix = None
-    if told or n_rows <= 2 * n_columns + _FEWEST_ROWS:
+    if told or n_rows <= 2 * n_columns + _FEWEST_MATRIX_ROWS:
         matrix = _named_on_two_sides(grid, told)
     if matrix is None and not only_named:
         matrix = _as_told(grid) if told else (_square_of_numbers(grid) or _named_ticks(grid))
     return None if matrix is None else _matrix_tables(matrix)
 
 
-def table_as_sociomatrix(table: Table, told: bool) -> Tables | None:
+def table_as_sociomatrix(table: Table, told: bool) -> NamedTables | None:
     """The same for a typed table, as pandas saves a matrix in Parquet or JSON."""
     n_rows, n_columns = table.cells.shape
     if any(map(pa.types.is_nested, table.cells.schema.types)) or not (told or 0 <= n_columns - n_rows <= 1):
@@ -162,7 +162,7 @@ def _square_of_numbers(grid: Grid) -> _Sociomatrix | None:
     if n_rows == n_columns and not _share(rows[0][1:], *_ENTRIES):
         body = [row[1:] for row in rows[1:]]
         is_numbered = all(_name_key(name) == str(place) for place, name in enumerate(rows[0][1:], 1))
-        if n_rows <= _FEWEST_ROWS or not (_is_hollow(body) and (is_numbered or _is_symmetric(body))):
+        if n_rows <= _FEWEST_MATRIX_ROWS or not (_is_hollow(body) and (is_numbered or _is_symmetric(body))):
             return None
         matrix = replace(_cut_out(grid, has_top=True, has_left=True), column_names=None)
     else:
@@ -216,7 +216,7 @@ def _cut_out(grid: Grid, has_top: bool, has_left: bool) -> _Sociomatrix:
     )
 
 
-def _matrix_tables(matrix: _Sociomatrix) -> Tables:
+def _matrix_tables(matrix: _Sociomatrix) -> NamedTables:
     grid = matrix.grid
     n_rows, n_columns = matrix.entries.shape
     row_ids = matrix.row_names or (None if matrix.two_mode else matrix.column_names) or range(1, n_rows + 1)
@@ -291,7 +291,7 @@ def _is_adjacency(rows: list[list[str]]) -> bool:
         return False
     if _is_hollow(rows) or _share(cells, _ZERO_ENTRY, _TICK_ENTRY) == 1:
         return True
-    return len(rows) >= _FEWEST_ROWS and (_is_symmetric(rows) or _share(cells, _ZERO_ENTRY) >= 0.25)
+    return len(rows) >= _FEWEST_MATRIX_ROWS and (_is_symmetric(rows) or _share(cells, _ZERO_ENTRY) >= 0.25)
 
 
 def _is_symmetric(rows: list[list[str]]) -> bool:
