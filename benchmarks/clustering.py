@@ -1,6 +1,6 @@
 """Score the default Clusterer beside Leiden and Infomap, with 60% of the nodes' attributes hidden.
 
-    python benchmarks/clustering.py given | auto | tables | lfr | new-nodes [--masks N] [--graphs NAME ...]
+    python benchmarks/clustering.py given | auto | tables | lfr | new-nodes | previous [--masks N] [--graphs NAME ...]
 
 Each mask has its own model seed. GRAPHFILL_DATA and GRAPHFILL_TABLES name the folders of real graphs.
 "kept" is the share of nodes that keep their cluster from one mask and seed to another, which the mean
@@ -131,6 +131,26 @@ def new_nodes(graph: Graph, truth: np.ndarray, model: Clusterer) -> Scores:
     return result
 
 
+def previous(graph: Graph, truth: np.ndarray, model: Clusterer) -> Scores:
+    """A fit that starts from the clusters of nine tenths of the edges, beside one from nothing."""
+    edges = sparse.triu(graph.adjacency, format="coo")
+    edges.data = edges.data * (np.random.default_rng(7).random(edges.nnz) >= 0.1)
+    edges.eliminate_zeros()
+    earlier = model.fit_predict(Graph(edges, graph.attributes, graph.observed))
+    whole = Graph(graph.adjacency, graph.attributes, graph.observed)
+    afresh = model.fit_predict(whole)
+    labels = model.fit_predict(whole, previous=pd.Series(earlier))
+    return {
+        "same number": 100 * np.mean(labels == earlier),
+        "AMI": 100 * adjusted_mutual_info_score(truth, labels),
+        "AMI afresh": 100 * adjusted_mutual_info_score(truth, afresh),
+    }
+
+
+def any_graph(name: str, seed: int) -> Case:
+    return table_graph(name, seed) if name in CLASSES else benchmark_graph(name, seed)
+
+
 # For each task: how to make a graph, how to score a model, how to score a peer, and the graphs.
 TASKS: dict[str, tuple[Callable[..., Case], Callable[..., Scores], Callable[..., float] | None, str]] = {
     "given": (benchmark_graph, given, None, f"{TEN} pubmed flickr cora_ml"),
@@ -138,15 +158,18 @@ TASKS: dict[str, tuple[Callable[..., Case], Callable[..., Scores], Callable[...,
     "tables": (table_graph, by_level, adjusted_mutual_info_score, " ".join(CLASSES)),
     "lfr": (lfr_graph, auto, adjusted_rand_score, "0.3 0.6 0.7"),
     "new-nodes": (benchmark_graph, new_nodes, None, TEN),
+    "previous": (any_graph, previous, None, "cora citeseer acm amazon_photo email us_counties flights"),
 }
 
 
 def runs(task: str, name: str, masks: int, with_peers: bool) -> pd.DataFrame:
     """A row of scores for each mask."""
     make, score, metric, _ = TASKS[task]
-    rows, labels = [], []
+    rows = []
+    labels = []
     for seed in range(masks):
-        (graph, truth), model = make(name, seed), Clusterer(random_state=seed)
+        graph, truth = make(name, seed)
+        model = Clusterer(random_state=seed)
         rows.append(score(graph, truth, model) | {"confidence": 100 * model.confidence_.mean()})
         labels.append(model.labels_)
         if metric and with_peers and (seed == 0 or make is lfr_graph):

@@ -158,8 +158,11 @@ def _leave_no_doubt(inputs: Inputs, blocks: Blocks, rng: np.random.Generator) ->
     partition = blocks.partition
     coarser = merge(partition, Objective(LOWER_RESOLUTION * blocks.objective.resolution), rng)
     stays = np.bincount(coarser)[coarser] == 1
-    if np.average(stays, weights=partition.volumes) < UNMERGED_SHARE:
-        return False
+    return np.average(stays, weights=partition.volumes) >= UNMERGED_SHARE and _are_sure(inputs, blocks)
+
+
+def _are_sure(inputs: Inputs, blocks: Blocks) -> bool:
+    partition = blocks.partition
     placer = placing.Placer.of(partition, blocks, inputs.dispersion)
     sure = placing.sureness(inputs.space, blocks.mass, placer, partition.labels)
     return bool(sure[inputs.linked].mean() >= SURE_NODES)
@@ -191,6 +194,9 @@ def _with_large_groups(
     measured = measured._replace(evidence=measured.evidence._replace(n_spectral=spectrum.n_groups))
     are_cut_up = blocks.support <= 0 or measured.evidence.n_communities > CUT_UP * spectrum.n_groups
     are_the_blocks = spectrum.has_gap and spectrum.n_groups == round(n_blocks)
+    if are_the_blocks:
+        # The search's votes place doubtful nodes better than moves do.
+        are_the_blocks = not _are_sure(inputs, blocks)
     if not 2 <= spectrum.n_groups <= most or not (are_cut_up or are_the_blocks):
         return measured
     search = Search(

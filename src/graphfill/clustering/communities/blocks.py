@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from graphfill.clustering.attributes import whitening
-from graphfill.clustering.communities.moves import merge, move
+from graphfill.clustering.communities.moves import fragment_resolution, merge, move
 from graphfill.clustering.communities.objective import FIRST_SUM, Objective, fit_rates, fit_spread
-from graphfill.clustering.communities.partition import Partition, contract, intersection
+from graphfill.clustering.communities.partition import Partition, alone, contract, intersection
 from graphfill.clustering.communities.support import split_support
 from graphfill.clustering.inputs import Inputs, carriers
 from graphfill.compute import Block, Tall, blocks
@@ -17,6 +17,8 @@ MOST_FITS = 4
 FEWEST_FITS = 2
 FITTED_NODES = 200_000
 """Beyond the fewest, fits go on while their nodes add up to no more than this."""
+REMADE_NODES = 10_000
+"""Up to this size, fragments that prove too coarse are made again."""
 SAME_RESOLUTION = 1.1
 """The fits end once the resolution changes by less than this factor."""
 
@@ -51,9 +53,12 @@ def fit_blocks(inputs: Inputs, fragments: np.ndarray, rng: np.random.Generator) 
         if objective and abs(np.log(rates.resolution / objective.resolution)) < np.log(SAME_RESOLUTION):
             break
         axes, spread = fit_spread(found.totals)
+        # Moves can join communities but not part them, so a higher resolution starts from finer ones.
         rose = objective is None or rates.resolution > objective.resolution
-        if rose and found is not pieces:
-            # Moves can join communities but not part them, so they start from the fragments again.
+        if rose and rates.resolution > fragment_resolution(space) and space.n_nodes <= REMADE_NODES:
+            fragments = move(space, space.degree, alone(space.n_nodes), Objective(rates.resolution), rng)
+            found = contract(space, white_mass, fragments)
+        elif rose and found is not pieces:
             found = contract(space, white_mass, intersection(fragments, found.labels))
         objective = rates._replace(spread=spread)
         mass = space.map(_along, white_mass, axes=axes)

@@ -56,7 +56,7 @@ class Levels:
             return None
         cells = self._contract(intersection(clusters, np.where(linked, finer + 1, 0)))
         parts = cells.joined(merge(cells.within(parent_of(cells.labels, clusters)), objective, self.rng))
-        parts = self._large_enough(parts, _are_specks(parts) | (parts.volumes == 0), clusters)
+        parts = self._large_enough(parts, _are_specks(parts) | (parts.inside < 1e-3), clusters)
         support = split_support(parts, self.inputs.dispersion, parent_of(parts.labels, clusters))
         return parts if support > 0 else None
 

@@ -143,10 +143,11 @@ def _moved(
 def fragments(
     space: Workspace, labels: np.ndarray | None, rng: np.random.Generator, rounds: int = MOST_ROUNDS
 ) -> np.ndarray:
-    """What single nodes' moves make of the edges, from `labels` or from each node alone.
-
-    The resolution rises with the root of the graph's size, lest one label flood it.
-    """
-    plain = Objective(max(1, space.n_nodes**0.5 / 10) / (2 * space.n_edges))
+    """What single nodes' moves make of the edges, from `labels` or from each node alone."""
     start = alone(space.n_nodes) if labels is None else labels
-    return move(space, space.degree, start, plain, rng, rounds=rounds)
+    return move(space, space.degree, start, Objective(fragment_resolution(space)), rng, rounds=rounds)
+
+
+def fragment_resolution(space: Workspace) -> float:
+    """It rises with the root of the graph's size, lest one label flood it."""
+    return max(1, space.n_nodes**0.5 / 10) / (2 * space.n_edges)
