@@ -1,6 +1,8 @@
 """Score the default Clusterer beside Leiden and Infomap, with 60% of the nodes' attributes hidden.
 
-    python benchmarks/clustering.py given | auto | tables | lfr | new-nodes | previous [--masks N] [--graphs NAME ...]
+    python benchmarks/clustering.py TASK [--masks N] [--graphs NAME ...]
+
+TASK is given, auto, tables, lfr, new-nodes or previous.
 
 Each mask has its own model seed. GRAPHFILL_DATA and GRAPHFILL_TABLES name the folders of real graphs.
 "kept" is the share of nodes that keep their cluster from one mask and seed to another, which the mean

@@ -16,7 +16,7 @@ from sklearn.metrics import adjusted_rand_score as ari
 from graphfill import Clusterer, Graph, InputError
 from graphfill.clustering import cluster_profiles
 from graphfill.datasets import planted_graph
-from graphfill.metrics import clustering_scores, matched_labels
+from graphfill.metrics import calibration_error, clustering_scores, matched_labels
 
 
 def fit(graph, n_clusters="auto", **settings):
@@ -55,16 +55,12 @@ def test_a_random_graph_is_said_to_have_no_structure(degree, n_columns):
         {"n_clusters": 6, "degree": 7, "inside": 0.6, "missing": 1},
     ],
 )
-def test_confidence_lies_between_the_share_kept_and_the_accuracy_on_hard_planted_graphs(shape):
-    whole, truth = planted_graph(4000, seed=3, **(shape | {"missing": 0}))
-    masks = np.random.default_rng(1).random((2, 4000)) >= shape.get("missing", 0.6)
-    model, other = (fit(whole.hide(x), shape["n_clusters"], random_state=n) for n, x in enumerate(masks))
+def test_probabilities_are_calibrated_on_hard_planted_graphs(shape):
+    graph, truth = planted_graph(4000, seed=3, **shape)
+    model = fit(graph, shape["n_clusters"])
     correct = matched_labels(truth, model.labels_) == truth
-    kept = np.mean(matched_labels(model.labels_, other.labels_) == model.labels_)
     assert 0.6 < correct.mean() < 0.95
-    assert min(kept, correct.mean()) - 0.05 < model.confidence_.mean() < correct.mean() + 0.05
-    unsure, sure = np.array_split(correct[np.argsort(model.confidence_)], 2)
-    assert sure.mean() > unsure.mean() + 0.15
+    assert calibration_error(model.probabilities_.max(axis=1), correct) < 0.05
 
 
 @pytest.mark.parametrize("missing", [0, 0.5, 0.99, 1])
