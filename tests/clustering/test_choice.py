@@ -16,7 +16,7 @@ from graphfill.clustering.previous import carry_numbers
 from graphfill.clustering.profiles.segments import clump_score
 from graphfill.datasets import planted_graph
 
-RICH = Evidence(edge_support=900, reliability=0.8, n_dimensions=100, n_communities=20)
+RICH = Evidence(edge_support=900, reliability=0.8, n_dimensions=100, n_blocks=90, n_communities=20)
 
 
 @pytest.mark.parametrize(
@@ -34,6 +34,7 @@ RICH = Evidence(edge_support=900, reliability=0.8, n_dimensions=100, n_communiti
         (RICH._replace(n_dimensions=8), "communities"),
         (RICH._replace(n_communities=200), "communities"),
         (RICH._replace(blocks_suffice=True), "blocks"),
+        (RICH._replace(blocks_suffice=True, n_blocks=5), "search"),
     ],
 )
 def test_the_choice(evidence, outcome):

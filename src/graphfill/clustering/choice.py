@@ -8,6 +8,8 @@ RICH_FROM = 30
 """With fewer dimensions than the clusters that are tried, attributes could only ever favour few."""
 MOST_COMMUNITIES = 60
 """The search is for a few large clusters. It does not suit a graph with more communities than this."""
+CUT_UP = 1.25
+"""Groups are *large* if modularity cuts them into this many times more communities."""
 WORTH_DIFFUSING = 0.75
 """From this reliability up, the edges count even without communities, as those of foreign keys."""
 PROFILE_SIGNAL = 1.2
@@ -31,8 +33,8 @@ class Evidence(NamedTuple):
         The number of large groups if it is known, from the user or from the spectrum; otherwise 0.
     blocks_suffice : bool
         Whether modularity's communities add nothing to the blocks, or the blocks leave no doubt.
-    n_dimensions, n_communities : float
-        The effective numbers of the attributes' dimensions, and of the largest component's communities.
+    n_dimensions, n_blocks, n_communities : float
+        The effective numbers of the attributes' dimensions, and of the largest component's parts.
     profile_signal : float or None
         For link profiles, their leading variance over that of shuffled links.
     """
@@ -45,6 +47,7 @@ class Evidence(NamedTuple):
     n_groups: int = 0
     blocks_suffice: bool = False
     n_dimensions: float = 0.0
+    n_blocks: float = 0.0
     n_communities: float = 0.0
     profile_signal: float | None = None
 
@@ -73,12 +76,18 @@ def choose(evidence: Evidence) -> Outcome:
         return "attributes"
     if not evidence.edges_tell and evidence.reliability < WORTH_DIFFUSING:
         return _from_faint_evidence(evidence)
-    if evidence.blocks_suffice and not evidence.n_groups:
-        return "blocks"
+    if evidence.n_groups or not (evidence.edges_tell or evidence.beats_rewiring):
+        return "search"
+    return _from_communities(evidence)
+
+
+def _from_communities(evidence: Evidence) -> Outcome:
+    """Rich attributes that follow the edges take over from all but small blocks that suffice."""
     are_rich = evidence.reliability > 0 and evidence.n_dimensions > RICH_FROM
-    attributes_can_judge = are_rich and evidence.n_communities <= MOST_COMMUNITIES
-    has_communities = evidence.edges_tell or evidence.beats_rewiring
-    return "search" if evidence.n_groups or attributes_can_judge or not has_communities else "communities"
+    are_small_blocks = evidence.blocks_suffice and CUT_UP * evidence.n_blocks >= evidence.n_communities
+    if are_rich and evidence.n_communities <= MOST_COMMUNITIES and not are_small_blocks:
+        return "search"
+    return "blocks" if evidence.blocks_suffice else "communities"
 
 
 def _from_faint_evidence(evidence: Evidence) -> Outcome:

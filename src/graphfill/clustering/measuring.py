@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from graphfill.clustering.choice import Evidence
+from graphfill.clustering.choice import CUT_UP, Evidence
 from graphfill.clustering.communities import placing
 from graphfill.clustering.communities.blocks import Blocks, edge_totals, fit_blocks
 from graphfill.clustering.communities.modularity import Optimum, fit_modularity
@@ -37,8 +37,6 @@ LARGE_EDGES = 1_000_000
 """In a graph with more edges, modularity's communities are made of whole fragments or blocks."""
 REWIRED_EDGES = 2_000
 OPENING_ROUNDS = 3
-CUT_UP = 1.25
-"""Large groups are looked for if modularity finds this many times more communities than the spectrum."""
 LOWER_RESOLUTION = 0.7
 UNMERGED_SHARE = 0.98
 SURE_NODES = 0.995
@@ -124,6 +122,7 @@ def _with_communities(
         reliability=halves.reliability,
         blocks_suffice=blocks.support > 0 and _blocks_suffice(inputs, blocks, communities, rng),
         n_dimensions=effective_count(inputs.coordinates.var(axis=0)) if inputs.has_attributes else 0.0,
+        n_blocks=effective_count(np.bincount(blocks.partition.labels[in_largest])),
         n_communities=effective_count(np.bincount(communities[in_largest])),
     )
     return measured._replace(evidence=evidence, blocks=blocks, modular=modular)

@@ -14,6 +14,7 @@ from graphfill.clustering.communities.objective import OBSERVED
 from graphfill.clustering.finding import Found, find_clusters
 from graphfill.clustering.inputs import Inputs, Request, new_seed
 from graphfill.clustering.measuring import LARGE_EDGES
+from graphfill.clustering.search.model import Drawn
 
 REFIT_SHARE = 0.5
 MOST_REFITS = 3
@@ -22,6 +23,7 @@ REFIT_BUDGET = 300_000
 """Refits go on while their edges add up to no more than this. There is always one."""
 SETTLED_REFIT = 0.98
 """If the first refit keeps this share of the nodes, no other is needed."""
+FITTING_DISPERSION = 0.05
 PART_EDGES = 100_000
 
 
@@ -69,15 +71,21 @@ def refit(inputs: Inputs, request: Request, found: Found, rng: np.random.Generat
         n_refits = int(np.clip(REFIT_BUDGET // space.n_edges, 1, MOST_REFITS))
     # The blocks are the costliest candidate, so a sizeable graph does not fit them again once they have lost.
     shared_blocks = blocks if found.outcome != "blocks" and space.n_edges > PART_EDGES else None
+    share = 1.0 if _block_model_fits(found) else REFIT_SHARE
     refits = Refits(rows, labels=found.labels[rows], others=[])
     for own_rng in rng.spawn(n_refits if len(rows) else 0):
-        again = find_clusters(
-            inputs.thinned(REFIT_SHARE, new_seed(own_rng)), request, None, own_rng, shared_blocks
-        )
+        again = find_clusters(inputs.thinned(share, new_seed(own_rng)), request, None, own_rng, shared_blocks)
         refits.others.append(again.labels[rows])
         if kept_cluster(refits.labels, refits.others[0]).mean() >= SETTLED_REFIT:
             break
     return refits
+
+
+def _block_model_fits(found: Found) -> bool:
+    """Its probabilities then hold the doubt that comes of the gaps, and only that of the seed is left."""
+    if not isinstance(found.clusters, Drawn) or not found.clusters.model.rounds:
+        return False
+    return found.clusters.model.rounds[-1].dispersion < FITTING_DISPERSION
 
 
 def _refit_part(
