@@ -141,6 +141,10 @@ class Workspace(ABC):
         """Run independent jobs on small arrays, side by side where threads are to spare."""
         return list(self._spread(function, items))
 
+    def take_each(self, arrays: Sequence[Tall], rows: np.ndarray) -> list[Any]:
+        """`take` for several arrays."""
+        return [self.take(x, rows) for x in arrays]
+
     def map_on_host(self, function: Callable[..., Block], *arrays: Tall, **small: Any) -> Tall:
         """Like `map`, for a function that needs NumPy and SciPy arrays even if the back end is a device."""
         return self.map(function, *arrays, **small)

@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from graphfill.columns import Encoding, Field
+from graphfill.ingest.node_table import NodeTable
 
 
 class GraphLike(Protocol):
@@ -51,6 +52,9 @@ class GraphLike(Protocol):
     @property
     def options(self) -> Mapping[str, Any]:
         """The reading options."""
+
+    def tabular(self) -> tuple[NodeTable, Encoding]:
+        """The node table and its encoding. A partitioned graph's table has no rows."""
 
     def find_fields(self, name: str, flag: str = "columns") -> list[Field]:
         """The modelled columns that a user means by a name."""

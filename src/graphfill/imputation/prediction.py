@@ -9,7 +9,7 @@ from graphfill.columns import Field
 from graphfill.compute import Tall
 from graphfill.imputation.column_model import ColumnModel, Judged
 from graphfill.imputation.features.evidence.known import Known
-from graphfill.imputation.features.feature import Batch, Feature
+from graphfill.imputation.features.feature import BatchLayout, arrays_of
 from graphfill.imputation.pipeline import Rows
 from graphfill.imputation.readings import Guess
 from graphfill.imputation.target import MOST_RECALLED, Target
@@ -29,9 +29,8 @@ class Predictor:
         self.model = model
         nobody = np.zeros(0, int)
         walked = target.walked(model.walks, model.reading, nobody, nobody)
-        bags = {block.features[0].name: block.bag for block in self._blocks if block.bag is not None}
-        self._arrays = [*(block.values for block in self._blocks), *bags.values(), *walked]
-        self._reader = _RowReader(model, target.field, [block.features for block in self._blocks], list(bags))
+        self._arrays = [*arrays_of(self._blocks), *walked]
+        self._reader = _RowReader(model=model, field=target.field, layout=BatchLayout.of(self._blocks))
 
     def packed(self) -> Tall:
         """A row for each node, which `unpacked` reads. It is NaN but in the gaps."""
@@ -39,7 +38,7 @@ class Predictor:
 
     def rows(self, nodes: np.ndarray) -> Rows:
         """What the graph says of these nodes."""
-        return self._reader.rows([self.target.nodes.take(array, nodes) for array in self._arrays], len(nodes))
+        return self._reader.rows(self.target.nodes.take_each(self._arrays, nodes), len(nodes))
 
     def _recall(self, names: Sequence[str]) -> Known:
         target = self.target
@@ -63,28 +62,16 @@ def unpacked(packed: np.ndarray) -> Judged:
 
 
 class _RowReader(NamedTuple):
-    """What goes to the workers.
-
-    Its arrays are each block's values, then each bag, then what each walk found.
-    """
+    """What goes to the workers. Its arrays are those of the `layout`, and then what each walk found."""
 
     model: ColumnModel
     field: Field
-    features: list[list[Feature]]
-    bag_names: list[str]
+    layout: BatchLayout
 
     def rows(self, arrays: Sequence[Any], n_rows: int) -> Rows:
-        first_bag = len(self.features)
-        first_walk = first_bag + len(self.bag_names)
-        batches = [
-            Batch(features, values)
-            for features, values in zip(self.features, arrays[:first_bag], strict=True)
-        ]
-        bags = dict(zip(self.bag_names, arrays[first_bag:first_walk], strict=True))
-        shared = Batch.joined([Batch([], np.zeros((n_rows, 0), np.float32), bags), *batches])
-        return Rows(
-            shared=shared, walks=self.model.walks.evidence(self.field.name, list(arrays[first_walk:]), n_rows)
-        )
+        shared = self.layout.batch(arrays[: self.layout.n_arrays], n_rows)
+        walked = list(arrays[self.layout.n_arrays :])
+        return Rows(shared=shared, walks=self.model.walks.evidence(self.field.name, walked, n_rows))
 
     def packed(self, is_gap: np.ndarray, *arrays: Any) -> np.ndarray:
         # A block without gaps predicts its first row, which tells the result's width.

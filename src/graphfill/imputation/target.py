@@ -6,7 +6,6 @@ import numpy as np
 
 from graphfill.columns import Field
 from graphfill.compute import Tall
-from graphfill.graph import Graph
 from graphfill.imputation.features.evidence.walks import Walks, scenario_sources
 from graphfill.imputation.features.feature import Recipe
 from graphfill.imputation.features.store import FeatureStore
@@ -35,18 +34,17 @@ class Target:
         return self.nodes.map(np.ravel, tables.cells(self.home, (self.field.name,)))
 
     @cached_property
-    def is_gap(self) -> Tall:
-        """An outlier or a key that names no row is unknown to the model, yet no gap.
-
-        On Dask it counts as one.
-        """
-        unknown = self.nodes.map(_unknown, self.is_known, self.nodes.member)
-        graph = self.store.tables.graph
-        if not isinstance(graph, Graph):
+    def gaps(self) -> np.ndarray:
+        """Their nodes, in rising order. An outlier or a key that names no row is unknown, yet no gap."""
+        unknown = self.nodes.where(self.nodes.map(_unknown, self.is_known, self.nodes.member))
+        if not len(unknown):
             return unknown
-        nodes = self.nodes.where(unknown)
-        blank = nodes[self.field.blank_rows(graph.cells([self.field.name], nodes).column(0))]
-        return self.nodes.put(blank, np.ones(len(blank), bool))
+        cells = self.store.tables.graph.cells([self.field.name], unknown).column(0)
+        return unknown[self.field.blank_rows(cells)]
+
+    @property
+    def is_gap(self) -> Tall:
+        return self.nodes.put(self.gaps, np.ones(len(self.gaps), bool))
 
     def shuffled(self, mask: Tall, seed: int) -> np.ndarray:
         """The nodes that `mask` marks, in a random order that follows their ids, not the file's order."""

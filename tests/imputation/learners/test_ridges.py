@@ -96,3 +96,17 @@ def test_the_kernel_ridge_is_a_ridge_on_nystroem_features(task_of, inputs_of, la
     expected = so_far[:, 0] + peer.predict(columns)
     np.testing.assert_allclose(fitted.model.predict(inputs)[:, 0], expected, atol=2e-3)
     assert np.mean((fitted.estimates[:, 0] - values[:400]) ** 2) < 0.2
+
+
+def test_few_long_rows_are_solved_exactly():
+    rng = np.random.default_rng(0)
+    shares = np.geomspace(0.005, 0.8, 900)
+    rows = sparse.csr_array(rng.random((80, 900)) * (rng.random((80, 900)) < shares), dtype=np.float32)
+    outputs = rng.normal(size=(80, 3))
+    training = rng.random((80, 2)) < 0.7
+    penalties = np.array([0.5, 20.0])
+    solutions = sparse_ridge.SparseRidges(rows).solve(outputs, training, penalties)
+    for model, penalty in enumerate(penalties):
+        own = training[:, model]
+        peer = Ridge(penalty, fit_intercept=False).fit(rows[own].toarray().astype(float), outputs[own])
+        np.testing.assert_allclose(solutions[:, model], peer.coef_.T, atol=2e-5)

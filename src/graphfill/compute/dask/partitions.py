@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
-from operator import getitem
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -117,11 +116,18 @@ class Partitions:
     def spans(self) -> list[slice]:
         return spans_between(self.bounds)
 
-    def take(self, shards: list[Future], rows: np.ndarray) -> Any:
-        """Fetch some rows, in the given order."""
+    def take(self, arrays: Sequence[list[Future]], rows: np.ndarray) -> list[Any]:
+        """Fetch the same rows of each array, in the given order. Only their owners are asked."""
+        if not arrays:
+            return []
         positions, local_rows = by_partition(rows, self.bounds)
-        by_owner = stacked(self.workers.gather(getitem, shards, local_rows))
-        return by_owner[np.argsort(np.concatenate(positions))]
+        owners = [part for part, own in enumerate(local_rows) if len(own)] or [0]
+        tasks = [
+            self.workers.submit(part, _rows_of_each, local_rows[part], *(x[part] for x in arrays))
+            for part in owners
+        ]
+        order = np.argsort(np.concatenate(positions))
+        return [stacked(parts)[order] for parts in zip(*self.workers.fetch(tasks), strict=True)]
 
     def edges_at(self, adjacency: list[Future], starts: np.ndarray, entries: np.ndarray) -> EdgeSample:
         """The edges among some sorted entries of an adjacency that has `starts` before each partition."""
@@ -226,6 +232,10 @@ def by_partition(numbers: np.ndarray, bounds: np.ndarray) -> tuple[list[np.ndarr
 
 def _given(value: Any) -> Any:
     return value
+
+
+def _rows_of_each(rows: np.ndarray, *shards: Any) -> list[Any]:
+    return [shard[rows] for shard in shards]
 
 
 def _rearranged(relations: Relations, function: Callable[[sparse.csr_array], sparse.csr_array]) -> Relations:

@@ -125,7 +125,10 @@ class DaskWorkspace(Workspace):
     def take(self, x: Tall, rows: np.ndarray) -> Any:
         if 2 * len(rows) >= self.n_nodes:
             return self.take_all(x)[rows]
-        return self._partitions.take(x.futures, rows)
+        return self.take_each([x], rows)[0]
+
+    def take_each(self, arrays: Sequence[Tall], rows: np.ndarray) -> list[Any]:
+        return self._partitions.take([x.futures for x in arrays], rows)
 
     def take_all(self, x: Tall) -> Any:
         return stacked(self._fetch(x))

@@ -71,6 +71,10 @@ class NodeSet(ABC):
         """The rows of these nodes, by their numbers in the graph."""
 
     @abstractmethod
+    def take_each(self, arrays: Sequence[Tall], nodes: np.ndarray) -> list[Any]:
+        """`take` for several arrays, which a cluster fetches together."""
+
+    @abstractmethod
     def put(self, nodes: np.ndarray, values: np.ndarray) -> Tall:
         """An array that has `values` in the rows of these nodes, and is zero elsewhere."""
 

@@ -87,6 +87,10 @@ class _NodesInMemory(NodeSet):
     def take(self, x: Tall, nodes: np.ndarray) -> Any:
         return x[self._places(nodes)]
 
+    def take_each(self, arrays: Sequence[Tall], nodes: np.ndarray) -> list[Any]:
+        places = self._places(nodes)
+        return [x[places] for x in arrays]
+
     def put(self, nodes: np.ndarray, values: np.ndarray) -> Tall:
         return placed(len(self.index), self._places(nodes), values)
 

@@ -20,11 +20,14 @@ class GraphOnWorkspace(TypedGraph):
             if direction.values is not None and not direction.reverse:
                 self.edge_columns[direction.relation].append(direction.values)
         self._type_codes = space.map(np.clip, space.node_type, a_min=0, a_max=len(type_names))
+        self._node_sets: dict[tuple[str, ...], NodeSet] = {}
         self._step_spaces: dict[Step, Workspace] = {}
 
     def nodes(self, types: tuple[str, ...]) -> NodeSet:
-        member = self.space.map(_is_member, self._type_codes, types=self.type_mask(types))
-        return _MaskedNodes(self.space, self._type_codes, member)
+        if types not in self._node_sets:
+            member = self.space.map(_is_member, self._type_codes, types=self.type_mask(types))
+            self._node_sets[types] = _MaskedNodes(self.space, self._type_codes, member)
+        return self._node_sets[types]
 
     def edges(self, start: tuple[str, ...], step: Step) -> EdgeSet:
         untyped = step._replace(ends=(), is_single=False)
@@ -56,6 +59,9 @@ class _MaskedNodes(NodeSet):
     def take(self, x: Tall, nodes: np.ndarray) -> Any:
         return self._space.take(x, nodes)
 
+    def take_each(self, arrays: Sequence[Tall], nodes: np.ndarray) -> list[Any]:
+        return self._space.take_each(arrays, nodes)
+
     def put(self, nodes: np.ndarray, values: np.ndarray) -> Tall:
         return self._space.put(nodes, values)
 
@@ -78,15 +84,15 @@ class _MaskedEdges(EdgeSet):
         return self._space.total_edges(masked, [self._is_end, *ends], *arrays, self._is_start)
 
     def product(self, x: Tall) -> Tall:
-        return self._space.product(x, self._space.map(_as_factor, self._is_start))
+        return self._space.map(_zero_outside, self._space.product(x), self._is_start)
 
 
 def _is_member(codes: np.ndarray, *, types: np.ndarray) -> np.ndarray:
     return types[codes]
 
 
-def _as_factor(mask: np.ndarray) -> np.ndarray:
-    return mask.astype(np.float32)[:, None]
+def _zero_outside(x: np.ndarray, member: np.ndarray) -> np.ndarray:
+    return x if member.all() else x * member[:, None]
 
 
 def _on_own_edges(

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -139,3 +139,33 @@ class Batch:
     def without(self, hidden: np.ndarray) -> "Batch":
         """With NaN wherever a mask of the values' shape is true."""
         return Batch(self.features, np.where(hidden, np.float32(np.nan), self.values), self.bags)
+
+
+def arrays_of(blocks: Sequence[FeatureBlock]) -> list[Tall]:
+    """Each block's values, and then each bag."""
+    return [block.values for block in blocks] + [block.bag for block in blocks if block.bag is not None]
+
+
+class BatchLayout(NamedTuple):
+    """How rows of `arrays_of` some blocks make a batch. It holds no array, so it can go to a worker."""
+
+    features: list[Feature]
+    n_blocks: int
+    bag_names: list[str]
+
+    @classmethod
+    def of(cls, blocks: Sequence[FeatureBlock]) -> "BatchLayout":
+        return cls(
+            features=[feature for block in blocks for feature in block.features],
+            n_blocks=len(blocks),
+            bag_names=[block.features[0].name for block in blocks if block.bag is not None],
+        )
+
+    @property
+    def n_arrays(self) -> int:
+        return self.n_blocks + len(self.bag_names)
+
+    def batch(self, arrays: Sequence[Any], n_rows: int) -> Batch:
+        values = np.hstack([np.zeros((n_rows, 0)), *arrays[: self.n_blocks]], dtype=np.float32)
+        bags = dict(zip(self.bag_names, arrays[self.n_blocks :], strict=True))
+        return Batch(self.features, values, bags)

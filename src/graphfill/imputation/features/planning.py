@@ -7,7 +7,6 @@ import numpy as np
 
 from graphfill.columns import Field
 from graphfill.compute.typed import Step
-from graphfill.graph import Graph
 from graphfill.imputation.features.feature import Recipe
 from graphfill.imputation.features.schema import CountedStep, Schema
 from graphfill.imputation.features.tables import MOST_DENSE_LEVELS, WIDE_BLOCK, Tables, Types
@@ -63,8 +62,6 @@ def _own_recipes(tables: Tables, home: Types) -> Iterator[Recipe]:
 
 def _has_own_ids(tables: Tables, home: Types) -> bool:
     """Row numbers are no ids: a file's order must not change its fills."""
-    if not isinstance(tables.graph, Graph):
-        return False
     table = tables.graph.tabular()[0]
     if home[0] in table.parts:
         table = table.parts[home[0]].table

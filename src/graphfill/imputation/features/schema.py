@@ -1,5 +1,8 @@
 """The steps that leave each type of node, found by counting the edges between types."""
 
+from collections import defaultdict
+from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +12,7 @@ from graphfill.compute.typed import Step, TypedGraph
 from graphfill.imputation.features.tables import Types
 
 LEAST_MUTUAL_SHARE = 0.05
+REVERSE_WAY = {"out": "in", "in": "out", "both": "both", "mutual": "mutual"}
 
 
 class CountedStep(NamedTuple):
@@ -20,39 +24,38 @@ class CountedStep(NamedTuple):
     n_ends: int
 
 
+class _TypePair(NamedTuple):
+    start: str
+    end: str
+
+
+class _PairCount(NamedTuple):
+    """The edges from one type to another, and the nodes that they leave."""
+
+    n_edges: int
+    n_starts: int
+
+
 class Schema:
     def __init__(self, typed: TypedGraph) -> None:
         self._typed = typed
-        self._counts: dict[tuple[tuple[str, ...], str], np.ndarray] = {}
-        self._abroad: dict[Types, list[CountedStep]] = {}
+        self._counts: dict[tuple[tuple[str, ...], str], dict[_TypePair, _PairCount]] = {}
 
     def steps_abroad(self, start: Types) -> list[CountedStep]:
         """The steps to each other type, with most edges first."""
-        if start not in self._abroad:
-            is_start = self._typed.type_mask(start)
-            steps = []
-            for relation in self._typed.edge_columns:
-                forward = self._count((relation,), "out")[0]
-                ends_by_way = {"out": forward[is_start].any(axis=0), "in": forward[:, is_start].any(axis=1)}
-                for way, is_end in ends_by_way.items():
-                    for place in np.flatnonzero(is_end & ~is_start):
-                        steps.append(
-                            self._counted(start, Step((relation,), way, (self._typed.type_names[place],)))
-                        )
-            self._abroad[start] = sorted(steps, key=lambda counted: -counted.n_edges)
-        return self._abroad[start]
+        steps = dict.fromkeys(step for name in start for step in self._steps_from[name])
+        abroad = [self._counted(start, step) for step in steps if step.ends[0] not in start]
+        return sorted(abroad, key=lambda counted: -counted.n_edges)
 
     def steps_at_home(self, home: Types, excluded: str | None) -> list[CountedStep]:
         """The steps among the nodes of `home`.
 
         The first follows all relations but the `excluded`, both ways.
         """
-        is_home = self._typed.type_mask(home)
-        relations = tuple(
-            relation
-            for relation in self._typed.edge_columns
-            if relation != excluded and self._count((relation,), "out")[0][np.ix_(is_home, is_home)].any()
-        )
+        inside = {
+            step.relations[0] for name in home for step in self._steps_from[name] if step.ends[0] in home
+        }
+        relations = tuple(name for name in self._typed.edge_columns if name in inside and name != excluded)
         if not relations:
             return []
         steps = []
@@ -69,34 +72,65 @@ class Schema:
         union = union._replace(step=union.step._replace(is_single=False))
         return [union, *sorted(steps, key=lambda counted: -counted.n_edges)]
 
-    def _counted(self, start: Types, step: Step) -> CountedStep:
-        is_start = self._typed.type_mask(start)
-        is_end = self._typed.type_mask(step.ends)
-        edges, starts = self._count(step.relations, step.way)[:, is_start][:, :, is_end].sum(axis=(1, 2))
-        back = {"out": "in", "in": "out"}.get(step.way, step.way)
-        ends = self._count(step.relations, back)[1][np.ix_(is_end, is_start)].sum()
-        single = step._replace(is_single=bool(edges == starts and len(step.ends) == 1))
-        return CountedStep(step=single, n_edges=int(edges), n_starts=int(starts), n_ends=int(ends))
+    @cached_property
+    def _steps_from(self) -> dict[str, list[Step]]:
+        """For each type, every relation that leaves it or arrives at it."""
+        steps: dict[str, list[Step]] = defaultdict(list)
+        for relation in self._typed.edge_columns:
+            pairs = self._count((relation,), "out")
+            for pair in pairs:
+                steps[pair.start].append(Step((relation,), "out", (pair.end,)))
+            for pair in pairs:
+                steps[pair.end].append(Step((relation,), "in", (pair.start,)))
+        return steps
 
-    def _count(self, relations: tuple[str, ...], way: str) -> np.ndarray:
-        """Of shape (2, n_types, n_types): the edges from each type to each, and the nodes that they leave."""
+    def _counted(self, start: Types, step: Step) -> CountedStep:
+        forward = self._between(start, step.ends, step.relations, step.way)
+        backward = self._between(step.ends, start, step.relations, REVERSE_WAY[step.way])
+        is_single = forward.n_edges == forward.n_starts and len(step.ends) == 1
+        return CountedStep(
+            step=step._replace(is_single=is_single),
+            n_edges=forward.n_edges,
+            n_starts=forward.n_starts,
+            n_ends=backward.n_starts,
+        )
+
+    def _between(self, starts: Types, ends: Types, relations: tuple[str, ...], way: str) -> _PairCount:
+        counts = self._count(relations, way)
+        pairs = [_TypePair(start, end) for start, end in product(starts, ends)]
+        found = [counts[pair] for pair in pairs if pair in counts]
+        return _PairCount(
+            n_edges=sum(count.n_edges for count in found), n_starts=sum(count.n_starts for count in found)
+        )
+
+    def _count(self, relations: tuple[str, ...], way: str) -> dict[_TypePair, _PairCount]:
+        """For each pair of types that these edges join."""
         if (relations, way) not in self._counts:
-            everyone = self._typed.type_names
-            codes = self._typed.nodes(everyone).node_type
-            edges = self._typed.edges(everyone, Step(relations, way, everyone))
-            self._counts[relations, way] = edges.total(_count_by_type, [codes], codes, n_types=len(everyone))
+            names = self._typed.type_names
+            codes = self._typed.nodes(names).node_type
+            edges = self._typed.edges(names, Step(relations, way, names))
+            totals = edges.total(_count_by_type, [codes], codes, n_types=len(names))
+            n_edges = totals[:, : len(names)].tocoo()
+            n_starts = totals[:, len(names) :]
+            self._counts[relations, way] = {
+                _TypePair(names[start], names[end]): _PairCount(int(count), int(n_starts[start, end]))
+                for start, end, count in zip(n_edges.row, n_edges.col, n_edges.data, strict=True)
+            }
         return self._counts[relations, way]
 
 
 def _count_by_type(
     edges: sparse.csr_array, end_types: np.ndarray, types: np.ndarray, *, n_types: int
-) -> np.ndarray:
-    counts = np.zeros((2, n_types, n_types))
-    degrees = np.diff(edges.indptr)
-    starts = np.flatnonzero(degrees)
+) -> sparse.csr_array:
+    """Two square arrays side by side: the edges from each type to each, and the nodes that they leave."""
+    counts = sparse.lil_array((n_types, 2 * n_types))
+    starts = np.flatnonzero(np.diff(edges.indptr))
     reached = end_types[edges.indices]
     for end in np.flatnonzero(np.bincount(reached)):
-        own = np.add.reduceat(reached == end, edges.indptr[starts], dtype=np.int32)
-        counts[0, :, end] = np.bincount(types[starts], own, n_types)
-        counts[1, :, end] = np.bincount(types[starts], own > 0, n_types)
-    return counts
+        degrees = np.add.reduceat(reached == end, edges.indptr[starts], dtype=np.int32)
+        n_edges = np.bincount(types[starts], degrees)
+        n_starts = np.bincount(types[starts], degrees > 0)
+        for start in np.flatnonzero(n_edges):
+            counts[start, end] = n_edges[start]
+            counts[start, n_types + end] = n_starts[start]
+    return counts.tocsr()

@@ -7,7 +7,7 @@ import numpy as np
 
 from graphfill.columns import Field
 from graphfill.imputation.features import bags, cells, children, neighbours, structure
-from graphfill.imputation.features.feature import Batch, FeatureBlock, Recipe
+from graphfill.imputation.features.feature import Batch, BatchLayout, FeatureBlock, Recipe, arrays_of
 from graphfill.imputation.features.planning import plan_features
 from graphfill.imputation.features.schema import CountedStep, Schema
 from graphfill.imputation.features.tables import Tables, Types
@@ -64,10 +64,7 @@ class FeatureStore:
         names: Collection[str] | None = None,
     ) -> Batch:
         """The blocks' rows for these nodes. With `names`, blocks that have none of them are passed over."""
-        own = self.tables.nodes(home)
-        batches = [Batch([], np.zeros((len(nodes), 0), np.float32))]
-        for block in blocks:
-            if names is None or any(feature.name in names for feature in block.features):
-                bag = {} if block.bag is None else {block.features[0].name: own.take(block.bag, nodes)}
-                batches.append(Batch(block.features, own.take(block.values, nodes), bag))
-        return Batch.joined(batches)
+        if names is not None:
+            blocks = [block for block in blocks if any(x.name in names for x in block.features)]
+        rows = self.tables.nodes(home).take_each(arrays_of(blocks), nodes)
+        return BatchLayout.of(blocks).batch(rows, len(nodes))

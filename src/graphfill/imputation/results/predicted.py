@@ -1,7 +1,7 @@
 """A column's prediction in memory."""
 
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -42,7 +42,7 @@ def targets_with_gaps(
 ) -> list[Target]:
     """Those of the named columns that have gaps in the store's graph. Any that has no model yet gets one."""
     targets = [Target(store, store.tables.fields[name]) for name in names]
-    targets = [target for target in targets if target.nodes.total(np.sum, target.is_gap) > 0]
+    targets = [target for target in targets if len(target.gaps)]
     model.require([target.field.name for target in targets], resources)
     return targets
 
@@ -56,9 +56,8 @@ def predict_in_memory(
 
             def predict(target: Target) -> Predicted:
                 own = model.models[target.field.name]
-                nodes = target.nodes.where(target.is_gap)
-                packed: Any = target.nodes.take(Predictor(own, target).packed(), nodes)
+                packed = target.nodes.take(Predictor(own, target).packed(), target.gaps)
                 advance()
-                return Predicted(model=own, nodes=nodes, judged=unpacked(packed))
+                return Predicted(model=own, nodes=target.gaps, judged=unpacked(packed))
 
             return {own.model.name: own for own in store.tables.typed.each(predict, targets)}

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from graphfill.compute.edges import with_data
 from graphfill.imputation.features.evidence.known import (
     MOST_VOTES,
     Known,
@@ -14,7 +15,7 @@ from graphfill.imputation.features.evidence.known import (
     divided,
 )
 from graphfill.imputation.features.feature import Batch
-from graphfill.imputation.learners.sparse_ridge import solve_ridges
+from graphfill.imputation.learners.sparse_ridge import SparseRidges
 from graphfill.imputation.significance import z_score
 from graphfill.matrices import Matrix
 
@@ -53,15 +54,18 @@ class BagRidge(NamedTuple):
         if not rows[held].nnz:
             return None
         tried = outputs[:, :TRIED_OUTPUTS]
-        trials = _solved(rows, tried, np.tile(~held[:, None], len(BAG_PENALTIES)), BAG_PENALTIES)
-        agreements = [np.sum(rows[held] @ trial * tried[held], axis=1) for trial in trials]
-        sizes = [np.linalg.norm(rows[held] @ trial) + 1e-9 for trial in trials]
+        ridges = _ridges_on(rows)
+        trials = _solved(ridges, tried, np.tile(~held[:, None], len(BAG_PENALTIES)), BAG_PENALTIES)
+        held_rows = rows[held]
+        estimates = [held_rows @ trial for trial in trials]
+        agreements = [np.sum(own * tried[held], axis=1) for own in estimates]
+        sizes = [np.linalg.norm(own) + 1e-9 for own in estimates]
         best = int(np.argmax(np.sum(agreements, axis=1) / sizes))
         if z_score(agreements[best], np.ones(held.sum())) < 1.5:
             return None
 
         training = folds[:, None] != np.arange(BAG_FOLDS + 1)
-        *by_fold, whole = _solved(rows, outputs, training, np.full(BAG_FOLDS + 1, BAG_PENALTIES[best]))
+        *by_fold, whole = _solved(ridges, outputs, training, np.full(BAG_FOLDS + 1, BAG_PENALTIES[best]))
         model = model._replace(coefficients=np.ascontiguousarray(whole), penalty=float(BAG_PENALTIES[best]))
         scores = np.zeros_like(outputs)
         for fold, coefficients in enumerate(by_fold):
@@ -99,9 +103,8 @@ class BagRidge(NamedTuple):
         known = recall(self.inputs)
         model = BagRidge._unfitted(self.feature, known, self.penalty)
         everyone = np.ones((len(known.folds), 1), bool)
-        (whole,) = _solved(
-            model._weighted(known.batch), model._centred(known.outputs), everyone, np.array([self.penalty])
-        )
+        ridges = _ridges_on(model._weighted(known.batch))
+        (whole,) = _solved(ridges, model._centred(known.outputs), everyone, np.array([self.penalty]))
         return model._replace(coefficients=np.ascontiguousarray(whole))
 
     def evidence(self, batch: Batch) -> Batch:
@@ -110,8 +113,8 @@ class BagRidge(NamedTuple):
 
     def _weighted(self, batch: Batch) -> sparse.csr_array:
         rows = among_keys(batch.bags[self.feature], self.keys)
-        rows.data = np.sign(rows.data) * np.sqrt(np.abs(rows.data)) * self.rarity[rows.indices]
-        return divided(rows, np.sqrt(rows.power(2).sum(axis=1)))
+        rows.data = np.copysign(np.sqrt(np.abs(rows.data)), rows.data) * self.rarity[rows.indices]
+        return divided(rows, np.sqrt(with_data(rows, rows.data**2).sum(axis=1)))
 
     def _centred(self, outputs: Matrix) -> np.ndarray:
         dense = outputs if isinstance(outputs, np.ndarray) else outputs[:, self.levels].toarray()
@@ -128,9 +131,14 @@ class BagRidge(NamedTuple):
         return as_evidence(f"{self.feature}|ridge", source, np.diff(rows.indptr), estimates)
 
 
+def _ridges_on(rows: sparse.csr_array) -> SparseRidges:
+    """On as many of the first rows as the work allows."""
+    return SparseRidges(rows[: int(np.searchsorted(rows.indptr, MOST_RIDGE_ENTRIES))])
+
+
 def _solved(
-    rows: sparse.csr_array, outputs: np.ndarray, training: np.ndarray, penalties: np.ndarray
+    ridges: SparseRidges, outputs: np.ndarray, training: np.ndarray, penalties: np.ndarray
 ) -> np.ndarray:
-    """Coefficients of shape (n_models, n_keys, n_outputs), from as many rows as the work allows."""
-    n_rows = int(np.searchsorted(rows.indptr, MOST_RIDGE_ENTRIES))
-    return solve_ridges(rows[:n_rows], outputs[:n_rows], training[:n_rows], penalties).swapaxes(0, 1)
+    """Coefficients of shape (n_models, n_keys, n_outputs)."""
+    n_rows = ridges.rows.shape[0]
+    return ridges.solve(outputs[:n_rows], training[:n_rows], penalties).swapaxes(0, 1)

@@ -10,6 +10,8 @@ from graphfill.imputation.features.feature import Batch, Feature
 from graphfill.matrices import Matrix
 
 MOST_VOTES = 8
+WIDTH_PER_ENTRY = 30
+"""SciPy picks columns by a table of them all, which beats a search unless the entries are this few."""
 
 
 class Known(NamedTuple):
@@ -78,6 +80,8 @@ def places_in(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 def among_keys(rows: sparse.csr_array, keys: np.ndarray) -> sparse.csr_array:
     """``rows[:, keys]`` for sorted `keys`, at a cost that does not grow with the width of `rows`."""
+    if len(keys) and keys[-1] < rows.shape[1] <= WIDTH_PER_ENTRY * rows.nnz:
+        return rows[:, keys]
     places = places_in(keys, rows.indices)
     kept = places >= 0
     indptr = np.append(0, np.cumsum(kept))[rows.indptr]
