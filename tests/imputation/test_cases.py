@@ -10,12 +10,13 @@ import graphfill as gf
 
 @pytest.fixture
 def case(cases_folder):
-    """Give a function from a case's name to its table, the filled one, the figures per cell and the model."""
+    """Give a function from a case's name to its table, the complete one, its figures and the model."""
 
     def filled(name):
         edges, nodes = (next((cases_folder / name).glob(f"{x}*.csv*")) for x in "en")
         graph = gf.read(edges, nodes=nodes)
-        fills = (model := gf.Imputer().fit(graph)).fill(graph)
+        model = gf.Imputer(complete=True).fit(graph)
+        fills = model.fill(graph)
         return pd.read_csv(nodes), fills.result(), fills.trust(), model
 
     return filled
@@ -63,7 +64,7 @@ def test_nonlinear(case):
     given, filled, _, model = case("nonlinear")
     rows = given["sq"].isna()
     assert r2_score(given["x"][rows] ** 2, filled["sq"][rows]) > 0.93
-    assert model.verdicts_.loc["sq", "helped"] == "x"
+    assert model.verdicts_.loc["sq", "helped"] in ("x", "the nearest rows by x")
 
 
 def test_unreached_components(case):

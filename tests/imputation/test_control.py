@@ -8,13 +8,13 @@ from sklearn.metrics import r2_score
 
 import graphfill as gf
 from graphfill.datasets import planted_graph
-from graphfill.imputation.blocks.prediction import SubmodelPredictor as Prediction
+from graphfill.imputation.prediction import Predictor
 from graphfill.masks import cell_mask
 
 
 @pytest.fixture(scope="module")
 def customers():
-    """A graph with half of its rows blank, its truth, which rows those are, and a fitted model."""
+    """A graph with half of its rows blank, its truth, which rows those are, and a model that fills all."""
     planted, group = planted_graph(5000, 6, degree=6, inside=0.8, n_columns=1)
     rng, ends = np.random.default_rng(0), sparse.triu(planted.adjacency).coords
     taste = rng.normal(size=5000)
@@ -28,7 +28,7 @@ def customers():
     )
     hidden = rng.random(5000) < 0.5
     graph = gf.Graph.from_frames(pd.DataFrame({"source": ends[0], "target": ends[1]}), truth).hide(~hidden)
-    return graph, truth, hidden, gf.Imputer().fit(graph)
+    return graph, truth, hidden, gf.Imputer(complete=True).fit(graph)
 
 
 def test_a_skewed_column_has_skewed_intervals_and_a_true_typical_error(customers):
@@ -126,8 +126,9 @@ def test_the_command_predicts_once_for_its_draws_and_figures(people, tmp_path, m
     monkeypatch.chdir(tmp_path)
     edges.to_csv("edges.csv", index=False)
     nodes[:400].to_csv("nodes.csv", index=False)
-    calls, pieces = [], Prediction.pieces
-    monkeypatch.setattr(Prediction, "pieces", lambda *given: calls.append(1) or pieces(*given))
+    calls = []
+    predict = Predictor.packed
+    monkeypatch.setattr(Predictor, "packed", lambda *given: calls.append(1) or predict(*given))
     run("impute edges.csv --nodes nodes.csv --only age --draws 3 --trust trust.csv -o out.csv")
     written = pd.read_csv("out.csv")
     assert len(calls) == 1

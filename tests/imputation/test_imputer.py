@@ -101,7 +101,7 @@ def test_a_positive_column_stays_positive():
 @pytest.mark.parametrize("by_cell", [False, True])
 def test_a_table_gets_valid_values_of_each_kind(people, by_cell):
     keep = cell_mask((600, 7)) if by_cell else protocol_split(600).observed
-    graph, model, truth = gf.Graph.from_frames(*people).hide(keep), Imputer(), people[1]
+    graph, model, truth = gf.Graph.from_frames(*people).hide(keep), Imputer(complete=True), people[1]
     filled = model.fit_transform(graph)
     assert filled.drop(columns="bio").notna().all().all()
     assert filled["bio"].isna().equals(graph.table["bio"].isna())

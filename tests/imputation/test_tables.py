@@ -23,7 +23,7 @@ def fill(edges, truth, column, share=0.3, **options):
     hidden = np.random.default_rng(1).random(len(truth)) < share
     nodes = blanked(truth, [column], hidden)
     graph = gf.Graph.from_table(nodes, **options) if edges is None else gf.Graph.from_frames(edges, nodes)
-    model = gf.Imputer(columns=column)
+    model = gf.Imputer(columns=column, complete=True)
     return model, model.fit_transform(graph)[column][: len(truth)][hidden], truth[column][hidden]
 
 
@@ -34,7 +34,8 @@ def test_trees_find_an_interaction_in_a_lone_table_and_are_saved(tmp_path):
     )
     model, fills, values = fill(None, truth, "y")
     assert r2_score(values, fills) > 0.95
-    assert model.importances_["source"][:2].tolist() == ["a", "b"]
+    named = [source.removeprefix("the nearest rows by ") for source in model.importances_["source"]]
+    assert list(dict.fromkeys(named))[:2] == ["a", "b"]
     model.save(tmp_path / "model")
     later = gf.Graph.from_table(truth.loc[fills.index].assign(y=np.nan), model=model)
     np.testing.assert_allclose(gf.load(tmp_path / "model").transform(later)["y"], fills, atol=0.05)
@@ -72,7 +73,7 @@ def test_the_direction_and_the_name_of_a_relation_inform():
     )
     model, fills, values = fill(edges, pd.DataFrame({"id": range(n), "x": x, "y": x[boss] + 0.1 * x}), "y")
     assert r2_score(values, fills) > 0.95
-    assert model.verdicts_.loc["y", "helped"] == "neighbours by boss"
+    assert model.verdicts_.loc["y", "helped"] == "x, by outgoing boss"
 
 
 def test_own_words_fill_a_category_with_many_levels():
@@ -146,7 +147,7 @@ def test_a_missing_key_gets_one_that_exists_and_the_check_hides_what_the_gaps_la
     hidden = np.repeat(rng.random(150) < 0.4, 8) if by_series else rng.random(1200) < 0.4
     graph, model = (
         gf.Graph.from_tables(library | {"book": blanked(truth, ["shelf_id"], hidden)}),
-        gf.Imputer(columns="book.shelf_id"),
+        gf.Imputer(columns="book.shelf_id", complete=True),
     )
     fills = model.fit_transform(graph)["book"]["shelf_id"][hidden]
     assert fills.isin(library["shelf"]["shelf_id"]).all()

@@ -74,7 +74,7 @@ def test_binary_fills_are_calibrated_probabilities(words):
 
 def test_a_tables_figures_are_in_its_units(people):
     graph = gf.Graph.from_frames(*people).hide(protocol_split(600).observed)
-    model, truth = Imputer().fit(graph), people[1]
+    model, truth = Imputer(complete=True).fit(graph), people[1]
     figures = model.trust(graph)[~graph.has_attributes]
     assert not any(name.startswith("bio") for name in figures)
     for name in ("age", "income", "joined", "luck"):

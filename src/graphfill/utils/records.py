@@ -58,7 +58,8 @@ def from_plain(kind: Any, value: Any) -> Any:
     """The inverse of `to_plain`, for a value annotated as `kind`.
 
     That may be a record, a CSR array, a list, a dict or a tuple of one type, or a union. The records of a
-    union are told apart by their keys.
+    union are told apart by their keys. A record whose arrays are followed without bounds checks has a method
+    `check_loaded`, which raises ValueError if they do not fit together.
     """
     if value is None:
         return None
@@ -82,7 +83,10 @@ def _single_from_plain(kind: Any, value: Any) -> Any:
     if _is_record(kind):
         hints = get_type_hints(kind)
         fields = {field: from_plain(hints[field], value[key]) for field, key in _saved_keys(kind).items()}
-        return kind(**fields)
+        record = kind(**fields)
+        if hasattr(record, "check_loaded"):
+            record.check_loaded()
+        return record
     return value
 
 

@@ -107,6 +107,10 @@ class CandidateHead(NamedTuple):
         scores[levels >= 0] = self.stack.predict(pairs[levels >= 0])[:, 0]
         return self._guess(levels, scores, totals)
 
+    def check_loaded(self) -> None:
+        if self.trees is not None:
+            self.trees.check_against(0 if self.leaf_votes is None else self.leaf_votes.shape[0])
+
     def _evidence_ballots(self, batch: Batch) -> list[_Ballot]:
         """A row whose support was hidden loses its votes too."""
         supports = [batch.column(name) for name in self.voters]

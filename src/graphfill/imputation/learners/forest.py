@@ -41,6 +41,9 @@ class Forest(NamedTuple):
     def predict(self, inputs: Inputs) -> np.ndarray:
         return self._combined(self.trees.leaves(tree_matrix(inputs, self.completed)), None)
 
+    def check_loaded(self) -> None:
+        self.trees.check_against(len(self.table))
+
     def _combined(self, leaves: np.ndarray, usable: np.ndarray | None) -> np.ndarray:
         if self.table.ndim == 1:
             return median_over_trees(leaves, self.table, usable)[:, None]

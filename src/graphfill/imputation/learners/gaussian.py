@@ -44,6 +44,11 @@ class GaussianCompleter(NamedTuple):
             precision=fit_precision((columns[:EM_ROWS] - mean) / spread),
         )
 
+    def check_loaded(self) -> None:
+        width = len(self.origins)
+        if self.precision.shape != (width, width) or self.mean.shape != (width,):
+            raise ValueError("The Gaussian's arrays do not fit together.")
+
     def transform(self, features: np.ndarray) -> np.ndarray:
         """Standardised columns, with each gap's expected value given the rest of its row."""
         columns = np.clip(_expanded(features, self.origins, self.levels), self.low, self.high)

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from graphfill.errors import InputError
+
 N_TREES = 16
 MOST_TREE_ROWS = 6000
 
@@ -23,10 +25,31 @@ class RandomTrees(NamedTuple):
 
     def leaves(self, features: np.ndarray) -> np.ndarray:
         """Each row's leaf in each tree, of shape (n_trees, n_rows)."""
-        from graphfill.imputation.learners.tree_kernels import follow
+        from graphfill.imputation.learners.tree_kernels import FEATURE, follow
 
+        if self.links[:, FEATURE].max() >= features.shape[1]:
+            raise InputError("The model is damaged: a tree asks for a feature that it lacks. Fit a new one.")
         rows = np.ascontiguousarray(features, np.float32)
         return follow(self.links, self.thresholds, self.roots, rows) + self.first_leaves[:, None]
+
+    def check_against(self, n_leaves: int) -> None:
+        """Raise ValueError unless every path ends, in a leaf that a table of `n_leaves` rows has."""
+        from graphfill.imputation.learners.tree_kernels import CHILD, FEATURE
+
+        n_nodes = len(self.thresholds)
+        sizes = np.diff(self.roots, append=n_nodes)
+        are_integers = all(array.dtype.kind == "i" for array in (self.links, self.roots, self.first_leaves))
+        if not are_integers or self.links.shape != (n_nodes, 3) or self.roots[0] != 0 or sizes.min() < 1:
+            raise ValueError("The trees' arrays do not fit together.")
+
+        tree = np.repeat(np.arange(len(sizes)), sizes)
+        place = np.arange(n_nodes) - self.roots[tree]
+        child = self.links[:, CHILD].astype(np.int64)
+        leaf = self.first_leaves[tree] + child
+        leads_down = (child > place) & (child + 1 < sizes[tree])
+        is_in_table = (leaf >= 0) & (leaf < n_leaves)
+        if not np.where(self.links[:, FEATURE] < 0, is_in_table, leads_down).all():
+            raise ValueError("A link leads out of its tree.")
 
 
 class GrownTrees(NamedTuple):

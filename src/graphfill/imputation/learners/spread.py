@@ -77,6 +77,10 @@ class ErrorModel(NamedTuple):
             n_rows=len(signed),
         )
 
+    def check_loaded(self) -> None:
+        if self.trees is not None:
+            self.trees.check_against(len(self.table))
+
     def spreads(self, features: np.ndarray, estimates: np.ndarray) -> np.ndarray:
         """Each row's expected absolute error."""
         if self.trees is None:
