@@ -94,9 +94,9 @@ class Destination:
 
     def write(self, graph: "Graph | None", runs: Iterable["pa.Table"]) -> None:
         """Any one table, in runs of rows."""
-        from graphfill.io.results import NODE_TABLE_NAME, Output
+        from graphfill.io.results import NODE_TABLE_NAME, OutputTable
 
-        self._write(graph, {NODE_TABLE_NAME: Output(runs)})
+        self._write(graph, {NODE_TABLE_NAME: OutputTable(runs)})
 
     def write_filled(self, graph: "Graph", runs: Iterable["pa.Table"]) -> None:
         """Runs of rows of the node table, as `filled_blocks` gives them."""
