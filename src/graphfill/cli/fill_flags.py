@@ -59,7 +59,9 @@ class FillFlags:
     cells: Annotated[
         Path | None,
         typer.Option(
-            metavar="FILE", help="Also write a row per gap: its fill and the reasons, or why it stays blank."
+            parser=output_path,
+            metavar="FILE",
+            help="Also write a row per gap: its fill and the reasons, or why it stays blank.",
         ),
     ] = None
 

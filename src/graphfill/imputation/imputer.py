@@ -153,7 +153,8 @@ class Imputer(StripwiseImputer):
     def trust(self, graph: Any) -> pd.DataFrame | dict[str, pd.DataFrame]:
         """Which cells `transform` fills, and how sure each fill is. A row per node, indexed by id.
 
-        Each column NAME has `NAME_filled`. A number or date adds `NAME_low` and `NAME_high`, a 90% interval.
+        Each column NAME has `NAME_filled`. A number or date adds `NAME_low` and `NAME_high`, a 90% interval;
+        a duration's is in seconds.
         A category adds `NAME_probability`, the chance that the fill is right, and a list the same of its
         items on average. For a binary attribute of a matrix it is the chance of a 1. These figures are NaN
         where the cell is not filled.

@@ -8,8 +8,10 @@ import pandas as pd
 import pyarrow as pa
 
 from graphfill.columns import Field
-from graphfill.columns.cells import as_text
-from graphfill.columns.fields import Date, Scalar
+from graphfill.columns.cells import as_text, is_clock
+from graphfill.columns.clocks import clock_array
+from graphfill.columns.dates import DAY
+from graphfill.columns.fields import Date, Duration, Scalar
 from graphfill.errors import InputError
 from graphfill.graph import Graph
 from graphfill.imputation.results.ledger import ColumnLedger, Figures
@@ -69,53 +71,45 @@ class GapList:
 
     def _frame(self, ledger: ColumnLedger) -> pd.DataFrame:
         figures = self._figures(ledger)
+        fills = self._fills(ledger)
         columns = self._shared_columns(ledger, figures)
         columns["key"] = self._keys(ledger)
-        columns["value"] = np.full(len(ledger.nodes), None, object)
-        columns["value"][ledger.is_filled] = self._typed_fills(ledger)
+        columns["value"] = _in_gaps(ledger, _as_objects(fills, ledger.field))
         for end in INTERVAL_ENDS:
-            columns[end] = np.full(len(ledger.nodes), None, object)
-            if end in figures:
-                ends = pd.Series(figures[end][ledger.is_filled])
-                columns[end][ledger.is_filled] = ends.to_numpy(object)
+            ends = None
+            if end in figures and isinstance(ledger.field, Scalar):
+                ends = _as_objects(_typed_ends(ledger.field, figures[end], fills.type), None)
+            columns[end] = _in_gaps(ledger, ends)
         # Left to itself, pandas would give each column's gaps types of their own.
         series = {name: pd.Series(columns[name], dtype=columns[name].dtype) for name in CELL_SCHEMA.names}
         return pd.DataFrame(series)
 
-    def _typed_fills(self, ledger: ColumnLedger) -> np.ndarray:
-        """As objects. A file's numbers are numbers, as in the filled frame."""
-        fills = pa.table({ledger.name: self._values(ledger).filter(ledger.is_filled)})
-        fields = {} if ledger.field is None else {ledger.name: ledger.field}
-        frame = to_frame(fills, FrameMetadata(), pd.RangeIndex(len(fills)), fields)
-        return frame[ledger.name].to_numpy(object)
-
     def _text_table(self, ledger: ColumnLedger) -> pa.Table:
         figures = self._figures(ledger)
-        shared = self._shared_columns(ledger, figures)
-        columns = {
-            name: pa.array(values, CELL_SCHEMA.field(name).type, from_pandas=True)
-            for name, values in shared.items()
-        }
-        columns["key"] = pa.array([str(key) for key in self._keys(ledger)], pa.string())
-        columns["value"] = as_text(self._values(ledger).combine_chunks()).cast(pa.string())
+        fills = self._fills(ledger)
+        columns = self._shared_columns(ledger, figures)
+        columns["key"] = np.array([str(key) for key in self._keys(ledger)], object)
+        columns["value"] = _in_gaps(ledger, _as_texts(fills))
         for end in INTERVAL_ENDS:
-            texts = np.full(len(ledger.nodes), None, object)
+            ends = None
             if end in figures and isinstance(ledger.field, Scalar):
-                texts[ledger.is_filled] = ledger.field.spell(figures[end][ledger.is_filled])
-            columns[end] = pa.array(texts, pa.string())
-        return pa.table(columns, CELL_SCHEMA)
+                ends = _spelt_ends(ledger.field, figures[end], fills.type)
+            columns[end] = _in_gaps(ledger, ends)
+        arrays = [pa.array(columns[column.name], column.type, from_pandas=True) for column in CELL_SCHEMA]
+        return pa.table(arrays, schema=CELL_SCHEMA)
 
     def _shared_columns(self, ledger: ColumnLedger, figures: Figures) -> dict[str, np.ndarray]:
         """Those that are the same in a frame and as text."""
         n_gaps = len(ledger.nodes)
         table, column = table_and_column(self._outcome.table_graph, ledger.name)
-        probabilities = figures.get("probability", np.full(n_gaps, np.nan))
+        probabilities = np.full(n_gaps, np.nan)
+        probabilities[ledger.is_filled] = figures.get("probability", np.nan)
         why_blank = np.array(ledger.reasons, object)[ledger.causes]
         why_blank[ledger.is_filled] = None
         return {
             "table": np.full(n_gaps, table, object),
             "column": np.full(n_gaps, column, object),
-            "probability": probabilities.astype(float).round(PROBABILITY_DECIMALS),
+            "probability": probabilities.round(PROBABILITY_DECIMALS),
             "exact": ledger.is_exact,
             "reasons": reasons_for_fills(self._outcome, ledger),
             "why_blank": why_blank,
@@ -124,19 +118,17 @@ class GapList:
     def _keys(self, ledger: ColumnLedger) -> np.ndarray:
         return np.asarray(self._outcome.graph.ids[ledger.nodes], object)
 
-    def _values(self, ledger: ColumnLedger) -> pa.ChunkedArray:
-        """Null where the gap stays blank, whatever marks it in the table."""
-        rows = pa.array(ledger.nodes, mask=~ledger.is_filled)
-        return self._outcome.written.cells[ledger.name].take(rows)
+    def _fills(self, ledger: ColumnLedger) -> pa.Array:
+        written = self._outcome.written.cells[ledger.name]
+        return written.take(ledger.nodes[ledger.is_filled]).combine_chunks()
 
     def _figures(self, ledger: ColumnLedger) -> Figures:
-        """With moments for a date."""
-        if ledger.model_name not in self._wide_figures:
-            return shown_figures(ledger.figures, ledger.field)
-        figures = {}
-        for name, values in self._wide_figures[ledger.model_name].items():
-            figures[name] = pd.Series(values[ledger.nodes]).where(ledger.is_filled).to_numpy()
-        return figures
+        """Those of the fills alone, with moments for a date."""
+        if ledger.model_name in self._wide_figures:
+            nodes = ledger.nodes[ledger.is_filled]
+            return {name: values[nodes] for name, values in self._wide_figures[ledger.model_name].items()}
+        figures = {name: values[ledger.is_filled] for name, values in ledger.figures.items()}
+        return shown_figures(figures, ledger.field)
 
     @cached_property
     def _wide_figures(self) -> dict[str, Figures]:
@@ -161,3 +153,36 @@ def shown_figures(figures: Figures, field: Field | None) -> Figures:
             shown[end] = field.moments(np.nan_to_num(figures[end]))
             shown[end][np.isnan(figures[end])] = np.datetime64("NaT")
     return shown
+
+
+def _in_gaps(ledger: ColumnLedger, of_fills: np.ndarray | None) -> np.ndarray:
+    """An object for each gap, given one for each fill. The rest are None."""
+    objects = np.full(len(ledger.nodes), None, object)
+    objects[ledger.is_filled] = of_fills
+    return objects
+
+
+def _typed_ends(field: Scalar, ends: np.ndarray, kind: pa.DataType) -> pa.Array:
+    """In the column's own type if that is one of time, so that they can be compared with its values."""
+    if isinstance(field, Duration) and is_clock(kind):
+        return clock_array(ends % DAY if pa.types.is_time(kind) else ends, kind)
+    if isinstance(field, Date) and pa.types.is_temporal(kind):
+        return pa.array(ends).cast(kind, safe=False)
+    return pa.array(ends)
+
+
+def _spelt_ends(field: Scalar, ends: np.ndarray, kind: pa.DataType) -> np.ndarray:
+    if pa.types.is_temporal(kind):
+        return _as_texts(_typed_ends(field, ends, kind))
+    return np.array(field.spell(ends), object)
+
+
+def _as_objects(values: pa.Array, field: Field | None) -> np.ndarray:
+    """The numbers that the text of a `field` spells become numbers, as in the filled frame."""
+    fields = {} if field is None else {"value": field}
+    frame = to_frame(pa.table({"value": values}), FrameMetadata(), pd.RangeIndex(len(values)), fields)
+    return frame["value"].to_numpy(object)
+
+
+def _as_texts(values: pa.Array) -> np.ndarray:
+    return as_text(values).to_numpy(zero_copy_only=False)

@@ -22,6 +22,10 @@ from graphfill.imputation.selection import why_never_filled
 from graphfill.rules import CompletedColumn
 
 FILLED = -1
+WHY_CARRIED = {
+    "empty": "no value of it is known",
+    "constant": "all of its known values are the same, so a blank may mean another",
+}
 
 Figures = dict[str, np.ndarray]
 """Arrays of one length, under names such as "low", "high" and "probability"."""
@@ -190,7 +194,8 @@ def _blank_rows(field: Field | None, column: pa.ChunkedArray) -> np.ndarray:
 
 def _why_not_modelled(field: Field | None, carried_as: str | None, is_wide: np.ndarray) -> str:
     if field is None:
-        return f"it is only carried along: {carried_as or 'not in the model'}"
+        reason = carried_as or "not in the model"
+        return WHY_CARRIED.get(reason, f"it is only carried along ({reason})")
     if not field.filled:
         return why_never_filled(field)
     if is_wide[field.start]:
