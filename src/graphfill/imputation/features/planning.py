@@ -21,6 +21,8 @@ BLOCK_WORK = 40_000_000
 """The edges times the columns that one block of means or summaries may cost."""
 MOST_BLOCK_COLUMNS = 64
 MOST_BAG_EDGES = 3_000_000
+MOST_BAG_NODES = 100_000
+"""Among more nodes, the examples share too few neighbours to learn what each neighbour says."""
 MOST_SORTED_IDS = 1_000_000
 
 Path = tuple[CountedStep, ...]
@@ -148,7 +150,8 @@ def _recipes_at_home(tables: Tables, home: Types, counted: CountedStep, is_union
         yield Recipe("neighbours", (step,), columns, via)
     if is_large:
         return
-    yield Recipe("bag", (step,), via=via)
+    if counted.n_ends <= MOST_BAG_NODES and not counted.may_be_undirected:
+        yield Recipe("bag", (step,), via=via)
     if is_union:
         yield Recipe("cycles", (step,))
         yield Recipe("patches", (step,))

@@ -1,6 +1,7 @@
 """The steps that leave each type of node, found by counting the edges between types."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import product
 from typing import NamedTuple
@@ -16,12 +17,17 @@ REVERSE_WAY = {"out": "in", "in": "out", "both": "both", "mutual": "mutual"}
 
 
 class CountedStep(NamedTuple):
-    """A step with its edges, the nodes that they leave, and the nodes that they reach."""
+    """A step with its edges, the nodes that they leave, and the nodes that they reach.
+
+    It `may_be_undirected` if it follows a relation one way and hardly any edge is returned, as when an
+    undirected graph lists each pair once.
+    """
 
     step: Step
     n_edges: int
     n_starts: int
     n_ends: int
+    may_be_undirected: bool = False
 
 
 class _TypePair(NamedTuple):
@@ -60,17 +66,25 @@ class Schema:
             return []
         steps = []
         for relation in relations:
-            forward = self._counted(home, Step((relation,), "out", home))
-            mutual = self._counted(home, Step((relation,), "mutual", home))
-            if len(relations) > 1 and not forward.step.is_single:
-                steps.append(self._counted(home, Step((relation,), "both", home)))
-            if mutual.n_edges < forward.n_edges:
-                steps += [forward, self._counted(home, Step((relation,), "in", home))]
-            if LEAST_MUTUAL_SHARE * forward.n_edges <= mutual.n_edges < forward.n_edges:
-                steps.append(mutual)
+            steps += self._ways_at_home(home, relation, is_only_relation=len(relations) == 1)
         union = self._counted(home, Step(relations, "both", home))
         union = union._replace(step=union.step._replace(is_single=False))
         return [union, *sorted(steps, key=lambda counted: -counted.n_edges)]
+
+    def _ways_at_home(self, home: Types, relation: str, is_only_relation: bool) -> Iterator[CountedStep]:
+        """The ways to follow one relation that differ from each other and from the union."""
+        forward = self._counted(home, Step((relation,), "out", home))
+        mutual = self._counted(home, Step((relation,), "mutual", home))
+        if not is_only_relation and not forward.step.is_single:
+            yield self._counted(home, Step((relation,), "both", home))
+        if mutual.n_edges == forward.n_edges:
+            return
+        backward = self._counted(home, Step((relation,), "in", home))
+        is_returned = mutual.n_edges >= LEAST_MUTUAL_SHARE * forward.n_edges
+        yield forward._replace(may_be_undirected=not is_returned)
+        yield backward._replace(may_be_undirected=not is_returned)
+        if is_returned:
+            yield mutual
 
     @cached_property
     def _steps_from(self) -> dict[str, list[Step]]:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from graphfill.imputation.features.evidence.known import (
@@ -37,7 +38,7 @@ class Lookup(NamedTuple):
     def fit(cls, feature: str, known: Known) -> "Lookup":
         batch = known.batch
         values = batch.bags[feature].indices if feature in batch.bags else batch.column(feature)
-        keys = np.unique(values[~np.isnan(values)])
+        keys = np.sort(pd.unique(values[~np.isnan(values)]))  # Several times faster than np.unique.
         members = _memberships(batch, feature, keys).T
         sums = members @ known.outputs
         is_sparse = sparse.issparse(sums)
