@@ -184,7 +184,8 @@ def _with_large_groups(
     They are taken if they describe the edges as well as the blocks do, and hold no communities.
     """
     blocks = measured.blocks
-    assert blocks is not None and measured.modular is not None
+    modular = measured.modular
+    assert blocks is not None and modular is not None
     most = min(MOST_SEARCHED, request.max_clusters)
     n_blocks = effective_count(blocks.partition.volumes)
     if blocks.support > 0 and n_blocks > most:
@@ -204,7 +205,7 @@ def _with_large_groups(
     found = search.run(spectrum.n_groups, spectrum, None)
     support = split_support(contract(inputs.space, blocks.mass, found.labels), inputs.dispersion)
     is_as_good = support > NEAR_BEST * blocks.support or blocks.support <= 0
-    if not is_as_good or _cuts_tell(inputs, blocks, compact(found.labels), measured.modular.node_labels):
+    if not is_as_good or _cuts_tell(inputs, blocks, compact(found.labels), modular.node_labels):
         return measured
     evidence = measured.evidence._replace(n_groups=spectrum.n_groups)
     return measured._replace(evidence=evidence, spectrum=spectrum, large_groups=found)

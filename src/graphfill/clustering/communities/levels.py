@@ -79,7 +79,7 @@ class Levels:
     def scores(self, finest: Partition, hierarchy: Hierarchy) -> dict[int, float]:
         """By its count, the nats a node that each level saves in describing the edges."""
         level = finest.as_nodes()
-        found = {}
+        found: dict[int, float] = {}
         for labels in hierarchy.levels.T[::-1]:
             if found:
                 level = level.joined(parent_of(level.labels, labels))

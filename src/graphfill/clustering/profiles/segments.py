@@ -40,7 +40,7 @@ class Clumps(NamedTuple):
     scores: dict[int, float]
 
     @property
-    def count(self) -> int:
+    def n_clumps(self) -> int:
         """The best count, or 1 if the rows form one cloud."""
         count = best_count(self.scores)
         return count if self.scores.get(count, 0) > 0 else 1
@@ -48,7 +48,7 @@ class Clumps(NamedTuple):
     @property
     def nats(self) -> float:
         """What they save in describing a row, up to what a label can hold."""
-        return min(self.scores.get(self.count, 0.0), float(np.log(self.count)))
+        return min(self.scores.get(self.n_clumps, 0.0), float(np.log(self.n_clumps)))
 
 
 def find_clumps(inputs: Inputs, request: Request, rng: np.random.Generator) -> Clumps:
@@ -112,7 +112,7 @@ def segment_count(
     unless their clumps or the earlier count do nearly as well.
     """
     if inputs.profile_signal is None:
-        return clumps.count, clumps.scores
+        return clumps.n_clumps, clumps.scores
     points = _flat_points(inputs, request)
 
     def score(count: int) -> float:
@@ -121,7 +121,7 @@ def segment_count(
 
     most = _most_segments(request, len(points))
     scores = scores_by_count(score, most)
-    for count in (clumps.count, 0 if previous is None else int(previous.max()) + 1):
+    for count in (clumps.n_clumps, 0 if previous is None else int(previous.max()) + 1):
         if 1 < count <= most and score(count) >= GOOD_ENOUGH_COUNT * max(scores.values()):
             return count, scores
     return best_count(scores), scores

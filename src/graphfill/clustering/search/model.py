@@ -63,7 +63,7 @@ class MixtureModel(NamedTuple):
         for parameters in self.rounds[-1:] * MOST_VOTES:
             beliefs = vote(space, beliefs, start, points, parameters)
             beliefs = beliefs._replace(likelihoods=space.map(first_unless_zero, start, beliefs.likelihoods))
-        reached = space.put_all(np.float32(~unreached[:, None]))
+        reached = space.put_all((~unreached[:, None]).astype(np.float32))
         return self.posteriors(space, space.map(operator.mul, beliefs.likelihoods, reached), points)
 
     def posteriors(self, space: Workspace, likelihoods: Tall, points: Tall) -> Tall:
