@@ -14,6 +14,8 @@ from graphfill.clustering.communities.objective import OBSERVED
 from graphfill.clustering.finding import Found, find_clusters
 from graphfill.clustering.inputs import Inputs, Request, new_seed
 from graphfill.clustering.measuring import LARGE_EDGES
+from graphfill.clustering.profiles.segments import FINAL_STARTS
+from graphfill.clustering.search.mixture import best_centres, log_likelihoods, most_likely, nearest, refine
 from graphfill.clustering.search.model import Drawn
 
 REFIT_SHARE = 0.5
@@ -24,6 +26,7 @@ REFIT_BUDGET = 300_000
 SETTLED_REFIT = 0.98
 """If the first refit keeps this share of the nodes, no other is needed."""
 FITTING_DISPERSION = 0.05
+PART_NODES = 5_000
 PART_EDGES = 100_000
 
 
@@ -57,15 +60,14 @@ class Refits(NamedTuple):
 
 
 def refit(inputs: Inputs, request: Request, found: Found, rng: np.random.Generator) -> Refits:
-    """Refits of the counted nodes that have any evidence. A large graph's blocks are refitted in part."""
+    """Refits of the counted nodes that have any evidence."""
     space = inputs.space
     blocks = found.measured.blocks
-    are_plain_blocks = found.outcome == "blocks" and request.n_clusters is None and request.min_size == 1
-    if blocks is not None and are_plain_blocks and space.n_edges > LARGE_EDGES:
-        part = _refit_part(inputs, blocks, found.labels, rng)
+    rows = inputs.informed(request.counted)
+    if space.n_edges > LARGE_EDGES:
+        part = _refit_part(inputs, request, found, rows, rng)
         if part is not None:
             return part
-    rows = inputs.informed(request.counted)
     n_refits = MOST_REFITS
     if inputs.linked.any():
         n_refits = int(np.clip(REFIT_BUDGET // space.n_edges, 1, MOST_REFITS))
@@ -89,6 +91,28 @@ def _block_model_fits(found: Found) -> bool:
 
 
 def _refit_part(
+    inputs: Inputs, request: Request, found: Found, rows: np.ndarray, rng: np.random.Generator
+) -> Refits | None:
+    """Where a block model describes a large graph, a part of it shows how stable the whole is."""
+    if isinstance(found.clusters, Drawn):
+        return _refit_mixture(inputs, found.clusters, rows, rng) if _block_model_fits(found) else None
+    blocks = found.measured.blocks
+    are_plain_blocks = found.outcome == "blocks" and request.n_clusters is None and request.min_size == 1
+    return _refit_blocks(inputs, blocks, found.labels, rng) if blocks and are_plain_blocks else None
+
+
+def _refit_mixture(inputs: Inputs, drawn: Drawn, rows: np.ndarray, rng: np.random.Generator) -> Refits:
+    """Partition another sample of the embedding, and compare that with the fit before its votes."""
+    model = drawn.model
+    sampled = rng.choice(rows, min(len(rows), PART_NODES), replace=False)
+    points = inputs.space.take(drawn.view.embedding, sampled)
+    labels = log_likelihoods(points, mixture=model.mixture)[:, model.order].argmax(axis=1)
+    first = nearest(points, best_centres(points, len(model.order), FINAL_STARTS, rng))
+    again = most_likely(points, refine(points, first, len(model.order)))
+    return Refits(sampled, labels=labels, others=[again])
+
+
+def _refit_blocks(
     inputs: Inputs, blocks: Blocks, labels: np.ndarray, rng: np.random.Generator
 ) -> Refits | None:
     """Fit a random set of whole blocks again, from single nodes, if it holds many.

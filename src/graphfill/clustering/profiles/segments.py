@@ -10,6 +10,7 @@ from graphfill.clustering.inputs import Inputs, Request
 from graphfill.clustering.search.candidates import K_MEANS_POINTS, NEARLY_AS_GOOD, best_count, scores_by_count
 from graphfill.clustering.search.mixture import (
     Mixture,
+    best_centres,
     cluster_means,
     explained_variance,
     fit_gaussians,
@@ -116,7 +117,7 @@ def segment_count(
     points = _flat_points(inputs, request)
 
     def score(count: int) -> float:
-        centres = _best_centres(points, count, TRIAL_STARTS, rng)
+        centres = best_centres(points, count, TRIAL_STARTS, rng)
         return explained_variance(points, nearest(points, centres)) - LEAST_GAIN * count
 
     most = _most_segments(request, len(points))
@@ -146,7 +147,7 @@ def segment(
     observed = sample.observed[_learned_from(inputs, request)]
     points = view.points[observed]
     labels = nearest(
-        points, _best_centres(points[: max(K_MEANS_POINTS, 50 * count)], count, FINAL_STARTS, rng)
+        points, best_centres(points[: max(K_MEANS_POINTS, 50 * count)], count, FINAL_STARTS, rng)
     )
     if previous is not None and previous.max() + 1 == count:
         earlier = previous[sample.rows[observed]]
@@ -156,11 +157,6 @@ def segment(
             labels = revised
     mixture = fit_gaussians(points, blocks.one_hot(labels, count), spherical=True)
     return draw_clusters(inputs, sample, view, mixture, request, vote_on_attributes=True)
-
-
-def _best_centres(points: np.ndarray, count: int, n_starts: int, rng: np.random.Generator) -> np.ndarray:
-    found = [k_means(points, count, rng) for _ in range(n_starts)]
-    return max(found, key=lambda centres: explained_variance(points, nearest(points, centres)))
 
 
 def _learned_from(inputs: Inputs, request: Request) -> np.ndarray:

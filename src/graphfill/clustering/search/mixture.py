@@ -73,6 +73,12 @@ def k_means(points: np.ndarray, n_clusters: int, rng: np.random.Generator) -> np
     return lloyd(points, _spread_centres(points, n_clusters, rng))
 
 
+def best_centres(points: np.ndarray, n_clusters: int, n_starts: int, rng: np.random.Generator) -> np.ndarray:
+    """The tightest of several runs of `k_means`."""
+    found = [k_means(points, n_clusters, rng) for _ in range(n_starts)]
+    return max(found, key=lambda centres: explained_variance(points, nearest(points, centres)))
+
+
 def lloyd(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """Move each centre to the mean of its nearest points until they settle. Empty ones are dropped."""
     labels = np.full(len(points), -1)
