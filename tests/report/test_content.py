@@ -94,6 +94,29 @@ def test_gaps_that_are_not_random_are_pointed_out():
     assert titles(Report(gf.Diffusion().fit(graph), graph))["The gaps are not random"] == "fair"
 
 
+def test_degrees_are_compared_within_a_type(given):
+    orders = pd.DataFrame(
+        {"order_id": np.arange(600), "buyer_id": np.arange(600) // 10, "total": np.arange(600.0)}
+    )
+    buyers = pd.DataFrame(
+        {"buyer_id": np.arange(60), "age": np.where(np.arange(60) % 2, np.arange(60.5, 120), None)}
+    )
+    graph = gf.Graph.from_tables({"orders": orders, "buyers": buyers.astype({"age": float})})
+    labels = np.arange(graph.n_nodes)[:, None] % 2
+    assert "The gaps are not random" not in titles(Report(given(graph, labels, 0), graph))
+
+
+def test_the_tables_of_a_folder_are_named_without_it(shop, tmp_path, no_tsne):
+    folder = tmp_path / "private" / "shop"
+    folder.mkdir(parents=True)
+    for name, table in shop.table.items():
+        table.to_csv(folder / f"{name}.csv", index=False)
+    graph = gf.read(folder)
+    report = Report(gf.Clusterer(n_clusters=3).fit(graph), graph)
+    assert report.load["files"] == ["shop"]
+    assert "private" not in json.dumps(report.to_dict())
+
+
 def test_a_method_without_a_check_is_given_one(table, no_tsne):
     good = Report(gf.NeighbourMean().fit(table), table)
     plain = Report(gf.ColumnMean().fit(table), table)

@@ -5,7 +5,7 @@ from typing import Any
 
 from graphfill.graph import Graph
 from graphfill.graph.summary import IN_BLOCK, reading_lines
-from graphfill.report.wording import clip, in_words, percent
+from graphfill.report.wording import clip, in_words
 from graphfill.utils.wording import counted
 
 MOST_LISTED_COLUMNS = 100
@@ -26,6 +26,10 @@ def load_account(graph: Graph) -> dict[str, Any]:
     for part in ("edges", "nodes"):
         if part in load:
             load[part]["name"] = PurePath(load[part]["name"]).name
+    for table in load.get("tables", []):
+        # A database's table is named as it is, and a folder's by its path.
+        if PurePath(table["name"]).suffix:
+            table["name"] = PurePath(table["name"]).name
     account["terms"] = DATABASE_TERMS if load.get("tables") else GRAPH_TERMS
     account["files"] = _file_names(load)
     account["lines"] = _lines(account)
@@ -58,9 +62,8 @@ def _lines(account: dict[str, Any]) -> list[str]:
     if account["isolated_nodes"]:
         lines.append(f"Linked to nothing: {counted(account['isolated_nodes'], terms['node'])}")
     if account["nodes_without_attributes"]:
-        share = percent(account["nodes_without_attributes"] / account["nodes"])
         lacking = counted(account["nodes_without_attributes"], terms["node"])
-        lines.append(f"Every attribute blank: {lacking} ({share})")
+        lines.append(f"Every attribute blank: {lacking}")
     if len(account["node_types"]) == 1 and len(account["relations"]) > 1:
         relations = (f"{name} ({relation['edges']:,})" for name, relation in account["relations"].items())
         lines.append(f"Relations: {in_words(relations, most=12)}")

@@ -4,6 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import numpy as np
+
+from graphfill.graph import Graph
+from graphfill.graph.account import degree_comparison
 from graphfill.registry import method_of
 from graphfill.utils.wording import counted
 
@@ -47,12 +51,16 @@ def convergence(model: Any) -> Iterator[TrustCheck]:
         yield TrustCheck("fair", "Not converged", text)
 
 
-def missing_at_random(load: dict[str, Any]) -> Iterator[TrustCheck]:
-    degree = load["degree"]
-    if degree and degree["differs"]:
-        text = (
-            f"{load['terms']['node'].capitalize()}s without attributes have "
-            f"{degree['mean_without_attributes']:.1f} neighbours on average and the rest "
-            f"{degree['mean_with_attributes']:.1f}, so the known values may not speak for them."
-        )
-        yield TrustCheck("fair", "The gaps are not random", text)
+def missing_at_random(graph: Graph, rows: np.ndarray, node_term: str) -> Iterator[TrustCheck]:
+    """Whether those of the `rows` that lack attributes differ in degree from the rest of their own type."""
+    for code, name in enumerate(graph.type_names):
+        own = rows[graph.node_types.codes[rows] == code]
+        degree = degree_comparison(graph.degrees[own], graph.has_attributes[own])
+        if degree and degree["differs"]:
+            of_type = f" of {name}" if len(graph.type_names) > 1 else ""
+            text = (
+                f"{node_term.capitalize()}s{of_type} without attributes have "
+                f"{degree['mean_without_attributes']:.1f} neighbours on average and the rest "
+                f"{degree['mean_with_attributes']:.1f}, so the known values may not speak for them."
+            )
+            yield TrustCheck("fair", "The gaps are not random", text)

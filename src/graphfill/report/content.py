@@ -60,7 +60,7 @@ class ReportContent:
     def findings(self) -> dict[str, Any]:
         if self.task == "clustering":
             return as_json(cluster_findings(self._levels, self.load))
-        return as_json(fill_findings(self.model, self.results, self.load))
+        return as_json(fill_findings(self.model, self.graph, self.results, self.load))
 
     @cached_property
     def load(self) -> dict[str, Any]:

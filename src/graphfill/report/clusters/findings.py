@@ -44,7 +44,7 @@ CLUSTER_VERDICTS = {
 def cluster_findings(levels: FittedLevels, load: dict[str, Any]) -> ReportFindings:
     """The overall level is that of the worst check."""
     model = levels.model
-    checks = list(ClusterChecks(levels, load).all())
+    checks = list(ClusterChecks(levels, load["terms"]).all())
     level = worst_level(checks)
     n_clusters = len(levels.result.numbers)
     nodes = counted(len(levels.result.rows), load["terms"]["node"])
@@ -77,13 +77,12 @@ def _follows_edges(model: Any) -> bool:
 class ClusterChecks:
     """Each method yields its check, or nothing where it has nothing to say."""
 
-    def __init__(self, levels: FittedLevels, load: dict[str, Any]) -> None:
+    def __init__(self, levels: FittedLevels, terms: dict[str, str]) -> None:
         self.levels = levels
-        self.load = load
         self.model = levels.model
         self.result = levels.result
-        self.node = load["terms"]["node"]
-        self.edge = load["terms"]["edge"]
+        self.node = terms["node"]
+        self.edge = terms["edge"]
 
     def all(self) -> Iterator[TrustCheck]:
         if self.levels.is_default and not self.model.has_structure_:
@@ -105,7 +104,7 @@ class ClusterChecks:
         yield from convergence(self.model)
         yield from self.placed_by_edges()
         yield from self.guesses()
-        yield from missing_at_random(self.load)
+        yield from missing_at_random(self.levels.graph, self.result.rows, self.node)
 
     def separation(self) -> Iterator[TrustCheck]:
         """Faint separation is no fault if the clusters rest on the attributes, or on some relations alone."""

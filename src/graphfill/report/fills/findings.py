@@ -3,6 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
+from graphfill.graph import Graph
 from graphfill.imputation.verdicts import COVERAGE
 from graphfill.report.checks import (
     ReportFindings,
@@ -25,12 +28,14 @@ FILL_LEVELS: dict[str, TrustLevel] = {
 }
 
 
-def fill_findings(model: Any, results: dict[str, Any], load: dict[str, Any]) -> ReportFindings:
+def fill_findings(model: Any, graph: Graph, results: dict[str, Any], load: dict[str, Any]) -> ReportFindings:
     """Only what was written is judged. Where there is no gap, every column that has a score is."""
     judged = [column for column in results["columns"] if column["judged"]]
     checks = [*_column_checks(judged), *_interval_check(judged), *_probability_check(judged)]
-    if judged:
-        checks += [*convergence(model), *missing_at_random(load)]
+    checks += convergence(model)
+    # The default method's check allows for gaps that are unlike the known rows. A plain refit does not.
+    if results["refitted"]:
+        checks += missing_at_random(graph, np.arange(graph.n_shown), load["terms"]["node"])
     level, verdict = _overall(judged, checks)
     return ReportFindings(
         headline=_headline(results), basis=_basis(results), level=level, verdict=verdict, checks=checks
@@ -115,7 +120,7 @@ def _probability_check(columns: list[dict[str, Any]]) -> Iterator[TrustCheck]:
     off = [
         f"{_points(errors[name])} for {name}"
         for name in sorted(errors, key=errors.__getitem__, reverse=True)
-        if errors[name] > TOLERABLE_CLAIM_ERROR
+        if round(errors[name], 2) > TOLERABLE_CLAIM_ERROR
     ]
     if off:
         text = f"They differ from how often they came true by {in_words(off)}."

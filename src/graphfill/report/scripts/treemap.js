@@ -1,5 +1,5 @@
 // A treemap of the clusters in view. Each tile is a button. Gaps group the tiles by the coarser levels, and thin
-// lines mark their parts. Places and type sizes are relative to the whole, so it prints as it looks.
+// lines mark their parts.
 const MOST_TILES = 300;
 const SMALLEST_PART_AREA = 40;
 const TILE_GAP = 1;
