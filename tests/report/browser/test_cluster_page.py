@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from scipy.spatial import KDTree
 from selenium.webdriver import Keys
 
 import graphfill as gf
@@ -51,7 +52,9 @@ def rename_first_card(page, name):
 def test_a_point_tells_who_it_is_inside_the_window(opened, clustering):
     page = opened(clustering, width=390)
     points = clustering.map["points"]
-    row = points["x"].index(1)
+    places = np.column_stack([points["x"], points["y"]])
+    distances, _ = KDTree(places).query(places, k=2)
+    row = int(distances[:, 1].argmax())  # The point that lies farthest from any other.
     page.hover(f"circle[data-row='{row}']")
     lines = page.texts("#tooltip div")
     assert lines[0] == points["id"][row] == clustering.graph.ids[row]
