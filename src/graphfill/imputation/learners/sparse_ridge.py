@@ -1,9 +1,13 @@
 """Ridge regression on sparse rows, such as a node's words or what a customer bought."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import linalg, sparse
+
+from graphfill.compute.cpu.blockwise import Blockwise
+from graphfill.compute.cpu.product import multiply
+from graphfill.compute.edges import Adjacency
 
 GRADIENT_STEPS = 12
 DENSE_SPEED_UP = 1000
@@ -60,24 +64,34 @@ def solve_ridges(
     penalties : of shape (n_models,)
     """
     n_outputs = outputs.shape[1]
+    rows = rows.astype(np.float32, copy=False)
     transposed = rows.T.tocsr()
     masks = np.repeat(training, n_outputs, axis=1).astype(np.float32)
     penalty = np.repeat(penalties, n_outputs).astype(np.float32)
     diagonals = transposed.power(2) @ training.astype(np.float32)
     preconditioner = 1 / (np.repeat(diagonals, n_outputs, axis=1) + penalty)
 
-    residual = transposed @ (np.tile(outputs.astype(np.float32), len(penalties)) * masks)
+    times_rows = partial(multiply, Blockwise(map), Adjacency(rows, weighted=True))
+    times_transposed = partial(multiply, Blockwise(map), Adjacency(transposed, weighted=True))
+
+    residual = times_transposed(np.tile(outputs.astype(np.float32), len(penalties)) * masks)
     solution = np.zeros_like(residual)
     direction = residual * preconditioner
     size = _column_products(residual, direction)
+    # These arrays are large, so each step writes into them.
+    scratch = np.empty_like(residual)
     for _ in range(GRADIENT_STEPS):
-        image = transposed @ (rows @ direction * masks) + penalty * direction
+        estimates = times_rows(direction)
+        estimates *= masks
+        image = times_transposed(estimates)
+        image += np.multiply(penalty, direction, out=scratch)
         length = size / (_column_products(direction, image) + 1e-20)
-        solution += length * direction
-        residual -= length * image
-        preconditioned = residual * preconditioner
+        solution += np.multiply(length, direction, out=scratch)
+        residual -= np.multiply(length, image, out=scratch)
+        preconditioned = np.multiply(residual, preconditioner, out=scratch)
         new_size = _column_products(residual, preconditioned)
-        direction = preconditioned + new_size / (size + 1e-20) * direction
+        direction *= new_size / (size + 1e-20)
+        direction += preconditioned
         size = new_size
     return solution.reshape(rows.shape[1], len(penalties), n_outputs)
 

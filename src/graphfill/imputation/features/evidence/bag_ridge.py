@@ -23,6 +23,8 @@ BAG_PENALTIES = np.array([0.3, 1.5, 8.0])
 """For rows of unit length."""
 BAG_FOLDS = 4
 MOST_RIDGE_LEVELS = 64
+MOST_COEFFICIENTS = 2_000_000
+"""A ridge on a bag of very many keys learns fewer levels."""
 TRIED_OUTPUTS = 4
 MOST_RIDGE_ENTRIES = 1_000_000
 
@@ -76,9 +78,10 @@ class BagRidge(NamedTuple):
     def _unfitted(cls, feature: str, known: Known, penalty: float) -> "BagRidge":
         keys, counts = np.unique(known.batch.bags[feature].indices, return_counts=True)
         totals = np.asarray(known.outputs.sum(axis=0))
-        levels = (
-            np.argsort(-totals, kind="stable")[:MOST_RIDGE_LEVELS] if sparse.issparse(known.outputs) else None
-        )
+        levels = None
+        if sparse.issparse(known.outputs):
+            n_levels = np.clip(MOST_COEFFICIENTS // max(len(keys), 1), MOST_VOTES, MOST_RIDGE_LEVELS)
+            levels = np.argsort(-totals, kind="stable")[:n_levels]
         mean = totals / max(len(known.folds), 1)
         return cls(
             feature=feature,

@@ -18,6 +18,8 @@ NODES_TO_REACH = 50_000
 """Walks stop doubling once a tree of their length would have this many nodes."""
 LONGEST_WALK = 16
 LONGEST_VOTE = 4
+MOST_DENSE_VOTES = 2**25
+WIDEST_DENSE_VOTES = 256
 LEAST_VOTE = 1 / 32
 """A level with less of a node's votes is dropped, which bounds the entries of each row."""
 
@@ -58,9 +60,12 @@ class Walks(NamedTuple):
             edges.map(_vote_sums, [sources], width=width) if is_sparse else edges.product(sources)
             for edges in edge_sets
         ]
-        if self.lengths:
-            reached += self._walk(nodes, edge_sets[0], sources, width if is_sparse else None)
-        return reached
+        if not self.lengths:
+            return reached
+        if is_sparse and _fit_densely(tables.graph.n_nodes, sources.shape[1]):
+            walked = self._walk(nodes, edge_sets[0], nodes.map(sparse.csr_array.toarray, sources), None)
+            return reached + [nodes.map(_as_votes, sums, width=width) for sums in walked]
+        return reached + self._walk(nodes, edge_sets[0], sources, width if is_sparse else None)
 
     def evidence(self, target: str, reached: list[Matrix], n_rows: int) -> Batch:
         """From each row's own scenario of what `spread` gave."""
@@ -111,6 +116,11 @@ def in_own_scenario(reached: Matrix, scenarios: np.ndarray, width: int) -> Matri
     )
 
 
+def _fit_densely(n_nodes: int, n_columns: int) -> bool:
+    """Whether votes had better travel in a dense array, which is several times faster while it is narrow."""
+    return n_columns <= WIDEST_DENSE_VOTES and n_nodes * n_columns <= MOST_DENSE_VOTES
+
+
 def _degrees_with_self(edges: sparse.csr_array) -> np.ndarray:
     return (edges.sum(axis=1) + 1).astype(np.float32)
 
@@ -136,6 +146,13 @@ def _lazy_votes(
     width: int,
 ) -> sparse.csr_array:
     return _without_small_votes(divided(edges @ votes + own, degrees), width)
+
+
+def _as_votes(sums: np.ndarray, *, width: int) -> sparse.csr_array:
+    """`_without_small_votes` for a dense array."""
+    by_scenario = sums.reshape(len(sums), sums.shape[1] // width, width)
+    is_kept = by_scenario >= LEAST_VOTE * by_scenario[:, :, :1]
+    return sparse.csr_array((by_scenario * is_kept).reshape(sums.shape))
 
 
 def _without_small_votes(votes: sparse.csr_array, width: int) -> sparse.csr_array:
