@@ -142,8 +142,11 @@ class ColumnEvidence:
             return None
         if not read.all():
             texts = self.bare.texts[:JUDGED_VALUES]
-            form_answers = matches(texts, r"\+$") & (len(texts) <= MOST_FORM_ANSWERS)
-            limits = ~np.isnan(parse_bounds(texts, self.decimal)) & ~form_answers
+            is_form_scale = len(texts) <= MOST_FORM_ANSWERS and matches(texts, r"\d ?\+$").any()
+            if is_form_scale and share > 0:
+                # The answers 0, 1, 2 and 3+ are levels, however few rows have the last.
+                return None
+            limits = ~np.isnan(parse_bounds(texts, self.decimal))
             if self._share_of(read | limits | matches(texts, _UNDETECTED)) < share:
                 return None
         return Number(self.name, style=NumberStyle.of(self.bare.values, self.decimal))

@@ -1,10 +1,12 @@
 """Make known rows lack what the gaps lack: the rest of their row, their children, or known neighbours."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 SURE_OF_EXCESS = 3.0
 SPARE_SHARE = 0.04
-SPARE_SHARE_WITHOUT_GAPS = 0.3
+SPARE_SHARE_WITHOUT_GAPS = 0.4
 LOST_FEATURE_SHARE = 0.25
 
 
@@ -39,23 +41,26 @@ def imitated_gaps(known: np.ndarray, gaps: np.ndarray, rng: np.random.Generator)
     return gaps[donors] & (rng.random((len(known), 1)) < chances)
 
 
-def later_gaps(
-    from_known_values: np.ndarray, n_rows: int, *, has_gaps: bool, rng: np.random.Generator
-) -> np.ndarray:
-    """What rows of a later graph may lack, of shape (n_rows, n_features).
+class Dependence(NamedTuple):
+    """For each feature, whether it needs the row's `own_cells`, and whether `known_values` of the target."""
 
-    It may have no known value of the target at all. If there are no gaps to learn from, it may lack anything.
-    """
-    lacking = np.tile(from_known_values, (n_rows, 1))
-    if not has_gaps:
+    own_cells: np.ndarray
+    known_values: np.ndarray
+
+    def later_gaps(self, n_rows: int, *, has_gaps: bool, rng: np.random.Generator) -> np.ndarray:
+        """What rows of a later graph may lack, of shape (n_rows, n_features).
+
+        That graph may have no known value of the target, and a new node nothing but its edges. If there are
+        no gaps to learn from, a row may also lack anything at random.
+        """
+        lacking = np.where(rng.random((n_rows, 1)) < 0.5, self.own_cells, self.known_values)
+        if has_gaps:
+            return lacking
         at_random = rng.random(lacking.shape) < LOST_FEATURE_SHARE
-        lacking = np.where(rng.random((n_rows, 1)) < 0.7, at_random, lacking)
-    return lacking
+        return np.where(rng.random((n_rows, 1)) < 0.5, at_random, lacking)
 
-
-def spare_gaps(
-    from_known_values: np.ndarray, n_rows: int, *, has_gaps: bool, rng: np.random.Generator
-) -> np.ndarray:
-    """`later_gaps` in a few of the rows, so that the learners have seen some."""
-    is_spare = rng.random((n_rows, 1)) < (SPARE_SHARE if has_gaps else SPARE_SHARE_WITHOUT_GAPS)
-    return is_spare & later_gaps(from_known_values, n_rows, has_gaps=has_gaps, rng=rng)
+    def spare_gaps(self, n_rows: int, *, has_gaps: bool, rng: np.random.Generator) -> np.ndarray:
+        """`later_gaps` in a few of the rows, so that the learners have seen some."""
+        share = SPARE_SHARE if has_gaps else SPARE_SHARE_WITHOUT_GAPS
+        is_spare = rng.random((n_rows, 1)) < share
+        return is_spare & self.later_gaps(n_rows, has_gaps=has_gaps, rng=rng)

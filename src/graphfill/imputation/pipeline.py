@@ -1,11 +1,12 @@
 """Features, then learners: the one path that the check, the fit and the fill all take."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from graphfill.columns import Category, Field
+from graphfill.columns.fields import Scalar
 from graphfill.imputation.features.derived import Derivation, find_derivations
 from graphfill.imputation.features.evidence.bag_ridge import BagRidge
 from graphfill.imputation.features.evidence.choosing import choose_evidence
@@ -13,7 +14,7 @@ from graphfill.imputation.features.evidence.known import Known, Recall
 from graphfill.imputation.features.evidence.lookups import Lookup, SameLevel
 from graphfill.imputation.features.evidence.series import Series
 from graphfill.imputation.features.feature import LEARNED_ROLES, Batch, Feature
-from graphfill.imputation.gap_masks import imitated_gaps, spare_gaps
+from graphfill.imputation.gap_masks import Dependence, imitated_gaps
 from graphfill.imputation.heads.candidates import CandidateHead
 from graphfill.imputation.heads.fitted import HeadFit
 from graphfill.imputation.heads.levels import LevelHead
@@ -38,13 +39,17 @@ class Rows(NamedTuple):
 
 
 class Training(NamedTuple):
-    """Known `rows` with their `values` and `task`, and some rows with `gaps`, whose lacks they imitate."""
+    """Known `rows` with their `values` and `task`, and some rows with `gaps`, whose lacks they imitate.
+
+    `own_cells` names the shared features that are made from the row's own cells.
+    """
 
     rows: Rows
     values: np.ndarray
     task: Task
     recall: Recall
     gaps: Rows
+    own_cells: Collection[str]
 
 
 class Pipeline(NamedTuple):
@@ -55,7 +60,6 @@ class Pipeline(NamedTuple):
     inputs : the shared features that it reads
     names, labels, relevance
         For each feature that the head gets, its key, its source in words, and its share.
-    from_known_values : boolean array: which of those need known values of the target in the graph to fill
     """
 
     reading: Reading
@@ -65,20 +69,13 @@ class Pipeline(NamedTuple):
     names: list[str]
     labels: list[str]
     relevance: np.ndarray
-    from_known_values: np.ndarray
+    dependence: Dependence
     uses_walks: bool
     head: Head
 
     def describe(self, rows: Rows, target: Field) -> Batch:
         """The features that the head gets. Those that it does not use may be left unknown."""
-        batch = Batch.joined(
-            [
-                rows.shared,
-                rows.walks,
-                *(derivation.derive(rows.shared, target) for derivation in self.derivations),
-                *(source.evidence(rows.shared) for source in self.sources),
-            ]
-        )
+        batch = _all_features(rows, target, self.derivations, self.sources)
         features = [Feature(name, label) for name, label in zip(self.names, self.labels, strict=True)]
         bags = {name: bag for name, bag in batch.bags.items() if name not in rows.shared.bags}
         return Batch(features, batch.columns(self.names), bags)
@@ -101,45 +98,65 @@ class Pipeline(NamedTuple):
 def fit_pipeline(training: Training, target: Field, reading: Reading) -> tuple[Pipeline, HeadFit]:
     """The model, and its head's out-of-fold guesses at the training rows."""
     shared = training.rows.shared
-    own = shared.only({feature.name for feature in shared.features if feature.role in LEARNED_ROLES})
-    own = Batch(own.features, own.values)
+    learned = shared.only({feature.name for feature in shared.features if feature.role in LEARNED_ROLES})
     derivations = [] if reading.is_sparse else find_derivations(shared, target, training.values)
-    derived = [derivation.derive(shared, target) for derivation in derivations]
-    evidence = list(_fit_sources(training, target, reading))
-    batch = Batch.joined([own, training.rows.walks, *derived, *(found for _, found in evidence)])
+    made = [_Made(step=step, features=step.derive(shared, target)) for step in derivations]
+    made += _fit_sources(training, target, reading)
+    sources = [own.step for own in made if isinstance(own.step, EvidenceSource)]
+    batch = Batch.joined([learned.without_bags(), training.rows.walks, *(own.features for own in made)])
 
-    unportable = {name for source, found in evidence if not source.is_portable for name in found.names}
-    pipeline = Pipeline(
-        reading=reading,
-        inputs=shared.names,
-        derivations=derivations,
-        sources=[source for source, _ in evidence],
-        names=batch.names,
-        labels=[feature.source for feature in batch.features],
-        relevance=np.zeros(0),
-        from_known_values=np.isin(batch.names, [*unportable, *training.rows.walks.names]),
-        uses_walks=True,
-        head=None,  # type: ignore[arg-type]
-    )
+    dependence = _dependence(batch.names, made, training)
+    gaps = np.isnan(_all_features(training.gaps, target, derivations, sources).columns(batch.names))
     rng = np.random.default_rng(training.task.seed)
-    gaps = np.isnan(pipeline.describe(training.gaps, target).values)
     hidden = imitated_gaps(np.isnan(batch.values), gaps, rng)
-    hidden |= spare_gaps(pipeline.from_known_values, len(batch), has_gaps=len(gaps) > 0, rng=rng)
+    hidden |= dependence.spare_gaps(len(batch), has_gaps=len(gaps) > 0, rng=rng)
     fitted = _head_for(reading).fit(batch.without(hidden), training.task, reading)
 
     used = {name for name, is_used in zip(batch.names, fitted.is_used, strict=True) if is_used}
-    derivations = [x for x, found in zip(derivations, derived, strict=True) if used.intersection(found.names)]
-    sources = [source for source, found in evidence if used.intersection(found.names)]
-    used.update(name for step in (*derivations, *sources) for name in step.inputs)
-    pipeline = pipeline._replace(
+    steps = [own.step for own in made if used.intersection(own.features.names)]
+    used.update(name for step in steps for name in step.inputs)
+    pipeline = Pipeline(
+        reading=reading,
         inputs=[name for name in shared.names if name in used],
-        derivations=derivations,
-        sources=sources,
+        derivations=[step for step in steps if isinstance(step, Derivation)],
+        sources=[step for step in steps if isinstance(step, EvidenceSource)],
+        names=batch.names,
+        labels=[feature.source for feature in batch.features],
         relevance=fitted.relevance,
+        dependence=dependence,
         uses_walks=bool(used.intersection(training.rows.walks.names)),
         head=fitted.head,
     )
     return pipeline, fitted
+
+
+class _Made(NamedTuple):
+    """A step, and the features that it makes for the training rows."""
+
+    step: Derivation | EvidenceSource
+    features: Batch
+
+
+def _all_features(
+    rows: Rows, target: Field, derivations: list[Derivation], sources: list[EvidenceSource]
+) -> Batch:
+    derived = [derivation.derive(rows.shared, target) for derivation in derivations]
+    evidence = [source.evidence(rows.shared) for source in sources]
+    return Batch.joined([rows.shared, rows.walks, *derived, *evidence])
+
+
+def _dependence(names: list[str], made: list[_Made], training: Training) -> Dependence:
+    own_cells = set(training.own_cells)
+    known_values = set(training.rows.walks.names)
+    for step, features in made:
+        if own_cells.intersection(step.inputs):
+            own_cells.update(features.names)
+        if isinstance(step, EvidenceSource) and not step.is_portable:
+            known_values.update(features.names)
+    return Dependence(
+        own_cells=np.array([name in own_cells for name in names], bool),
+        known_values=np.array([name in known_values for name in names], bool),
+    )
 
 
 def _head_for(reading: Reading) -> type[Head]:
@@ -148,34 +165,44 @@ def _head_for(reading: Reading) -> type[Head]:
     return LevelHead if reading.has_levels else NumberHead
 
 
-def _fit_sources(
-    training: Training, target: Field, reading: Reading
-) -> Iterator[tuple[EvidenceSource, Batch]]:
+def _fit_sources(training: Training, target: Field, reading: Reading) -> Iterator[_Made]:
     """Each source of evidence that promises something, with its out-of-fold evidence on the training rows."""
     shared = training.rows.shared
     folds = training.task.folds
+    targets = training.values
+    if reading.kind == "number" and isinstance(target, Scalar):
+        targets = _with_tails(targets, target)
     choices = choose_evidence(
-        shared, training.values, folds, is_nominal=reading.has_levels, is_sparse=reading.is_sparse
+        shared, targets, folds, is_nominal=reading.has_levels, is_sparse=reading.is_sparse
     )
     for name in choices.lookups:
         known = training.recall([name])
         lookup = Lookup.fit(name, known)
-        yield lookup, lookup.out_of_fold(known, len(shared))
+        yield _Made(step=lookup, features=lookup.out_of_fold(known, len(shared)))
     for axis, group in choices.series:
         known = training.recall([axis] if group is None else [axis, group])
         series = Series.fit(axis, group, known)
-        yield series, series.out_of_fold(known, len(shared))
+        yield _Made(step=series, features=series.out_of_fold(known, len(shared)))
 
     examples = Known(batch=shared, outputs=training.task.outputs, folds=folds)
     for name in shared.bags:
         ridge = BagRidge.cross_fit(name, examples)
         if ridge is not None:
-            yield ridge
+            model, evidence = ridge
+            yield _Made(step=model, features=evidence)
         if reading.is_sparse or (ridge is not None and shared.feature(name).names_nodes):
             lookup = Lookup.fit(name, examples)
-            yield lookup, lookup.out_of_fold(examples, len(shared))
+            yield _Made(step=lookup, features=lookup.out_of_fold(examples, len(shared)))
     if reading.is_sparse and isinstance(target, Category):
-        yield from ((same, same.evidence(shared)) for same in _same_levels(shared, target, training.values))
+        for same in _same_levels(shared, target, training.values):
+            yield _Made(step=same, features=same.evidence(shared))
+
+
+def _with_tails(cells: np.ndarray, target: Scalar) -> np.ndarray:
+    """The encoded values plus those in the user's units, where a few may be most of the error."""
+    in_units = target.in_units(cells)
+    in_units -= np.median(in_units)
+    return cells + in_units / (np.abs(in_units).mean() + 1e-30)
 
 
 def _same_levels(batch: Batch, target: Category, values: np.ndarray) -> Iterator[SameLevel]:

@@ -44,7 +44,7 @@ NOTES = {
     "good": "Fills are usually {near}.",
     "fair": "Better than the {plain}, but single fills are often off.",
     "weak": "Do not trust single fills: they are little better than the {plain}.",
-    "none": "Do not trust: nothing beat the {plain} on held-out values.",
+    "none": "Do not trust: nothing clearly beat the {plain} on held-out values.",
     "unchecked": "Do not trust: too few known values are like the gaps to check them.",
 }
 NOTES_IF_RIGHT = {

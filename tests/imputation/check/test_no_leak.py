@@ -42,7 +42,12 @@ def examples_of(tables):
     graph = Graph.from_tables(tables, key="friends.friend_id=people.id")
     store = FeatureStore(Tables(graph, GraphInMemory(graph, graph.type_names, map)))
     settings = Settings(
-        encoding=graph.encoding, most_examples=N_PEOPLE, wants_typical=True, is_asked_for=False, seed=0
+        encoding=graph.encoding,
+        most_examples=N_PEOPLE,
+        enough_cases=60,
+        wants_typical=True,
+        is_asked_for=False,
+        seed=0,
     )
     return Examples(Target(store, store.tables.fields["people.grade"]), settings)
 

@@ -10,7 +10,7 @@ from graphfill.imputation.check.examples import Examples, Trial
 from graphfill.imputation.check.kinds import N_LACKS, kinds_of, lacks_of
 from graphfill.imputation.check.pattern import Region
 from graphfill.imputation.check.writing import as_written
-from graphfill.imputation.gap_masks import imitated_gaps, later_gaps
+from graphfill.imputation.gap_masks import imitated_gaps
 from graphfill.imputation.heads.levels import best_first
 from graphfill.imputation.heads.numbers import NumberHead
 from graphfill.imputation.learners.blend import constant, losses
@@ -114,7 +114,7 @@ def _lacking_variants(
     gaps = np.isnan(trial.gaps.values)
     natural = own | imitated_gaps(own, gaps, rng)
     natural_lacks = lacks_of(natural, pipeline.relevance)
-    later = later_gaps(pipeline.from_known_values, N_LATER_GAPS, has_gaps=has_gaps, rng=rng)
+    later = pipeline.dependence.later_gaps(N_LATER_GAPS, has_gaps=has_gaps, rng=rng)
     donors = np.vstack([gaps, later])
     donor_lacks = lacks_of(donors, pipeline.relevance)
     places = []

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Sequence
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +36,7 @@ class Settings(NamedTuple):
     ----------
     encoding : the graph's, with its rules
     most_examples : the known rows that the learners get
+    enough_cases : the held-out rows that the check needs, where it is clear that there is skill
     wants_typical : whether a number's fill is a typical value, or else an expected one
     is_asked_for
         Whether the user named the column, so that a date is filled although it may not have happened.
@@ -42,6 +44,7 @@ class Settings(NamedTuple):
 
     encoding: Encoding
     most_examples: int
+    enough_cases: int
     wants_typical: bool
     is_asked_for: bool
     seed: int
@@ -72,6 +75,7 @@ class Examples:
     def __init__(self, target: Target, settings: Settings) -> None:
         self.target = target
         self.settings = settings
+        self._steps_at_home = target.store.steps_at_home(target.field)
         self._recipes = target.store.plan(target.field)
         self._blocks = target.store.blocks(target.home, self._recipes)
         rng = np.random.default_rng(settings.seed)
@@ -135,8 +139,15 @@ class Examples:
         return [recipe for recipe, block in pairs if any(feature.name in names for feature in block.features)]
 
     def walks_for(self, reading: Reading) -> Walks:
-        at_home = self.target.store.steps_at_home(self.target.field)
-        return Walks.plan(at_home, reading.is_sparse)
+        return Walks.plan(self._steps_at_home, reading.is_sparse)
+
+    def without_features(self) -> "Examples":
+        """The same rows, from which only a constant can be learned."""
+        bare = copy(self)
+        bare.shared = self.shared.only(())
+        bare._gaps = self._gaps.only(())
+        bare._steps_at_home = []
+        return bare
 
     def fit(self, reading: Reading, is_held: np.ndarray, is_hidden: np.ndarray | None = None) -> Trial:
         """Fit to the examples that are not held out.
@@ -169,7 +180,15 @@ class Examples:
             return Known(batch=self._take(nodes, names), outputs=outputs, folds=self._folds[visible])
 
         values = reading.values(self.cells[training], field)
-        pipeline, fitted = fit_pipeline(Training(training_rows, values, task, recall, gaps), field, reading)
+        known = Training(
+            rows=training_rows,
+            values=values,
+            task=task,
+            recall=recall,
+            gaps=gaps,
+            own_cells=self._own_cells(),
+        )
+        pipeline, fitted = fit_pipeline(known, field, reading)
         return Trial(
             pipeline=pipeline,
             fitted=fitted,
@@ -219,6 +238,11 @@ class Examples:
             for x in reached
         ]
         return walks.evidence(self.target.field.name, own, len(nodes))
+
+    def _own_cells(self) -> set[str]:
+        pairs = zip(self._recipes, self._blocks, strict=True)
+        own = [block for recipe, block in pairs if recipe.columns and not recipe.path]
+        return {feature.name for block in own for feature in block.features}
 
     def _take(self, nodes: np.ndarray, names: Sequence[str] | None = None) -> Batch:
         return self.target.store.take(self.target.home, self._blocks, nodes, names)

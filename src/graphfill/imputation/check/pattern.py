@@ -7,7 +7,14 @@ import numpy as np
 
 from graphfill.imputation.check.conditions import Condition, Exclusion
 from graphfill.imputation.check.overlap import Leaf, find_leaves, without_overlap
-from graphfill.imputation.check.runs import Apartness, Tally, find_apartness, is_ordering, not_applicable
+from graphfill.imputation.check.runs import (
+    Apartness,
+    Tally,
+    counts_links,
+    find_apartness,
+    is_ordering,
+    not_applicable,
+)
 from graphfill.imputation.features.feature import LEARNED_ROLES, Batch
 from graphfill.imputation.gap_masks import excess_rates, imitated_gaps
 
@@ -67,8 +74,8 @@ def survey_gaps(known: Batch, gaps: Batch, known_per_gap: float, rng: np.random.
     """
     if not len(gaps) or not len(known):
         return PatternSurvey(pattern=GapPattern([]), apartness=None, leaves=[])
-    known = Batch(known.features, known.values)
-    gaps = Batch(gaps.features, gaps.values)
+    known = known.without_bags()
+    gaps = gaps.without_bags()
     orderings = [feature for feature in known.features if is_ordering(feature)]
     tallies = [Tally.of(feature, known, gaps) for feature in orderings]
     pattern = GapPattern(not_applicable(tallies, known, gaps))
@@ -83,7 +90,11 @@ def survey_gaps(known: Batch, gaps: Batch, known_per_gap: float, rng: np.random.
     # Gaps that come in runs are not independent, so a tree would find differences that are chance.
     if apartness is not None and apartness.in_run is None and apartness.run_share > 0.5:
         is_among[:] = False
-    leaves = _overlap_leaves(known, gaps.take(is_among), rng)
+    among_gaps = gaps.take(is_among)
+    if apartness is not None and counts_links(known.feature(apartness.feature)):
+        # The other features of the edges alone differ for the same reason.
+        known = known.only({x.name for x in known.features if x.column is not None})
+    leaves = _overlap_leaves(known, among_gaps, rng)
     among = [condition.negated() for condition in (pattern.in_run, pattern.beyond) if condition is not None]
     unlike = [Exclusion([*x.conditions, *among], x.reason) for x in without_overlap(leaves, known)]
     return PatternSurvey(
@@ -93,6 +104,7 @@ def survey_gaps(known: Batch, gaps: Batch, known_per_gap: float, rng: np.random.
 
 def _overlap_leaves(known: Batch, gaps: Batch, rng: np.random.Generator) -> list[Leaf]:
     """What the gaps lack does not set them apart, since known rows can be made to lack it too."""
+    gaps = gaps.only(known.names)
     rates = excess_rates(np.isnan(known.values), np.isnan(gaps.values))
     names = {
         x.name

@@ -15,6 +15,8 @@ from graphfill.imputation.features.feature import LEARNED_ROLES, Batch, Feature,
 FEWEST_UNITS = 10
 """Fewer independent cases cannot vouch for a 90% interval."""
 RUN_P_VALUE = 1e-4
+FEWEST_CORROBORATING_LINKS = 2
+LEAST_GATHERING = 0.4
 UNLIKE = "no known row is like them"
 
 
@@ -83,8 +85,13 @@ class Apartness(NamedTuple):
 def is_ordering(feature: Feature) -> bool:
     """The row's own cells, its parents' identities, categories and dates, and its counts of links."""
     if feature.distance is None:
-        return feature.units is np.expm1
+        return counts_links(feature)
     return feature.distance == 0 or feature.role is not Role.NUMBER
+
+
+def counts_links(feature: Feature) -> bool:
+    """Whether it is the log of one more than a row's neighbours or children."""
+    return feature.units is np.expm1
 
 
 def not_applicable(tallies: list[Tally], known: Batch, gaps: Batch) -> list[Exclusion]:
@@ -133,23 +140,26 @@ def find_apartness(
 ) -> Apartness | None:
     """Along the feature that sets most gaps apart. `known_per_gap` is the ratio of the two samples' rates."""
     candidates = [runs for runs in map(_unexplained_runs, tallies) if runs is not None]
-    candidates = [
-        runs for runs in candidates if runs.tally.feature.role in LEARNED_ROLES or _has_units(runs.tally)
-    ]
+    candidates = [runs for runs in candidates if _may_set_apart(runs.tally)]
     if not candidates:
         return None
     most = max(runs.sizes.sum() for runs in candidates)
-    # Of features that do about as well, the one whose runs are the hardest to bridge is imitated.
-    runs = max(
-        (runs for runs in candidates if runs.sizes.sum() >= 0.8 * most),
-        key=lambda runs: (
-            runs.sizes[runs.is_at_end].sum() > most / 2,
-            not runs.tally.is_ordered,
-            runs.sizes @ np.log(runs.sizes),
-        ),
-    )
+    runs = max((runs for runs in candidates if runs.sizes.sum() >= 0.8 * most), key=_difficulty)
     apartness = _imitate_inner_runs(runs, n_gaps, known_per_gap, rng)
+    if runs.tally.feature.role is Role.PATCH:
+        # Small patches are most often wholly blank, yet holes are as wide as the patches that gather them.
+        gathering = [x for x in tallies if x.feature.role is Role.PATCH and _gathers_gaps(x)]
+        widest = min([runs.tally, *gathering], key=lambda tally: len(tally.values))
+        return apartness._replace(feature=widest.feature.name)
     return _imitate_ends(runs, apartness) if runs.is_at_end.any() else apartness
+
+
+def _difficulty(runs: Runs) -> tuple[bool, bool, float]:
+    """Runs are hardest to bridge at an end, then where known rows have twins, then by their length."""
+    tally = runs.tally
+    is_mostly_at_end = runs.sizes[runs.is_at_end].sum() > runs.sizes.sum() / 2
+    has_twins = tally.n_known[tally.n_known > 1].sum() > tally.n_known.sum() / 2
+    return bool(is_mostly_at_end), bool(has_twins), float(runs.sizes @ np.log(runs.sizes))
 
 
 def _unexplained_runs(tally: Tally) -> Runs | None:
@@ -165,7 +175,7 @@ def _unexplained_runs(tally: Tally) -> Runs | None:
         firsts = lasts = np.flatnonzero(is_blank)
     gaps_before = np.append(0, np.cumsum(tally.n_gaps))
     sizes = gaps_before[lasts + 1] - gaps_before[firsts]
-    for least in 2 ** np.arange(1, int(np.log2(sizes.max())) + 1):
+    for least in 2 ** np.arange(int(np.log2(sizes.max())) + 1):
         kept = sizes >= least
         expected = _expected_runs(tally, int(least))
         # The incomplete gamma function is the Poisson distribution's tail.
@@ -184,6 +194,20 @@ def _expected_runs(tally: Tally, least: int) -> float:
     fits = stops < len(before)
     begins = np.append(1, 1 - tally.gap_rate ** counts[:-1])
     return float(begins[fits] @ tally.gap_rate ** (before[stops[fits]] - before[:-1][fits]))
+
+
+def _gathers_gaps(tally: Tally) -> bool:
+    """Whether the groups explain much of where the gaps are (their intraclass correlation)."""
+    rates = tally.n_gaps / (tally.n_gaps + tally.n_known)
+    correlation = (np.average(rates, weights=tally.n_gaps) - tally.gap_rate) / (1 - tally.gap_rate)
+    return _has_units(tally) and bool(correlation > LEAST_GATHERING)
+
+
+def _may_set_apart(tally: Tally) -> bool:
+    """A cell may, by leaving its gaps blank. Any other feature needs enough values to imitate them."""
+    if counts_links(tally.feature):
+        return bool(np.count_nonzero(tally.n_known) > 1)
+    return tally.feature.role in LEARNED_ROLES or _has_units(tally)
 
 
 def _has_units(tally: Tally) -> bool:
@@ -229,7 +253,8 @@ def _within(runs: Runs, kept: np.ndarray) -> Condition:
 def _imitate_ends(runs: Runs, apartness: Apartness) -> Apartness:
     """Hold out the known rows at the edge, as far from the rest as the gaps lie, up to half of them.
 
-    A gap that lies further out stays blank, unless the feature is a date: new rows are always later.
+    A gap that lies further out stays blank, unless the feature is a date: new rows are always later. A row
+    with fewer links than any known one is still tried, as long as they can bear each other out.
     """
     tally = runs.tally
     name = tally.feature.name
@@ -237,7 +262,7 @@ def _imitate_ends(runs: Runs, apartness: Apartness) -> Apartness:
     counts = tally.n_known[tally.n_known > 0]
     beyond = Condition.between(name, values[0], values[-1])._replace(is_inverted=True)
     reason = f"they lie beyond the known rows in {tally.feature.source}"
-    if not _has_units(tally):
+    if not _has_units(tally) and not counts_links(tally.feature):
         return apartness._replace(exclusions=(*apartness.exclusions, Exclusion([beyond], reason)))
 
     has_low = runs.firsts[0] == 0
@@ -246,9 +271,10 @@ def _imitate_ends(runs: Runs, apartness: Apartness) -> Apartness:
     low = _inner_edge(-values[::-1], counts[::-1], -tally.values[0], most) if has_low else -values[0]
     high = _inner_edge(values, counts, tally.values[-1], most) if has_high else values[-1]
     rest = Condition.between(name, -low, high)
-    reach = Condition.between(
-        name, 2 * values[0] + low if has_low else -np.inf, 2 * values[-1] - high if has_high else np.inf
-    )
+    lowest = 2 * values[0] + low if has_low else -np.inf
+    if counts_links(tally.feature):
+        lowest = min(lowest, np.log1p(FEWEST_CORROBORATING_LINKS - 0.5))
+    reach = Condition.between(name, lowest, 2 * values[-1] - high if has_high else np.inf)
     exclusions = apartness.exclusions
     if tally.feature.role is not Role.DATE:
         exclusions += (Exclusion([reach._replace(is_inverted=True)], reason),)

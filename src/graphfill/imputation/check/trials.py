@@ -15,10 +15,9 @@ from graphfill.imputation.readings import Reading
 from graphfill.imputation.significance import effective_count
 
 N_PARTS = 5
-MANY_EXAMPLES = 8000
-"""With this many, an eleventh of them is held out, and the checked pipeline is the final one."""
-N_PARTS_OF_MANY = 11
-ENOUGH_CASES = 60
+MANY_EXAMPLES = 1000
+"""With this many, the learners do without the held-out part, and the checked pipeline is the final one."""
+MOST_PARTS = 11
 ENOUGH_IF_UNSURE = 200
 CLEAR_SKILL = 2.0
 ENOUGH_OF_RARE_LEVEL = 40
@@ -36,17 +35,21 @@ def check_and_fit(examples: Examples) -> Checked:
     if len(np.unique(examples.ranks)) < FEWEST_UNITS:
         return Checked(cases=None, final=_with_best_reading(examples, nobody))
     is_large = examples.count >= MANY_EXAMPLES and examples.apartness is None
-    n_parts = N_PARTS_OF_MANY if is_large else N_PARTS
+    n_parts = int(np.clip(examples.count // ENOUGH_IF_UNSURE, N_PARTS, MOST_PARTS)) if is_large else N_PARTS
     parts = examples.ranks % n_parts
     trial = _with_best_reading(examples, parts == 0)
     reading = trial.pipeline.reading
     cases = try_cases(examples, trial, parts == 0, at_edge=False)
     for part in range(1, N_PARTS):
-        if _are_enough(cases, reading, has_model=bool(trial.pipeline.relevance.any())):
+        has_model = bool(trial.pipeline.relevance.any())
+        if _are_enough(cases, reading, examples.settings.enough_cases, has_model=has_model):
             break
         trial = examples.fit(reading, parts == part)
         cases = Cases.joined([cases, try_cases(examples, trial, parts == part, at_edge=False)])
 
+    is_harmful = trial.pipeline.relevance.any() and skill_z(cases.take(cases.kinds == cases.kinds.min())) < 0
+    if is_harmful and examples.apartness is None and not cases.kinds.min():
+        return Checked(cases=cases, final=examples.without_features().fit(reading, nobody))
     if Region.BEYOND in examples.gap_regions:
         is_hidden = examples.at_edge()
         is_held = is_hidden[: examples.count]
@@ -56,12 +59,12 @@ def check_and_fit(examples: Examples) -> Checked:
     return Checked(cases=cases, final=trial if is_large else examples.fit(reading, nobody))
 
 
-def _are_enough(cases: Cases, reading: Reading, has_model: bool) -> bool:
+def _are_enough(cases: Cases, reading: Reading, enough: int, *, has_model: bool) -> bool:
     """Judged by the kind with the most cases in each region."""
     for region in np.unique(cases.kinds // N_LACKS):
         own = cases.take(cases.kinds == np.bincount(cases.kinds[cases.kinds // N_LACKS == region]).argmax())
         count = effective_count(own.weights, own.units)
-        if count < ENOUGH_CASES or (has_model and count < ENOUGH_IF_UNSURE and skill_z(own) < CLEAR_SKILL):
+        if count < enough or (has_model and count < ENOUGH_IF_UNSURE and skill_z(own) < CLEAR_SKILL):
             return False
         is_two_level = reading.kind == "category" and len(reading.levels) == 2
         if (

@@ -136,6 +136,9 @@ class Batch:
         bags = {name: bag for name, bag in self.bags.items() if name in names}
         return Batch([self.features[place] for place in places], self.values[:, places], bags)
 
+    def without_bags(self) -> "Batch":
+        return Batch(self.features, self.values)
+
     def without(self, hidden: np.ndarray) -> "Batch":
         """With NaN wherever a mask of the values' shape is true."""
         return Batch(self.features, np.where(hidden, np.float32(np.nan), self.values), self.bags)

@@ -10,6 +10,7 @@ from graphfill.compute.typed import Step
 from graphfill.imputation.features.feature import Recipe
 from graphfill.imputation.features.schema import CountedStep, Schema
 from graphfill.imputation.features.tables import MOST_DENSE_LEVELS, WIDE_BLOCK, Tables, Types
+from graphfill.ingest.names import COUNTERS, named
 
 LONGEST_PATH = 3
 MOST_PATHS = 24
@@ -67,8 +68,10 @@ def _has_own_ids(tables: Tables, home: Types) -> bool:
     table = tables.graph.tabular()[0]
     if home[0] in table.parts:
         table = table.parts[home[0]].table
+    if table.id_column in table.added or named([table.id_column], COUNTERS):
+        return False
     nodes = tables.nodes(home)
-    return table.id_column not in table.added and int(nodes.total(np.sum, nodes.member)) <= MOST_SORTED_IDS
+    return int(nodes.total(np.sum, nodes.member)) <= MOST_SORTED_IDS
 
 
 def _cell_recipes(fields: Sequence[Field], steps: tuple[Step, ...], via: str) -> Iterator[Recipe]:

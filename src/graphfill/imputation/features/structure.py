@@ -9,7 +9,7 @@ from graphfill.imputation.features.tables import Tables, Types
 
 MOST_MIDDLE_DEGREE = 24
 """Two-step paths are counted through nodes of up to this degree, so that the work is linear in the edges."""
-PATCH_RADII = (1, 2, 4)
+PATCH_RADII = (1, 2, 4, 8)
 
 
 def degree_block(tables: Tables, home: Types, recipe: Recipe) -> FeatureBlock:

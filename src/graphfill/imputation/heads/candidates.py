@@ -73,7 +73,7 @@ class CandidateHead(NamedTuple):
         own = task.take(rows)
         head = head._replace(trust=np.array([_accuracy(ballot, outputs[rows]) ** 2 for ballot in ballots]))
         levels, totals = head._candidates(ballots, len(rows))
-        pairs = _pair_features(ballots, levels, totals, _counts_without_fold(outputs, task.folds, levels))
+        pairs = _pair_features(ballots, levels, totals)
         is_pair = levels >= 0
         owners = np.nonzero(is_pair)[0]
         hits = Guess(values=levels, certainty=totals).hits(outputs[rows])[is_pair]
@@ -85,7 +85,7 @@ class CandidateHead(NamedTuple):
         scores.ravel()[np.flatnonzero(is_pair)[fitted.rows]] = fitted.estimates[:, 0]
         validated = np.unique(owners[fitted.rows])
         by_ballot = fitted.relevance[: 2 * len(ballots)].reshape(-1, 2).sum(axis=1)
-        by_ballot += fitted.relevance[2 * len(ballots) : -1].sum() * as_shares(head.trust)
+        by_ballot += fitted.relevance[2 * len(ballots) :].sum() * as_shares(head.trust)
         relevance = as_shares(gains) * by_ballot[len(head.voters) :].sum()
         relevance[[batch.places[name] for name in head.voters]] += by_ballot[: len(head.voters)]
         return HeadFit(
@@ -102,7 +102,7 @@ class CandidateHead(NamedTuple):
         if self.trees is not None:
             ballots.append(_forest_ballot(self.trees.leaves(batch.values), self.leaf_votes, None))
         levels, totals = self._candidates(ballots, len(batch))
-        pairs = _pair_features(ballots, levels, totals, self.counts[levels])
+        pairs = _pair_features(ballots, levels, totals)
         scores = np.zeros(levels.shape, np.float32)
         scores[levels >= 0] = self.stack.predict(pairs[levels >= 0])[:, 0]
         return self._guess(levels, scores, totals)
@@ -153,21 +153,12 @@ def _accuracy(ballot: _Ballot, outputs: sparse.csr_array) -> float:
     return float(ballot.votes.multiply(outputs).sum() / (ballot.votes.sum() + 1))
 
 
-def _counts_without_fold(outputs: sparse.csr_array, folds: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    """How many rows of the other folds have each of the first rows' `levels`."""
-    by_fold = np.zeros((folds.max() + 1, outputs.shape[1]))
-    np.add.at(by_fold, (np.repeat(folds, np.diff(outputs.indptr)), outputs.indices), 1)
-    return by_fold.sum(axis=0)[levels] - by_fold[folds[: len(levels), None], levels]
-
-
-def _pair_features(
-    ballots: list[_Ballot], levels: np.ndarray, totals: np.ndarray, counts: np.ndarray
-) -> np.ndarray:
-    """Of shape (n_rows, n_candidates, any): each vote and support, the total, and the level's count."""
+def _pair_features(ballots: list[_Ballot], levels: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    """Of shape (n_rows, n_candidates, any): each vote and support, then the total, and that over the best."""
     rows = np.repeat(np.arange(len(levels)), levels.shape[1])
     columns = []
     for ballot in ballots:
         votes = ballot.votes[rows, np.maximum(levels, 0).ravel()].reshape(levels.shape)
         columns += [votes, np.broadcast_to(np.nan_to_num(ballot.support)[:, None], levels.shape)]
-    columns += [totals, totals / totals.max(axis=1, keepdims=True), np.log1p(counts)]
+    columns += [totals, totals / totals.max(axis=1, keepdims=True)]
     return np.stack(columns, axis=2, dtype=np.float32)

@@ -30,9 +30,7 @@ class LevelHead(NamedTuple):
         head = cls(stack=fitted.stack, floor=floor, power=1.0)
         if fitted.stack.models:
             heads = [head._replace(power=float(power)) for power in POWERS]
-            head = min(
-                heads, key=lambda x: own.weights @ np.sum((x._chances(fitted.estimates) - truth) ** 2, axis=1)
-            )
+            head = max(heads, key=lambda x: own.weights @ x._log_likelihoods(fitted.estimates, truth))
         return HeadFit(
             head=head,
             rows=fitted.rows,
@@ -43,6 +41,9 @@ class LevelHead(NamedTuple):
 
     def predict(self, batch: Batch) -> Guess:
         return best_first(np.arange(len(self.floor)), self._chances(self.stack.predict(batch.values)))
+
+    def _log_likelihoods(self, scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
+        return np.log(np.sum(self._chances(scores) * truth, axis=1))
 
     def _chances(self, scores: np.ndarray) -> np.ndarray:
         weights = np.maximum(_by_level(scores, len(self.floor)), self.floor) ** self.power

@@ -10,13 +10,16 @@ from graphfill.imputation.learners.task import Fitted, Inputs, Layout, Task
 from graphfill.imputation.learners.tree_inputs import completed_columns, relevance_from_gains, tree_matrix
 
 FEWEST_BOOSTED_ROWS = 60
-MOST_CROSS_FITTED_CELLS = 8000
+MOST_CROSS_FITTED_CELLS = 2500
 """With more rows times outputs, one model is fitted.
 
 With fewer, three are, each without a third of the rows.
 """
+MANY_BOOSTED_ROWS = 8000
+"""A single model holds out a quarter of the rows, or with this many a sixth."""
+LEARNING_RATE = 0.2
 MOST_ROUNDS = 300
-ROUNDS_WITHOUT_GAIN = 6
+ROUNDS_WITHOUT_GAIN = 5
 LEAST_ROUND_GAIN = 0.001
 
 
@@ -69,7 +72,7 @@ class Boosting(NamedTuple):
 def _settings(n_rows: int) -> dict[str, Any]:
     return QUIET_AND_REPEATABLE | {
         "objective": "none",
-        "learning_rate": 0.15,
+        "learning_rate": LEARNING_RATE,
         "num_leaves": int(np.clip(n_rows // 400, 12, 63)),
         "min_data_in_leaf": 10,
         "feature_fraction": 0.5,
@@ -82,7 +85,7 @@ def _validation_masks(task: Task) -> np.ndarray:
     """Of shape (n_rows, n_models): the rows that each model does not learn from."""
     if task.outputs.size <= MOST_CROSS_FITTED_CELLS:
         return task.folds[:, None] % 3 == np.arange(3)
-    return task.folds[:, None] % (3 if len(task.folds) < MOST_CROSS_FITTED_CELLS else 6) == 0
+    return task.folds[:, None] % (4 if len(task.folds) < MANY_BOOSTED_ROWS else 6) == 0
 
 
 class _HeldOutSquares:
@@ -111,7 +114,7 @@ class _HeldOutSquares:
         if self._errors[-1] < (1 - LEAST_ROUND_GAIN) * self._errors[self.best_round]:
             self.best_round = len(self._errors) - 1
             self._best_scores = scores
-        return errors * self._training, self._training
+        return np.squeeze(errors * self._training), np.squeeze(self._training)
 
     def is_improving(self) -> bool:
         return len(self._errors) <= min(MOST_ROUNDS, self.best_round + ROUNDS_WITHOUT_GAIN)

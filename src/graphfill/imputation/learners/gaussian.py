@@ -4,8 +4,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-EM_ROUNDS = 3
-EM_ROWS = 4000
+EM_ROUNDS = 2
+EM_ROWS = 2000
 MOST_INDICATORS = 12
 """A category with more levels gets no columns. It informs through its lookups, and in trees."""
 LEAST_INDICATOR_SPREAD = 0.3

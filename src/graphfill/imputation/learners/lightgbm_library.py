@@ -1,9 +1,9 @@
 """LightGBM, on one thread."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 QUIET_AND_REPEATABLE = {
     "num_threads": 1,
@@ -33,5 +33,11 @@ def booster_of(text: str) -> Any:
     """The model that LightGBM wrote as `text`. Predict with ``num_threads=1``."""
     lightgbm = load_lightgbm()
     # Reading a model takes no setting for threads, and would start one for each processor.
-    with threadpool_limits(1, user_api="openmp"):
+    with _loaded_thread_pools().limit(limits=1, user_api="openmp"):
         return lightgbm.Booster(model_str=text)
+
+
+@cache
+def _loaded_thread_pools() -> ThreadpoolController:
+    """Finding them takes longer than a small fit."""
+    return ThreadpoolController()

@@ -1,5 +1,6 @@
 """A linear model of the completed features."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,14 +20,13 @@ class Linear(NamedTuple):
     def fit(cls, inputs: Inputs, task: Task, layout: Layout) -> Fitted | None:
         if not inputs.completed.shape[1]:
             return None
-        ridge = fit_ridge(
-            inputs.completed, task.outputs, task.folds, np.ones(len(task.folds)), LINEAR_PENALTIES
-        )
-        for _ in range(2 if task.wants_typical else 0):
+        fit = partial(fit_ridge, inputs.completed, task.outputs, task.folds)
+        ridge = fit(np.ones(len(task.folds)), LINEAR_PENALTIES, adapts=not task.wants_typical)
+        for is_last in (False, True) if task.wants_typical else ():
             errors = np.abs(task.outputs - apply_ridge(inputs.completed, ridge.coefficients)).sum(axis=1)
             bend = 2 * np.median(errors) + 1e-6
             weights = bend / np.maximum(errors, bend)
-            ridge = fit_ridge(inputs.completed, task.outputs, task.folds, weights, [ridge.penalty])
+            ridge = fit(weights, [ridge.penalty], adapts=is_last)
         sizes = np.sum(ridge.coefficients[:-1] ** 2, axis=1)
         relevance = as_shares(np.bincount(layout.origins, sizes, len(layout.relevance)))
         return Fitted(model=cls(ridge.coefficients), estimates=ridge.out_of_fold, relevance=relevance)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 RIDGE_FOLDS = 4
+ADAPTATIONS = 2
 INTERCEPT_SCALE = 1000
 """A column this large is hardly penalised."""
 
@@ -24,35 +25,71 @@ def fit_ridge(
     folds: np.ndarray,
     weights: np.ndarray,
     penalties: Sequence[float],
+    *,
+    adapts: bool = False,
 ) -> RidgeFit:
     """Minimise the weighted squares of `outputs` (n_rows, n_outputs) on `columns` (n_rows, n_columns).
 
-    All folds and penalties share one Gram matrix, where scikit-learn would compute it again for each.
+    If it `adapts`, it also tries a penalty for each column, which is the larger the smaller that column's
+    coefficient was (adaptive ridge). Columns of noise then do less harm.
     """
-    design = np.column_stack([columns, np.full(len(columns), INTERCEPT_SCALE)]).astype(float)
-    parts = [np.flatnonzero(folds % RIDGE_FOLDS == fold) for fold in range(RIDGE_FOLDS)]
-    designs = [design[rows] for rows in parts]
-    weighted = [own.T * weights[rows] for own, rows in zip(designs, parts, strict=True)]
-    grams = np.array([left @ own for left, own in zip(weighted, designs, strict=True)])
-    moments = np.array([left @ outputs[rows] for left, rows in zip(weighted, parts, strict=True)])
-    identity = np.eye(design.shape[1])
+    system = _FoldedSystem(columns, outputs, folds, weights)
+    trials = [system.solved(np.full(system.shape, penalty)) for penalty in penalties]
+    best = int(np.argmin([trial.loss for trial in trials]))
+    chosen = trials[best]
+    adapted = chosen
+    for _ in range(ADAPTATIONS if adapts else 0):
+        noise = adapted.loss / (weights.sum() * outputs.shape[1])
+        sizes = np.mean(adapted.coefficients**2, axis=2)
+        own_penalties = min(penalties) + noise / (sizes + 1e-12)
+        own_penalties[:, -1] = min(penalties)
+        adapted = system.solved(own_penalties)
+    if adapted.loss < chosen.loss:
+        chosen = adapted
 
-    trials = []
-    for penalty in penalties:
-        solutions = np.linalg.solve(
-            grams.sum(axis=0) - grams + penalty * identity, moments.sum(axis=0) - moments
-        )
-        estimates = np.empty(outputs.shape, np.float32)
-        for rows, own, solution in zip(parts, designs, solutions, strict=True):
-            estimates[rows] = own @ solution
-        trials.append(estimates)
-    best = int(np.argmin([weights @ np.sum((estimates - outputs) ** 2, axis=1) for estimates in trials]))
-
-    coefficients = np.linalg.solve(grams.sum(axis=0) + penalties[best] * identity, moments.sum(axis=0))
+    coefficients = chosen.coefficients[-1].astype(np.float32)
     coefficients[-1] *= INTERCEPT_SCALE
-    return RidgeFit(
-        coefficients=coefficients.astype(np.float32), out_of_fold=trials[best], penalty=penalties[best]
-    )
+    return RidgeFit(coefficients=coefficients, out_of_fold=chosen.out_of_fold, penalty=penalties[best])
+
+
+class _Solution(NamedTuple):
+    """`coefficients` are those without each fold in turn, and last those of all rows."""
+
+    coefficients: np.ndarray
+    out_of_fold: np.ndarray
+    loss: float
+
+
+class _FoldedSystem:
+    """The normal equations without each fold and of all rows, formed once for all penalties."""
+
+    def __init__(
+        self, columns: np.ndarray, outputs: np.ndarray, folds: np.ndarray, weights: np.ndarray
+    ) -> None:
+        design = np.column_stack([columns, np.full(len(columns), INTERCEPT_SCALE)]).astype(float)
+        self.shape = (RIDGE_FOLDS + 1, design.shape[1])
+        self._outputs = outputs
+        self._weights = weights
+        self._parts = [np.flatnonzero(folds % RIDGE_FOLDS == fold) for fold in range(RIDGE_FOLDS)]
+        self._designs = [design[rows] for rows in self._parts]
+        grams = np.zeros((*self.shape, design.shape[1]))
+        moments = np.zeros((*self.shape, outputs.shape[1]))
+        for fold, rows in enumerate(self._parts):
+            weighted = self._designs[fold].T * weights[rows]
+            grams[fold] = weighted @ self._designs[fold]
+            moments[fold] = weighted @ outputs[rows]
+        self._grams = grams.sum(axis=0) - grams
+        self._moments = moments.sum(axis=0) - moments
+
+    def solved(self, penalties: np.ndarray) -> _Solution:
+        """With a penalty for each set of equations and each column."""
+        diagonals = penalties[:, :, None] * np.eye(self.shape[1])
+        coefficients = np.linalg.solve(self._grams + diagonals, self._moments)
+        estimates = np.empty(self._outputs.shape, np.float32)
+        for fold, rows in enumerate(self._parts):
+            estimates[rows] = self._designs[fold] @ coefficients[fold]
+        loss = float(self._weights @ np.sum((estimates - self._outputs) ** 2, axis=1))
+        return _Solution(coefficients=coefficients, out_of_fold=estimates, loss=loss)
 
 
 def apply_ridge(columns: np.ndarray, coefficients: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Kernel ridge regression, for smooth bends and products that trees only approach in steps."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from graphfill.imputation.learners.ridge import apply_ridge, fit_ridge
 from graphfill.imputation.learners.task import Fitted, Inputs, Layout, Task
 
 N_LANDMARKS = 80
+ROWS_PER_LANDMARK = 3
 SMOOTH_PENALTIES = (0.001, 0.1, 3.0)
 SMOOTH_WIDTH = 4.0
 """The Gaussian kernel's, for rows whose squared length is one on average."""
@@ -33,7 +35,9 @@ class Smooth(NamedTuple):
         if not scales.any():
             return None
         rows = inputs.completed * scales
-        landmarks = rows[np.random.default_rng(task.seed).permutation(len(rows))[:N_LANDMARKS]]
+        # A landmark mixes several rows, so that a saved model holds none.
+        mixed = np.random.default_rng(task.seed).integers(len(rows), size=(ROWS_PER_LANDMARK, N_LANDMARKS))
+        landmarks = rows[mixed].sum(axis=0) / math.sqrt(ROWS_PER_LANDMARK)
         among_landmarks = _kernel(landmarks, landmarks).astype(float)
         root = np.linalg.cholesky(among_landmarks + KERNEL_JITTER * np.eye(len(landmarks)))
         whitening = solve_triangular(root, np.eye(len(root)), lower=True).T.astype(np.float32)

@@ -12,6 +12,8 @@ from graphfill.matrices import Matrix
 MOST_VOTES = 8
 WIDTH_PER_ENTRY = 30
 """SciPy picks columns by a table of them all, which beats a search unless the entries are this few."""
+AMPLE_SUPPORT = 20
+"""More rows make evidence no surer. Their exact number would tell trees the key, and is less out of fold."""
 
 
 class Known(NamedTuple):
@@ -34,7 +36,7 @@ def as_evidence(name: str, source: str, support: np.ndarray, estimates: Matrix) 
 
     Dense `estimates` (n_rows, any) follow as further features. Sparse ones are votes, and become its bag.
     """
-    columns = np.log1p(support)[:, None]
+    columns = np.log1p(np.minimum(support, AMPLE_SUPPORT))[:, None]
     bags = {}
     if sparse.issparse(estimates):
         bags[name] = largest_votes(estimates)

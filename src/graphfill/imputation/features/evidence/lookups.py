@@ -19,6 +19,8 @@ from graphfill.imputation.features.feature import Batch, Role
 from graphfill.matrices import Matrix
 
 VOTE_FOLDS = 4
+FEWEST_CARRIED_ROWS = 3
+"""A key with fewer rows would give their values away, so it stays out of a saved model."""
 
 
 class Lookup(NamedTuple):
@@ -59,7 +61,18 @@ class Lookup(NamedTuple):
     def refit(self, recall: Recall) -> "Lookup":
         """On the graph to fill, unless this one knows more rows and its keys mean the same there."""
         fresh = Lookup.fit(self.feature, recall(self.inputs))
-        return self if self.is_portable and self.counts.sum() > fresh.counts.sum() else fresh
+        if self.is_portable and self.counts.sum() > fresh.counts.sum():
+            return self._without_rare_keys()
+        return fresh
+
+    def _without_rare_keys(self) -> "Lookup":
+        kept = np.flatnonzero(self.counts >= FEWEST_CARRIED_ROWS)
+        return self._replace(
+            keys=self.keys[kept],
+            counts=self.counts[kept],
+            sums=None if self.sums is None else self.sums[kept],
+            votes=None if self.votes is None else self.votes[kept],
+        )
 
     def evidence(self, batch: Batch) -> Batch:
         members = _memberships(batch, self.feature, self.keys)

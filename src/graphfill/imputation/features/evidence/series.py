@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from graphfill.imputation.features.evidence.known import Known, Recall, as_evidence, divided, places_in
-from graphfill.imputation.features.feature import LEARNED_ROLES, Batch
+from graphfill.imputation.features.feature import Batch
 from graphfill.matrices import Matrix
 
 NEIGHBOURS_EACH_SIDE = 4
@@ -31,7 +31,6 @@ class Series(NamedTuple):
     keys: np.ndarray
     outputs: np.ndarray | None
     votes: sparse.csr_array | None
-    is_portable: bool
 
     @classmethod
     def fit(cls, axis: str, group: str | None, known: Known) -> "Series":
@@ -47,9 +46,6 @@ class Series(NamedTuple):
             keys=np.zeros(0),
             outputs=None,
             votes=None,
-            is_portable=all(
-                known.batch.feature(name).role in LEARNED_ROLES for name in (axis, group) if name
-            ),
         )
         keys = empty._keys_of(known.batch)
         order = _sorted_rows(keys)
@@ -61,10 +57,13 @@ class Series(NamedTuple):
     def inputs(self) -> list[str]:
         return [self.axis] if self.group is None else [self.axis, self.group]
 
+    @property
+    def is_portable(self) -> bool:
+        """It is a copy of the known values, which no saved model may hold."""
+        return False
+
     def refit(self, recall: Recall) -> "Series":
-        """On the graph to fill, unless this one knows more rows and its keys mean the same there."""
-        fresh = Series.fit(self.axis, self.group, recall(self.inputs))
-        return self if self.is_portable and len(self.keys) > len(fresh.keys) else fresh
+        return Series.fit(self.axis, self.group, recall(self.inputs))
 
     def evidence(self, batch: Batch) -> Batch:
         keys = self._keys_of(batch)
