@@ -9,6 +9,8 @@ import pandas as pd
 import pytest
 from openpyxl import load_workbook
 
+import graphfill as gf
+
 RELEASED = Path(__file__).parents[1] / "saving/models"
 IMPUTE = "impute people.csv --no-edges -o filled.csv"
 
@@ -70,6 +72,19 @@ def test_the_list_of_gaps_holds_what_the_table_got_and_no_formula(run, people):
     assert set(tags["value"]) == {"=1+1", "@SUM(A1)"}
     assert tags["value"].tolist() == pd.read_csv("filled.csv", index_col="id")["tag"][tags.index].tolist()
     assert pd.read_csv("trust.csv")["tag_probability_=1+1"].notna().equals(people["tag"].isna())
+
+
+def test_a_column_that_is_never_filled_may_be_skipped(run, people):
+    people.assign(closed=None).to_csv("people.csv", index=False)
+    run(f"{IMPUTE} --only score --skip closed")
+    assert pd.read_csv("filled.csv")["closed"].isna().all()
+
+
+def test_draws_fill_every_gap_and_their_list_says_so_but_the_saved_model_does_not(run, people):
+    run(f"{IMPUTE} --only luck --draws 2 --cells cells.csv --save model.gf")
+    assert pd.read_csv("filled.csv")["luck"].notna().all()
+    assert pd.read_csv("cells.csv").query("column == 'luck'")["low"].notna().all()
+    assert not gf.load("model.gf").complete
 
 
 @pytest.mark.parametrize(

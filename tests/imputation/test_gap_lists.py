@@ -5,6 +5,7 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
@@ -202,6 +203,38 @@ def test_an_interval_obeys_an_order():
     cells = model.fill(graph).cells()
     assert len(model.rules_) == 1
     assert (cells["low"] >= bid[cells["key"].astype(int)]).all()
+
+
+def test_a_gap_that_no_value_could_fill_within_the_rules_stays_blank():
+    """The last bid is above every known ask, and a fill never leaves the known range."""
+    rng = np.random.default_rng(0)
+    bid = rng.uniform(0, 100, 300).round(1)
+    ask = (bid + rng.exponential(5, 300)).round(1)
+    ask[::5] = np.nan
+    bid[0] = np.nanmax(ask) + 1
+    graph = gf.Graph.from_table(pd.DataFrame({"id": range(300), "bid": bid, "ask": ask}))
+    fills = gf.Imputer().fit(graph).fill(graph)
+    filled = fills.result().dropna()
+    assert fills.cells()["why_blank"][0] is not None
+    assert len(filled) > 280
+    assert (filled["ask"] >= filled["bid"]).all()
+
+
+def test_the_head_of_a_hierarchy_gets_no_manager():
+    team = np.arange(300) % 6
+    manager = pd.Series(np.where(np.arange(300) < 6, 1, team + 1), dtype="Int64")
+    manager[[0, *range(10, 300, 7)]] = None
+    staff = pd.DataFrame({"id": range(1, 301), "manager_id": manager, "floor": [f"f{x}" for x in team]})
+    graph = gf.Graph.from_tables({"staff": staff}, key=["staff.manager_id=staff.id"])
+    filled = gf.Imputer().fit_transform(graph)["staff"]["manager_id"]
+    assert filled.isna().tolist() == [True] + [False] * 299
+    assert (filled[6:] == team[6:] + 1).all()
+
+
+def test_a_polars_table_gets_the_same_list(given, fills):
+    graph = gf.Graph.from_table(pl.from_pandas(given))
+    cells = gf.Imputer().fit(graph).fill(graph).cells()
+    pd.testing.assert_frame_equal(cells, fills.cells())
 
 
 def test_an_interval_of_times_has_its_column_s_type_and_keeps_the_time_in_text():

@@ -39,7 +39,7 @@ def test_tables(files_folder, name, by_cell, least_r2, least_accuracy):
     full = gf.read(files_folder / name / "edges.csv", nodes=files_folder / name / "nodes.csv")
     shape = full.n_nodes, len(full.encoding.fields)
     graph = full.hide(cell_mask(shape, 72) if by_cell else protocol_split(full.n_nodes).observed)
-    model, table = gf.Imputer(), full.table
+    model, table = gf.Imputer(complete=True), full.table
     filled, figures, r2 = model.fit_transform(graph), model.trust(graph), []
     for field in full.encoding.fields:
         hidden = graph.gaps(field) & ~full.gaps(field)
@@ -67,7 +67,7 @@ def test_a_category_s_mean_probability_is_its_accuracy(files_folder, name, colum
     for seed in (72, 73, 74):
         graph = full.hide(cell_mask(shape, seed) if by_cell else protocol_split(full.n_nodes, seed).observed)
         fills, hidden = (
-            gf.Imputer(columns=column).fit(graph).fill(graph),
+            gf.Imputer(columns=column, complete=True).fit(graph).fill(graph),
             graph.gaps(field) & ~full.gaps(field),
         )
         right = (fills.result()[column] == full.table[column]).to_numpy()[hidden]

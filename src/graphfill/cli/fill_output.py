@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -52,9 +53,12 @@ class FillOutput:
     def write(self, model: "GraphImputer", graph: "Graph") -> "Fills | None":
         """Fill, say what was done, and write.
 
-        Gives the default method's fills, unless only a ranking was asked for.
+        Gives the default method's fills, unless draws or only a ranking were asked for.
         """
         flags = self._flags
+        if flags.draws is not None:
+            # Draws fill every gap, so the scores and the figures beside them are of every gap too.
+            model = copy(model).set_params(complete=True, min_confidence=None)
         is_ranking_alone = flags.top_k is not None and flags.trust is None and flags.cells is None
         fills = None
         if checks_itself(model) and not is_ranking_alone:
@@ -66,7 +70,7 @@ class FillOutput:
             self._trust.write_frame(graph, _gap_masks(graph) if fills is None else fills.trust())
         if self._cells is not None and fills is not None:
             self._cells.write(None, fills.cell_tables())
-        return fills
+        return fills if flags.draws is None else None
 
     def _write_result(self, model: "GraphImputer", graph: "Graph", fills: "Fills | None") -> None:
         from graphfill.graph.filling import own_columns

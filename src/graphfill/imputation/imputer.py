@@ -26,7 +26,7 @@ from graphfill.imputation.results.outcome import Outcome
 from graphfill.imputation.results.partitioned import fill_partitioned
 from graphfill.imputation.results.predicted import predict_in_memory
 from graphfill.imputation.results.summary import describe_rules
-from graphfill.imputation.selection import ColumnNames, named_attributes, plan_fit
+from graphfill.imputation.selection import ColumnNames, plan_fit, skipped_attributes
 from graphfill.imputation.strips import Strip
 from graphfill.imputation.stripwise import StripwiseImputer
 from graphfill.imputation.table_model import Request, Resources, TableModel
@@ -258,15 +258,15 @@ class Imputer(StripwiseImputer):
     def _unskipped(self, graph: Graph | PartitionedGraph) -> list[str]:
         """The columns with models of their own, less those that `skip` names now."""
         self._refuse_skipping_wide_columns(graph)
-        is_skipped = named_attributes(graph, self.skip, "--skip")
+        is_skipped = skipped_attributes(graph, self.skip)
         fields = [] if graph.encoding is None else graph.encoding.fields
         skipped = {field.name for field in fields if field.filled and is_skipped[field.start]}
         return [name for name in self._tables.columns if name not in skipped]
 
     def _refuse_skipping_wide_columns(self, graph: Graph | PartitionedGraph) -> None:
-        is_refused = named_attributes(graph, self.skip, "--skip") & self._is_wide(graph.n_columns)
+        is_refused = skipped_attributes(graph, self.skip) & self._is_wide(graph.n_columns)
         if is_refused.any():
-            name = str(graph.column_names[is_refused.argmax()]).partition("=")[0]
+            name = str(graph.column_names[is_refused.argmax()]).partition("=")[0]  # Without its level.
             raise InputError(f"This model always fills {name!r}. To leave it blank, fit again with --skip.")
 
     def _fills(self, graph: Graph, spreads: bool) -> Fills:

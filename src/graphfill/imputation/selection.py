@@ -9,7 +9,7 @@ import numpy as np
 from graphfill.columns import Encoding, Field
 from graphfill.errors import InputError
 from graphfill.graph import Graph
-from graphfill.graph.protocol import GraphLike
+from graphfill.graph.partitioned import PartitionedGraph
 from graphfill.graph.rules import find_rules
 from graphfill.imputation.narrow_matrix import MOST_NARROW_COLUMNS, matrix_encoding
 
@@ -61,18 +61,16 @@ def listed_names(names: ColumnNames) -> list[str]:
     return [str(name) for name in names]
 
 
-def named_attributes(graph: GraphLike, names: ColumnNames, flag: str) -> np.ndarray:
-    """A mask of shape (n_columns,). A table's column is marked at its first attribute."""
-    is_named = np.zeros(graph.n_columns, bool)
-    if graph.encoding is not None:
-        is_named[[field.start for field in _named_fields(graph, names, flag) if field.filled]] = True
-    elif names is not None:
-        places = {str(name): place for place, name in enumerate(graph.column_names)}
-        for name in listed_names(names):
-            if name not in places:
-                raise InputError(f"The attributes have no column {name!r} ({flag}).")
-            is_named[places[name]] = True
-    return is_named
+def skipped_attributes(graph: Graph | PartitionedGraph, skip: ColumnNames) -> np.ndarray:
+    """A mask of shape (n_columns,). A column that is never filled may be skipped too."""
+    if graph.encoding is None:
+        return _named_attributes(graph, skip, "--skip")
+    table, encoding = graph.tabular()
+    names = {found for name in listed_names(skip) for found in table.find(name, "--skip")}
+    is_skipped = np.zeros(graph.n_columns, bool)
+    for field in encoding.fields:
+        is_skipped[field.columns] = table.own_name(field.name) in names
+    return is_skipped
 
 
 def why_never_filled(field: Field) -> str:
@@ -84,15 +82,24 @@ def why_never_filled(field: Field) -> str:
     return "text is never invented"
 
 
-def _named_fields(graph: GraphLike, names: ColumnNames, flag: str) -> list[Field]:
-    return [field for name in listed_names(names) for field in graph.find_fields(name, flag)]
+def _named_attributes(graph: Graph | PartitionedGraph, names: ColumnNames, flag: str) -> np.ndarray:
+    """Of a matrix, as a mask of shape (n_columns,)."""
+    is_named = np.zeros(graph.n_columns, bool)
+    if names is None:
+        return is_named
+    places = {str(name): place for place, name in enumerate(graph.column_names)}
+    for name in listed_names(names):
+        if name not in places:
+            raise InputError(f"The attributes have no column {name!r} ({flag}).")
+        is_named[places[name]] = True
+    return is_named
 
 
 def _plan_for_matrix(graph: Graph, columns: ColumnNames, skip: ColumnNames) -> FitPlan:
     is_chosen = np.ones(graph.n_columns, bool)
     if columns is not None:
-        is_chosen = named_attributes(graph, columns, "--only")
-    is_chosen &= ~named_attributes(graph, skip, "--skip")
+        is_chosen = _named_attributes(graph, columns, "--only")
+    is_chosen &= ~skipped_attributes(graph, skip)
     if graph.n_columns > MOST_NARROW_COLUMNS:
         return FitPlan(separate_columns=[], wide_attributes=is_chosen)
     return FitPlan(
@@ -103,15 +110,15 @@ def _plan_for_matrix(graph: Graph, columns: ColumnNames, skip: ColumnNames) -> F
 
 
 def _chosen_fields(graph: Graph, encoding: Encoding, columns: ColumnNames, skip: ColumnNames) -> list[Field]:
-    named = _named_fields(graph, columns, "--only")
+    named = [field for name in listed_names(columns) for field in graph.find_fields(name, "--only")]
     for field in named:
         if not field.filled:
             raise InputError(
                 f"Column {field.name!r} (--only) cannot be filled: {why_never_filled(field)}. See --kind."
             )
     wanted = {field.name for field in named or encoding.fields if field.filled}
-    wanted -= {field.name for field in _named_fields(graph, skip, "--skip")}
-    return [field for field in encoding.fields if field.name in wanted]
+    is_skipped = skipped_attributes(graph, skip)
+    return [field for field in encoding.fields if field.name in wanted and not is_skipped[field.start]]
 
 
 def _wide_fields(fields: Sequence[Field]) -> list[Field]:

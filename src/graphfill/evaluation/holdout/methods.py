@@ -32,11 +32,11 @@ class Entrant(NamedTuple):
 class EdgesAlone(Clusterer):
     """The default clustering without the attributes: it shows what they add."""
 
-    def fit(self, graph: Any, y: Any = None) -> Self:
+    def fit(self, graph: Any, y: Any = None, *, previous: Any = None) -> Self:
         bare = Graph(graph.adjacency)
         for name in ("relations", "edge_values", "was_directed", "node_types", "auxiliary"):
             setattr(bare, name, getattr(graph, name))
-        return super().fit(bare)
+        return super().fit(bare, previous=previous)
 
 
 class TreesAlone(Imputer):
