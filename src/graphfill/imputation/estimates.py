@@ -22,31 +22,47 @@ class ColumnGuess(NamedTuple):
     written: np.ndarray
 
 
+class _Entries(NamedTuple):
+    rows: np.ndarray
+    columns: np.ndarray
+    values: np.ndarray
+
+
 def estimate_matrix(encoding: Encoding, guesses: Iterable[ColumnGuess], n_rows: int) -> sparse.csr_array:
     """Of shape (n_rows, encoding.n_columns).
 
     A NaN leaves a gap blank, and cells without a guess are empty.
     """
     fields = {field.name: field for field in encoding.fields}
-    rows = [np.zeros(0, int)]
-    columns = [np.zeros(0, int)]
-    values = [np.zeros(0)]
+    parts = [_Entries(rows=np.zeros(0, int), columns=np.zeros(0, int), values=np.zeros(0))]
     for own in guesses:
         field = fields[own.name]
-        if field.levels:
-            places, ranks = np.nonzero((own.guess.values >= 0) & own.written[:, None])
-            rows.append(own.rows[places])
-            columns.append(field.start + own.guess.values[places, ranks].astype(int))
-            values.append(np.maximum(own.guess.certainty[places, ranks], 1e-9))
-        else:
-            rows.append(own.rows[own.written])
-            columns.append(np.full(len(rows[-1]), field.start))
-            values.append(own.reading.cells(own.guess.values[own.written, 0], field))
-        rows.append(own.rows[~own.written])
-        columns.append(np.full(len(rows[-1]), field.start))
-        values.append(np.full(len(rows[-1]), np.nan))
-    entries = (np.concatenate(values), (np.concatenate(rows), np.concatenate(columns)))
-    return sparse.csr_array(entries, (n_rows, encoding.n_columns))
+        parts.append(_level_entries(own, field) if field.levels else _scalar_entries(own, field))
+        blank = own.rows[~own.written]
+        parts.append(_in_first_column(field, blank, np.full(len(blank), np.nan)))
+    rows = np.concatenate([part.rows for part in parts])
+    columns = np.concatenate([part.columns for part in parts])
+    values = np.concatenate([part.values for part in parts])
+    return sparse.csr_array((values, (rows, columns)), (n_rows, encoding.n_columns))
+
+
+def _level_entries(own: ColumnGuess, field: Field) -> _Entries:
+    """The chance of each likely level. None is zero, which would be no entry."""
+    places, ranks = np.nonzero((own.guess.values >= 0) & own.written[:, None])
+    return _Entries(
+        rows=own.rows[places],
+        columns=field.start + own.guess.values[places, ranks].astype(int),
+        values=np.maximum(own.guess.certainty[places, ranks], 1e-9),
+    )
+
+
+def _scalar_entries(own: ColumnGuess, field: Field) -> _Entries:
+    cells = own.reading.cells(own.guess.values[own.written, 0], field)
+    return _in_first_column(field, own.rows[own.written], cells)
+
+
+def _in_first_column(field: Field, rows: np.ndarray, values: np.ndarray) -> _Entries:
+    return _Entries(rows=rows, columns=np.full(len(rows), field.start), values=values)
 
 
 def with_rules_of(encoding: Encoding, names: Sequence[str]) -> Encoding:

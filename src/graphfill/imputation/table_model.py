@@ -3,7 +3,7 @@
 import zlib
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -83,11 +83,8 @@ class TableModel:
         model._graph = graph
         fields = () if request.encoding is None else request.encoding.fields
         with_gaps = {field.name for field in fields if field.had_gaps}
-        model.require(
-            [name for name in request.columns if name in with_gaps or name in request.named]
-            or request.columns,
-            resources,
-        )
+        needed = [name for name in request.columns if name in with_gaps or name in request.named]
+        model.require(needed or request.columns, resources)
         return model
 
     def require(self, names: Collection[str], resources: Resources) -> None:
@@ -111,17 +108,15 @@ class TableModel:
                 self.held_out[model.name] = cases
         self.models = {name: self.models[name] for name in self.columns if name in self.models}
 
-    @contextmanager
-    def opened(self, graph: Any, resources: Resources) -> Iterator[FeatureStore]:
+    def opened(self, graph: Any, resources: Resources) -> AbstractContextManager[FeatureStore]:
         """The graph's features, on the back end that `resources` name."""
-        if resources.client is not None or not isinstance(graph, Graph):
-            with place(
-                graph, n_jobs=resources.n_jobs, client=resources.client, columns=WORKING_COLUMNS
-            ) as space:
-                yield FeatureStore(
-                    Tables(graph, GraphOnWorkspace(space, graph.type_names, graph.relation_names))
-                )
-            return
+        if resources.client is None and isinstance(graph, Graph):
+            return self._opened_in_memory(graph, resources.n_jobs)
+        return _opened_on_cluster(graph, resources)
+
+    @contextmanager
+    def _opened_in_memory(self, graph: Graph, n_jobs: int | None) -> Iterator[FeatureStore]:
+        """The features of the fit's own graph are kept, since it is usually filled next."""
         is_fitted_graph = self._is_fitted_graph(graph)
         store = self._store if is_fitted_graph else None
         if store is None:
@@ -130,7 +125,7 @@ class TableModel:
             self._store = store
         typed = store.tables.typed
         assert isinstance(typed, GraphInMemory)
-        with threads(thread_count(resources.n_jobs)) as spread:
+        with threads(thread_count(n_jobs)) as spread:
             typed.spread = spread
             try:
                 yield store
@@ -194,3 +189,10 @@ class TableModel:
             )
             for name, home in homes.items()
         }
+
+
+@contextmanager
+def _opened_on_cluster(graph: Any, resources: Resources) -> Iterator[FeatureStore]:
+    with place(graph, n_jobs=resources.n_jobs, client=resources.client, columns=WORKING_COLUMNS) as space:
+        typed = GraphOnWorkspace(space, graph.type_names, graph.relation_names)
+        yield FeatureStore(Tables(graph, typed))

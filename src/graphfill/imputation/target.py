@@ -8,6 +8,7 @@ from graphfill.columns import Field
 from graphfill.compute import Tall
 from graphfill.imputation.features.evidence.walks import Walks, scenario_sources
 from graphfill.imputation.features.feature import Recipe
+from graphfill.imputation.features.planning import has_ordered_ids
 from graphfill.imputation.features.store import FeatureStore
 from graphfill.imputation.readings import Reading
 from graphfill.matrices import Matrix
@@ -49,7 +50,7 @@ class Target:
     def shuffled(self, mask: Tall, seed: int) -> np.ndarray:
         """The nodes that `mask` marks, in a random order that follows their ids, not the file's order."""
         nodes = self.nodes.where(mask)
-        if Recipe("order") in self.store.plan(self.field):
+        if has_ordered_ids(self.store.tables, self.home):
             (ranks,) = self.store.blocks(self.home, [Recipe("order")])
             nodes = nodes[np.argsort(self.nodes.take(ranks.values, nodes)[:, 0])]
         return np.random.default_rng(seed).permutation(nodes)
@@ -90,7 +91,8 @@ def _walk_sources(
     field: Field,
     n_scenarios: int,
 ) -> Matrix:
-    is_visible = (is_known & (codes != ALWAYS_HIDDEN))[:, None] & (
-        codes[:, None] != 1 + np.arange(n_scenarios)
-    )
+    """`codes` has `ALWAYS_HIDDEN`, or one more than the scenario that hides the value, or else zero."""
+    is_ever_visible = is_known & (codes != ALWAYS_HIDDEN)
+    is_hidden = codes[:, None] == 1 + np.arange(n_scenarios)
+    is_visible = is_ever_visible[:, None] & ~is_hidden
     return scenario_sources(reading.outputs(cells, field), is_visible)

@@ -70,7 +70,8 @@ def mean_terms(fields: Sequence[Field]) -> list[Term]:
     terms = []
     for place, field in enumerate(fields):
         if field.kind == "category":
-            terms += [Term((place,), "mean", level) for level in range(field.width == 2, field.width)]
+            levels = [1] if field.width == 2 else range(field.width)
+            terms += [Term((place,), "mean", level) for level in levels]
         else:
             terms.append(Term((place,), "mean"))
     return terms

@@ -25,6 +25,10 @@ MOST_BAG_EDGES = 3_000_000
 MOST_BAG_NODES = 100_000
 """Among more nodes, the examples share too few neighbours to learn what each neighbour says."""
 MOST_SORTED_IDS = 1_000_000
+CALENDARS_BY_DISTANCE = {0: 3, 1: 1}
+"""How many dates of the row itself, and of a row that it refers to, are placed in the calendar."""
+UNION_WORK_FACTOR = 20
+"""The means over all neighbours matter most, so they may cost this many times `BLOCK_WORK`."""
 
 Path = tuple[CountedStep, ...]
 
@@ -37,13 +41,18 @@ def plan_features(tables: Tables, schema: Schema, home: Types, excluded: str | N
     recipes = list(_own_recipes(tables, home))
     for path in paths:
         is_ambiguous = n_ways[path[-1].step.ends] > 1
-        recipes += _recipes_abroad(tables, path, _via([x.step for x in path]) if is_ambiguous else "")
+        via = _via([counted.step for counted in path]) if is_ambiguous else ""
+        if all(counted.step.is_single for counted in path):
+            recipes += _parent_recipes(tables, path, via)
+        else:
+            recipes += _children_recipes(tables, path, via)
     for counted in at_home:
         recipes += _recipes_at_home(tables, home, counted, is_union=counted is at_home[0])
     for counted in [*(path[0] for path in paths if len(path) == 1), *at_home]:
         recipes += _edge_value_recipes(tables, counted.step, is_union=bool(at_home) and counted is at_home[0])
     bags = [recipe for recipe in recipes if recipe.builder == "bag"]
-    return list(dict.fromkeys([recipe for recipe in recipes if recipe.builder != "bag"] + bags[:MOST_BAGS]))
+    dense = [recipe for recipe in recipes if recipe.builder != "bag"]
+    return list(dict.fromkeys(dense + bags[:MOST_BAGS]))
 
 
 def via_at_home(step: Step) -> str:
@@ -59,12 +68,14 @@ def _own_recipes(tables: Tables, home: Types) -> Iterator[Recipe]:
         yield Recipe("bag", columns=(name,))
     if len(home) > 1:
         yield Recipe("type")
-    elif _has_own_ids(tables, home):
+    if has_ordered_ids(tables, home):
         yield Recipe("order")
 
 
-def _has_own_ids(tables: Tables, home: Types) -> bool:
+def has_ordered_ids(tables: Tables, home: Types) -> bool:
     """Row numbers are no ids: a file's order must not change its fills."""
+    if len(home) > 1:
+        return False
     table = tables.graph.tabular()[0]
     if home[0] in table.parts:
         table = table.parts[home[0]].table
@@ -77,9 +88,9 @@ def _has_own_ids(tables: Tables, home: Types) -> bool:
 def _cell_recipes(fields: Sequence[Field], steps: tuple[Step, ...], via: str) -> Iterator[Recipe]:
     if fields:
         yield Recipe("cells", steps, tuple(field.name for field in fields), via)
-    if len(steps) <= 1:
-        dates = [field for field in fields if field.kind == "date"]
-        yield from (Recipe("calendar", steps, (field.name,), via) for field in dates[: 1 if steps else 3])
+    dates = [field for field in fields if field.kind == "date"]
+    for field in dates[: CALENDARS_BY_DISTANCE.get(len(steps), 0)]:
+        yield Recipe("calendar", steps, (field.name,), via)
 
 
 def _paths_abroad(schema: Schema, home: Types, excluded: str | None) -> list[Path]:
@@ -103,37 +114,36 @@ def _may_follow(path: Path, counted: CountedStep, home: Types) -> bool:
     visited = {*home, *(earlier.step.ends[0] for earlier in path)}
     if counted.step.ends[0] in visited:
         return False
-    is_shared = any(earlier.n_edges > earlier.n_ends for earlier in path)
+    is_shared = any(earlier.has_shared_ends for earlier in path)
     return not is_shared or counted.n_edges <= MOST_SIBLINGS * counted.n_starts
 
 
-def _recipes_abroad(tables: Tables, path: Path, via: str) -> Iterator[Recipe]:
+def _parent_recipes(tables: Tables, path: Path, via: str) -> Iterator[Recipe]:
+    """For a path that leads to one row."""
     steps = tuple(counted.step for counted in path)
     end = steps[-1].ends
-    is_shared = path[-1].n_edges > path[-1].n_ends
-    if all(step.is_single for step in steps):
-        yield from _cell_recipes(tables.plain_fields(end)[:MOST_BLOCK_COLUMNS], steps, via)
-        if is_shared and not any(
-            field.relation == steps[-1].relations[0] for field in tables.fields.values()
-        ):
-            yield Recipe("parent", steps)
-        if len(steps) == 1:
-            yield from (
-                Recipe("bag", steps, (name,), via)
-                for name in _bag_columns(tables, end, with_categories=False)
-            )
-        return
+    yield from _cell_recipes(tables.plain_fields(end)[:MOST_BLOCK_COLUMNS], steps, via)
+    key_is_column = any(field.relation == steps[-1].relations[0] for field in tables.fields.values())
+    if path[-1].has_shared_ends and not key_is_column:
+        yield Recipe("parent", steps)
+    if len(steps) == 1:
+        for name in _bag_columns(tables, end, with_categories=False):
+            yield Recipe("bag", steps, (name,), via)
 
+
+def _children_recipes(tables: Tables, path: Path, via: str) -> Iterator[Recipe]:
+    """For a path that leads to several rows."""
+    steps = tuple(counted.step for counted in path)
+    end = steps[-1].ends
     n_edges = max(counted.n_edges for counted in path)
     columns = _averaged_columns(tables, end, n_edges)
     if columns or not steps[-1].is_single:
         yield Recipe("summary", steps, columns, via)
     is_direct = not steps[0].is_single and all(step.is_single for step in steps[1:])
     if is_direct and len(steps) <= 2 and n_edges <= MOST_BAG_EDGES:
-        yield from (
-            Recipe("bag", steps, (name,), via) for name in _bag_columns(tables, end, with_categories=True)
-        )
-        if is_shared:
+        for name in _bag_columns(tables, end, with_categories=True):
+            yield Recipe("bag", steps, (name,), via)
+        if path[-1].has_shared_ends:
             yield Recipe("bag", steps, via=via)
 
 
@@ -148,7 +158,8 @@ def _recipes_at_home(tables: Tables, home: Types, counted: CountedStep, is_union
     if is_large and not is_union:
         return
     yield Recipe("degree", (step,), via=via)
-    columns = _averaged_columns(tables, home, counted.n_edges if not is_union else counted.n_edges // 20)
+    charged_edges = counted.n_edges // UNION_WORK_FACTOR if is_union else counted.n_edges
+    columns = _averaged_columns(tables, home, charged_edges)
     if columns:
         yield Recipe("neighbours", (step,), columns, via)
     if is_large:
@@ -158,9 +169,8 @@ def _recipes_at_home(tables: Tables, home: Types, counted: CountedStep, is_union
     if is_union:
         yield Recipe("cycles", (step,))
         yield Recipe("patches", (step,))
-        yield from (
-            Recipe("bag", (step,), (name,)) for name in _bag_columns(tables, home, with_categories=True)
-        )
+        for name in _bag_columns(tables, home, with_categories=True):
+            yield Recipe("bag", (step,), (name,))
         if columns:
             yield Recipe("neighbours", (step, step), columns)
 

@@ -29,6 +29,10 @@ class CountedStep(NamedTuple):
     n_ends: int
     may_be_undirected: bool = False
 
+    @property
+    def has_shared_ends(self) -> bool:
+        return self.n_edges > self.n_ends
+
 
 class _TypePair(NamedTuple):
     start: str

@@ -52,9 +52,8 @@ class Tables:
     def edges_back(self, home: Types, path: Sequence[Step]) -> list[tuple[Step, EdgeSet]]:
         """Each step of a path with its edges, the last step first."""
         starts = [home, *(step.ends for step in path[:-1])]
-        return [(step, self.typed.edges(start, step)) for start, step in zip(starts, path, strict=False)][
-            ::-1
-        ]
+        pairs = [(step, self.typed.edges(start, step)) for start, step in zip(starts, path, strict=False)]
+        return pairs[::-1]
 
     def cells(self, types: Types, names: tuple[str, ...]) -> Tall:
         """A float32 column for each: an encoded number or date, or the position of a level; NaN in gaps."""

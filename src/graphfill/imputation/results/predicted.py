@@ -34,7 +34,13 @@ class Predicted(NamedTuple):
 
     def column_guess(self, policy: Policy) -> ColumnGuess:
         written = self.is_eligible(policy) & self.is_sure(policy)
-        return ColumnGuess(self.model.name, self.model.reading, self.nodes, self.judged.guess, written)
+        return ColumnGuess(
+            name=self.model.name,
+            reading=self.model.reading,
+            rows=self.nodes,
+            guess=self.judged.guess,
+            written=written,
+        )
 
 
 def targets_with_gaps(

@@ -27,7 +27,32 @@ class WrittenTable(NamedTuple):
 def write_guesses(
     graph: Graph, guesses: Sequence[ColumnGuess], wide_estimates: Iterable[Matrix] | None, complete: bool
 ) -> WrittenTable:
-    """Tables without gaps are not touched."""
+    """A table without gaps is not touched."""
+    table = graph.tabular()[0]
+    filled, completed = _with_guesses(graph, guesses, complete)
+    if wide_estimates is not None:
+        partly_filled = copy(graph)
+        partly_filled.node_table = replace(table, cells=filled)
+        blocks = proposed_blocks(partly_filled, wide_estimates)
+        filled = pa.concat_tables(blocks, promote_options="permissive")
+    elif table.parts:
+        filled = filled[: graph.n_shown]
+    else:
+        filled = filled[: graph.n_shown].drop_columns(list(table.added))
+
+    refusals: list[Refusal] = []
+    if not complete:
+        filled, refusals = without_cycles(graph, filled)
+    if has_constraints(graph):
+        filled, refused = without_refused(graph, filled)
+        refusals += [own._replace(constraint=f"{own.constraint} refuses the fill") for own in refused]
+    return WrittenTable(cells=filled, columns=completed, refusals=refusals)
+
+
+def _with_guesses(
+    graph: Graph, guesses: Sequence[ColumnGuess], complete: bool
+) -> tuple[pa.Table, dict[str, CompletedColumn]]:
+    """The node table's cells with the guesses written under the rules, and what became of each column."""
     table, encoding = graph.tabular()
     cells = dict(zip(table.cells.column_names, table.cells.columns, strict=True))
     completed: dict[str, CompletedColumn] = {}
@@ -53,27 +78,7 @@ def write_guesses(
             completed[name] = replace(
                 column, rows=column.rows + rows.start, refused=column.refused + rows.start
             )
-
-    filled = pa.table(list(cells.values()), names=list(cells))
-    if wide_estimates is None:
-        filled = (
-            filled[: graph.n_shown]
-            if table.parts
-            else filled[: graph.n_shown].drop_columns(list(table.added))
-        )
-    else:
-        partly_filled = copy(graph)
-        partly_filled.node_table = replace(table, cells=filled)
-        filled = pa.concat_tables(
-            proposed_blocks(partly_filled, wide_estimates), promote_options="permissive"
-        )
-    refusals: list[Refusal] = []
-    if not complete:
-        filled, refusals = without_cycles(graph, filled)
-    if has_constraints(graph):
-        filled, refused = without_refused(graph, filled)
-        refusals += [own._replace(constraint=f"{own.constraint} refuses the fill") for own in refused]
-    return WrittenTable(cells=filled, columns=completed, refusals=refusals)
+    return pa.table(list(cells.values()), names=list(cells)), completed
 
 
 def _spans(table: NodeTable, n_shown: int) -> Iterator[tuple[slice, list[str]]]:
