@@ -39,3 +39,10 @@ def test_an_earlier_result_gives_the_numbers_and_may_be_replaced(run):
     assert result["cluster"].tolist() == np.repeat([30, 10, 20, 31], 8).tolist()
     assert "100% of the 24 earlier nodes keep their number.\nNew: 31." in said
     assert "a column 'cluster'" in run("cluster edges.csv --previous edges.csv", status=2).err
+
+
+def test_the_stacked_result_of_several_tables_serves_as_the_earlier_one(run, shop):
+    run("cluster shop.sqlite -o first.csv")
+    assert "keep their number" in run("cluster shop.sqlite --previous first.csv -o second.csv").err
+    first, second = (pd.read_csv(name)["cluster"] for name in ("first.csv", "second.csv"))
+    assert (first == second).mean() > 0.9

@@ -62,7 +62,7 @@ def cluster(
 
 
 def read_previous(path: Path) -> "pd.Series":
-    """The column `cluster` of an earlier result, by its first column, and by table if there are several."""
+    """The column `cluster` of an earlier result, by id, and by type or table if there are several."""
     import pandas as pd
 
     from graphfill.io.files import existing
@@ -70,9 +70,11 @@ def read_previous(path: Path) -> "pd.Series":
 
     found = {}
     for name, table in read_tables(ReadRequest(existing(path), {}, role="nodes")).items():
-        if "cluster" in table.cells.column_names[1:]:
-            frame = table.cells.select([table.cells.column_names[0], "cluster"]).to_pandas()
-            found[name] = frame.set_index(frame.columns[0])["cluster"].replace("", None)
+        names = table.cells.column_names
+        if "cluster" in names[1:]:
+            keys = names[:2] if names[0] == "type" and names[1] != "cluster" else names[:1]
+            frame = table.cells.select([*keys, "cluster"]).to_pandas()
+            found[name] = frame.set_index(keys)["cluster"].replace("", None)
     if not found:
         raise InputError(
             f"{path} (--previous) must have the ids in its first column, and a column 'cluster'."

@@ -11,7 +11,7 @@ MOST_NUMBERS = 10
 OUTCOMES = {
     "communities": "They are the communities at modularity's scale.",
     "blocks": "They are the finest communities that the edges support.",
-    "search": "They are a few large groups.",
+    "search": "They come from a search for large groups.",
 }
 SOURCES = {
     "both": "The clusters rest on the edges and the attributes together.",

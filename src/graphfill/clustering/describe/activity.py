@@ -21,7 +21,7 @@ LEAST_USERS = 0.25
 def cluster_activity(
     space: Workspace, graph: Any, strata: Strata, node_type: int
 ) -> list[list[dict[str, Any]]]:
-    """Each cluster's most telling items, all from the one facet that tells the clusters apart best.
+    """Each cluster's telling items, from the facet that tells the clusters apart best, or else its own best.
 
     An item tells by its term in the Kullback-Leibler divergence of the members' shares from the others'.
     """
@@ -61,13 +61,16 @@ def cluster_activity(
     telling = np.where(is_real, rel_entr(inside, (inside + outside) / 2), 0)
 
     best = best_of_each(cluster * len(profiles.plan.facet_names) + facets, telling, MOST_ITEMS)
-    facet = np.bincount(facets[best], (telling * size)[best]).argmax()
-    best = best[(facets[best] == facet) & is_real[best]]
-    for place, name in zip(best, _item_names(graph, profiles, item[best]), strict=True):
-        entry = {"column": profiles.plan.facet_names[facet], "item": name}
-        listed[cluster[place]].append(
-            entry | {"inside": float(inside[place]), "outside": float(outside[place])}
-        )
+    best = best[is_real[best]]
+    totals = np.zeros((n_clusters, len(profiles.plan.facet_names)))
+    np.add.at(totals, (cluster[best], facets[best]), telling[best])
+    common = (n_members @ totals).argmax()
+    chosen = np.where(totals[:, common] > 0, common, totals.argmax(axis=1))
+    for facet in np.unique(chosen):
+        places = best[(facets[best] == facet) & (chosen[cluster[best]] == facet)]
+        for place, name in zip(places, _item_names(graph, profiles, item[places]), strict=True):
+            shares = {"inside": float(inside[place]), "outside": float(outside[place])}
+            listed[cluster[place]].append({"column": profiles.plan.facet_names[facet], "item": name} | shares)
     return listed
 
 
