@@ -96,6 +96,14 @@ def test_a_number_that_fits_both_marks_follows_the_table_or_the_option():
     assert decoded(table({"x": ["1.234", "2.500"], "y": ["0,5", "1,5"]})).tolist() == [1234, 2500]
 
 
+def test_dotted_codes_stay_text_but_numbers_padded_to_one_width_are_numbers():
+    codes = ["01.1", "01.10", "01.11", "12.3"] * 5
+    graph = table({"code": [*codes, None], "height": ["01.5", "09.0", "12.5"] * 7})
+    filled = as_frames(graph, filled_blocks(graph, [np.zeros(graph.attributes.shape)]))
+    assert filled["code"][:20].tolist() == codes
+    assert filled["height"][:3].tolist() == [1.5, 9, 12.5]
+
+
 def test_a_stray_word_among_numbers_is_kept_and_not_used():
     graph = table({"x": [*map(str, range(5, 24)), "ask Bo", None]})
     assert graph.known[-2:].ravel().tolist() == [False, False]

@@ -126,9 +126,17 @@ class ColumnEvidence:
         numbers = numbers_of(self.bare, self.decimal)
         finite = numbers[np.isfinite(numbers)]
         if not len(finite) or (finite % 1).any():
-            return number
+            return None if self._has_dotted_codes() else number
         number.may_be_code = True
         return self._guess_integers(finite) or number
+
+    def _has_dotted_codes(self) -> bool:
+        """Such as `01.1` and `01.10`. Numbers are padded with zeros only to one width."""
+        if not is_text(self.stored):
+            return False
+        texts = self.bare.texts[:JUDGED_VALUES]
+        padded = texts.filter(matches(texts, r"^0\d+\.\d+$"))
+        return len({len(text) for text in padded.to_pylist()}) > 1
 
     def _number(self, share: float) -> Number | None:
         """The column as numbers, if `share` of its cells are numbers or limits such as `<0.7`."""

@@ -32,7 +32,9 @@ class GaussianCompleter(NamedTuple):
         origins, levels = _columns(features, is_category)
         columns = _expanded(features, origins, levels)
         mean = np.nanmean(columns, axis=0)
-        spread = np.maximum(np.nanstd(columns, axis=0), np.where(levels < 0, 1e-20, LEAST_INDICATOR_SPREAD))
+        spread = np.maximum(
+            np.nanstd(columns.astype(float), axis=0), np.where(levels < 0, 1e-20, LEAST_INDICATOR_SPREAD)
+        )
         spread = spread.astype(np.float32)
         return cls(
             origins=origins,
