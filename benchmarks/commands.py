@@ -15,6 +15,7 @@ The generated inputs are kept in benchmark-results/. Every time is measured afre
 
 import argparse
 import os
+import shlex
 import string
 import sys
 from collections.abc import Callable, Iterator
@@ -111,6 +112,13 @@ def runs(case: str, options: argparse.Namespace) -> Iterator[Run]:
             yield Run(f"{count} {case}", given, "impute", ratio_to_previous=count > fewer)
 
 
+def ratios(cost: dict, base: dict, base_name: str) -> dict[str, float]:
+    return {
+        f"over_{base_name}": cost["seconds"] / base["seconds"],
+        f"cpu_over_{base_name}": cost["cpu_seconds"] / base["cpu_seconds"],
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=" ".join(CASES))
@@ -121,7 +129,7 @@ def main() -> None:
     parser.add_argument("--wide-rows", type=int, default=20_000)
     parser.add_argument("--tables", type=int, default=10, help="in the smaller tree")
     parser.add_argument("--keys", type=int, default=4, help="of the table that has fewer")
-    parser.add_argument("--against", metavar="PROGRAM", help="another installation's graphfill")
+    parser.add_argument("--against", metavar="COMMAND", help="what starts another installation's graphfill")
     parser.add_argument("--limit", type=float, help="stop a command after this many seconds")
     options = parser.parse_args()
     if not set(options.cases) <= set(CASES):
@@ -132,11 +140,11 @@ def main() -> None:
         for run in runs(case, options):
             row = {"input": run.name, "job": run.job} | command_cost(run.job, run.given, limit=options.limit)
             if run.ratio_to_previous:
-                row["over_previous"] = row["seconds"] / rows[-1]["seconds"]
+                row |= ratios(row, rows[-1], "previous")
             if options.against:
-                other = command_cost(run.job, run.given, (options.against,), options.limit)
-                row |= {f"other_{name}": value for name, value in other.items() if name != "cpu_seconds"}
-                row["over_other"] = row["seconds"] / other["seconds"]
+                other = command_cost(run.job, run.given, tuple(shlex.split(options.against)), options.limit)
+                row |= {f"other_{name}": value for name, value in other.items()}
+                row |= ratios(row, other, "other")
             print(row, file=sys.stderr)
             rows.append(row)
     show(rows)
