@@ -132,10 +132,11 @@ def best_columns(block: np.ndarray | sparse.csr_array) -> np.ndarray:
     if isinstance(block, np.ndarray):
         return block.argmax(axis=1)
     n_stored = np.diff(block.indptr)
-    rows = np.repeat(np.arange(block.shape[0]), n_stored)
-    by_row_and_score = np.lexsort((block.indices, -block.data, rows))
+    starts = block.indptr[:-1][n_stored > 0]
+    scores = np.where(np.isnan(block.data), -np.inf, block.data)
+    is_best = scores == np.repeat(np.maximum.reduceat(scores, starts), n_stored[n_stored > 0])
     best = np.zeros(block.shape[0], int)
-    best[n_stored > 0] = block.indices[by_row_and_score[block.indptr[:-1][n_stored > 0]]]
+    best[n_stored > 0] = np.minimum.reduceat(np.where(is_best, block.indices, block.shape[1]), starts)
     return best
 
 

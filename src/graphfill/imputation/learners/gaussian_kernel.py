@@ -22,6 +22,29 @@ def _invert(matrix: np.ndarray, size: int) -> None:
 
 
 @compiled
+def _differ(first: np.ndarray, second: np.ndarray) -> bool:
+    differ = False
+    for place in range(len(first)):
+        differ |= first[place] != second[place]
+    return differ
+
+
+@compiled
+def _invert_unknown(precision: np.ndarray, unknown: np.ndarray, places: np.ndarray, block: np.ndarray) -> int:
+    """Write the unknown entries' `places` and their covariance `block`, and give their number."""
+    size = 0
+    for column in range(len(unknown)):
+        if unknown[column]:
+            places[size] = column
+            size += 1
+    for first in range(size):
+        for second in range(size):
+            block[first, second] = precision[places[first], places[second]]
+    _invert(block, size)
+    return size
+
+
+@compiled
 def condition(rows: np.ndarray, unknown: np.ndarray, precision: np.ndarray, pulls: np.ndarray) -> np.ndarray:
     """Write the conditional means into the unknown entries, and give the sum of the conditional covariances.
 
@@ -35,16 +58,11 @@ def condition(rows: np.ndarray, unknown: np.ndarray, precision: np.ndarray, pull
     covariances = np.zeros((width, width))
     block = np.empty((width, width))
     places = np.empty(width, np.int64)
+    size = 0
     for row in range(len(rows)):
-        size = 0
-        for column in range(width):
-            if unknown[row, column]:
-                places[size] = column
-                size += 1
-        for first in range(size):
-            for second in range(size):
-                block[first, second] = precision[places[first], places[second]]
-        _invert(block, size)
+        # Rows often lack the same entries, and then share an inverse.
+        if row == 0 or _differ(unknown[row], unknown[row - 1]):
+            size = _invert_unknown(precision, unknown[row], places, block)
         for first in range(size):
             mean = 0.0
             for second in range(size):

@@ -16,15 +16,16 @@ UNKNOWN_GOES_LEFT = 2
 N_OUTPUTS = 3
 """A split is judged on this many outputs. Callers pad them with zeros, or project more down to these."""
 DEEPEST = 40
+FOLLOWED_ROWS = 1024
+"""The rows whose features stay in the cache while all trees read them."""
 
 
 @compiled
 def _goes_left(value: float, threshold: float, flags: int) -> bool:
-    if value != value:
-        return (flags & UNKNOWN_GOES_LEFT) > 0
-    if flags & BY_EQUALITY:
-        return value == threshold
-    return value <= threshold
+    """Written without branches, since the processor could not foresee them."""
+    by_equality = (flags & BY_EQUALITY) > 0
+    is_unknown_to_left = (value != value) & ((flags & UNKNOWN_GOES_LEFT) > 0)
+    return is_unknown_to_left | (value == threshold) | ((value < threshold) & (not by_equality))
 
 
 @compiled
@@ -209,13 +210,28 @@ def grow(
 def follow(links: np.ndarray, thresholds: np.ndarray, roots: np.ndarray, features: np.ndarray) -> np.ndarray:
     """Each row's leaf in each tree, of shape (n_trees, n_rows), numbered within its tree."""
     leaves = np.empty((len(roots), len(features)), np.int32)
-    for tree in range(len(roots)):
-        for row in range(len(features)):
-            node = roots[tree]
-            while links[node, FEATURE] >= 0:
-                left = _goes_left(
-                    features[row, links[node, FEATURE]], thresholds[node], links[node, SPLIT_FLAGS]
-                )
-                node = roots[tree] + links[node, CHILD] + 1 - left
-            leaves[tree, row] = links[node, CHILD]
+    for first in range(0, len(features), FOLLOWED_ROWS):
+        rows = slice(first, first + FOLLOWED_ROWS)
+        for tree, root in enumerate(roots):
+            _follow_tree(links[root:], thresholds[root:], features[rows], leaves[tree, rows])
     return leaves
+
+
+@compiled
+def _follow_tree(links: np.ndarray, thresholds: np.ndarray, features: np.ndarray, leaves: np.ndarray) -> None:
+    """Write each row's leaf. The rows descend a level at a time, so that their steps can overlap."""
+    nodes = np.zeros(len(features), np.int32)
+    descending = np.arange(len(features))
+    n_descending = len(features) if links[0, FEATURE] >= 0 else 0
+    while n_descending:
+        n_kept = 0
+        for place in range(n_descending):
+            row = descending[place]
+            node = nodes[row]
+            left = _goes_left(features[row, links[node, FEATURE]], thresholds[node], links[node, SPLIT_FLAGS])
+            nodes[row] = links[node, CHILD] + 1 - left
+            descending[n_kept] = row
+            n_kept += links[nodes[row], FEATURE] >= 0
+        n_descending = n_kept
+    for row in range(len(features)):
+        leaves[row] = links[nodes[row], CHILD]

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from graphfill.compute import Tall
+from graphfill.compute.rows import spans
 from graphfill.compute.typed import EdgeSet, NodeSet, Step
 from graphfill.imputation.features.evidence.known import as_evidence, divided
 from graphfill.imputation.features.feature import Batch
@@ -18,8 +19,10 @@ NODES_TO_REACH = 50_000
 """Walks stop doubling once a tree of their length would have this many nodes."""
 LONGEST_WALK = 16
 LONGEST_VOTE = 4
-MOST_DENSE_VOTES = 2**25
 WIDEST_DENSE_VOTES = 256
+"""Up to this many columns, votes travel several times faster as dense arrays."""
+PANEL_CELLS = 2**25
+NARROWEST_PANEL = 8
 LEAST_VOTE = 1 / 32
 """A level with less of a node's votes is dropped, which bounds the entries of each row."""
 
@@ -62,9 +65,9 @@ class Walks(NamedTuple):
         ]
         if not self.lengths:
             return reached
-        if is_sparse and _fit_densely(tables.graph.n_nodes, sources.shape[1]):
-            walked = self._walk(nodes, edge_sets[0], nodes.map(sparse.csr_array.toarray, sources), None)
-            return reached + [nodes.map(_as_votes, sums, width=width) for sums in walked]
+        if is_sparse and sources.shape[1] <= WIDEST_DENSE_VOTES:
+            panels = spans(sources.shape[1], max(PANEL_CELLS // tables.graph.n_nodes, NARROWEST_PANEL))
+            return reached + self._walk_in_panels(nodes, edge_sets[0], sources, width, panels)
         return reached + self._walk(nodes, edge_sets[0], sources, width if is_sparse else None)
 
     def evidence(self, target: str, reached: list[Matrix], n_rows: int) -> Batch:
@@ -91,6 +94,20 @@ class Walks(NamedTuple):
                 reached.append(state)
         return reached
 
+    def _walk_in_panels(
+        self, nodes: NodeSet, edges: EdgeSet, votes: Tall, width: int, panels: list[slice]
+    ) -> list[Tall]:
+        """`_walk` for sparse votes, of which one panel of columns at a time is made dense."""
+        totals = self._walk(nodes, edges, nodes.map(_dense_columns, votes, columns=np.s_[::width]), None)
+        by_panel = []
+        for panel in panels:
+            walked = self._walk(nodes, edges, nodes.map(_dense_columns, votes, columns=panel), None)
+            scenarios = np.arange(panel.start, panel.stop) // width
+            pairs = zip(walked, totals, strict=True)
+            by_panel.append([nodes.map(_large_votes, *pair, scenarios=scenarios) for pair in pairs])
+            del walked, pairs
+        return [nodes.map(_side_by_side, *parts) for parts in zip(*by_panel, strict=True)]
+
 
 def scenario_sources(outputs: Matrix, is_visible: np.ndarray) -> Matrix:
     """For each column of `is_visible` (n_rows, n_scenarios): itself, then the visible outputs."""
@@ -114,11 +131,6 @@ def in_own_scenario(reached: Matrix, scenarios: np.ndarray, width: int) -> Matri
     return sparse.csr_array(
         (reached.data[kept], reached.indices[kept] % width, indptr), (len(scenarios), width)
     )
-
-
-def _fit_densely(n_nodes: int, n_columns: int) -> bool:
-    """Whether votes had better travel in a dense array, which is several times faster while it is narrow."""
-    return n_columns <= WIDEST_DENSE_VOTES and n_nodes * n_columns <= MOST_DENSE_VOTES
 
 
 def _degrees_with_self(edges: sparse.csr_array) -> np.ndarray:
@@ -148,11 +160,21 @@ def _lazy_votes(
     return _without_small_votes(divided(edges @ votes + own, degrees), width)
 
 
-def _as_votes(sums: np.ndarray, *, width: int) -> sparse.csr_array:
-    """`_without_small_votes` for a dense array."""
-    by_scenario = sums.reshape(len(sums), sums.shape[1] // width, width)
-    is_kept = by_scenario >= LEAST_VOTE * by_scenario[:, :, :1]
-    return sparse.csr_array((by_scenario * is_kept).reshape(sums.shape))
+def _dense_columns(votes: sparse.csr_array, *, columns: slice) -> np.ndarray:
+    return votes[:, columns].toarray()
+
+
+def _large_votes(votes: np.ndarray, totals: np.ndarray, *, scenarios: np.ndarray) -> sparse.csr_array:
+    """`scenarios` has, for each column of `votes`, its column of `totals`."""
+    is_kept = votes > (LEAST_VOTE * totals)[:, scenarios]
+    cells = np.flatnonzero(is_kept)
+    indptr = np.append(0, np.cumsum(is_kept.sum(axis=1)))
+    entries = (votes.ravel()[cells], (cells % votes.shape[1]).astype(np.int32), indptr.astype(np.int32))
+    return sparse.csr_array(entries, votes.shape)
+
+
+def _side_by_side(*panels: sparse.csr_array) -> sparse.csr_array:
+    return sparse.hstack(panels, format="csr")
 
 
 def _without_small_votes(votes: sparse.csr_array, width: int) -> sparse.csr_array:
