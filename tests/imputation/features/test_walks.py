@@ -60,10 +60,16 @@ def dense(matrix):
     return matrix.toarray() if sparse.issparse(matrix) else matrix
 
 
-@pytest.mark.parametrize("column", ["height", "town"])
+@pytest.mark.parametrize(
+    ("column", "widest_dense"),
+    [("height", 256), ("town", 256), ("town", 0)],
+    ids=["number", "panels", "sparse"],
+)
 def test_each_scenario_is_a_power_of_the_lazy_walk_without_its_hidden_nodes(
-    graph, store_of, column, monkeypatch
+    graph, store_of, column, widest_dense, monkeypatch
 ):
+    monkeypatch.setattr(walks, "WIDEST_DENSE_VOTES", widest_dense)
+    monkeypatch.setattr(walks, "PANEL_CELLS", 0)
     monkeypatch.setattr(walks, "LEAST_VOTE", 0)
     walked = Walked(store_of(graph), column)
     assert walked.reading.is_sparse == (column == "town")
