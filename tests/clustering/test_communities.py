@@ -14,7 +14,7 @@ from sklearn.metrics import adjusted_rand_score as ari
 from graphfill import Clusterer, Graph
 from graphfill.clustering import measuring, stability
 from graphfill.clustering.agreement import kept_cluster
-from graphfill.clustering.communities import kernel, moves
+from graphfill.clustering.communities import kernel, modularity, moves
 from graphfill.clustering.communities.hierarchy import joined_by, merge_order
 from graphfill.clustering.communities.objective import SIZE_PRIOR, Objective, fit_rates, fit_spread
 from graphfill.clustering.communities.partition import Partition, alone, contract
@@ -148,3 +148,19 @@ def test_kept_nodes_are_those_of_the_hungarian_matching(seed):
     first, second = rng.integers(5, size=60), rng.integers(rng.integers(1, 9), size=60)
     table = np.eye(5)[first].T @ np.eye(9)[second]
     assert kept_cluster(first, second).sum() == table[linear_sum_assignment(-table)].sum()
+
+
+@pytest.mark.parametrize("unit_size", [1, 5], ids=["nodes", "blocks"])
+def test_modularity_damps_every_edge_by_its_ends_mean_degrees(unit_size):
+    rng = np.random.default_rng(0)
+    edges = random_edges(40, rng).sign()
+    degrees = edges.sum(axis=1)
+    labels = np.arange(40) // unit_size
+    with place(Graph(edges)) as space:
+        units = contract(space, np.column_stack([degrees, np.ones(40)]).astype(np.float32), labels)
+        optimum = modularity.fit_modularity(space, units, np.zeros((units.n_groups, 0)), rng)
+
+    scales = (np.bincount(labels, degrees) / unit_size)[labels] ** -modularity.DAMPING
+    damped = scales[:, None] * edges.toarray() * scales
+    np.testing.assert_allclose(optimum.mass[:, 0], np.bincount(labels, damped.sum(axis=1)), rtol=1e-5)
+    assert optimum.objective.resolution == pytest.approx(modularity.RESOLUTION / damped.sum(), rel=1e-5)
