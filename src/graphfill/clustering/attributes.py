@@ -7,7 +7,7 @@ from scipy import sparse
 
 from graphfill.compute import Block, blocks
 
-MOST_AXES = 128
+MOST_ATTRIBUTE_AXES = 128
 ROWS_PER_COORDINATE = 4
 POWER_STEPS = 3
 
@@ -74,7 +74,7 @@ def fit_attribute_map(
         scaling = _bag_scales(attributes, groups, n_known)
     else:
         scaling = _measurement_scales(blocks.dense(attributes), known, groups)
-    return fit_axes(attributes, known, scaling, MOST_AXES, rng)
+    return fit_axes(attributes, known, scaling, MOST_ATTRIBUTE_AXES, rng)
 
 
 def fit_axes(

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-Outcome = Literal["communities", "blocks", "search", "profiles", "attributes", "none"]
+ClusterBasis = Literal["communities", "blocks", "search", "profiles", "attributes", "none"]
 
 RICH_FROM = 30
 """With fewer dimensions than the clusters that are tried, attributes could only ever favour few."""
@@ -60,7 +60,7 @@ class Evidence(NamedTuple):
         return self.edges_tell and self.reliability > 0
 
 
-def choose(evidence: Evidence) -> Outcome:
+def choose(evidence: Evidence) -> ClusterBasis:
     """The engine whose partition becomes the result.
 
     >>> choose(Evidence()), choose(Evidence(edge_support=900))
@@ -81,7 +81,7 @@ def choose(evidence: Evidence) -> Outcome:
     return _from_communities(evidence)
 
 
-def _from_communities(evidence: Evidence) -> Outcome:
+def _from_communities(evidence: Evidence) -> ClusterBasis:
     """Rich attributes that follow the edges take over from all but small blocks that suffice."""
     are_rich = evidence.reliability > 0 and evidence.n_dimensions > RICH_FROM
     are_small_blocks = evidence.blocks_suffice and CUT_UP * evidence.n_blocks >= evidence.n_communities
@@ -90,7 +90,7 @@ def _from_communities(evidence: Evidence) -> Outcome:
     return "blocks" if evidence.blocks_suffice else "communities"
 
 
-def _from_faint_evidence(evidence: Evidence) -> Outcome:
+def _from_faint_evidence(evidence: Evidence) -> ClusterBasis:
     """Communities that only just beat chance yield to attributes that have something to do with the edges."""
     if evidence.reliability and evidence.n_groups:
         return "attributes"

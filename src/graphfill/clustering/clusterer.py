@@ -12,9 +12,9 @@ from graphfill.clustering.describe.strata import evidence_of
 from graphfill.clustering.finding import MOST_GIVEN
 from graphfill.clustering.fitted_nodes import FittedNodes, cohesion
 from graphfill.clustering.fitting import fit_clusters
-from graphfill.clustering.inputs import Request
+from graphfill.clustering.inputs import ClusterRequest
 from graphfill.clustering.ordering import in_given_order, in_id_order
-from graphfill.clustering.prediction import Earlier, Placed, Predictor
+from graphfill.clustering.prediction import ClusterPredictor, Earlier, Placed
 from graphfill.clustering.preparation import Preparation, prepare
 from graphfill.clustering.search.search import MOST_SEARCHED
 from graphfill.clustering.search.views import FIRST_WIDTH, view_width
@@ -250,13 +250,13 @@ class Clusterer(GraphClusterer):
         self.source_ = fit.source
         self.reliability_ = fit.reliability
 
-    def _request(self, count: int | None, counted: np.ndarray) -> Request:
+    def _request(self, count: int | None, counted: np.ndarray) -> ClusterRequest:
         checked_cluster_count(count or 1, int(counted.sum()))
         most = len(counted) + 1
         if self.max_clusters is not None:
             most = check_count("max_clusters", self.max_clusters, 2)
         min_size = check_count("min_size (--min-size)", self.min_size)
-        return Request(n_clusters=count, max_clusters=most, min_size=min_size, counted=counted)
+        return ClusterRequest(n_clusters=count, max_clusters=most, min_size=min_size, counted=counted)
 
     def _type_code(self, graph: Graph) -> int | None:
         if self.node_type is None:
@@ -352,7 +352,7 @@ class Clusterer(GraphClusterer):
 
     def _restore(self, state: dict[str, Any]) -> None:
         self._preparation = from_plain(Preparation, state)
-        self._predictor = from_plain(Predictor, state)
+        self._predictor = from_plain(ClusterPredictor, state)
         self._nodes = FittedNodes(state["cohesion"], state["ids"])
         self._finest = state["finest"]
         self._memberships = state["memberships"]

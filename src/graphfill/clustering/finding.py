@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphfill.clustering.choice import Outcome, choose
+from graphfill.clustering.choice import ClusterBasis, choose
 from graphfill.clustering.communities import placing
 from graphfill.clustering.communities.blocks import Blocks
 from graphfill.clustering.communities.levels import Levels
 from graphfill.clustering.communities.modularity import Optimum, revised
 from graphfill.clustering.communities.partition import Partition, alone, by_size, contract, parent_of
-from graphfill.clustering.inputs import Inputs, Request
+from graphfill.clustering.inputs import ClusterInputs, ClusterRequest
 from graphfill.clustering.measuring import Measured, measure
 from graphfill.clustering.profiles.segments import segment, segment_count
 from graphfill.clustering.search.model import Drawn
@@ -23,7 +23,7 @@ MOST_GIVEN = 100
 class Found(NamedTuple):
     """The `clusters` are drawn by a mixture, or are a partition into communities. The largest comes first."""
 
-    outcome: Outcome
+    outcome: ClusterBasis
     measured: Measured
     clusters: Drawn | Partition
 
@@ -33,8 +33,8 @@ class Found(NamedTuple):
 
 
 def find_clusters(
-    inputs: Inputs,
-    request: Request,
+    inputs: ClusterInputs,
+    request: ClusterRequest,
     previous: np.ndarray | None,
     rng: np.random.Generator,
     blocks: Blocks | None = None,
@@ -68,8 +68,8 @@ def find_clusters(
 
 
 def _searched(
-    inputs: Inputs,
-    request: Request,
+    inputs: ClusterInputs,
+    request: ClusterRequest,
     measured: Measured,
     previous: np.ndarray | None,
     rng: np.random.Generator,
@@ -81,7 +81,7 @@ def _searched(
     return search.run(count, measured.spectrum if measured.evidence.n_groups else None, previous)
 
 
-def _optimum(inputs: Inputs, measured: Measured, outcome: Outcome) -> Optimum:
+def _optimum(inputs: ClusterInputs, measured: Measured, outcome: ClusterBasis) -> Optimum:
     blocks = measured.blocks
     assert blocks is not None and measured.modular is not None
     if outcome == "communities":
@@ -96,7 +96,11 @@ def _optimum(inputs: Inputs, measured: Measured, outcome: Outcome) -> Optimum:
 
 
 def _communities(
-    inputs: Inputs, request: Request, optimum: Optimum, measured: Measured, rng: np.random.Generator
+    inputs: ClusterInputs,
+    request: ClusterRequest,
+    optimum: Optimum,
+    measured: Measured,
+    rng: np.random.Generator,
 ) -> Partition:
     """A node without links joins a community by its attributes, or else the largest."""
     blocks = measured.blocks

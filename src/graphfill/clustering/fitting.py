@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphfill.clustering.choice import Outcome
+from graphfill.clustering.choice import ClusterBasis
 from graphfill.clustering.communities import placing
 from graphfill.clustering.communities.blocks import Blocks, edge_totals
 from graphfill.clustering.communities.hierarchy import Hierarchy, one_level
@@ -13,8 +13,8 @@ from graphfill.clustering.communities.modularity import RESOLUTION
 from graphfill.clustering.communities.objective import FIRST_SUM, Objective
 from graphfill.clustering.communities.partition import Partition, by_size, compact, contract, main_parent
 from graphfill.clustering.finding import Found, find_clusters
-from graphfill.clustering.inputs import Inputs, Request
-from graphfill.clustering.prediction import Predictor
+from graphfill.clustering.inputs import ClusterInputs, ClusterRequest
+from graphfill.clustering.prediction import ClusterPredictor
 from graphfill.clustering.search.model import Drawn, MixtureModel
 from graphfill.clustering.stability import Refits, refit
 from graphfill.compute import Block, Tall, blocks
@@ -26,10 +26,10 @@ MODULARITY_GAIN = 0.02
 
 
 class ClusterFit(NamedTuple):
-    """`finest` has each node's community in the hierarchy, and `memberships` are as in `Predictor`."""
+    """`finest` has each node's community in the hierarchy, and `memberships` are as in `ClusterPredictor`."""
 
-    outcome: Outcome
-    predictor: Predictor
+    outcome: ClusterBasis
+    predictor: ClusterPredictor
     finest: np.ndarray
     memberships: Tall
     embedding: Tall
@@ -48,7 +48,7 @@ class _Nesting(NamedTuple):
 
 
 def fit_clusters(
-    inputs: Inputs, request: Request, previous: np.ndarray | None, rng: np.random.Generator
+    inputs: ClusterInputs, request: ClusterRequest, previous: np.ndarray | None, rng: np.random.Generator
 ) -> ClusterFit:
     """`previous` is as for `find_clusters`."""
     found = find_clusters(inputs, request, previous, rng)
@@ -77,7 +77,7 @@ def fit_clusters(
     level = nesting.hierarchy.counts.index(n_clusters)
     return ClusterFit(
         outcome=found.outcome,
-        predictor=Predictor(
+        predictor=ClusterPredictor(
             nesting.hierarchy, level, model=model, placer=placer, numbers=np.arange(n_clusters)
         ),
         finest=nesting.finest,
@@ -90,7 +90,7 @@ def fit_clusters(
     )
 
 
-def _calibrated_model(inputs: Inputs, drawn: Drawn, refits: Refits) -> MixtureModel:
+def _calibrated_model(inputs: ClusterInputs, drawn: Drawn, refits: Refits) -> MixtureModel:
     rows = refits.rows[:: 1 + len(refits.rows) // CALIBRATED_ROWS]
     likelihoods = inputs.space.take(drawn.likelihoods, rows)
     kept = refits.kept(len(drawn.model.order))
@@ -98,7 +98,7 @@ def _calibrated_model(inputs: Inputs, drawn: Drawn, refits: Refits) -> MixtureMo
 
 
 def _calibrated_placer(
-    inputs: Inputs, partition: Partition, finest: Blocks, refits: Refits
+    inputs: ClusterInputs, partition: Partition, finest: Blocks, refits: Refits
 ) -> placing.Placer:
     placer = placing.Placer.of(partition, finest, inputs.dispersion)
     sure = placing.sureness(inputs.space, finest.mass, placer, partition.labels)
@@ -107,7 +107,7 @@ def _calibrated_placer(
     return placer.calibrated(claimed, refits.kept(partition.n_groups))
 
 
-def _nest(inputs: Inputs, request: Request, found: Found, rng: np.random.Generator) -> _Nesting:
+def _nest(inputs: ClusterInputs, request: ClusterRequest, found: Found, rng: np.random.Generator) -> _Nesting:
     """The result is one level. Modularity's communities and the blocks are others, cut to nest with it."""
     clusters = found.clusters
     has_levels = request.n_clusters is None and found.outcome in ("communities", "blocks", "search")
@@ -159,7 +159,9 @@ def _around(found: Found, result: Partition, levels: Levels) -> tuple[Partition,
     return finest, coarser
 
 
-def _community_embedding(inputs: Inputs, mass: Tall, nesting: _Nesting, rng: np.random.Generator) -> Tall:
+def _community_embedding(
+    inputs: ClusterInputs, mass: Tall, nesting: _Nesting, rng: np.random.Generator
+) -> Tall:
     """Where no search ran: a random direction for each cluster of each level, beside the attributes along
     which the blocks differ most, both averaged over a node and its neighbours.
     """

@@ -10,7 +10,7 @@ from graphfill.compute import Block, Tall, Workspace, blocks
 SAMPLED_EDGES = 20_000
 
 
-class Request(NamedTuple):
+class ClusterRequest(NamedTuple):
     """What the user asks for. `counted`, of shape (n_nodes,), is true for the nodes that results show."""
 
     n_clusters: int | None
@@ -19,7 +19,7 @@ class Request(NamedTuple):
     counted: np.ndarray
 
 
-class Inputs(NamedTuple):
+class ClusterInputs(NamedTuple):
     """A weighted graph and its nodes' coordinates.
 
     Attributes
@@ -62,7 +62,7 @@ class Inputs(NamedTuple):
         has_points = self.space.take_all(self.space.map(carriers, self.points))[:, 0] > 0
         return np.flatnonzero((self.linked | has_points) & among)
 
-    def thinned(self, share: float, seed: int) -> "Inputs":
+    def thinned(self, share: float, seed: int) -> "ClusterInputs":
         """The same graph, in which only a random `share` of the nodes share their attributes."""
         kept = blocks.uniform(self.rows, 1, seed)[:, 0] < share
         if kept.sum() < 2:

@@ -24,7 +24,13 @@ from graphfill.clustering.communities.partition import (
     parent_of,
 )
 from graphfill.clustering.communities.support import beats_rewiring, merge_support, split_support
-from graphfill.clustering.inputs import SAMPLED_EDGES, Inputs, Request, effective_count, new_seed
+from graphfill.clustering.inputs import (
+    SAMPLED_EDGES,
+    ClusterInputs,
+    ClusterRequest,
+    effective_count,
+    new_seed,
+)
 from graphfill.clustering.profiles.segments import Clumps, find_clumps
 from graphfill.clustering.reliability import diffuse_halves
 from graphfill.clustering.search.candidates import NEAR_BEST
@@ -54,7 +60,9 @@ class Measured(NamedTuple):
     clumps: Clumps = Clumps({})
 
 
-def measure(inputs: Inputs, request: Request, blocks: Blocks | None, rng: np.random.Generator) -> Measured:
+def measure(
+    inputs: ClusterInputs, request: ClusterRequest, blocks: Blocks | None, rng: np.random.Generator
+) -> Measured:
     """Run the engines that could win. Where a few large groups are certain, no communities are needed.
 
     `blocks` are fitted unless they are given.
@@ -83,14 +91,14 @@ def measure(inputs: Inputs, request: Request, blocks: Blocks | None, rng: np.ran
     return _with_clumps(measured, inputs, request, rng)
 
 
-def _holds_few_edges(inputs: Inputs, labels: np.ndarray) -> bool:
+def _holds_few_edges(inputs: ClusterInputs, labels: np.ndarray) -> bool:
     """Small communities hold cycles after a few moves, where the parts of large ones are still trees."""
     sources, targets, _ = inputs.space.sample_edges(SAMPLED_EDGES, 0)
     share = np.mean(labels[sources] == labels[targets])
     return bool(share < 0.25 and share * inputs.space.n_edges < inputs.linked.sum())
 
 
-def _by_spectrum(inputs: Inputs, request: Request, rng: np.random.Generator) -> Measured:
+def _by_spectrum(inputs: ClusterInputs, request: ClusterRequest, rng: np.random.Generator) -> Measured:
     """The large groups are as many as were asked for, or as a gap in the spectrum sets off."""
     width = view_width(request.n_clusters or MOST_SEARCHED) + 2
     spectrum = leading_spectrum(inputs.space, width, new_seed(rng))
@@ -105,7 +113,7 @@ def _by_spectrum(inputs: Inputs, request: Request, rng: np.random.Generator) -> 
 
 
 def _with_communities(
-    measured: Measured, inputs: Inputs, first: np.ndarray, rng: np.random.Generator
+    measured: Measured, inputs: ClusterInputs, first: np.ndarray, rng: np.random.Generator
 ) -> Measured:
     space = inputs.space
     blocks = measured.blocks
@@ -128,7 +136,7 @@ def _with_communities(
     return measured._replace(evidence=evidence, blocks=blocks, modular=modular)
 
 
-def _units(inputs: Inputs, first: np.ndarray, blocks: Blocks) -> Partition:
+def _units(inputs: ClusterInputs, first: np.ndarray, blocks: Blocks) -> Partition:
     """The finest of the nodes, the `first` fragments and the blocks whose graph is not large."""
     space = inputs.space
     totals = space.map(edge_totals, space.degree)
@@ -140,7 +148,7 @@ def _units(inputs: Inputs, first: np.ndarray, blocks: Blocks) -> Partition:
 
 
 def _blocks_suffice(
-    inputs: Inputs, blocks: Blocks, communities: np.ndarray, rng: np.random.Generator
+    inputs: ClusterInputs, blocks: Blocks, communities: np.ndarray, rng: np.random.Generator
 ) -> bool:
     """Modularity merges small groups and cuts large ones, whether or not the edges give a reason."""
     partition = blocks.partition
@@ -153,21 +161,21 @@ def _blocks_suffice(
     return not _cuts_tell(inputs, blocks, partition.labels, communities)
 
 
-def _leave_no_doubt(inputs: Inputs, blocks: Blocks, rng: np.random.Generator) -> bool:
+def _leave_no_doubt(inputs: ClusterInputs, blocks: Blocks, rng: np.random.Generator) -> bool:
     partition = blocks.partition
     coarser = merge(partition, Objective(LOWER_RESOLUTION * blocks.objective.resolution), rng)
     stays = np.bincount(coarser)[coarser] == 1
     return np.average(stays, weights=partition.volumes) >= UNMERGED_SHARE and _are_sure(inputs, blocks)
 
 
-def _are_sure(inputs: Inputs, blocks: Blocks) -> bool:
+def _are_sure(inputs: ClusterInputs, blocks: Blocks) -> bool:
     partition = blocks.partition
     placer = placing.Placer.of(partition, blocks, inputs.dispersion)
     sure = placing.sureness(inputs.space, blocks.mass, placer, partition.labels)
     return bool(sure[inputs.linked].mean() >= SURE_NODES)
 
 
-def _cuts_tell(inputs: Inputs, blocks: Blocks, labels: np.ndarray, cuts: np.ndarray) -> bool:
+def _cuts_tell(inputs: ClusterInputs, blocks: Blocks, labels: np.ndarray, cuts: np.ndarray) -> bool:
     """Whether the edges support dividing the clusters of `labels` along the borders of `cuts`."""
     cells = intersection(labels, cuts)
     if cells.max() == labels.max():
@@ -177,7 +185,7 @@ def _cuts_tell(inputs: Inputs, blocks: Blocks, labels: np.ndarray, cuts: np.ndar
 
 
 def _with_large_groups(
-    measured: Measured, inputs: Inputs, request: Request, rng: np.random.Generator
+    measured: Measured, inputs: ClusterInputs, request: ClusterRequest, rng: np.random.Generator
 ) -> Measured:
     """Moves find a few large, sparse groups badly. If the spectrum counts such, the search offers them.
 
@@ -211,7 +219,9 @@ def _with_large_groups(
     return measured._replace(evidence=evidence, spectrum=spectrum, large_groups=found)
 
 
-def _with_clumps(measured: Measured, inputs: Inputs, request: Request, rng: np.random.Generator) -> Measured:
+def _with_clumps(
+    measured: Measured, inputs: ClusterInputs, request: ClusterRequest, rng: np.random.Generator
+) -> Measured:
     evidence = measured.evidence
     most_nats = inputs.n_known * np.log(MOST_SEARCHED)
     if evidence.attributes_follow_communities or evidence.edge_support > most_nats:

@@ -31,7 +31,7 @@ class Placed(NamedTuple):
     unreached: np.ndarray
 
 
-class Predictor(NamedTuple):
+class ClusterPredictor(NamedTuple):
     """The labels are the column `level` of `hierarchy`, and users know the clusters by their `numbers`.
 
     With a `model`, a node's memberships are its probabilities. With a `placer` they are as in `placing`.

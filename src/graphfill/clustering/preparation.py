@@ -1,4 +1,4 @@
-"""From a graph to the engines' `Inputs`: weigh the edges, and give the nodes coordinates."""
+"""From a graph to the engines' `ClusterInputs`: weigh the edges, and give the nodes coordinates."""
 
 from typing import Any, NamedTuple
 
@@ -7,7 +7,7 @@ from scipy import sparse
 
 from graphfill.clustering import attributes, weights
 from graphfill.clustering.attributes import AttributeMap
-from graphfill.clustering.inputs import Inputs, dispersion_of, effective_count
+from graphfill.clustering.inputs import ClusterInputs, dispersion_of, effective_count
 from graphfill.clustering.profiles.links import LinkProfiles, ProfilePlan, find_profiles, follow_plan
 from graphfill.clustering.profiles.segments import SEGMENT_WIDTH
 from graphfill.compute import Block, Tall, Workspace, blocks
@@ -33,7 +33,7 @@ class Preparation(NamedTuple):
         return whole if self.layers is None else weights.weighted(whole, self.layers)
 
     def points(self, space: Workspace, graph: Any) -> Tall:
-        """The nodes' coordinates, as in `Inputs`."""
+        """The nodes' coordinates, as in `ClusterInputs`."""
         if self.mapping is None:
             return _no_points(space)
         if self.plan is None:
@@ -44,7 +44,7 @@ class Preparation(NamedTuple):
 
 def prepare(
     whole: Workspace, graph: Any, node_type: int | None, rng: np.random.Generator
-) -> tuple[Preparation, Inputs]:
+) -> tuple[Preparation, ClusterInputs]:
     """The nodes of one type are described by their link profiles if they have any, never by their columns."""
     if node_type is not None:
         # Each relation on the way is needed. Only an edge column, such as a rating, can tell links apart.
@@ -63,7 +63,7 @@ def prepare(
 
 def _from_attributes(
     space: Workspace, graph: Any, rng: np.random.Generator
-) -> tuple[AttributeMap | None, Inputs]:
+) -> tuple[AttributeMap | None, ClusterInputs]:
     inputs = _without_points(space)._replace(
         linked=space.take_all(space.degree)[:, 0] > 0, dispersion=dispersion_of(space)
     )
@@ -84,7 +84,7 @@ def _from_attributes(
 
 def _from_profiles(
     space: Workspace, profiles: LinkProfiles, rng: np.random.Generator
-) -> tuple[AttributeMap | None, Inputs]:
+) -> tuple[AttributeMap | None, ClusterInputs]:
     inputs = _without_points(space)
     profiled = _with_any(space, profiles.known)
     if len(profiled) < 2:
@@ -135,9 +135,9 @@ def _profile_points(space: Workspace, profiles: LinkProfiles, mapping: Attribute
     return space.map(attributes.coordinates, profiles.roots, profiles.known, mapping=mapping)
 
 
-def _without_points(space: Workspace) -> Inputs:
+def _without_points(space: Workspace) -> ClusterInputs:
     points = _no_points(space)
-    return Inputs(
+    return ClusterInputs(
         space,
         points=points,
         shared_points=points,
@@ -150,7 +150,7 @@ def _without_points(space: Workspace) -> Inputs:
     )
 
 
-def _with_points(inputs: Inputs, points: Tall, rows: np.ndarray, n_known: int) -> Inputs:
+def _with_points(inputs: ClusterInputs, points: Tall, rows: np.ndarray, n_known: int) -> ClusterInputs:
     coordinates = inputs.space.take(points, rows)
     return inputs._replace(
         points=points, shared_points=points, rows=rows, coordinates=coordinates, n_known=n_known

@@ -7,7 +7,7 @@ import numpy as np
 from graphfill.clustering.communities.modularity import with_loops
 from graphfill.clustering.communities.objective import SIZE
 from graphfill.clustering.communities.partition import Partition
-from graphfill.clustering.inputs import Inputs, carriers, new_seed, random_rows
+from graphfill.clustering.inputs import ClusterInputs, carriers, new_seed, random_rows
 from graphfill.clustering.search.diffusion import centred_source, diffuse
 from graphfill.compute import Block, blocks
 
@@ -44,7 +44,7 @@ class Halves(NamedTuple):
         return blocks.unit_rows(_centred(whole) @ (axes * agreement))
 
 
-def diffuse_halves(inputs: Inputs, units: Partition | None, rng: np.random.Generator) -> Halves:
+def diffuse_halves(inputs: ClusterInputs, units: Partition | None, rng: np.random.Generator) -> Halves:
     """A row for each of `units`, which are single nodes or larger. Without any, for a sample of the nodes."""
     space = inputs.space
     if not inputs.has_attributes or not space.n_edges:

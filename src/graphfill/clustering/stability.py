@@ -12,7 +12,7 @@ from graphfill.clustering.communities.blocks import Blocks
 from graphfill.clustering.communities.moves import fragments, louvain
 from graphfill.clustering.communities.objective import OBSERVED
 from graphfill.clustering.finding import Found, find_clusters
-from graphfill.clustering.inputs import Inputs, Request, new_seed
+from graphfill.clustering.inputs import ClusterInputs, ClusterRequest, new_seed
 from graphfill.clustering.measuring import LARGE_EDGES
 from graphfill.clustering.profiles.segments import FINAL_STARTS
 from graphfill.clustering.search.mixture import best_centres, log_likelihoods, most_likely, nearest, refine
@@ -59,7 +59,7 @@ class Refits(NamedTuple):
         return (n_refits * own + PRIOR_REFITS * kept.mean()) / (n_refits + PRIOR_REFITS)
 
 
-def refit(inputs: Inputs, request: Request, found: Found, rng: np.random.Generator) -> Refits:
+def refit(inputs: ClusterInputs, request: ClusterRequest, found: Found, rng: np.random.Generator) -> Refits:
     """Refits of the counted nodes that have any evidence."""
     space = inputs.space
     blocks = found.measured.blocks
@@ -91,7 +91,7 @@ def _block_model_fits(found: Found) -> bool:
 
 
 def _refit_part(
-    inputs: Inputs, request: Request, found: Found, rows: np.ndarray, rng: np.random.Generator
+    inputs: ClusterInputs, request: ClusterRequest, found: Found, rows: np.ndarray, rng: np.random.Generator
 ) -> Refits | None:
     """Where a block model describes a large graph, a part of it shows how stable the whole is."""
     if isinstance(found.clusters, Drawn):
@@ -101,7 +101,7 @@ def _refit_part(
     return _refit_blocks(inputs, blocks, found.labels, rng) if blocks and are_plain_blocks else None
 
 
-def _refit_mixture(inputs: Inputs, drawn: Drawn, rows: np.ndarray, rng: np.random.Generator) -> Refits:
+def _refit_mixture(inputs: ClusterInputs, drawn: Drawn, rows: np.ndarray, rng: np.random.Generator) -> Refits:
     """Partition another sample of the embedding, and compare that with the fit before its votes."""
     model = drawn.model
     sampled = rng.choice(rows, min(len(rows), PART_NODES), replace=False)
@@ -113,7 +113,7 @@ def _refit_mixture(inputs: Inputs, drawn: Drawn, rows: np.ndarray, rng: np.rando
 
 
 def _refit_blocks(
-    inputs: Inputs, blocks: Blocks, labels: np.ndarray, rng: np.random.Generator
+    inputs: ClusterInputs, blocks: Blocks, labels: np.ndarray, rng: np.random.Generator
 ) -> Refits | None:
     """Fit a random set of whole blocks again, from single nodes, if it holds many.
 

@@ -7,7 +7,7 @@ from graphfill.clustering.previous import Changes
 from graphfill.utils.wording import counted
 
 MOST_LINES = 30
-MOST_NUMBERS = 10
+MOST_LISTED_NUMBERS = 10
 OUTCOMES = {
     "communities": "They are the communities at modularity's scale.",
     "blocks": "They are the finest communities that the edges support.",
@@ -86,5 +86,9 @@ def _remarks(model: Any, n_filled: int) -> Iterator[str]:
 
 
 def _listed(items: list[Any], separator: str = ", ") -> str:
-    shown = separator.join(map(str, items[:MOST_NUMBERS]))
-    return shown if len(items) <= MOST_NUMBERS else f"{shown} and {len(items) - MOST_NUMBERS:,} more"
+    shown = separator.join(map(str, items[:MOST_LISTED_NUMBERS]))
+    return (
+        shown
+        if len(items) <= MOST_LISTED_NUMBERS
+        else f"{shown} and {len(items) - MOST_LISTED_NUMBERS:,} more"
+    )

@@ -9,7 +9,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from graphfill.columns.cells import Cells
-from graphfill.columns.fields import FIELD_TYPES, Entries, Field
+from graphfill.columns.fields import FIELD_TYPES, EncodedEntries, Field
 from graphfill.columns.markers import marker_remarks
 from graphfill.columns.rules import RULE_TYPES, Rule
 from graphfill.matrices import Values, shared_masks
@@ -97,12 +97,12 @@ class Encoding:
             masks.append(np.packbits(known))
             rows = (entries.rows + first_row).astype(np.int32, copy=False)
             places = (entries.columns + field.start).astype(np.int32, copy=False)
-            parts.append(Entries(rows=rows, columns=places, values=entries.values, known=masks[-1]))
+            parts.append(EncodedEntries(rows=rows, columns=places, values=entries.values, known=masks[-1]))
         known, groups = shared_masks(masks, n_rows)
         widths = np.array([field.width for field in self.fields], int)
         return Values(self._assemble(parts, n_rows), known, np.repeat(groups, widths))
 
-    def _assemble(self, parts: list[Entries], n_rows: int) -> np.ndarray | sparse.csr_array:
+    def _assemble(self, parts: list[EncodedEntries], n_rows: int) -> np.ndarray | sparse.csr_array:
         """The attributes are dense if they are few, or if at least half are numbers and dates."""
         shape = (n_rows, self.n_columns)
         n_scalars = sum(not field.levels and not field.wide for field in self.fields)

@@ -27,7 +27,7 @@ FOLDS = 10
 COLUMNS_AT_ONCE = 1_000
 
 
-class Target(NamedTuple):
+class TargetAxes(NamedTuple):
     """The target's encoded columns, their means, and axes of shape (len(columns), width) that reduce them."""
 
     columns: np.ndarray
@@ -153,7 +153,7 @@ class Embedder(FrameOutput, GraphEstimator):
             ]
             self.embedding_ = self._features(space, graph, groups)
 
-    def _fit_target(self, graph: Graph, width: int) -> Target | None:
+    def _fit_target(self, graph: Graph, width: int) -> TargetAxes | None:
         if self.target is None:
             return None
         if graph.encoding is None:
@@ -168,7 +168,7 @@ class Embedder(FrameOutput, GraphEstimator):
         if not values.shape[0]:
             raise InputError(f"The target {self.target!r} (--labels) has no known value.")
         axes = randomized_svd(values, min(width + 1, *values.shape), random_state=0)[2].T
-        return Target(columns, np.asarray(values.mean(axis=0)), axes)
+        return TargetAxes(columns, np.asarray(values.mean(axis=0)), axes)
 
     def _inputs(self, graph: Graph) -> Graph:
         """`graph` without the target's values, and without any edges that were made from them."""
@@ -242,7 +242,7 @@ class Embedder(FrameOutput, GraphEstimator):
         self._mapping = from_plain(AttributeMap, state["attribute_map"])
         self._slopes = state["slopes"]
         self._spectrum = from_plain(Spectrum, state["spectrum"])
-        self._target = from_plain(Target, state["target"])
+        self._target = from_plain(TargetAxes, state["target"])
         self._tolerance = state["tolerance"]
         self._mixes = from_plain(list[Mix], state["mixes"])
         self._ids = pd.Index(state["ids"])

@@ -8,7 +8,7 @@ from scipy import stats
 
 from graphfill.imputation import gap_masks
 from graphfill.imputation.check import overlap, runs
-from graphfill.imputation.check.runs import Tally
+from graphfill.imputation.check.runs import GapTally
 from graphfill.imputation.features.feature import Batch, Feature, Role
 
 
@@ -19,7 +19,7 @@ def batch_of(values, role=Role.NUMBER):
 
 def tally_of(values, is_gap, role=Role.NUMBER):
     known = batch_of(values[~is_gap], role)
-    return Tally.of(known.features[0], known, batch_of(values[is_gap], role))
+    return GapTally.of(known.features[0], known, batch_of(values[is_gap], role))
 
 
 def run_sizes(tally):

@@ -9,7 +9,7 @@ from graphfill.clustering.communities.moves import fragment_resolution, merge, m
 from graphfill.clustering.communities.objective import FIRST_SUM, Objective, fit_rates, fit_spread
 from graphfill.clustering.communities.partition import Partition, alone, contract, intersection
 from graphfill.clustering.communities.support import split_support
-from graphfill.clustering.inputs import Inputs, carriers
+from graphfill.clustering.inputs import ClusterInputs, carriers
 from graphfill.compute import Block, Tall, blocks
 
 N_COORDINATES = 33
@@ -37,7 +37,7 @@ class Blocks(NamedTuple):
     axes: np.ndarray
 
 
-def fit_blocks(inputs: Inputs, fragments: np.ndarray, rng: np.random.Generator) -> Blocks:
+def fit_blocks(inputs: ClusterInputs, fragments: np.ndarray, rng: np.random.Generator) -> Blocks:
     """Fit the likelihood to a partition and the partition to the likelihood, starting from `fragments`."""
     space = inputs.space
     mean, white_axes = _whitened(inputs.coordinates[:, :N_COORDINATES])

@@ -14,7 +14,7 @@ from graphfill.clustering.communities.partition import (
     parent_of,
 )
 from graphfill.clustering.communities.support import merge_support, split_support
-from graphfill.clustering.inputs import Inputs, Request, effective_count
+from graphfill.clustering.inputs import ClusterInputs, ClusterRequest, effective_count
 from graphfill.compute import Tall
 
 LEVEL_RATIO = 2
@@ -29,7 +29,9 @@ class Levels:
     `mass` has each node's own totals.
     """
 
-    def __init__(self, inputs: Inputs, mass: Tall, request: Request, rng: np.random.Generator) -> None:
+    def __init__(
+        self, inputs: ClusterInputs, mass: Tall, request: ClusterRequest, rng: np.random.Generator
+    ) -> None:
         self.inputs = inputs
         self.mass = mass
         self.request = request

@@ -13,7 +13,7 @@ from graphfill.clustering.communities.partition import Partition, alone, compact
 from graphfill.compute import Tall, Workspace, groups
 
 IN_TURN_EDGES = 4_000_000
-MOST_ROUNDS = 12
+MOST_MOVE_ROUNDS = 12
 SETTLED = 0.005
 """Moves end with a round in which a smaller share of the nodes moved."""
 SHUFFLED_RUNS = 10_000
@@ -54,7 +54,7 @@ def move(
     rng: np.random.Generator,
     *,
     only_unplaced: bool = False,
-    rounds: int = MOST_ROUNDS,
+    rounds: int = MOST_MOVE_ROUNDS,
 ) -> np.ndarray:
     """New labels, after rounds in which each node may join the community of a neighbour.
 
@@ -141,7 +141,7 @@ def _moved(
 
 
 def fragments(
-    space: Workspace, labels: np.ndarray | None, rng: np.random.Generator, rounds: int = MOST_ROUNDS
+    space: Workspace, labels: np.ndarray | None, rng: np.random.Generator, rounds: int = MOST_MOVE_ROUNDS
 ) -> np.ndarray:
     """What single nodes' moves make of the edges, from `labels` or from each node alone."""
     start = alone(space.n_nodes) if labels is None else labels

@@ -14,7 +14,7 @@ from graphfill.compute.blocks import dense
 from graphfill.matrices import Values
 
 MOST_COLUMNS = 5
-MOST_LEVELS = {"category": 3, "key": 3, "item": 3, "word": 5, "present": 6}
+MOST_LEVELS_BY_KIND = {"category": 3, "key": 3, "item": 3, "word": 5, "present": 6}
 LEAST_DIFFERENCE = 0.03
 FEWEST_KNOWN = 10
 """A column describes a cluster only if it is known for so many of the members, or for half of them."""
@@ -137,7 +137,7 @@ class ProfiledColumns:
 
     def _best(self, found: Contrasts) -> Contrasts:
         """Each cluster's best columns, with the best levels of each. Telling words always get a place."""
-        most = np.array([MOST_LEVELS.get(kind, 1) for kind in self.kinds], int)[found.column]
+        most = np.array([MOST_LEVELS_BY_KIND.get(kind, 1) for kind in self.kinds], int)[found.column]
         pairs = found.cluster * len(self.names) + self.owners[found.column]
         kept = best_of_each(pairs, np.abs(found.somers_d), most)
         found = found.take(kept)

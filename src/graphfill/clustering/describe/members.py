@@ -13,7 +13,7 @@ from graphfill.columns.cells import Cells
 from graphfill.ingest.encoding import IGNORED
 
 N_MEMBERS = 5
-NAME_WORDS = ("title", "name", "label")
+CAPTION_WORDS = ("title", "name", "label")
 GIVEN_NAME = ({"first", "name"}, {"firstname"})
 FAMILY_NAME = ({"last", "name"}, {"lastname"}, {"surname"})
 
@@ -73,9 +73,9 @@ def _name_columns(encoding: Encoding) -> list[list[str]]:
     free += [name for name in words if words[name] == ["name"]]
     given = [name for name in words if set(words[name]) in GIVEN_NAME]
     family = [name for name in words if set(words[name]) in FAMILY_NAME]
-    singles = [name for word in NAME_WORDS for name in free if words[name] == [word]]
-    singles += [name for word in NAME_WORDS for name in free if words[name][-1:] == [word]]
-    singles += [name for word in NAME_WORDS for name in free if words[name][:1] == [word]]
+    singles = [name for word in CAPTION_WORDS for name in free if words[name] == [word]]
+    singles += [name for word in CAPTION_WORDS for name in free if words[name][-1:] == [word]]
+    singles += [name for word in CAPTION_WORDS for name in free if words[name][:1] == [word]]
     return [*map(list, zip(given, family, strict=False)), *([name] for name in dict.fromkeys(singles))]
 
 

@@ -11,7 +11,7 @@ MOST_PHRASES = 3
 MOST_WITH_EXCESSES = 2
 NAME_LENGTH = 80
 """A phrase that would take a name past this many characters is left out, unless it is the first."""
-MOST_LEVELS = 3
+MOST_NAMED_LEVELS = 3
 TELLING_FROM = 0.15
 """The difference from the other nodes, as Somers' D, below which a majority or a median says little."""
 NEARLY_ALL = 0.9
@@ -77,7 +77,7 @@ def _activity(activity: list[dict[str, Any]]) -> list[str]:
     if not activity:
         return []
     label = activity[0]["column"].rpartition(".")[2]
-    return [f"{label}: more {_series((entry['item'] for entry in activity[:MOST_LEVELS]), 'and')}"]
+    return [f"{label}: more {_series((entry['item'] for entry in activity[:MOST_NAMED_LEVELS]), 'and')}"]
 
 
 def _by_members(profile: dict[str, Any], most: int) -> str:
@@ -129,7 +129,7 @@ def _category(own: list[Attribute]) -> Phrases:
     """The fewest levels that together hold most of the members."""
     label = column_label(own[0])
     inside = outside = 0.0
-    for count, attribute in enumerate(own[:MOST_LEVELS], 1):
+    for count, attribute in enumerate(own[:MOST_NAMED_LEVELS], 1):
         inside += attribute["inside"]
         outside += attribute["outside"]
         if _is_majority(inside, outside):
@@ -147,7 +147,7 @@ def _items(own: list[Attribute]) -> Phrases:
     label = "" if kind == "present" else f"{column_label(own[0])}: "
 
     def spelt(attributes: list[Attribute]) -> str:
-        items = [x["level"] or x["column"] for x in attributes[:MOST_LEVELS]]
+        items = [x["level"] or x["column"] for x in attributes[:MOST_NAMED_LEVELS]]
         return ", ".join(f"“{item}”" if kind == "word" else item for item in items)
 
     most = [x for x in own if _is_majority(x["inside"], x["outside"])]

@@ -9,7 +9,7 @@ from graphfill.evidence import evidence_codes
 
 MOST_ROWS = 100_000
 FEWEST_ROWS = 5_000
-MOST_NUMBERS = 2**24
+MOST_SAMPLED_CELLS = 2**24
 ROWS_A_CLUSTER = 50
 FEWEST_A_CLUSTER = 12
 """Each cluster gets the first number of rows if three times the sample allows it, and always the second."""
@@ -70,4 +70,4 @@ def _sample_size(graph: Any) -> int:
         n_dense = sum(not field.wide for field in graph.encoding.fields)
     else:
         n_dense = graph.n_columns if isinstance(graph.attributes, np.ndarray) else 0
-    return min(MOST_ROWS, max(FEWEST_ROWS, MOST_NUMBERS // max(n_dense, 1)))
+    return min(MOST_ROWS, max(FEWEST_ROWS, MOST_SAMPLED_CELLS // max(n_dense, 1)))

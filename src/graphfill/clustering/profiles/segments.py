@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.distance import pdist, squareform
 from scipy.special import entr
 
-from graphfill.clustering.inputs import Inputs, Request
+from graphfill.clustering.inputs import ClusterInputs, ClusterRequest
 from graphfill.clustering.search.candidates import K_MEANS_POINTS, NEARLY_AS_GOOD, best_count, scores_by_count
 from graphfill.clustering.search.mixture import (
     Mixture,
@@ -52,7 +52,7 @@ class Clumps(NamedTuple):
         return min(self.scores.get(self.n_clumps, 0.0), float(np.log(self.n_clumps)))
 
 
-def find_clumps(inputs: Inputs, request: Request, rng: np.random.Generator) -> Clumps:
+def find_clumps(inputs: ClusterInputs, request: ClusterRequest, rng: np.random.Generator) -> Clumps:
     """Test whether the rows fall apart into clumps, and into how many."""
     if not inputs.has_attributes:
         return Clumps({})
@@ -105,7 +105,11 @@ def _least_separation(points: np.ndarray, labels: np.ndarray, floor: np.ndarray)
 
 
 def segment_count(
-    inputs: Inputs, request: Request, clumps: Clumps, previous: np.ndarray | None, rng: np.random.Generator
+    inputs: ClusterInputs,
+    request: ClusterRequest,
+    clumps: Clumps,
+    previous: np.ndarray | None,
+    rng: np.random.Generator,
 ) -> tuple[int, dict[int, float]]:
     """The number of segments, and the score of each that was tried.
 
@@ -129,7 +133,11 @@ def segment_count(
 
 
 def segment(
-    inputs: Inputs, request: Request, count: int, previous: np.ndarray | None, rng: np.random.Generator
+    inputs: ClusterInputs,
+    request: ClusterRequest,
+    count: int,
+    previous: np.ndarray | None,
+    rng: np.random.Generator,
 ) -> Drawn:
     """k-means on the nodes with attributes. Votes learn how neighbours relate, and place the others.
 
@@ -159,13 +167,13 @@ def segment(
     return draw_clusters(inputs, sample, view, mixture, request, vote_on_attributes=True)
 
 
-def _learned_from(inputs: Inputs, request: Request) -> np.ndarray:
+def _learned_from(inputs: ClusterInputs, request: ClusterRequest) -> np.ndarray:
     """The sampled rows of the type that is clustered, or all of them if it has none."""
     counted = request.counted[inputs.rows]
     return counted if counted.any() else np.ones_like(counted)
 
 
-def _flat_points(inputs: Inputs, request: Request) -> np.ndarray:
+def _flat_points(inputs: ClusterInputs, request: ClusterRequest) -> np.ndarray:
     """Some rows' principal components, as they were before the rows were scaled to length one."""
     rows = inputs.coordinates[_learned_from(inputs, request)][:K_MEANS_POINTS]
     lift = rows[:, :1]
@@ -173,5 +181,5 @@ def _flat_points(inputs: Inputs, request: Request) -> np.ndarray:
     return points / lift if lift.any() else points
 
 
-def _most_segments(request: Request, n_points: int) -> int:
+def _most_segments(request: ClusterRequest, n_points: int) -> int:
     return min(MOST_SEARCHED, request.max_clusters, max(2, n_points // ROWS_PER_SEGMENT), n_points)

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphfill.clustering.inputs import Inputs, Request, carriers
+from graphfill.clustering.inputs import ClusterInputs, ClusterRequest, carriers
 from graphfill.clustering.search.gaps import balancing_offsets, gaps_look_random
 from graphfill.clustering.search.mixture import Mixture, fit_gaussians, log_likelihoods
 from graphfill.clustering.search.sample import Sample
-from graphfill.clustering.search.views import Recipe, SearchView, follow_recipe
+from graphfill.clustering.search.views import EmbeddingRecipe, SearchView, follow_recipe
 from graphfill.clustering.search.votes import Beliefs, BlockModel, VoteRound, fit_dispersion, fit_links, vote
 from graphfill.compute import Block, Tall, Workspace, blocks
 
-MOST_VOTES = 20
+MOST_VOTING_ROUNDS = 20
 SETTLED_VOTE = 0.005
 """The votes stop once a round moves less than this share of the probability, or a small part of what the
 block model fails to explain: further rounds would follow its errors."""
@@ -32,7 +32,7 @@ class MixtureModel(NamedTuple):
     temperatures : divide the log-probabilities of each cluster's nodes
     """
 
-    recipe: Recipe | None
+    recipe: EmbeddingRecipe | None
     mixture: Mixture
     rounds: list[VoteRound]
     n_votes: int
@@ -60,7 +60,7 @@ class MixtureModel(NamedTuple):
         logs[:, self.order] = np.log(fixed + 1e-12) * self.temperatures[fixed.argmax(axis=1), None]
         start = space.put(rows, logs - np.log(self.mixture.prior))
         beliefs = Beliefs(start)
-        for parameters in self.rounds[-1:] * MOST_VOTES:
+        for parameters in self.rounds[-1:] * MOST_VOTING_ROUNDS:
             beliefs = vote(space, beliefs, start, points, parameters)
             beliefs = beliefs._replace(likelihoods=space.map(first_unless_zero, start, beliefs.likelihoods))
         reached = space.put_all((~unreached[:, None]).astype(np.float32))
@@ -102,11 +102,11 @@ class Drawn(NamedTuple):
 
 
 def draw_clusters(
-    inputs: Inputs,
+    inputs: ClusterInputs,
     sample: Sample,
     view: SearchView,
     mixture: Mixture,
-    request: Request,
+    request: ClusterRequest,
     *,
     vote_on_attributes: bool,
 ) -> Drawn:
@@ -164,7 +164,7 @@ def first_unless_zero(first: Block, second: Block) -> Block:
 
 
 def _fit_votes(
-    inputs: Inputs, sample: Sample, start: Tall, prior: np.ndarray, on_attributes: bool
+    inputs: ClusterInputs, sample: Sample, start: Tall, prior: np.ndarray, on_attributes: bool
 ) -> tuple[Tall, list[VoteRound], int]:
     """The log-likelihoods after the votes, the rounds that were fitted, and how many of them were taken."""
     space = inputs.space
@@ -175,7 +175,7 @@ def _fit_votes(
     links = BlockModel(affinity=np.ones((len(prior), len(prior)), np.float32), ends=prior)
     posterior = space.map(_posterior, start, prior=prior)
     sampled = space.take(posterior, sample.rows)
-    while len(rounds) < MOST_VOTES:
+    while len(rounds) < MOST_VOTING_ROUNDS:
         links = fit_links(space, sample, beliefs, links, steps=2 if rounds else 10)
         own = fit_gaussians(sample.coordinates, sampled[sample.observed]) if on_attributes else None
         rounds.append(VoteRound(own=own, links=links, dispersion=fit_dispersion(space, posterior)))

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from graphfill.clustering.attributes import whitening
-from graphfill.clustering.inputs import Inputs, new_seed
+from graphfill.clustering.inputs import ClusterInputs, new_seed
 from graphfill.compute import Block, Workspace, blocks
 
 NODES = 6_000
@@ -66,7 +66,9 @@ class Sample:
         return np.minimum(np.einsum("ij,ij->i", self._basis, self._basis), 0.99)[:, None]
 
 
-def draw_sample(inputs: Inputs, counted: np.ndarray, n_clusters: int, rng: np.random.Generator) -> Sample:
+def draw_sample(
+    inputs: ClusterInputs, counted: np.ndarray, n_clusters: int, rng: np.random.Generator
+) -> Sample:
     """Draw edges, and nodes from those that are `counted` and have edges or attributes."""
     space = inputs.space
     informed = inputs.informed(counted)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from graphfill.clustering.agreement import kept_cluster
-from graphfill.clustering.inputs import Inputs, Request, new_seed
+from graphfill.clustering.inputs import ClusterInputs, ClusterRequest, new_seed
 from graphfill.clustering.search.candidates import (
     NEARLY_AS_GOOD,
     Candidate,
@@ -38,7 +38,7 @@ class Search:
     """One search on one sample. It needs reliable attributes, or a spectrum and a count."""
 
     def __init__(
-        self, inputs: Inputs, request: Request, reliability: float, rng: np.random.Generator
+        self, inputs: ClusterInputs, request: ClusterRequest, reliability: float, rng: np.random.Generator
     ) -> None:
         self.inputs = inputs
         self.request = request

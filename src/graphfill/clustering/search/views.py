@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphfill.clustering.inputs import Inputs, carriers
+from graphfill.clustering.inputs import ClusterInputs, carriers
 from graphfill.clustering.search.diffusion import centred_source, diffuse
 from graphfill.clustering.search.sample import Sample
 from graphfill.compute import Block, Tall, Workspace, blocks
@@ -16,7 +16,7 @@ LONG_WALKS = 0.97
 FIRST_WIDTH = 32
 
 
-class Recipe(NamedTuple):
+class EmbeddingRecipe(NamedTuple):
     """How coordinates become the embedding: a linear map, a diffusion unless `depth` is 0, and axes."""
 
     slopes: np.ndarray
@@ -35,7 +35,7 @@ class SearchView(NamedTuple):
     source: str
     embedding: Tall
     points: np.ndarray
-    recipe: Recipe | None = None
+    recipe: EmbeddingRecipe | None = None
 
 
 def view_width(n_clusters: int) -> int:
@@ -43,12 +43,12 @@ def view_width(n_clusters: int) -> int:
     return min(2 * n_clusters, max(30, n_clusters + n_clusters // 4))
 
 
-def attribute_view(inputs: Inputs, sample: Sample, width: int) -> SearchView:
+def attribute_view(inputs: ClusterInputs, sample: Sample, width: int) -> SearchView:
     """Each node's own attributes. Nodes without any have zero rows."""
     slopes = _leading(sample, width)
     offset = sample.coordinates.mean(axis=0) @ slopes
     axes = np.eye(len(offset), dtype=np.float32)
-    recipe = Recipe(slopes, offset, depth=0.0, mean=np.zeros_like(offset), axes=axes)
+    recipe = EmbeddingRecipe(slopes, offset, depth=0.0, mean=np.zeros_like(offset), axes=axes)
     embedding = follow_recipe(inputs.space, inputs.points, recipe)
     return SearchView("attributes", embedding, inputs.space.take(embedding, sample.rows), recipe)
 
@@ -62,7 +62,7 @@ def edge_view(space: Workspace, sample: Sample, directions: Tall, width: int) ->
     return SearchView("edges", embedding, space.take(embedding, sample.rows))
 
 
-def first_diffusion(inputs: Inputs, sample: Sample, width: int) -> np.ndarray:
+def first_diffusion(inputs: ClusterInputs, sample: Sample, width: int) -> np.ndarray:
     """The sample's rows of the leading coordinates, diffused."""
     slopes = _leading(sample, max(width, FIRST_WIDTH))
     offset = sample.coordinates.mean(axis=0) @ slopes
@@ -71,7 +71,9 @@ def first_diffusion(inputs: Inputs, sample: Sample, width: int) -> np.ndarray:
     )
 
 
-def joint_view(inputs: Inputs, sample: Sample, first: np.ndarray, width: int, depth: float) -> SearchView:
+def joint_view(
+    inputs: ClusterInputs, sample: Sample, first: np.ndarray, width: int, depth: float
+) -> SearchView:
     """Keep of each node's attributes what predicts their `first_diffusion`, and diffuse that."""
     space = inputs.space
     mean, axes = _principal_axes(first[sample.nodes], width)
@@ -80,11 +82,11 @@ def joint_view(inputs: Inputs, sample: Sample, first: np.ndarray, width: int, de
     diffused = _diffused(space, inputs.shared_points, slopes, offset, depth)
     mean, axes = _principal_axes(space.take(diffused, sample.rows[sample.nodes]), width)
     embedding = space.map(_embedded, diffused, mean=mean, axes=axes)
-    recipe = Recipe(slopes, offset, depth=depth, mean=mean, axes=axes)
+    recipe = EmbeddingRecipe(slopes, offset, depth=depth, mean=mean, axes=axes)
     return SearchView("both", embedding, space.take(embedding, sample.rows), recipe)
 
 
-def follow_recipe(space: Workspace, points: Tall, recipe: Recipe) -> Tall:
+def follow_recipe(space: Workspace, points: Tall, recipe: EmbeddingRecipe) -> Tall:
     """The embedding that a view's recipe gives on this graph."""
     signal = _diffused(space, points, recipe.slopes, recipe.offset, recipe.depth)
     return space.map(_embedded, signal, mean=recipe.mean, axes=recipe.axes)

@@ -1,6 +1,6 @@
 """One class per kind of modelled column: how it is learned, encoded, decoded and spelt."""
 
-from graphfill.columns.fields.base import Entries, Field
+from graphfill.columns.fields.base import EncodedEntries, Field
 from graphfill.columns.fields.date import Date
 from graphfill.columns.fields.levels import Category, List, Text, level_key
 from graphfill.columns.fields.number import Duration, Number
@@ -24,7 +24,7 @@ __all__ = [
     "Category",
     "Date",
     "Duration",
-    "Entries",
+    "EncodedEntries",
     "Field",
     "List",
     "Number",

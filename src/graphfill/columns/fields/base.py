@@ -13,7 +13,7 @@ from graphfill.columns.cells import NUMERIC_MARKERS, Cells, flags, is_text, true
 CLIP = 3.0
 
 
-class Entries(NamedTuple):
+class EncodedEntries(NamedTuple):
     """The non-zero entries of a field's block, and the rows whose value the field could encode."""
 
     rows: np.ndarray
@@ -151,7 +151,7 @@ class Field:
         """A copy with the statistics of these clean cells."""
         return replace(self)
 
-    def encode(self, cells: Cells) -> Entries:
+    def encode(self, cells: Cells) -> EncodedEntries:
         """The block of these clean cells, which has a row for each and `width` columns."""
         raise NotImplementedError
 

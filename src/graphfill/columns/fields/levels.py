@@ -13,7 +13,7 @@ from scipy import sparse
 
 from graphfill.columns import tokens
 from graphfill.columns.cells import MARKERS, Cells, matches, positions_in
-from graphfill.columns.fields.base import CLIP, Entries, Field
+from graphfill.columns.fields.base import CLIP, EncodedEntries, Field
 from graphfill.utils.wording import counted
 
 MOST_WORDS = 2_000
@@ -103,11 +103,11 @@ class Category(Levelled):
         drift = f"Column {self.name!r} has values that the fit did not see in {n_new:,} of {n_known:,} cells."
         return replace(self, drift=drift)
 
-    def encode(self, cells: Cells) -> Entries:
+    def encode(self, cells: Cells) -> EncodedEntries:
         places = self.positions(cells)
         rows = np.flatnonzero(places >= 0).astype(np.int32)
         ones = np.ones(len(rows), np.float32)
-        return Entries(rows=rows, columns=places[rows], values=ones, known=places >= 0)
+        return EncodedEntries(rows=rows, columns=places[rows], values=ones, known=places >= 0)
 
     def decode(self, block: np.ndarray, rounded: bool = True) -> np.ndarray:
         return np.array([*self.levels, None], object)[best_columns(block)]
@@ -172,11 +172,11 @@ class Tokenised(Levelled):
         variance = (shares @ block**2).sum() - ((shares @ block) ** 2).sum()
         return replace(self, weight=_unit_weight(variance))
 
-    def encode(self, cells: Cells) -> Entries:
+    def encode(self, cells: Cells) -> EncodedEntries:
         rows = np.flatnonzero(cells.present).astype(np.int32)
         block = self._block(cells)[cells.codes[rows]].tocoo()
         known = cells.present & bool(self.levels)
-        return Entries(rows=rows[block.row], columns=block.col, values=block.data, known=known)
+        return EncodedEntries(rows=rows[block.row], columns=block.col, values=block.data, known=known)
 
 
 @dataclass

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from graphfill.columns.cells import Cells
-from graphfill.columns.fields.base import CLIP, Entries, Field
+from graphfill.columns.fields.base import CLIP, EncodedEntries, Field
 from graphfill.columns.outliers import find_fences
 from graphfill.columns.scales import PLAIN, Scale
 from graphfill.utils.wording import counted
@@ -20,11 +20,11 @@ ENORMOUS = 1e150
 INFINITE = 1e307
 
 
-def _single_column(values: np.ndarray) -> Entries:
+def _single_column(values: np.ndarray) -> EncodedEntries:
     known = ~np.isnan(values)
     rows = np.flatnonzero(known & (values != 0)).astype(np.int32)
     columns = np.zeros(len(rows), np.int32)
-    return Entries(rows=rows, columns=columns, values=values[rows].astype(np.float32), known=known)
+    return EncodedEntries(rows=rows, columns=columns, values=values[rows].astype(np.float32), known=known)
 
 
 @dataclass
@@ -38,7 +38,7 @@ class Binary(Field):
     def parse(self, cells: Cells) -> np.ndarray:
         return np.array([BITS.get(text.lower(), np.nan) for text in cells.texts.to_pylist()])
 
-    def encode(self, cells: Cells) -> Entries:
+    def encode(self, cells: Cells) -> EncodedEntries:
         return _single_column(cells.spread(self.parse(cells), np.nan))
 
     def decode(self, block: np.ndarray, rounded: bool = True) -> np.ndarray:
@@ -175,7 +175,7 @@ class Scalar(Field):
         """The nearest values that the column could spell."""
         raise NotImplementedError
 
-    def encode(self, cells: Cells) -> Entries:
+    def encode(self, cells: Cells) -> EncodedEntries:
         return _single_column(cells.spread(self.standardised(self.usable(self.measured(cells))), np.nan))
 
     def _shown(self, value: float) -> str:

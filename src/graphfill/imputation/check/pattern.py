@@ -9,7 +9,7 @@ from graphfill.imputation.check.conditions import Condition, Exclusion
 from graphfill.imputation.check.overlap import Leaf, find_leaves, without_overlap
 from graphfill.imputation.check.runs import (
     Apartness,
-    Tally,
+    GapTally,
     counts_links,
     find_apartness,
     is_ordering,
@@ -77,11 +77,11 @@ def survey_gaps(known: Batch, gaps: Batch, known_per_gap: float, rng: np.random.
     known = known.without_bags()
     gaps = gaps.without_bags()
     orderings = [feature for feature in known.features if is_ordering(feature)]
-    tallies = [Tally.of(feature, known, gaps) for feature in orderings]
+    tallies = [GapTally.of(feature, known, gaps) for feature in orderings]
     pattern = GapPattern(not_applicable(tallies, known, gaps))
     if pattern.exclusions:
         gaps = gaps.take(pattern.excluded_by(gaps) < 0)
-        tallies = [Tally.of(feature, known, gaps) for feature in orderings]
+        tallies = [GapTally.of(feature, known, gaps) for feature in orderings]
 
     apartness = find_apartness(tallies, len(gaps), known_per_gap, rng)
     if apartness is not None:

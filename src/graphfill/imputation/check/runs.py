@@ -20,7 +20,7 @@ LEAST_GATHERING = 0.4
 UNLIKE = "no known row is like them"
 
 
-class Tally(NamedTuple):
+class GapTally(NamedTuple):
     """A feature's distinct `values` in rising order, with the known rows and the gaps at each."""
 
     feature: Feature
@@ -29,7 +29,7 @@ class Tally(NamedTuple):
     n_gaps: np.ndarray
 
     @classmethod
-    def of(cls, feature: Feature, known: Batch, gaps: Batch) -> "Tally":
+    def of(cls, feature: Feature, known: Batch, gaps: Batch) -> "GapTally":
         both = np.concatenate([known.column(feature.name), gaps.column(feature.name)])
         has_value = ~np.isnan(both)
         values, places = np.unique(both[has_value], return_inverse=True)
@@ -48,7 +48,7 @@ class Tally(NamedTuple):
 class Runs(NamedTuple):
     """The runs along one feature that chance does not explain: their ends' positions, and their gaps."""
 
-    tally: Tally
+    tally: GapTally
     firsts: np.ndarray
     lasts: np.ndarray
     sizes: np.ndarray
@@ -94,7 +94,7 @@ def counts_links(feature: Feature) -> bool:
     return feature.units is np.expm1
 
 
-def not_applicable(tallies: list[Tally], known: Batch, gaps: Batch) -> list[Exclusion]:
+def not_applicable(tallies: list[GapTally], known: Batch, gaps: Batch) -> list[Exclusion]:
     """The column is blank wherever another is known, or has some value that is not just one group of many."""
     exclusions = []
     rate = len(gaps) / (len(gaps) + len(known))
@@ -136,7 +136,7 @@ def _covering(exclusions: list[Exclusion], gaps: Batch) -> list[Exclusion]:
 
 
 def find_apartness(
-    tallies: list[Tally], n_gaps: int, known_per_gap: float, rng: np.random.Generator
+    tallies: list[GapTally], n_gaps: int, known_per_gap: float, rng: np.random.Generator
 ) -> Apartness | None:
     """Along the feature that sets most gaps apart. `known_per_gap` is the ratio of the two samples' rates."""
     candidates = [runs for runs in map(_unexplained_runs, tallies) if runs is not None]
@@ -162,7 +162,7 @@ def _difficulty(runs: Runs) -> tuple[bool, bool, float]:
     return bool(is_mostly_at_end), bool(has_twins), float(runs.sizes @ np.log(runs.sizes))
 
 
-def _unexplained_runs(tally: Tally) -> Runs | None:
+def _unexplained_runs(tally: GapTally) -> Runs | None:
     """The runs from the least size at which there are clearly more than chance would make."""
     is_blank = tally.n_known == 0
     if not is_blank.any() or is_blank.all():
@@ -184,7 +184,7 @@ def _unexplained_runs(tally: Tally) -> Runs | None:
     return None
 
 
-def _expected_runs(tally: Tally, least: int) -> float:
+def _expected_runs(tally: GapTally, least: int) -> float:
     """How many runs of at least this size there would be if the gaps fell at random."""
     counts = tally.n_known + tally.n_gaps
     if not tally.is_ordered:
@@ -196,21 +196,21 @@ def _expected_runs(tally: Tally, least: int) -> float:
     return float(begins[fits] @ tally.gap_rate ** (before[stops[fits]] - before[:-1][fits]))
 
 
-def _gathers_gaps(tally: Tally) -> bool:
+def _gathers_gaps(tally: GapTally) -> bool:
     """Whether the groups explain much of where the gaps are (their intraclass correlation)."""
     rates = tally.n_gaps / (tally.n_gaps + tally.n_known)
     correlation = (np.average(rates, weights=tally.n_gaps) - tally.gap_rate) / (1 - tally.gap_rate)
     return _has_units(tally) and bool(correlation > LEAST_GATHERING)
 
 
-def _may_set_apart(tally: Tally) -> bool:
+def _may_set_apart(tally: GapTally) -> bool:
     """A cell may, by leaving its gaps blank. Any other feature needs enough values to imitate them."""
     if counts_links(tally.feature):
         return bool(np.count_nonzero(tally.n_known) > 1)
     return tally.feature.role in LEARNED_ROLES or _has_units(tally)
 
 
-def _has_units(tally: Tally) -> bool:
+def _has_units(tally: GapTally) -> bool:
     return bool(np.count_nonzero(tally.n_known) >= FEWEST_UNITS)
 
 

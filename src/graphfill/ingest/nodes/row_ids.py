@@ -11,16 +11,16 @@ from graphfill.errors import InputError
 from graphfill.ingest.heads import is_unique
 from graphfill.ingest.ids import loosely
 
-_PLAIN_NUMBER = r"^(0|[1-9]\d{0,17})$"
+_ROW_NUMBER = r"^(0|[1-9]\d{0,17})$"
 
 
 def row_ids(ids: pa.Array, n_rows: int) -> np.ndarray | None:
     """The distinct `ids` as numbers, in any spelling, or None unless they can be those of `n_rows` rows."""
     if not len(ids):
         return None
-    if not matches(ids, _PLAIN_NUMBER).all():
+    if not matches(ids, _ROW_NUMBER).all():
         ids = loosely(ids)
-        if not matches(ids, _PLAIN_NUMBER).all() or not is_unique(ids):
+        if not matches(ids, _ROW_NUMBER).all() or not is_unique(ids):
             return None
     numbers = np.asarray(ids.cast(pa.int64()))
     return numbers if _possible_firsts(numbers, n_rows) else None
