@@ -20,7 +20,7 @@ HABITS = [
 ]
 
 
-def make_grocer(folder: Path) -> None:
+def make_grocer(folder: Path = Path("grocer")) -> None:
     rng = np.random.default_rng(0)
     categories = [category for _, favoured in HABITS for category in favoured]
     habit = rng.choice(len(HABITS), N_HOUSEHOLDS, p=[0.35, 0.3, 0.2, 0.15])
@@ -45,4 +45,4 @@ def make_grocer(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    make_grocer(Path("grocer"))
+    make_grocer()
