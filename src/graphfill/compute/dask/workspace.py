@@ -37,6 +37,8 @@ class DaskWorkspace(Workspace):
     gather_results : whether `result` gives a NumPy array, and not a Dask array
     """
 
+    _whole_adjacency: sparse.csr_array | None
+
     def __init__(
         self,
         partitions: Partitions,
@@ -165,7 +167,7 @@ class DaskWorkspace(Workspace):
         return x.to_dask()
 
     def _use_edges(self, adjacency: list[Future], entries: np.ndarray, are_weights: bool) -> None:
-        self._whole_adjacency: sparse.csr_array | None = None
+        self._whole_adjacency = None
         self._adjacency = adjacency
         self._entries = entries
         self.n_edges = int(entries[-1]) // 2

@@ -68,7 +68,7 @@ class Schema:
         relations = tuple(name for name in self._typed.edge_columns if name in inside and name != excluded)
         if not relations:
             return []
-        steps = []
+        steps: list[CountedStep] = []
         for relation in relations:
             steps += self._ways_at_home(home, relation, is_only_relation=len(relations) == 1)
         union = self._counted(home, Step(relations, "both", home))
