@@ -220,6 +220,18 @@ def test_a_gap_that_no_value_could_fill_within_the_rules_stays_blank():
     assert (filled["ask"] >= filled["bid"]).all()
 
 
+def test_an_order_that_holds_by_chance_invents_no_code():
+    rng = np.random.default_rng(0)
+    group = rng.integers(8, size=800)
+    office = np.array([31, 12, 52, 18, 44, 25, 60, 37])[group]
+    is_gap = np.arange(800) % 5 == 0
+    table = pd.DataFrame({"id": range(800), "floor": group + rng.normal(0, 0.2, 800)})
+    table["office"] = np.where(is_gap, np.nan, office)
+    table["age"] = rng.uniform(0, 1, 800).round(2) * np.where(is_gap, 59, office)
+    filled = gf.Imputer(complete=True).fit_transform(gf.Graph.from_table(table))
+    assert set(filled["office"]) == set(office)
+
+
 def test_the_head_of_a_hierarchy_gets_no_manager():
     team = np.arange(300) % 6
     manager = pd.Series(np.where(np.arange(300) < 6, 1, team + 1), dtype="Int64")

@@ -20,6 +20,7 @@ from graphfill.ingest.options import flag_of, saved_options
 from graphfill.registry import method_of
 
 if TYPE_CHECKING:
+    from graphfill.estimators.base import GraphEstimator
     from graphfill.graph import Graph
 
 
@@ -67,7 +68,7 @@ def predict(
             write_embedding(destination, graph, model.transform(graph))
 
 
-def _saved_flags(source: Source, model: Any) -> dict[str, Any]:
+def _saved_flags(source: Source, model: "GraphEstimator") -> dict[str, Any]:
     """The fit's reading options, less those that are given anew."""
     saved = {
         name: value
@@ -86,7 +87,7 @@ def _saved_flags(source: Source, model: Any) -> dict[str, Any]:
     return saved
 
 
-def _for_model(model: Any, graph: "Graph") -> "Graph":
+def _for_model(model: "GraphEstimator", graph: "Graph") -> "Graph":
     """`graph` in the model's encoding. Says what the model cannot use, and refuses if that is everything."""
     graph = model._conform(graph)
     if model.n_features_in_ and not graph.has_attributes.any():

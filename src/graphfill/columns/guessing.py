@@ -135,7 +135,7 @@ class ColumnEvidence:
         if not is_text(self.stored):
             return False
         texts = self.bare.texts[:JUDGED_VALUES]
-        padded = texts.filter(matches(texts, r"^0\d+\.\d+$"))
+        padded = texts.filter(matches(texts, r"^0\d+(\.\d+)?$"))
         return len({len(text) for text in padded.to_pylist()}) > 1
 
     def _number(self, share: float) -> Number | None:

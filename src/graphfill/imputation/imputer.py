@@ -19,6 +19,7 @@ from graphfill.graph.partitioned import PartitionedGraph
 from graphfill.imputation import narrow_matrix, verdicts
 from graphfill.imputation.blocks.model import WideModel
 from graphfill.imputation.check.scorecard import Policy
+from graphfill.imputation.codes import without_orders_on_codes
 from graphfill.imputation.earlier.model import load_blocks
 from graphfill.imputation.results.figures import require_trust_memory
 from graphfill.imputation.results.fills import FilledResult, Fills
@@ -206,6 +207,8 @@ class Imputer(StripwiseImputer):
             seed=seed,
         )
         self._tables = TableModel.fit(self._as_table(graph), request, self._resources())
+        if plan.table_encoding is not None:
+            self._fitted_encoding = without_orders_on_codes(plan.table_encoding, self._tables.models)
 
     def _encoding_of(self, graph: Graph) -> Encoding | None:
         return self._fitted_encoding
