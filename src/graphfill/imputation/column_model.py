@@ -81,7 +81,7 @@ class ColumnModel(NamedTuple):
         kinds = kinds_of(
             self.pattern.regions(rows.shared), lacks_of(np.isnan(described.values), self.pipeline.relevance)
         )
-        guess = corrected(self.pipeline.predict(described), self.reading, self.calibration.corrections[kinds])
+        guess = corrected(self.pipeline.predict(described), self.reading, self.calibration, kinds)
         support = self.calibration.support[kinds]
         doubts = np.select(
             [support == Support.NO_SKILL, support == Support.NO_CASES], [NO_SKILL, NO_CASES], NO_DOUBT

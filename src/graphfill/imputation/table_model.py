@@ -28,10 +28,10 @@ EXAMPLE_CELLS = 200_000
 """The examples of all of one table's columns together."""
 FEWEST_EXAMPLES = 3000
 MOST_EXAMPLES = 50_000
-CHECKED_CELLS = 800
-"""The held-out cases of all of one table's columns together."""
+CHECKED_CELLS = 10_000
+"""The cells of the held-out rows of all of one table's columns together."""
 FEWEST_CASES = 60
-MOST_CASES = 400
+MOST_CASES = 600
 WORKING_COLUMNS = 128
 
 
@@ -182,7 +182,7 @@ class TableModel:
             name: Settings(
                 encoding=request.encoding,
                 most_examples=int(np.clip(EXAMPLE_CELLS // n_columns[home], FEWEST_EXAMPLES, MOST_EXAMPLES)),
-                enough_cases=int(np.clip(CHECKED_CELLS // n_columns[home], FEWEST_CASES, MOST_CASES)),
+                enough_cases=int(np.clip(CHECKED_CELLS // n_columns[home] ** 2, FEWEST_CASES, MOST_CASES)),
                 wants_typical=request.wants_typical,
                 is_asked_for=name in request.named,
                 seed=zlib.crc32(name.encode(errors="replace"), request.seed) % 2**31,

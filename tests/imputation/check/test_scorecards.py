@@ -64,8 +64,8 @@ def verdict_of(cases, field, gap_kinds=ONE_GAP):
 def test_intervals_are_stretched_by_as_much_as_the_errors_are_wider(fields, spread):
     cases = number_cases(np.random.default_rng(0).normal(0, spread, 4000), np.zeros(4000))
     reading = Reading.usual(fields["height"])
-    correction = Calibration.fit(cases, reading).corrections[:1]
-    guess = corrected(Guess(values=np.zeros((1, 1)), certainty=np.ones((1, 1))), reading, correction)
+    unit_guess = Guess(values=np.zeros((1, 1)), certainty=np.ones((1, 1)))
+    guess = corrected(unit_guess, reading, Calibration.fit(cases, reading), np.zeros(1, int))
     assert guess.certainty.item() == pytest.approx(spread, rel=0.04)
     assert verdict_of(cases, fields["height"])["coverage"] == pytest.approx(0.9, abs=0.01)
 
@@ -92,7 +92,9 @@ def test_the_odds_are_shifted_by_as_much_as_the_stated_ones_are_off(fields, shif
 
 def test_the_other_levels_share_what_a_corrected_best_one_leaves():
     guess = Guess(values=np.array([[2.0, 0, 1]]), certainty=np.array([[0.8, 0.15, 0.05]]))
-    halved_odds = corrected(guess, Reading("category", np.arange(3)), np.log([0.5]))
+    calibration = Calibration.without_cases()
+    calibration.corrections[0] = np.log(0.5)
+    halved_odds = corrected(guess, Reading("category", np.arange(3)), calibration, np.zeros(1, int))
     np.testing.assert_allclose(halved_odds.certainty, [[2 / 3, 1 / 4, 1 / 12]], rtol=1e-5)
 
 

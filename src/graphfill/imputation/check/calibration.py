@@ -21,6 +21,7 @@ from graphfill.imputation.verdicts import COVERAGE
 
 SURE_OF_SKILL = 1.3
 """In standard errors. The model has passed a like test on its own rows, or it would be a constant."""
+CHANCE_ERRORS = 1.5
 GREATEST_CORRECTION = 7.0
 
 
@@ -36,11 +37,13 @@ class Calibration(NamedTuple):
     """For each kind of gap: the kind whose cases stand for it, their `Support`, and their correction.
 
     A correction is the log of a factor for the intervals, or a shift of the log odds of being right.
+    Where no case was stated as likely to be right, the kind's ceiling keeps any gap from being so.
     """
 
     stand_ins: np.ndarray
     support: np.ndarray
     corrections: np.ndarray
+    ceilings: np.ndarray
 
     @classmethod
     def without_cases(cls) -> "Calibration":
@@ -48,6 +51,7 @@ class Calibration(NamedTuple):
             stand_ins=np.arange(N_KINDS),
             support=np.full(N_KINDS, Support.NO_CASES),
             corrections=np.zeros(N_KINDS),
+            ceilings=np.ones(N_KINDS),
         )
 
     @classmethod
@@ -70,6 +74,8 @@ class Calibration(NamedTuple):
                     # The gaps lie twice as far from the first known rows, and what went wrong may go on.
                     correction = 2 * correction if is_harm else 0
                 calibration.corrections[kind] = correction
+                if reading.has_levels and shifted(unsolved.confidence, correction).max() < 0.5:
+                    calibration.ceilings[kind] = 0.49
         return calibration
 
 
@@ -77,11 +83,13 @@ def skill_z(cases: Cases) -> float:
     return z_score(cases.gains, cases.weights, cases.units)
 
 
-def corrected(guess: Guess, reading: Reading, corrections: np.ndarray) -> Guess:
-    """With a correction for each row."""
+def corrected(guess: Guess, reading: Reading, calibration: Calibration, kinds: np.ndarray) -> Guess:
+    """With the correction of each row's kind."""
+    corrections = calibration.corrections[kinds]
     if not reading.has_levels:
         return guess._replace(certainty=guess.certainty * np.exp(corrections)[:, None].astype(np.float32))
     chances = np.where(guess.values >= 0, shifted(guess.certainty, corrections[:, None]), 0)
+    chances = np.minimum(chances, calibration.ceilings[kinds, None])
     if reading.kind == "category":
         # The other levels share what the best one leaves, as they did before.
         chances[:, 1:] = (
@@ -139,6 +147,5 @@ def _odds_shift(cases: Cases) -> float:
 
 
 def _beyond_chance(overconfidence: float, error: float) -> float:
-    """The share of a difference that is not chance (James and Stein). Too little doubt is believed sooner."""
-    needed = error if overconfidence > 0 else 2 * error
-    return max(0.0, 1 - needed**2 / (overconfidence**2 + 1e-12))
+    """The share of a difference that is not chance (James and Stein)."""
+    return max(0.0, 1 - (CHANCE_ERRORS * error) ** 2 / (overconfidence**2 + 1e-12))

@@ -30,9 +30,13 @@ def find_pending(target: Date, cells: np.ndarray, known: Batch, gaps: Batch) -> 
     earlier = [feature for feature in dates if _is_mostly_positive(delays[feature.name], target)]
     if not earlier:
         return None
-    later = [feature for feature in dates if _is_mostly_positive(-delays[feature.name], target)]
-    conditions = [Condition.is_known(feature.name).negated() for feature in later]
     nearest = min(earlier, key=lambda feature: np.nanmedian(delays[feature.name]))
+    conditions = [
+        Condition.is_known(feature.name).negated()
+        for feature in dates
+        if _is_mostly_positive(-delays[feature.name], target)
+        and _is_next_event(feature, nearest, known, gaps)
+    ]
     has_begun = ~np.isnan(gaps.column(nearest.name))
     for feature in own:
         done = (
@@ -53,6 +57,30 @@ def _is_mostly_positive(delays: np.ndarray, target: Date) -> bool:
     slack = max(target.resolution / 2, 1e-6 * target.spread)
     is_ordered = np.mean(delays > -slack) >= ORDERED_SHARE if len(delays) >= FEWEST_ORDERED_ROWS else False
     return bool(is_ordered and np.any(delays > slack))
+
+
+def _is_next_event(later: Feature, first: Feature, known: Batch, gaps: Batch) -> bool:
+    """Whether a later date shows that the target happened, as a delivery does of a shipment.
+
+    It then moves with the `first` date, and lies as long after it in the gaps. The time of an export or of
+    the row's last change does not.
+    """
+    known_starts, known_ends = _paired_seconds(first, later, known)
+    gap_starts, gap_ends = _paired_seconds(first, later, gaps)
+    if not len(known_starts) or not len(gap_starts):
+        return True
+    known_spans = known_ends - known_starts
+    moves_with_it = known_ends.std() > known_starts.std() / 2
+    return bool(moves_with_it and np.median(gap_ends - gap_starts) >= np.quantile(known_spans, 0.05))
+
+
+def _paired_seconds(first: Feature, second: Feature, rows: Batch) -> tuple[np.ndarray, np.ndarray]:
+    """The two dates, in the rows that have both."""
+    assert first.units is not None and second.units is not None
+    starts = first.units(rows.column(first.name))
+    ends = second.units(rows.column(second.name))
+    has_both = ~np.isnan(starts + ends)
+    return starts[has_both], ends[has_both]
 
 
 def _levels_that_show_it(feature: Feature, known: Batch, gaps: Batch) -> np.ndarray | None:

@@ -12,7 +12,7 @@ from graphfill.imputation.check.events import find_pending
 from graphfill.imputation.check.overlap import gap_weights
 from graphfill.imputation.check.pattern import Region, survey_gaps
 from graphfill.imputation.check.runs import Apartness, units_of
-from graphfill.imputation.features.evidence.known import Known
+from graphfill.imputation.features.evidence.known import Known, divided
 from graphfill.imputation.features.evidence.walks import Walks, in_own_scenario
 from graphfill.imputation.features.feature import Batch, Recipe
 from graphfill.imputation.gap_masks import excess_rates
@@ -237,6 +237,11 @@ class Examples:
             in_own_scenario(self.target.nodes.take(x, nodes), scenarios, 1 + reading.n_outputs)
             for x in reached
         ]
+        # A long walk meets known values in proportion to their share, which at the fill is all of them.
+        n_hidden = np.bincount(hidden_in[training], minlength=scenarios.max() + 1)
+        visible_shares = 1 - (n_hidden + len(self.known_nodes) - len(visible)) / self._n_known
+        first_walk = len(walks.steps)
+        own[first_walk:] = [divided(sums, visible_shares[scenarios]) for sums in own[first_walk:]]
         return walks.evidence(self.target.field.name, own, len(nodes))
 
     def _own_cells(self) -> set[str]:

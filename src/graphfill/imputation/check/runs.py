@@ -15,7 +15,6 @@ from graphfill.imputation.features.feature import LEARNED_ROLES, Batch, Feature,
 FEWEST_UNITS = 10
 """Fewer independent cases cannot vouch for a 90% interval."""
 RUN_P_VALUE = 1e-4
-FEWEST_CORROBORATING_LINKS = 2
 LEAST_GATHERING = 0.4
 UNLIKE = "no known row is like them"
 
@@ -253,8 +252,8 @@ def _within(runs: Runs, kept: np.ndarray) -> Condition:
 def _imitate_ends(runs: Runs, apartness: Apartness) -> Apartness:
     """Hold out the known rows at the edge, as far from the rest as the gaps lie, up to half of them.
 
-    A gap that lies further out stays blank, unless the feature is a date: new rows are always later. A row
-    with fewer links than any known one is still tried, as long as they can bear each other out.
+    A gap that lies further out stays blank, unless the feature is a date: new rows are always later. Gaps
+    with fewer links are tried too, unless most have a single one, which no other can bear out.
     """
     tally = runs.tally
     name = tally.feature.name
@@ -272,8 +271,8 @@ def _imitate_ends(runs: Runs, apartness: Apartness) -> Apartness:
     high = _inner_edge(values, counts, tally.values[-1], most) if has_high else values[-1]
     rest = Condition.between(name, -low, high)
     lowest = 2 * values[0] + low if has_low else -np.inf
-    if counts_links(tally.feature):
-        lowest = min(lowest, np.log1p(FEWEST_CORROBORATING_LINKS - 0.5))
+    if counts_links(tally.feature) and not _has_mostly_single_links(tally):
+        lowest = -np.inf
     reach = Condition.between(name, lowest, 2 * values[-1] - high if has_high else np.inf)
     exclusions = apartness.exclusions
     if tally.feature.role is not Role.DATE:
@@ -284,6 +283,11 @@ def _imitate_ends(runs: Runs, apartness: Apartness) -> Apartness:
         at_edge=rest._replace(is_inverted=True),
         exclusions=exclusions,
     )
+
+
+def _has_mostly_single_links(tally: GapTally) -> bool:
+    n_links = np.rint(np.expm1(tally.values))
+    return bool(tally.n_gaps[n_links == 1].sum() > tally.n_gaps[n_links > 1].sum())
 
 
 def _inner_edge(values: np.ndarray, counts: np.ndarray, furthest_gap: float, most: float) -> float:

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphfill.columns.fields import Number
 from graphfill.imputation.check.calibration import skill_z
 from graphfill.imputation.check.cases import Cases, try_cases
 from graphfill.imputation.check.examples import Examples, Trial
 from graphfill.imputation.check.kinds import N_LACKS
 from graphfill.imputation.check.pattern import Region
+from graphfill.imputation.check.reading_choice import fit_best_reading
 from graphfill.imputation.check.runs import FEWEST_UNITS
 from graphfill.imputation.readings import Reading
 from graphfill.imputation.significance import effective_count
@@ -33,11 +33,11 @@ class Checked(NamedTuple):
 def check_and_fit(examples: Examples) -> Checked:
     nobody = np.zeros(examples.count, bool)
     if len(np.unique(examples.ranks)) < FEWEST_UNITS:
-        return Checked(cases=None, final=_with_best_reading(examples, nobody))
+        return Checked(cases=None, final=fit_best_reading(examples, nobody))
     is_large = examples.count >= MANY_EXAMPLES and examples.apartness is None
     n_parts = int(np.clip(examples.count // ENOUGH_IF_UNSURE, N_PARTS, MOST_PARTS)) if is_large else N_PARTS
     parts = examples.ranks % n_parts
-    trial = _with_best_reading(examples, parts == 0)
+    trial = fit_best_reading(examples, parts == 0)
     reading = trial.pipeline.reading
     cases = try_cases(examples, trial, parts == 0, at_edge=False)
     for part in range(1, N_PARTS):
@@ -74,43 +74,3 @@ def _are_enough(cases: Cases, reading: Reading, enough: int, *, has_model: bool)
         ):
             return bool(skill_z(own) > 2 * CLEAR_SKILL)
     return True
-
-
-def _with_best_reading(examples: Examples, is_held: np.ndarray) -> Trial:
-    """A number may also be a code or a direction. The reading with the better out-of-fold errors is kept."""
-    field = examples.target.field
-    trial = examples.fit(Reading.usual(field), is_held)
-    if not isinstance(field, Number) or not examples.settings.wants_typical:
-        return trial
-    values = trial.values[trial.fitted.rows]
-    estimates = trial.fitted.guess.values[:, 0]
-    skill = 1 - np.abs(values - estimates).mean() / (np.abs(values - np.median(values)).mean() + 1e-12)
-    if (
-        field.may_be_code
-        and _hit_skill(trial.fitted.most_typical, values) > max(0.7 * skill, 0.05)
-        and skill < 0.995
-    ):
-        levels = np.unique(examples.cells_of(examples.known_nodes))
-        other = examples.fit(Reading("category", levels), is_held)
-        if _hit_skill(other.fitted.guess.values[:, 0], other.values[other.fitted.rows]) > skill:
-            return other
-    if field.period is not None:
-        direction = Reading("direction", np.zeros(0, np.float32))
-        errors = direction.errors(field.angles(values), field.angles(estimates))
-        if _may_wrap(field.angles(values)):
-            other = examples.fit(direction, is_held)
-            if other.fitted.guess.certainty.mean() < 0.9 * np.abs(errors).mean():
-                return other
-    return trial
-
-
-def _hit_skill(guesses: np.ndarray | None, values: np.ndarray) -> float:
-    """The share of the mode's misses that the guesses hit exactly."""
-    mode_share = np.unique(values, return_counts=True)[1].max() / len(values)
-    return float((np.mean(guesses == values) - mode_share) / (1 - mode_share + 1e-12))
-
-
-def _may_wrap(angles: np.ndarray) -> bool:
-    """Whether there are rows on both sides of the seam, as a quantity that thins out at its ends has not."""
-    counts = np.histogram(angles, 12)[0]
-    return bool(min(counts[0], counts[-1]) >= len(angles) / 50)

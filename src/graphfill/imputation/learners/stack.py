@@ -10,12 +10,13 @@ from graphfill.imputation.learners.boosting import Boosting
 from graphfill.imputation.learners.forest import Forest
 from graphfill.imputation.learners.gaussian import GaussianCompleter
 from graphfill.imputation.learners.linear import Linear
+from graphfill.imputation.learners.link import LogisticLink
 from graphfill.imputation.learners.random_trees import grow_trees
 from graphfill.imputation.learners.smooth import Smooth
 from graphfill.imputation.learners.task import Inputs, Layout, Task, as_shares
 from graphfill.imputation.significance import z_score
 
-Learner = Linear | Smooth | Boosting | Forest
+Learner = Linear | LogisticLink | Smooth | Boosting | Forest
 """In the order in which they run. To add one, write a record with `fit` and `predict`, and name it here."""
 
 FEWEST_LEARNED_ROWS = 5
@@ -23,7 +24,7 @@ MOST_FEATURES = 48
 SCREENED_ROWS = 3000
 SURE_OF_GAIN = 1.5
 """The standard errors by which the blend must beat a constant, or else the constant is the estimate."""
-LEAST_LEARNER_GAIN = 0.002
+SURE_OF_LEARNER = 0.7
 EXACT_LOSS = 1e-4
 
 
@@ -140,17 +141,17 @@ class _Chain:
         They would slow the fill.
         """
         best = Blend.fit(self.estimates, self.task, self._centre)
-        limit = self._loss(best) * (1 + LEAST_LEARNER_GAIN)
+        least_losses = self._losses(best)
         while len(best.weights) > 1:
             shorter = Blend.fit(self.estimates[: len(best.weights) - 1], self.task, self._centre)
-            if self._loss(shorter) > limit:
+            if z_score(self._losses(shorter) - least_losses, self.task.weights) > SURE_OF_LEARNER:
                 break
             best = shorter
         return best
 
-    def _loss(self, blend: Blend) -> float:
+    def _losses(self, blend: Blend) -> np.ndarray:
         estimates = blend.predict(self.estimates[: len(blend.weights)])
-        return float(self.task.weights @ losses(estimates, self.task, self._centre))
+        return losses(estimates, self.task, self._centre)
 
 
 def _constant_fit(features: np.ndarray, centre: np.ndarray) -> StackFit:

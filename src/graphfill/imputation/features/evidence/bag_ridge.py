@@ -53,11 +53,12 @@ class BagRidge(NamedTuple):
         outputs = model._centred(known.outputs)
         folds = known.folds % BAG_FOLDS
         held = folds == 0
-        if not rows[held].nnz:
+        if not rows[held].nnz or held.all():
             return None
         tried = outputs[:, :TRIED_OUTPUTS]
         ridges = _ridges_on(rows)
-        trials = _solved(ridges, tried, np.tile(~held[:, None], len(BAG_PENALTIES)), BAG_PENALTIES)
+        penalties = BAG_PENALTIES / np.count_nonzero(~held[: ridges.rows.shape[0]])
+        trials = _solved(ridges, tried, np.tile(~held[:, None], len(penalties)), penalties)
         held_rows = rows[held]
         estimates = [held_rows @ trial for trial in trials]
         agreements = [np.sum(own * tried[held], axis=1) for own in estimates]
@@ -67,8 +68,8 @@ class BagRidge(NamedTuple):
             return None
 
         training = folds[:, None] != np.arange(BAG_FOLDS + 1)
-        *by_fold, whole = _solved(ridges, outputs, training, np.full(BAG_FOLDS + 1, BAG_PENALTIES[best]))
-        model = model._replace(coefficients=np.ascontiguousarray(whole), penalty=float(BAG_PENALTIES[best]))
+        *by_fold, whole = _solved(ridges, outputs, training, np.full(BAG_FOLDS + 1, penalties[best]))
+        model = model._replace(coefficients=np.ascontiguousarray(whole), penalty=float(penalties[best]))
         scores = np.zeros_like(outputs)
         for fold, coefficients in enumerate(by_fold):
             scores[folds == fold] = rows[folds == fold] @ coefficients
@@ -142,6 +143,11 @@ def _ridges_on(rows: sparse.csr_array) -> SparseRidges:
 def _solved(
     ridges: SparseRidges, outputs: np.ndarray, training: np.ndarray, penalties: np.ndarray
 ) -> np.ndarray:
-    """Coefficients of shape (n_models, n_keys, n_outputs)."""
+    """Coefficients of shape (n_models, n_keys, n_outputs).
+
+    The `penalties` are per row, so that a fit to all rows is shrunk as much as those that were out of fold.
+    """
     n_rows = ridges.rows.shape[0]
-    return ridges.solve(outputs[:n_rows], training[:n_rows], penalties).swapaxes(0, 1)
+    training = training[:n_rows]
+    totals = penalties * np.maximum(training.sum(axis=0), 1)
+    return ridges.solve(outputs[:n_rows], training, totals).swapaxes(0, 1)

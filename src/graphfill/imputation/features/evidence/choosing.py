@@ -18,8 +18,9 @@ MOST_GROUPS = 6
 MOST_AXES = 14
 LEAST_SHARPENING = 0.1
 """The share of the distance between targets that a candidate must remove."""
-TREND_STEPS = 40
+TREND_STEPS = 100
 """Rows that are this fraction of the table apart show the smooth trend."""
+SHORTEST_TREND = 10
 ALIKE_FROM = 0.7
 """Two columns group the rows alike if this share of each one's tied pairs is tied in the other."""
 
@@ -104,14 +105,18 @@ class _Sortings:
 
     def trend(self) -> np.ndarray:
         """For each column, the mean distance that a smooth curve would leave."""
-        lag = max(self._columns.shape[1] // TREND_STEPS, 2)
+        n_rows = self._columns.shape[1]
+        lag = min(max(n_rows // TREND_STEPS, SHORTEST_TREND), n_rows // 2)
         distances = _means(self._judge.of_pairs(self._order, self._is_known[:, lag:], lag))
         return np.where(self._is_ordered, np.minimum(distances, 1), 1)
 
     def lone_series(self, trend: np.ndarray) -> dict[SeriesChoice, float]:
         """The gains of the columns along which all rows form one series."""
         is_fine = self._is_ordered & (self._n_ties < 3 * self.n_values)
-        gains = np.where(is_fine, _gains(self._adjacent_distances, trend), 0)
+        # Along a plain number the learners follow more than a smooth trend.
+        is_number = np.array([feature.role is Role.NUMBER for feature in self._features])
+        before = np.where(is_number, (1 - LEAST_SHARPENING) * trend, trend)
+        gains = np.where(is_fine, _gains(self._adjacent_distances, before), 0)
         axes = self.best_unlike(gains, MOST_SERIES)
         return {SeriesChoice(axis=self._features[axis].name, group=None): gains[axis] for axis in axes}
 

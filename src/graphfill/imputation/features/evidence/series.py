@@ -9,7 +9,8 @@ import numpy as np
 from scipy import sparse
 
 from graphfill.imputation.features.evidence.known import Known, Recall, as_evidence, divided, places_in
-from graphfill.imputation.features.feature import Batch
+from graphfill.imputation.features.evidence.lookups import FEWEST_CARRIED_ROWS, one_per_row
+from graphfill.imputation.features.feature import LEARNED_ROLES, Batch
 from graphfill.matrices import Matrix
 
 NEIGHBOURS_EACH_SIDE = 4
@@ -31,6 +32,8 @@ class Series(NamedTuple):
     keys: np.ndarray
     outputs: np.ndarray | None
     votes: sparse.csr_array | None
+    rows_per_key: int
+    is_portable: bool
 
     @classmethod
     def fit(cls, axis: str, group: str | None, known: Known) -> "Series":
@@ -46,6 +49,10 @@ class Series(NamedTuple):
             keys=np.zeros(0),
             outputs=None,
             votes=None,
+            rows_per_key=1,
+            is_portable=all(
+                known.batch.feature(name).role in LEARNED_ROLES for name in (axis, group) if name
+            ),
         )
         keys = empty._keys_of(known.batch)
         order = _sorted_rows(keys)
@@ -57,13 +64,26 @@ class Series(NamedTuple):
     def inputs(self) -> list[str]:
         return [self.axis] if self.group is None else [self.axis, self.group]
 
-    @property
-    def is_portable(self) -> bool:
-        """It is a copy of the known values, which no saved model may hold."""
-        return False
-
     def refit(self, recall: Recall) -> "Series":
-        return Series.fit(self.axis, self.group, recall(self.inputs))
+        """On the graph to fill, unless this one knows more rows and its keys mean the same there."""
+        fresh = Series.fit(self.axis, self.group, recall(self.inputs))
+        if not self.is_portable or self.rows_per_key * len(self.keys) <= len(fresh.keys):
+            return fresh
+        return self._pooled() if self.rows_per_key == 1 else self
+
+    def _pooled(self) -> "Series":
+        """With the means of a few rows in place of each, as a saved model may hold no copy of them."""
+        groups = np.rint(self.keys / GROUP_SPACING)
+        places = np.arange(len(groups)) - np.searchsorted(groups, groups)
+        pools = np.cumsum(places % FEWEST_CARRIED_ROWS == 0) - 1
+        means = one_per_row(pools, pools[-1] + 1).T.tocsr().astype(float) / FEWEST_CARRIED_ROWS
+        means = means[np.bincount(pools) == FEWEST_CARRIED_ROWS]
+        return self._replace(
+            keys=means @ self.keys,
+            outputs=None if self.outputs is None else (means @ self.outputs).astype(np.float32),
+            votes=None if self.votes is None else (means @ self.votes).astype(np.float32),
+            rows_per_key=FEWEST_CARRIED_ROWS,
+        )
 
     def evidence(self, batch: Batch) -> Batch:
         keys = self._keys_of(batch)
