@@ -240,7 +240,7 @@ class Examples:
         # A long walk meets known values in proportion to their share, which at the fill is all of them.
         n_hidden = np.bincount(hidden_in[training], minlength=scenarios.max() + 1)
         visible_shares = 1 - (n_hidden + len(self.known_nodes) - len(visible)) / self._n_known
-        first_walk = len(walks.steps)
+        first_walk = len(own) - len(walks.lengths)
         own[first_walk:] = [divided(sums, visible_shares[scenarios]) for sums in own[first_walk:]]
         return walks.evidence(self.target.field.name, own, len(nodes))
 

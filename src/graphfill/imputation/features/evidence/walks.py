@@ -19,6 +19,7 @@ NODES_TO_REACH = 50_000
 """Walks stop doubling once a tree of their length would have this many nodes."""
 LONGEST_WALK = 16
 LONGEST_VOTE = 4
+ZIGZAG_TURNS = 2
 WIDEST_DENSE_VOTES = 256
 """Up to this many columns, votes travel several times faster as dense arrays."""
 PANEL_CELLS = 2**25
@@ -28,10 +29,15 @@ LEAST_VOTE = 1 / 32
 
 
 class Walks(NamedTuple):
-    """Each of `steps` is taken once. Walks along the first are also taken to each of the `lengths`."""
+    """Each of `steps` is taken once. Walks along the first are also taken to each of the `lengths`.
+
+    `zigzag` has the places in `steps` of a directed relation's two ways, or is empty. Taking them in turn
+    leads to the nodes that share a target or a source, and then to where those point.
+    """
 
     steps: list[Step]
     lengths: list[int]
+    zigzag: tuple[int, ...] = ()
 
     @classmethod
     def plan(cls, at_home: list[CountedStep], is_sparse: bool) -> "Walks":
@@ -47,12 +53,13 @@ class Walks(NamedTuple):
             for length in (2, 4, 8, 16)
             if length <= longest and branching ** (length / 2) < NODES_TO_REACH
         ]
-        return cls([counted.step for counted in at_home[:MOST_STEPS_AT_HOME]], lengths)
+        steps = [counted.step for counted in at_home[:MOST_STEPS_AT_HOME]]
+        return cls(steps, lengths, () if is_sparse else _first_two_ways(steps))
 
     def spread(
         self, tables: Tables, home: Types, sources: Tall, *, n_outputs: int, is_sparse: bool
     ) -> list[Tall]:
-        """What reaches each node of `sources`: for each step, and then for each length.
+        """What reaches each node of `sources`: for each step, each zigzag, and then each length.
 
         `sources` has, for each scenario, a one where the target is visible and then its outputs.
         """
@@ -63,6 +70,9 @@ class Walks(NamedTuple):
             edges.map(_vote_sums, [sources], width=width) if is_sparse else edges.product(sources)
             for edges in edge_sets
         ]
+        if self.zigzag:
+            ways = [edge_sets[place] for place in self.zigzag]
+            reached += _zigzags(nodes, ways, [reached[place] for place in self.zigzag])
         if not self.lengths:
             return reached
         if is_sparse and sources.shape[1] <= WIDEST_DENSE_VOTES:
@@ -73,6 +83,7 @@ class Walks(NamedTuple):
     def evidence(self, target: str, reached: list[Matrix], n_rows: int) -> Batch:
         """From each row's own scenario of what `spread` gave."""
         sources = [f"{target} of neighbours{via_at_home(step)}" for step in self.steps]
+        sources += [f"{target} of nodes with the same links"] * (ZIGZAG_TURNS * len(self.zigzag))
         sources += [f"{target} of nodes up to {length} steps away" for length in self.lengths]
         batches = [Batch([], np.zeros((n_rows, 0), np.float32))]
         for place, (source, sums) in enumerate(zip(sources, reached, strict=True)):
@@ -107,6 +118,25 @@ class Walks(NamedTuple):
             by_panel.append([nodes.map(_large_votes, *pair, scenarios=scenarios) for pair in pairs])
             del walked, pairs
         return [nodes.map(_side_by_side, *parts) for parts in zip(*by_panel, strict=True)]
+
+
+def _first_two_ways(steps: list[Step]) -> tuple[int, ...]:
+    places = {(step.relations, step.way): place for place, step in enumerate(steps)}
+    for step in steps:
+        if step.way == "out" and (step.relations, "in") in places:
+            return places[step.relations, "out"], places[step.relations, "in"]
+    return ()
+
+
+def _zigzags(nodes: NodeSet, ways: list[EdgeSet], sums: list[Tall]) -> list[Tall]:
+    """After each turn and for each of two `ways`, the sums of what the other way found before, as means."""
+    degrees = [edges.map(_degrees_with_self, []) for edges in ways]
+    reached = []
+    for _ in range(ZIGZAG_TURNS):
+        means = [nodes.map(divided, own, degree) for own, degree in zip(sums, degrees, strict=True)]
+        sums = [edges.product(other) for edges, other in zip(ways, reversed(means), strict=True)]
+        reached += sums
+    return reached
 
 
 def scenario_sources(outputs: Matrix, is_visible: np.ndarray) -> Matrix:
