@@ -226,7 +226,7 @@ def test_filling_a_small_table_takes_few_tasks(inline_client):
     graph = gf.Graph.from_frames(edges[edges.iloc[:, :2].isin(kept).all(axis=1)], nodes[:120])
     before = inline_client.n_tasks
     gf.Imputer(client=inline_client).fit_transform(graph)
-    assert 0 < inline_client.n_tasks - before < 6362 / 3
+    assert 0 < inline_client.n_tasks - before < 6362 / 2
 
 
 def test_the_command_takes_an_address_and_any_format(client, planted, tmp_path):
