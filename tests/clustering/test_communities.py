@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import sparse
+from scipy import sparse, stats
 from scipy.optimize import linear_sum_assignment
 from scipy.special import gammaln
 from scipy.stats import multivariate_normal
@@ -18,7 +18,12 @@ from graphfill.clustering.communities import kernel, modularity, moves
 from graphfill.clustering.communities.hierarchy import joined_by, merge_order
 from graphfill.clustering.communities.objective import SIZE_PRIOR, Objective, fit_rates, fit_spread
 from graphfill.clustering.communities.partition import Partition, alone, contract
-from graphfill.clustering.communities.support import merge_support, split_support
+from graphfill.clustering.communities.support import (
+    attribute_support,
+    merge_support,
+    split_support,
+    touching_share,
+)
 from graphfill.compute import place
 from graphfill.datasets import planted_graph
 
@@ -164,3 +169,20 @@ def test_modularity_damps_every_edge_by_its_ends_mean_degrees(unit_size):
     damped = scales[:, None] * edges.toarray() * scales
     np.testing.assert_allclose(optimum.mass[:, 0], np.bincount(labels, damped.sum(axis=1)), rtol=1e-5)
     assert optimum.objective.resolution == pytest.approx(modularity.RESOLUTION / damped.sum(), rel=1e-5)
+
+
+def test_the_support_of_attributes_is_a_gaussian_likelihood_ratio():
+    values = np.random.default_rng(0).normal(np.repeat([-2, 2], 4))
+    labels = np.repeat([0, 1], 4)
+    totals = np.column_stack([np.full((2, 3), 4), np.bincount(labels, values)])
+    halves = Partition(labels, links=sparse.csr_array((2, 2)), totals=totals)
+    with_centres = stats.multivariate_normal(cov=np.eye(8) + 3 * np.equal.outer(labels, labels))
+    expected = with_centres.logpdf(values) - stats.norm.logpdf(values).sum()
+    assert attribute_support(halves, spread=np.array([3.0])) == pytest.approx(expected)
+
+
+def test_the_share_of_touching_communities_by_hand():
+    # In a row of three with volumes 1, 2 and 1, only the ends do not touch.
+    row = sparse.csr_array(nx.to_numpy_array(nx.path_graph(3)))
+    three = Partition(np.arange(3), links=row, totals=np.array([[1.0], [2.0], [1.0]]))
+    assert touching_share(three) == pytest.approx((2 + 2) / (2 + 2 + 1))

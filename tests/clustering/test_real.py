@@ -35,14 +35,13 @@ def nmi(graph, truth):
 @pytest.mark.parametrize("name", PUBLISHED_AMGC)
 def test_it_beats_amgc_and_knows_where_it_is_right(real_graph, name):
     graph, truth = real_graph(name)
-    scores, leads = [], []
+    scores = []
     for seed in range(3):
         model = Clusterer(n_clusters=int(truth.max()) + 1).fit(masked(graph, seed))
         scores.append(list(clustering_scores(truth, model.labels_).values()))
         correct = matched_labels(truth, model.labels_) == truth
         unsure, sure = np.array_split(correct[np.argsort(model.probabilities_.max(axis=1))], 2)
-        leads.append(sure.mean() - unsure.mean())
-    assert np.mean(leads) > 0.08
+        assert sure.mean() > unsure.mean() + 0.08
     assert (100 * np.mean(scores, axis=0) > PUBLISHED_AMGC[name]).all()
 
 
@@ -101,8 +100,7 @@ def test_confidence_is_about_the_share_that_another_mask_and_seed_keep(real_grap
 def test_tables_get_their_many_classes(tables_folder, name, column, least):
     graph = read(tables_folder / name / "edges.csv.gz", tables_folder / name / "nodes.csv.gz")
     graph, truth = graph.take_labels(column)
-    model = Clusterer().fit(masked(graph))
-    assert adjusted_mutual_info_score(truth.astype(str), model.levels_[:, -1]) > least
+    assert adjusted_mutual_info_score(truth.astype(str), Clusterer().fit_predict(masked(graph))) > least
 
 
 def test_small_historical_networks_have_structure(files_folder):

@@ -1,7 +1,7 @@
 """Compare partitions of the same nodes."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -10,6 +10,19 @@ from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 # Hennig's (2007) rules of thumb for a mean Jaccard overlap.
 STABLE_FROM = 0.75
 UNSTABLE_BELOW = 0.5
+PRIOR_REFITS = 3
+
+
+class Retention(NamedTuple):
+    """The share of the nodes that refits keep in their cluster, and how many refits each cluster was in."""
+
+    overall: float
+    by_cluster: np.ndarray
+    n_refits: np.ndarray
+
+    def shrunk_to(self, expected: np.ndarray | float) -> np.ndarray:
+        """A cluster's fate in a few refits says little, so the `expected` share counts as a few more."""
+        return (self.n_refits * self.by_cluster + PRIOR_REFITS * expected) / (self.n_refits + PRIOR_REFITS)
 
 
 def jaccard_stability(labels: np.ndarray, others: Iterable[np.ndarray], n_clusters: int) -> np.ndarray:

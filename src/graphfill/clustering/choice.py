@@ -33,6 +33,8 @@ class Evidence(NamedTuple):
         The number of large groups if it is known, from the user or from the spectrum; otherwise 0.
     blocks_suffice : bool
         Whether modularity's communities add nothing to the blocks, or the blocks leave no doubt.
+    blocks_describe_better : bool
+        Whether the blocks are no tiles of a map, and describe the edges and the attributes in fewer nats.
     n_dimensions, n_blocks, n_communities : float
         The effective numbers of the attributes' dimensions, and of the largest component's parts.
     profile_signal : float or None
@@ -46,6 +48,7 @@ class Evidence(NamedTuple):
     reliability: float = 0.0
     n_groups: int = 0
     blocks_suffice: bool = False
+    blocks_describe_better: bool = False
     n_dimensions: float = 0.0
     n_blocks: float = 0.0
     n_communities: float = 0.0
@@ -87,7 +90,7 @@ def _from_communities(evidence: Evidence) -> ClusterBasis:
     are_small_blocks = evidence.blocks_suffice and CUT_UP * evidence.n_blocks >= evidence.n_communities
     if are_rich and evidence.n_communities <= MOST_COMMUNITIES and not are_small_blocks:
         return "search"
-    return "blocks" if evidence.blocks_suffice else "communities"
+    return "blocks" if evidence.blocks_suffice or evidence.blocks_describe_better else "communities"
 
 
 def _from_faint_evidence(evidence: Evidence) -> ClusterBasis:

@@ -93,8 +93,8 @@ def fit_clusters(
 def _calibrated_model(inputs: ClusterInputs, drawn: Drawn, refits: Refits) -> MixtureModel:
     rows = refits.rows[:: 1 + len(refits.rows) // CALIBRATED_ROWS]
     likelihoods = inputs.space.take(drawn.likelihoods, rows)
-    kept = refits.kept(len(drawn.model.order))
-    return drawn.model.calibrated(likelihoods, inputs.space.take(inputs.points, rows), kept)
+    retention = refits.retention(len(drawn.model.order))
+    return drawn.model.calibrated(likelihoods, inputs.space.take(inputs.points, rows), retention)
 
 
 def _calibrated_placer(
@@ -104,7 +104,8 @@ def _calibrated_placer(
     sure = placing.sureness(inputs.space, finest.mass, placer, partition.labels)
     n_placed = np.bincount(partition.labels, sure > 0)
     claimed = np.bincount(partition.labels, sure) / np.maximum(n_placed, 1)
-    return placer.calibrated(claimed, refits.kept(partition.n_groups))
+    retention = refits.retention(partition.n_groups)
+    return placer.calibrated(claimed, retention.shrunk_to(retention.overall))
 
 
 def _nest(inputs: ClusterInputs, request: ClusterRequest, found: Found, rng: np.random.Generator) -> _Nesting:

@@ -17,6 +17,7 @@ class ClusterRequest(NamedTuple):
     max_clusters: int
     min_size: int
     counted: np.ndarray
+    is_refit: bool = False
 
 
 class ClusterInputs(NamedTuple):

@@ -3,6 +3,8 @@
 What reads the attributes has random numbers of its own, so attributes that tell nothing change nothing.
 """
 
+from collections.abc import Callable
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +25,13 @@ from graphfill.clustering.communities.partition import (
     main_parent,
     parent_of,
 )
-from graphfill.clustering.communities.support import beats_rewiring, merge_support, split_support
+from graphfill.clustering.communities.support import (
+    attribute_support,
+    beats_rewiring,
+    merge_support,
+    split_support,
+    touching_share,
+)
 from graphfill.clustering.inputs import (
     SAMPLED_EDGES,
     ClusterInputs,
@@ -47,6 +55,8 @@ LOWER_RESOLUTION = 0.7
 UNMERGED_SHARE = 0.98
 SURE_NODES = 0.995
 """Blocks leave no doubt if nearly all stay unmerged at a lower resolution, and their nodes are sure."""
+LEAST_TOUCHING = 2 / 3
+"""Blocks are no tiles of a map if this share of their pairs touch. Set on twelve real graphs."""
 
 
 class Measured(NamedTuple):
@@ -80,9 +90,9 @@ def measure(
         if measured.evidence.n_groups and measured.evidence.edges_tell and not measured.clumps.nats:
             return measured
 
-    first = fragments(space, opening, rng)
-    measured = measured._replace(blocks=blocks or fit_blocks(inputs, first, rng))
-    measured = _with_communities(measured, inputs, first, rng)
+    first = cache(partial(fragments, space, opening, rng))
+    blocks = blocks or fit_blocks(inputs, first(), rng)
+    measured = _with_communities(measured._replace(blocks=blocks), inputs, _units(inputs, first, blocks), rng)
     if request.n_clusters is None:
         measured = _with_large_groups(measured, inputs, request, rng)
     if not measured.evidence.edges_tell and space.n_edges <= REWIRED_EDGES:
@@ -113,22 +123,24 @@ def _by_spectrum(inputs: ClusterInputs, request: ClusterRequest, rng: np.random.
 
 
 def _with_communities(
-    measured: Measured, inputs: ClusterInputs, first: np.ndarray, rng: np.random.Generator
+    measured: Measured, inputs: ClusterInputs, units: Partition, rng: np.random.Generator
 ) -> Measured:
     space = inputs.space
     blocks = measured.blocks
     assert blocks is not None
-    units = _units(inputs, first, blocks)
     halves = diffuse_halves(inputs, units, *rng.spawn(1))
     modular = fit_modularity(space, units, halves.directions(), rng)
     communities = modular.node_labels
 
     components = connected_components(blocks.partition.links, directed=False)[1][blocks.partition.labels]
     in_largest = components == np.bincount(components).argmax()
+    suffice = blocks.support > 0 and _blocks_suffice(inputs, blocks, communities, rng)
+    are_rivals = blocks.support > 0 and not suffice
     evidence = measured.evidence._replace(
         edge_support=blocks.support,
         reliability=halves.reliability,
-        blocks_suffice=blocks.support > 0 and _blocks_suffice(inputs, blocks, communities, rng),
+        blocks_suffice=suffice,
+        blocks_describe_better=are_rivals and _blocks_describe_better(inputs, blocks, communities),
         n_dimensions=effective_count(inputs.coordinates.var(axis=0)) if inputs.has_attributes else 0.0,
         n_blocks=effective_count(np.bincount(blocks.partition.labels[in_largest])),
         n_communities=effective_count(np.bincount(communities[in_largest])),
@@ -136,7 +148,7 @@ def _with_communities(
     return measured._replace(evidence=evidence, blocks=blocks, modular=modular)
 
 
-def _units(inputs: ClusterInputs, first: np.ndarray, blocks: Blocks) -> Partition:
+def _units(inputs: ClusterInputs, first: Callable[[], np.ndarray], blocks: Blocks) -> Partition:
     """The finest of the nodes, the `first` fragments and the blocks whose graph is not large."""
     space = inputs.space
     totals = space.map(edge_totals, space.degree)
@@ -144,7 +156,7 @@ def _units(inputs: ClusterInputs, first: np.ndarray, blocks: Blocks) -> Partitio
         return Partition(alone(space.n_nodes), links=space.whole_adjacency(), totals=space.take_all(totals))
     if blocks.partition.links.nnz > 2 * LARGE_EDGES:
         return blocks.partition
-    return contract(space, totals, first)
+    return contract(space, totals, first())
 
 
 def _blocks_suffice(
@@ -159,6 +171,20 @@ def _blocks_suffice(
     if merges_tell and not _leave_no_doubt(inputs, blocks, rng):
         return False
     return not _cuts_tell(inputs, blocks, partition.labels, communities)
+
+
+def _blocks_describe_better(inputs: ClusterInputs, blocks: Blocks, communities: np.ndarray) -> bool:
+    """Whether the blocks save more nats than the `communities`, on the edges and the attributes together.
+
+    Smaller tiles always describe a map better, so that counts only if most pairs of blocks touch.
+    """
+    if touching_share(blocks.partition) < LEAST_TOUCHING:
+        return False
+    spread = blocks.objective.spread
+    modular = contract(inputs.space, blocks.mass, communities)
+    by_blocks = blocks.support + attribute_support(blocks.partition, spread)
+    by_communities = split_support(modular, inputs.dispersion) + attribute_support(modular, spread)
+    return by_blocks > by_communities
 
 
 def _leave_no_doubt(inputs: ClusterInputs, blocks: Blocks, rng: np.random.Generator) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphfill.clustering.agreement import jaccard_stability, kept_cluster
+from graphfill.clustering.agreement import Retention, jaccard_stability, kept_cluster
 from graphfill.clustering.communities.blocks import Blocks
 from graphfill.clustering.communities.moves import fragments, louvain
 from graphfill.clustering.communities.objective import OBSERVED
@@ -20,7 +20,6 @@ from graphfill.clustering.search.model import Drawn
 
 REFIT_SHARE = 0.5
 MOST_REFITS = 3
-PRIOR_REFITS = 3
 REFIT_BUDGET = 300_000
 """Refits go on while their edges add up to no more than this. There is always one."""
 SETTLED_REFIT = 0.98
@@ -45,18 +44,16 @@ class Refits(NamedTuple):
         covered = np.bincount(self.labels, minlength=n_clusters) > 0
         return np.where(covered, overlaps, overlaps[covered].mean())
 
-    def kept(self, n_clusters: int) -> np.ndarray:
-        """The share of each cluster's members that a refit keeps.
-
-        A cluster's fate in a few refits says little, so the mean of all nodes counts as a few more.
-        """
+    def retention(self, n_clusters: int) -> Retention:
         if not len(self.rows):
-            return np.ones(n_clusters)
+            return Retention(overall=1.0, by_cluster=np.ones(n_clusters), n_refits=np.zeros(n_clusters))
         kept = np.mean([kept_cluster(self.labels, other) for other in self.others], axis=0)
         sizes = np.bincount(self.labels, minlength=n_clusters)
-        own = np.bincount(self.labels, kept, n_clusters) / np.maximum(sizes, 1)
-        n_refits = np.where(sizes > 0, len(self.others), 0)
-        return (n_refits * own + PRIOR_REFITS * kept.mean()) / (n_refits + PRIOR_REFITS)
+        return Retention(
+            overall=float(kept.mean()),
+            by_cluster=np.bincount(self.labels, kept, n_clusters) / np.maximum(sizes, 1),
+            n_refits=np.where(sizes > 0, len(self.others), 0),
+        )
 
 
 def refit(inputs: ClusterInputs, request: ClusterRequest, found: Found, rng: np.random.Generator) -> Refits:
@@ -68,19 +65,31 @@ def refit(inputs: ClusterInputs, request: ClusterRequest, found: Found, rng: np.
         part = _refit_part(inputs, request, found, rows, rng)
         if part is not None:
             return part
-    n_refits = MOST_REFITS
-    if inputs.linked.any():
-        n_refits = int(np.clip(REFIT_BUDGET // space.n_edges, 1, MOST_REFITS))
+    labels = found.labels[rows]
+    if not len(rows):
+        return Refits(rows, labels=labels, others=[])
     # The blocks are the costliest candidate, so a sizeable graph does not fit them again once they have lost.
     shared_blocks = blocks if found.outcome != "blocks" and space.n_edges > PART_EDGES else None
     share = 1.0 if _block_model_fits(found) else REFIT_SHARE
-    refits = Refits(rows, labels=found.labels[rows], others=[])
-    for own_rng in rng.spawn(n_refits if len(rows) else 0):
-        again = find_clusters(inputs.thinned(share, new_seed(own_rng)), request, None, own_rng, shared_blocks)
-        refits.others.append(again.labels[rows])
-        if kept_cluster(refits.labels, refits.others[0]).mean() >= SETTLED_REFIT:
-            break
-    return refits
+
+    def fit_again(own_rng: np.random.Generator) -> np.ndarray:
+        thinned = inputs.thinned(share, new_seed(own_rng))
+        again = find_clusters(thinned, request._replace(is_refit=True), None, own_rng, shared_blocks)
+        return again.labels[rows]
+
+    first_rng, *other_rngs = rng.spawn(_refit_count(inputs, found))
+    others = [fit_again(first_rng)]
+    if kept_cluster(labels, others[0]).mean() < SETTLED_REFIT:
+        others += space.each_on_graph(fit_again, other_rngs)
+    return Refits(rows, labels=labels, others=others)
+
+
+def _refit_count(inputs: ClusterInputs, found: Found) -> int:
+    """A search that needed no blocks and no count costs about a third of a whole fit."""
+    if not inputs.linked.any():
+        return MOST_REFITS
+    budget = 3 * REFIT_BUDGET if found.measured.blocks is None else REFIT_BUDGET
+    return int(np.clip(budget // inputs.space.n_edges, 1, MOST_REFITS))
 
 
 def _block_model_fits(found: Found) -> bool:

@@ -141,6 +141,10 @@ class Workspace(ABC):
         """Run independent jobs on small arrays, side by side where threads are to spare."""
         return list(self._spread(function, items))
 
+    def each_on_graph(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+        """Run independent jobs that use this workspace, side by side if the back end allows that."""
+        return list(map(function, items))
+
     def take_each(self, arrays: Sequence[Tall], rows: np.ndarray) -> list[Any]:
         """`take` for several arrays."""
         return [self.take(x, rows) for x in arrays]

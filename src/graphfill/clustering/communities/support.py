@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.special import gammaln, kl_div
 
 from graphfill.clustering.communities.moves import merge
-from graphfill.clustering.communities.objective import SIZE, Objective
+from graphfill.clustering.communities.objective import FIRST_SUM, OBSERVED, SIZE, Objective
 from graphfill.clustering.communities.partition import Partition, alone, parent_of
 
 RATE_STEPS = 30
@@ -49,6 +49,20 @@ def merge_support(
     # The Bayesian information criterion charges this for the level's two rates.
     saved -= np.log1p(volumes.sum() / dispersion)
     return _net(saved, np.bincount(clusters, volumes > 0), cluster_parents)
+
+
+def attribute_support(partition: Partition, spread: np.ndarray) -> float:
+    """The nats saved on the attributes if each community has a centre of its own, as in `Objective`."""
+    sums = partition.totals[:, FIRST_SUM:].astype(np.float64)
+    precisions = 1 + partition.totals[:, [OBSERVED]] * spread
+    return float(np.sum(spread * sums**2 / precisions - np.log(precisions)) / 2)
+
+
+def touching_share(partition: Partition) -> float:
+    """The chance that two different communities, each drawn by its volume, have a link between them."""
+    shares = partition.volumes / partition.volumes.sum()
+    touching = shares @ ((partition.links > 0) @ shares)
+    return float(touching / max(1 - shares @ shares, 1e-9))
 
 
 def beats_rewiring(adjacency: sparse.csr_array, rng: np.random.Generator) -> bool:

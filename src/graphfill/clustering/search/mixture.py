@@ -55,11 +55,13 @@ def fit_gaussians(points: np.ndarray, memberships: np.ndarray, *, spherical: boo
 
 def refine(points: np.ndarray, labels: np.ndarray, n_clusters: int) -> Mixture:
     """A few steps of expectation-maximisation from `labels`, or none if they would lose a cluster."""
-    start = blocks.one_hot(labels, n_clusters)
+    # NumPy reduces tall, narrow arrays several times faster if they are stored by column.
+    points = np.asfortranarray(points)
+    start = np.asfortranarray(blocks.one_hot(labels, n_clusters))
     mixture = fit_gaussians(points, start)
     for _ in range(MIXTURE_STEPS - 1):
-        posterior = blocks.softmax(points @ mixture.slopes + (mixture.intercepts + np.log(mixture.prior)))
-        mixture = fit_gaussians(points, posterior)
+        logs = (mixture.slopes.T @ points.T).T + (mixture.intercepts + np.log(mixture.prior))
+        mixture = fit_gaussians(points, blocks.softmax(logs))
     if len(np.unique(most_likely(points, mixture))) < n_clusters:
         return fit_gaussians(points, start, spherical=True)
     return mixture

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graphfill.clustering.agreement import Retention
 from graphfill.clustering.inputs import ClusterInputs, ClusterRequest, carriers
 from graphfill.clustering.search.gaps import balancing_offsets, gaps_look_random
-from graphfill.clustering.search.mixture import Mixture, fit_gaussians, log_likelihoods
+from graphfill.clustering.search.mixture import Mixture, cluster_means, fit_gaussians, log_likelihoods
 from graphfill.clustering.search.sample import Sample
 from graphfill.clustering.search.views import EmbeddingRecipe, SearchView, follow_recipe
 from graphfill.clustering.search.votes import Beliefs, BlockModel, VoteRound, fit_dispersion, fit_links, vote
@@ -71,24 +72,19 @@ class MixtureModel(NamedTuple):
         settings = {"order": self.order, "offsets": self.offsets, "temperatures": self.temperatures}
         return space.map(_kept_posterior, likelihoods, points, prior=self.mixture.prior, **settings)
 
-    def calibrated(self, likelihoods: np.ndarray, points: np.ndarray, kept: np.ndarray) -> "MixtureModel":
-        """With the least temperatures, from one up, at which no cluster's mean confidence is above `kept`.
+    def calibrated(self, likelihoods: np.ndarray, points: np.ndarray, refits: Retention) -> "MixtureModel":
+        """With the temperatures at which confidence matches `refits`, on some nodes' `likelihoods`.
 
-        They are found by bisection, on some nodes' `likelihoods` and `points`.
+        One temperature for all says which clusters the model doubts. Each one's own fate then corrects that.
         """
         informed = likelihoods.any(axis=1)
         logs = _log_weights(likelihoods, points, self.mixture.prior, self.offsets)[informed][:, self.order]
+        logs = np.asfortranarray(logs)
         labels = logs.argmax(axis=1)
-        sizes = np.bincount(labels, minlength=len(kept))
-        low = np.zeros(len(kept))
-        high = np.full(len(kept), np.log(HOTTEST))
-        for _ in range(12):
-            middle = (low + high) / 2
-            confidence = blocks.softmax(logs / np.exp(middle)[labels, None]).max(axis=1)
-            is_too_sure = np.bincount(labels, confidence, len(kept)) > kept * sizes
-            low = np.where(is_too_sure, middle, low)
-            high = np.where(is_too_sure, high, middle)
-        return self._replace(temperatures=np.exp(low).astype(np.float32))
+        common = _least_temperatures(logs, np.zeros_like(labels), np.array([refits.overall]))
+        confidence = blocks.softmax(logs / common).max(axis=1)
+        expected = cluster_means(confidence[:, None], labels, len(self.order))[:, 0]
+        return self._replace(temperatures=_least_temperatures(logs, labels, refits.shrunk_to(expected)))
 
 
 class Drawn(NamedTuple):
@@ -191,6 +187,23 @@ def _fit_votes(
         if moved < max(SETTLED_VOTE, rounds[-1].dispersion / 4):
             break
     return beliefs.likelihoods, rounds, len(rounds)
+
+
+def _least_temperatures(logs: np.ndarray, groups: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    """For each group of rows, the least temperature from one up that keeps its mean confidence in its limit.
+
+    They are found by bisection.
+    """
+    sizes = np.bincount(groups, minlength=len(limits))
+    low = np.zeros(len(limits), np.float32)
+    high = np.full(len(limits), np.log(HOTTEST), np.float32)
+    for _ in range(12):
+        middle = (low + high) / 2
+        confidence = blocks.softmax(logs / np.exp(middle)[groups, None]).max(axis=1)
+        is_too_sure = np.bincount(groups, confidence, len(limits)) > limits * sizes
+        low = np.where(is_too_sure, middle, low)
+        high = np.where(is_too_sure, high, middle)
+    return np.exp(low)
 
 
 def _posterior(likelihoods: Block, *, prior: Block) -> Block:

@@ -31,6 +31,7 @@ MOST_SEARCHED = 30
 """The most clusters that the search finds unless their number is given."""
 N_STARTS = 8
 N_TRIAL_STARTS = 3
+"""For each count that is tried. A refit takes one, under which the chosen count varies no more."""
 UNANIMOUS = 0.95
 
 
@@ -72,10 +73,11 @@ class Search:
     def _count_scores(self) -> dict[int, float]:
         most = min(MOST_SEARCHED, self.request.max_clusters, len(self.sample.nodes) // 2)
         view = self._joint_view(MOST_SEARCHED, USUAL_WALKS)
+        n_starts = 1 if self.request.is_refit else N_TRIAL_STARTS
 
         def score(count: int) -> float:
             narrow = view._replace(points=blocks.unit_rows(view.points[:, : 2 * count]))
-            return self._count_score(self.proposer.propose(narrow, count, N_TRIAL_STARTS)[0])
+            return self._count_score(self.proposer.propose(narrow, count, n_starts)[0])
 
         return ladder_scores(score, most)
 

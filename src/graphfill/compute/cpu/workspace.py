@@ -58,6 +58,9 @@ class CpuWorkspace(Workspace):
     def beside(self, adjacency: sparse.csr_array) -> Workspace:
         return CpuWorkspace.of_edges(adjacency, self._spread)
 
+    def each_on_graph(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+        return self.each(function, items)
+
     def map(self, function: Callable[..., Block], *arrays: Tall, **small: Any) -> Tall:
         return self._blockwise.map(partial(function, **small), arrays)
 

@@ -46,6 +46,10 @@ class CudaWorkspace(CpuWorkspace):
         super()._use_edges(matrix, are_weights)
         self._adjacency_on_card = csr_tensor(self._adjacency.matrix, self._device)
 
+    def each_on_graph(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+        """One job at a time, so that the card holds the arrays of only one."""
+        return list(map(function, items))
+
     def map_on_host(self, function: Callable[..., Block], *arrays: Tall, **small: Any) -> Tall:
         return to_device(super().map(function, *map(to_host, arrays), **small), self._device)
 
