@@ -12,9 +12,11 @@ def test_levels_follow_the_present_columns_and_predict_repeats_them(run):
     nx.to_pandas_edgelist(families).to_csv("nested.csv", index=False)
     run("cluster nested.csv -o out.csv --save model.gf")
     result = pd.read_csv("out.csv")
-    assert result.columns.tolist()[:6] == ["id", "cluster", "confidence", "evidence", "level_1", "level_2"]
+    # Modularity peaks between the three families and the eighteen groups, so that scale is a level too.
+    levels = ["level_1", "level_2", "level_3"]
+    assert result.columns.tolist() == ["id", "cluster", "confidence", "evidence", *levels]
     assert result.groupby("level_1")["id"].agg(lambda x: (x // 60).nunique()).tolist() == [1, 1, 1]
-    assert result.iloc[:, -1].nunique() == result["cluster"].nunique() == 18
+    assert result["level_3"].nunique() == result["cluster"].nunique() == 18
     assert run("predict model.gf nested.csv").out == Path("out.csv").read_text()
     run("cluster nested.csv --min-size 25 -o large.csv")
     assert pd.read_csv("large.csv")["cluster"].value_counts().min() >= 25

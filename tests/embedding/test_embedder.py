@@ -46,7 +46,7 @@ def test_the_spectrum_is_the_dense_one():
     damping = (degree + degree.mean()) ** -0.25
     values = np.linalg.eigvalsh(damping[:, None] * adjacency * damping)
     with place(gf.Graph(adjacency)) as space:
-        np.testing.assert_allclose(fit_spectrum(space, 4, 0, n_rounds=8).values, values[::-1][:4], rtol=1e-3)
+        np.testing.assert_allclose(fit_spectrum(space, 4, 0).values, values[::-1][:4], rtol=1e-3)
 
 
 def test_it_holds_communities_own_attributes_and_degree():

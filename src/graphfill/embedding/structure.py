@@ -7,7 +7,7 @@ import numpy as np
 from graphfill.clustering.attributes import whitening
 from graphfill.compute import Block, Tall, Workspace, blocks
 
-SUBSPACE_ROUNDS = 3
+SUBSPACE_ROUNDS = 4
 HUB_DAMPING = 0.25
 """The power of the degrees that divides each side of the adjacency. At 0 hubs take every vector, and at
 1/2 small components do."""
@@ -21,11 +21,11 @@ class Spectrum(NamedTuple):
     mean_degree: float
 
 
-def fit_spectrum(space: Workspace, rank: int, seed: int, n_rounds: int = SUBSPACE_ROUNDS) -> Spectrum:
+def fit_spectrum(space: Workspace, rank: int, seed: int) -> Spectrum:
     """Subspace iteration. Negative eigenvalues count too, so the sides of a two-mode graph show."""
     mean_degree = float(space.take_all(space.degree).mean(dtype=np.float64))
     vectors = space.map(_random_start, space.index, width=rank, seed=seed)
-    for _ in range(n_rounds):
+    for _ in range(SUBSPACE_ROUNDS):
         vectors = damped_product(space, damped_product(space, vectors, mean_degree), mean_degree)
         basis = whitening(space.total(_gram, vectors, vectors))
         vectors = space.map(blocks.times, vectors, matrix=basis.astype(np.float32))
