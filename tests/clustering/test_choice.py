@@ -35,7 +35,8 @@ RICH = Evidence(edge_support=900, reliability=0.8, n_dimensions=100, n_blocks=90
         (RICH._replace(n_communities=200), "communities"),
         (RICH._replace(blocks_suffice=True), "blocks"),
         (RICH._replace(blocks_describe_better=True), "search"),
-        (Evidence(edge_support=900, blocks_describe_better=True), "blocks"),
+        (RICH._replace(n_dimensions=8, blocks_describe_better=True), "blocks"),
+        (RICH._replace(n_dimensions=8, blocks_describe_better=True, n_blocks=5), "communities"),
         (RICH._replace(blocks_suffice=True, n_blocks=5), "search"),
     ],
 )

@@ -90,7 +90,8 @@ def _from_communities(evidence: Evidence) -> ClusterBasis:
     are_small_blocks = evidence.blocks_suffice and CUT_UP * evidence.n_blocks >= evidence.n_communities
     if are_rich and evidence.n_communities <= MOST_COMMUNITIES and not are_small_blocks:
         return "search"
-    return "blocks" if evidence.blocks_suffice or evidence.blocks_describe_better else "communities"
+    are_better_and_finer = evidence.blocks_describe_better and evidence.n_blocks > evidence.n_communities
+    return "blocks" if evidence.blocks_suffice or are_better_and_finer else "communities"
 
 
 def _from_faint_evidence(evidence: Evidence) -> ClusterBasis:

@@ -182,9 +182,10 @@ def _blocks_describe_better(inputs: ClusterInputs, blocks: Blocks, communities: 
         return False
     spread = blocks.objective.spread
     modular = contract(inputs.space, blocks.mass, communities)
-    by_blocks = blocks.support + attribute_support(blocks.partition, spread)
-    by_communities = split_support(modular, inputs.dispersion) + attribute_support(modular, spread)
-    return by_blocks > by_communities
+    on_edges = blocks.support - split_support(modular, inputs.dispersion)
+    on_attributes = attribute_support(blocks.partition, spread) - attribute_support(modular, spread)
+    # The known rows stand for all nodes, lest the share of gaps decide the scale.
+    return on_edges + on_attributes * inputs.space.n_nodes / max(inputs.n_known, 1) > 0
 
 
 def _leave_no_doubt(inputs: ClusterInputs, blocks: Blocks, rng: np.random.Generator) -> bool:
