@@ -8,7 +8,7 @@ from scipy.optimize import nnls
 
 from graphfill.imputation.learners.task import Task
 
-ABSOLUTE_SHARE = 0.6
+ABSOLUTE_SHARE = 0.5
 """A typical value minimises this share of the relative absolute error, and the rest of the squared one."""
 REWEIGHTINGS = 4
 

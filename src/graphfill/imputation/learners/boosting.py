@@ -10,16 +10,15 @@ from graphfill.imputation.learners.task import Fitted, Inputs, Layout, Task
 from graphfill.imputation.learners.tree_inputs import completed_columns, relevance_from_gains, tree_matrix
 
 FEWEST_BOOSTED_ROWS = 60
-MOST_CROSS_FITTED_CELLS = 2500
+MOST_CROSS_FITTED_CELLS = 6000
 """With more rows times outputs, one model is fitted.
 
 With fewer, three are, each without a third of the rows.
 """
 MANY_BOOSTED_ROWS = 8000
 """A single model holds out a quarter of the rows, or with this many a sixth."""
-LEARNING_RATE = 0.2
 MOST_ROUNDS = 300
-ROUNDS_WITHOUT_GAIN = 5
+ROUNDS_WITHOUT_GAIN = 6
 LEAST_ROUND_GAIN = 0.001
 
 
@@ -72,7 +71,7 @@ class Boosting(NamedTuple):
 def _settings(n_rows: int) -> dict[str, Any]:
     return QUIET_AND_REPEATABLE | {
         "objective": "none",
-        "learning_rate": LEARNING_RATE,
+        "learning_rate": 0.2 if n_rows < 4000 else 0.12,
         "num_leaves": int(np.clip(n_rows // 400, 12, 63)),
         "min_data_in_leaf": 10,
         "feature_fraction": 0.5,
