@@ -26,6 +26,7 @@ EvidenceSource = Lookup | SameLevel | Series | BagRidge
 Head = NumberHead | LevelHead | CandidateHead
 
 LEAST_SAME_LEVEL_SHARE = 0.2
+SPARE_WEIGHT = 0.05
 
 
 class Rows(NamedTuple):
@@ -109,8 +110,12 @@ def fit_pipeline(training: Training, target: Field, reading: Reading) -> tuple[P
     gaps = np.isnan(_all_features(training.gaps, target, derivations, sources).columns(batch.names))
     rng = np.random.default_rng(training.task.seed)
     hidden = imitated_gaps(np.isnan(batch.values), gaps, rng)
-    hidden |= dependence.spare_gaps(len(batch), has_gaps=len(gaps) > 0, rng=rng)
-    fitted = _head_for(reading).fit(batch.without(hidden), training.task, reading)
+    spare = dependence.spare_gaps(len(batch), has_gaps=len(gaps) > 0, rng=rng)
+    task = training.task
+    if len(gaps):
+        # The spare rows are like none of these gaps, so their errors must not widen the intervals.
+        task = task._replace(weights=np.where(spare.any(axis=1), SPARE_WEIGHT, 1) * task.weights)
+    fitted = _head_for(reading).fit(batch.without(hidden | spare), task, reading)
 
     used = {name for name, is_used in zip(batch.names, fitted.is_used, strict=True) if is_used}
     steps = [own.step for own in made if used.intersection(own.features.names)]

@@ -115,7 +115,7 @@ def test_the_bag_ridge_is_a_ridge_on_tf_idf_with_and_without_each_fold():
     rows = normalize(np.sqrt(counts) * (1 + np.log(400 / np.count_nonzero(counts, axis=0))))
 
     def peer(is_training):
-        ridge = Ridge(model.penalty, fit_intercept=False)
+        ridge = Ridge(model.penalty * is_training.sum(), fit_intercept=False)
         estimates = values.mean() + ridge.fit(
             rows[is_training], (values - values.mean())[is_training]
         ).predict(rows)

@@ -19,9 +19,8 @@ from graphfill.imputation.readings import Guess, Reading
 from graphfill.imputation.significance import effective_count, standard_error, z_score
 from graphfill.imputation.verdicts import COVERAGE
 
-SURE_OF_SKILL = 1.3
+SURE_OF_SKILL = 1.65
 """In standard errors. The model has passed a like test on its own rows, or it would be a constant."""
-CHANCE_ERRORS = 1.5
 GREATEST_CORRECTION = 7.0
 
 
@@ -148,4 +147,4 @@ def _odds_shift(cases: Cases) -> float:
 
 def _beyond_chance(overconfidence: float, error: float) -> float:
     """The share of a difference that is not chance (James and Stein)."""
-    return max(0.0, 1 - (CHANCE_ERRORS * error) ** 2 / (overconfidence**2 + 1e-12))
+    return max(0.0, 1 - error**2 / (overconfidence**2 + 1e-12))

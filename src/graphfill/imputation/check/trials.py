@@ -15,11 +15,13 @@ from graphfill.imputation.readings import Reading
 from graphfill.imputation.significance import effective_count
 
 N_PARTS = 5
-MANY_EXAMPLES = 1000
+MANY_EXAMPLES = 1500
 """With this many, the learners do without the held-out part, and the checked pipeline is the final one."""
 MOST_PARTS = 11
 ENOUGH_IF_UNSURE = 200
-CLEAR_SKILL = 2.0
+CLEAR_SKILL = 2.3
+NO_USE_BELOW = 0.5
+"""In standard errors of skill. A model that shows less gives way to a constant."""
 ENOUGH_OF_RARE_LEVEL = 40
 
 
@@ -47,8 +49,11 @@ def check_and_fit(examples: Examples) -> Checked:
         trial = examples.fit(reading, parts == part)
         cases = Cases.joined([cases, try_cases(examples, trial, parts == part, at_edge=False)])
 
-    is_harmful = trial.pipeline.relevance.any() and skill_z(cases.take(cases.kinds == cases.kinds.min())) < 0
-    if is_harmful and examples.apartness is None and not cases.kinds.min():
+    is_useless = (
+        trial.pipeline.relevance.any()
+        and skill_z(cases.take(cases.kinds == cases.kinds.min())) < NO_USE_BELOW
+    )
+    if is_useless and examples.apartness is None and not cases.kinds.min():
         return Checked(cases=cases, final=examples.without_features().fit(reading, nobody))
     if Region.BEYOND in examples.gap_regions:
         is_hidden = examples.at_edge()

@@ -4,6 +4,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+EXTRAPOLATION = 0.5
+"""In standard deviations beyond the known values."""
 EM_ROUNDS = 2
 EM_ROWS = 2000
 MOST_INDICATORS = 12
@@ -15,7 +17,7 @@ LEAST_INDICATOR_SPREAD = 0.3
 class GaussianCompleter(NamedTuple):
     """Column j is feature `origins[j]` or, unless `levels[j]` is -1, the indicator of one of its levels.
 
-    A value is held between `low` and `high`, so that no linear model extrapolates.
+    A value is held between `low` and `high`, so that no linear model extrapolates far.
     """
 
     origins: np.ndarray
@@ -39,8 +41,8 @@ class GaussianCompleter(NamedTuple):
         return cls(
             origins=origins,
             levels=levels,
-            low=np.fmin.reduce(columns),
-            high=np.fmax.reduce(columns),
+            low=np.fmin.reduce(columns) - EXTRAPOLATION * spread,
+            high=np.fmax.reduce(columns) + EXTRAPOLATION * spread,
             mean=mean,
             spread=spread,
             precision=fit_precision((columns[:EM_ROWS] - mean) / spread),
