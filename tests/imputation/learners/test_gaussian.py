@@ -40,7 +40,7 @@ def test_without_gaps_the_precision_is_the_inverse_of_the_sample_covariance():
     np.testing.assert_allclose(covariance, rows.T @ rows / 3000, atol=1e-3)
 
 
-def test_a_gap_gets_the_mean_of_its_level_and_no_value_is_extrapolated():
+def test_a_gap_gets_the_mean_of_its_level_and_no_value_is_extrapolated_far():
     rng = np.random.default_rng(0)
     levels = rng.integers(3, size=3000)
     numbers = np.array([10, 30, 20])[levels] + rng.normal(size=3000)
@@ -49,4 +49,5 @@ def test_a_gap_gets_the_mean_of_its_level_and_no_value_is_extrapolated():
     )
     completed = completer.transform(np.array([[np.nan, 0], [np.nan, 1], [np.nan, 2], [900, 1]], np.float32))
     in_units = completed[:, 0] * numbers.std() + numbers.mean()
-    np.testing.assert_allclose(in_units, [10, 30, 20, numbers.max()], atol=0.15)
+    furthest = numbers.max() + gaussian.EXTRAPOLATION * numbers.std()
+    np.testing.assert_allclose(in_units, [10, 30, 20, furthest], atol=0.15)

@@ -21,6 +21,7 @@ from graphfill.imputation.verdicts import COVERAGE
 
 SURE_OF_SKILL = 1.65
 """In standard errors. The model has passed a like test on its own rows, or it would be a constant."""
+CHANCE_ERRORS = 1.5
 GREATEST_CORRECTION = 7.0
 
 
@@ -147,4 +148,4 @@ def _odds_shift(cases: Cases) -> float:
 
 def _beyond_chance(overconfidence: float, error: float) -> float:
     """The share of a difference that is not chance (James and Stein)."""
-    return max(0.0, 1 - error**2 / (overconfidence**2 + 1e-12))
+    return max(0.0, 1 - (CHANCE_ERRORS * error) ** 2 / (overconfidence**2 + 1e-12))

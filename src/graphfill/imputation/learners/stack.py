@@ -22,9 +22,9 @@ Learner = Linear | LogisticLink | Smooth | Boosting | Forest
 FEWEST_LEARNED_ROWS = 5
 MOST_FEATURES = 48
 SCREENED_ROWS = 3000
-SURE_OF_GAIN = 2.0
+SURE_OF_GAIN = 1.5
 """The standard errors by which the blend must beat a constant, or else the constant is the estimate."""
-SURE_OF_LEARNER = 0.7
+SURE_OF_LEARNER = 0.3
 EXACT_LOSS = 1e-4
 
 
