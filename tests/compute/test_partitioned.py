@@ -218,15 +218,25 @@ def test_the_command_starts_its_own_cluster(planted, tmp_path):
     assert_array_equal(filled["a"][whole.has_attributes], whole.table["a"][whole.has_attributes])
 
 
-def test_filling_a_small_table_takes_few_tasks(inline_client):
-    """Release 0.1.0 took 6,362 for 120 nodes. Most are now steps of walks, which each check repeats."""
+@pytest.fixture(scope="module")
+def n_tasks_of_a_small_table(inline_client):
+    """Release 0.1.0 took 6,362 for these 120 nodes."""
     examples = Path(__file__).parents[2] / "examples"
     edges, nodes = (pd.read_csv(examples / name) for name in ("edges.csv", "nodes.csv"))
     kept = nodes.iloc[:120, 0].tolist()
     graph = gf.Graph.from_frames(edges[edges.iloc[:, :2].isin(kept).all(axis=1)], nodes[:120])
     before = inline_client.n_tasks
     gf.Imputer(client=inline_client).fit_transform(graph)
-    assert 0 < inline_client.n_tasks - before < 6362 / 2
+    return inline_client.n_tasks - before
+
+
+def test_filling_a_small_table_takes_under_half_the_tasks_of_the_first_release(n_tasks_of_a_small_table):
+    assert 0 < n_tasks_of_a_small_table < 6362 / 2
+
+
+@pytest.mark.xfail(strict=True, reason="It takes about 2,500: each trial of the check repeats the walks.")
+def test_filling_a_small_table_takes_few_tasks(n_tasks_of_a_small_table):
+    assert n_tasks_of_a_small_table < 6362 / 4
 
 
 def test_the_command_takes_an_address_and_any_format(client, planted, tmp_path):

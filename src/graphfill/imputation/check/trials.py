@@ -12,7 +12,7 @@ from graphfill.imputation.check.pattern import Region
 from graphfill.imputation.check.reading_choice import fit_best_reading
 from graphfill.imputation.check.runs import FEWEST_UNITS
 from graphfill.imputation.readings import Reading
-from graphfill.imputation.significance import effective_count
+from graphfill.imputation.significance import effective_count, z_score
 
 N_PARTS = 5
 MANY_EXAMPLES = 1500
@@ -49,11 +49,7 @@ def check_and_fit(examples: Examples) -> Checked:
         trial = examples.fit(reading, parts == part)
         cases = Cases.joined([cases, try_cases(examples, trial, parts == part, at_edge=False)])
 
-    is_useless = (
-        trial.pipeline.relevance.any()
-        and skill_z(cases.take(cases.kinds == cases.kinds.min())) < NO_USE_BELOW
-    )
-    if is_useless and examples.apartness is None and not cases.kinds.min():
+    if trial.pipeline.relevance.any() and examples.apartness is None and _show_no_use(cases):
         return Checked(cases=cases, final=examples.without_features().fit(reading, nobody))
     if Region.BEYOND in examples.gap_regions:
         is_hidden = examples.at_edge()
@@ -62,6 +58,12 @@ def check_and_fit(examples: Examples) -> Checked:
             edge = examples.fit(reading, is_held, is_hidden)
             cases = Cases.joined([cases, try_cases(examples, edge, is_held, at_edge=True)])
     return Checked(cases=cases, final=trial if is_large else examples.fit(reading, nobody))
+
+
+def _show_no_use(cases: Cases) -> bool:
+    """Judged by the cases that lack least. Their weights are left out, as they would only add noise."""
+    own = cases.take(cases.kinds == 0)
+    return len(own.gains) > 0 and z_score(own.gains, np.ones(len(own.gains)), own.units) < NO_USE_BELOW
 
 
 def _are_enough(cases: Cases, reading: Reading, enough: int, *, has_model: bool) -> bool:

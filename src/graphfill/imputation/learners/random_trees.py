@@ -11,7 +11,7 @@ from scipy import sparse
 
 from graphfill.errors import InputError
 
-N_TREES = 16
+N_TREES = 18
 MOST_TREE_ROWS = 6000
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-RIDGE_FOLDS = 4
+RIDGE_FOLDS = 12
 ADAPTATIONS = 2
 INTERCEPT_SCALE = 1000
 """A column this large is hardly penalised."""
