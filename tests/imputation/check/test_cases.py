@@ -25,7 +25,9 @@ def test_an_interval_leaves_as_much_of_the_errors_below_it_as_above_it():
     )
     spreads = np.array([1.0, 4.0])
     guess = Guess(values=np.zeros((2, 1)), certainty=spreads[:, None])
-    below, above = cases.interval_offsets(NumberHead(stack=None, errors=errors), guess)
+    below, above = cases.interval_offsets(
+        NumberHead(stack=None, errors=errors, low=-np.inf, high=np.inf), guess
+    )
     low, high = noise.interval(COVERAGE)
     np.testing.assert_allclose(below, low * spreads, rtol=1e-3)
     np.testing.assert_allclose(above, high * spreads, rtol=1e-3)

@@ -22,6 +22,7 @@ from graphfill.imputation.verdicts import COVERAGE
 SURE_OF_SKILL = 1.65
 """In standard errors. The model has passed a like test on its own rows, or it would be a constant."""
 CHANCE_ERRORS = 1.5
+GREATEST_GROWTH = float(np.log(4))
 GREATEST_CORRECTION = 7.0
 
 
@@ -71,8 +72,9 @@ class Calibration(NamedTuple):
                 correction = _odds_shift(unsolved) if reading.has_levels else _log_stretch(unsolved, reading)
                 is_harm = correction < 0 if reading.has_levels else correction > 0
                 if kind // N_LACKS == Region.BEYOND:
-                    # The gaps lie twice as far from the first known rows, and what went wrong may go on.
-                    correction = 2 * correction if is_harm else 0
+                    # The gaps lie further out than the cases, and what went wrong there may go on.
+                    growth = np.clip(2 * correction, -GREATEST_GROWTH, GREATEST_GROWTH)
+                    correction = correction + growth if is_harm else 0
                 calibration.corrections[kind] = correction
                 if reading.has_levels and shifted(unsolved.confidence, correction).max() < 0.5:
                     calibration.ceilings[kind] = 0.49

@@ -49,7 +49,8 @@ def check_and_fit(examples: Examples) -> Checked:
         trial = examples.fit(reading, parts == part)
         cases = Cases.joined([cases, try_cases(examples, trial, parts == part, at_edge=False)])
 
-    if trial.pipeline.relevance.any() and examples.apartness is None and _show_no_use(cases):
+    are_gaps_among_known = (examples.gap_regions == Region.AMONG_KNOWN).all()
+    if are_gaps_among_known and _show_no_use(cases):
         return Checked(cases=cases, final=examples.without_features().fit(reading, nobody))
     if Region.BEYOND in examples.gap_regions:
         is_hidden = examples.at_edge()
@@ -62,8 +63,8 @@ def check_and_fit(examples: Examples) -> Checked:
 
 def _show_no_use(cases: Cases) -> bool:
     """Judged by the cases that lack least. Their weights are left out, as they would only add noise."""
-    own = cases.take(cases.kinds == 0)
-    return len(own.gains) > 0 and z_score(own.gains, np.ones(len(own.gains)), own.units) < NO_USE_BELOW
+    own = cases.take(cases.kinds == cases.kinds.min())
+    return z_score(own.gains, np.ones(len(own.gains)), own.units) < NO_USE_BELOW
 
 
 def _are_enough(cases: Cases, reading: Reading, enough: int, *, has_model: bool) -> bool:
