@@ -14,7 +14,7 @@ TRIED_SOURCES = 6
 MOST_REASONS = 3
 LEAST_EFFECT = 0.15
 """As a share of the row's greatest."""
-TIE_BREAK = 1e-4
+TIE_BREAK = 0.02
 """Where other sources make up for each one, this much of its share in the model counts as its effect."""
 EXPLAINED_ROWS_AT_ONCE = 2**15
 NO_SOURCE = -1
