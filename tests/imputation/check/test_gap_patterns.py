@@ -8,7 +8,7 @@ from scipy import stats
 
 from graphfill.imputation import gap_masks
 from graphfill.imputation.check import overlap, runs
-from graphfill.imputation.check.runs import GapTally
+from graphfill.imputation.check.tallies import GapTally
 from graphfill.imputation.features.feature import Batch, Feature, Role
 
 

@@ -5,16 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graphfill.imputation.check.applicability import not_applicable
 from graphfill.imputation.check.conditions import Condition, Exclusion
 from graphfill.imputation.check.overlap import Leaf, find_leaves, without_overlap
-from graphfill.imputation.check.runs import (
-    Apartness,
-    GapTally,
-    counts_links,
-    find_apartness,
-    is_ordering,
-    not_applicable,
-)
+from graphfill.imputation.check.runs import Apartness, find_apartness
+from graphfill.imputation.check.tallies import GapTally, counts_links, is_ordering
 from graphfill.imputation.features.feature import LEARNED_ROLES, Batch
 from graphfill.imputation.gap_masks import excess_rates, imitated_gaps
 

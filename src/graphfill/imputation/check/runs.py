@@ -9,39 +9,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammainc
 
-from graphfill.imputation.check.conditions import Condition, Exclusion, spelt
-from graphfill.imputation.features.feature import LEARNED_ROLES, Batch, Feature, Role
+from graphfill.imputation.check.conditions import Condition, Exclusion
+from graphfill.imputation.check.tallies import GapTally, counts_links
+from graphfill.imputation.features.feature import LEARNED_ROLES, Role
 
 FEWEST_UNITS = 10
 """Fewer independent cases cannot vouch for a 90% interval."""
 RUN_P_VALUE = 1e-4
 LEAST_GATHERING = 0.4
 UNLIKE = "no known row is like them"
-
-
-class GapTally(NamedTuple):
-    """A feature's distinct `values` in rising order, with the known rows and the gaps at each."""
-
-    feature: Feature
-    values: np.ndarray
-    n_known: np.ndarray
-    n_gaps: np.ndarray
-
-    @classmethod
-    def of(cls, feature: Feature, known: Batch, gaps: Batch) -> "GapTally":
-        both = np.concatenate([known.column(feature.name), gaps.column(feature.name)])
-        has_value = ~np.isnan(both)
-        values, places = np.unique(both[has_value], return_inverse=True)
-        n_gaps = np.bincount(places[has_value[: len(known)].sum() :], minlength=len(values))
-        return cls(feature=feature, values=values, n_known=np.bincount(places) - n_gaps, n_gaps=n_gaps)
-
-    @property
-    def gap_rate(self) -> float:
-        return float(self.n_gaps.sum() / max(self.n_gaps.sum() + self.n_known.sum(), 1))
-
-    @property
-    def is_ordered(self) -> bool:
-        return self.feature.role in (Role.NUMBER, Role.DATE, Role.ORDER)
 
 
 class Runs(NamedTuple):
@@ -79,59 +55,6 @@ class Apartness(NamedTuple):
     beyond: Condition | None = None
     at_edge: Condition | None = None
     exclusions: tuple[Exclusion, ...] = ()
-
-
-def is_ordering(feature: Feature) -> bool:
-    """The row's own cells, its parents' identities, categories and dates, and its counts of links."""
-    if feature.distance is None:
-        return counts_links(feature)
-    return feature.distance == 0 or feature.role is not Role.NUMBER
-
-
-def counts_links(feature: Feature) -> bool:
-    """Whether it is the log of one more than a row's neighbours or children."""
-    return feature.units is np.expm1
-
-
-def not_applicable(tallies: list[GapTally], known: Batch, gaps: Batch) -> list[Exclusion]:
-    """The column is blank wherever another is known, or has some value that is not just one group of many."""
-    exclusions = []
-    rate = len(gaps) / (len(gaps) + len(known))
-    counts = np.sum(~np.isnan(gaps.values), axis=0)
-    for place in np.flatnonzero(np.isnan(known.values).all(axis=0) & (rate**counts < RUN_P_VALUE)):
-        feature = known.features[place]
-        reason = f"it is blank wherever {feature.source} is known"
-        exclusions.append((counts[place], Exclusion([Condition.is_known(feature.name)], reason)))
-    for tally in tallies:
-        feature = tally.feature
-        if feature.distance is None or feature.role not in (Role.NUMBER, Role.CATEGORY):
-            continue
-        is_blank = (tally.n_known == 0) & (
-            tally.gap_rate**tally.n_gaps * len(tally.values) < 10 * RUN_P_VALUE
-        )
-        if np.count_nonzero(tally.n_known) >= FEWEST_UNITS:
-            is_blank &= tally.n_gaps > 2 * (tally.n_known + tally.n_gaps)[tally.n_known > 0].max()
-        for place in np.flatnonzero(is_blank):
-            reason = f"it is blank wherever {feature.source} is {spelt(feature, tally.values[place])}"
-            exclusions.append(
-                (
-                    tally.n_gaps[place],
-                    Exclusion([Condition.among(feature.name, tally.values[[place]])], reason),
-                )
-            )
-    return _covering([exclusion for _, exclusion in sorted(exclusions, key=lambda pair: -pair[0])], gaps)
-
-
-def _covering(exclusions: list[Exclusion], gaps: Batch) -> list[Exclusion]:
-    """Those that leave out some gaps that the ones before them do not."""
-    kept = []
-    left = np.ones(len(gaps), bool)
-    for exclusion in exclusions:
-        own = exclusion.holds(gaps)
-        if (own & left).any():
-            kept.append(exclusion)
-            left &= ~own
-    return kept
 
 
 def find_apartness(

@@ -69,16 +69,19 @@ def _show_no_use(cases: Cases) -> bool:
 
 def _are_enough(cases: Cases, reading: Reading, enough: int, *, has_model: bool) -> bool:
     """Judged by the kind with the most cases in each region."""
-    for region in np.unique(cases.kinds // N_LACKS):
-        own = cases.take(cases.kinds == np.bincount(cases.kinds[cases.kinds // N_LACKS == region]).argmax())
+    regions = cases.kinds // N_LACKS
+    for region in np.unique(regions):
+        commonest_kind = np.bincount(cases.kinds[regions == region]).argmax()
+        own = cases.take(cases.kinds == commonest_kind)
         count = effective_count(own.weights, own.units)
         if count < enough or (has_model and count < ENOUGH_IF_UNSURE and skill_z(own) < CLEAR_SKILL):
             return False
-        is_two_level = reading.kind == "category" and len(reading.levels) == 2
-        if (
-            has_model
-            and is_two_level
-            and np.bincount(own.actual.astype(int), minlength=2).min() < ENOUGH_OF_RARE_LEVEL
-        ):
+        if has_model and _has_few_of_a_level(own, reading):
             return bool(skill_z(own) > 2 * CLEAR_SKILL)
     return True
+
+
+def _has_few_of_a_level(cases: Cases, reading: Reading) -> bool:
+    if reading.kind != "category" or len(reading.levels) != 2:
+        return False
+    return bool(np.bincount(cases.actual.astype(int), minlength=2).min() < ENOUGH_OF_RARE_LEVEL)

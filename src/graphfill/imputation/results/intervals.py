@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphfill.columns.fields import Date, Number, Scalar
+from graphfill.columns.fields import Number, Scalar
 from graphfill.imputation.check.cases import interval_offsets
 from graphfill.imputation.column_model import ColumnModel
 from graphfill.imputation.heads.numbers import NumberHead
@@ -71,9 +71,8 @@ def _predictive_intervals(model: ColumnModel, field: Scalar, guess: Guess, value
 
 def _in_own_digits(ends: Intervals, field: Scalar, step: float) -> Intervals:
     """Rounding inwards to the column's own digits loses no value that it could hold."""
-    is_rounded = isinstance(field, Date) or (isinstance(field, Number) and field.places is not None)
-    if not is_rounded:
-        return ends
+    if isinstance(field, Number) and field.places is None:
+        return Intervals(low=field.rounded(ends.low), high=field.rounded(ends.high))
     return Intervals(
         low=field.rounded(ends.low + UNDER_HALF * step), high=field.rounded(ends.high - UNDER_HALF * step)
     )
