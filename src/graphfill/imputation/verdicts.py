@@ -125,7 +125,7 @@ def threshold_rows(
     """For each least confidence, the share of the `total` weight that is filled, and how much rightly."""
     rows = []
     for threshold in THRESHOLDS.tolist():
-        filled = weights * (confidence >= threshold)
+        filled = np.where(confidence >= threshold, weights, 0)
         accuracy = float(filled @ right / filled.sum()) if filled.any() else np.nan
         share = float(filled.sum() / total)
         rows.append(

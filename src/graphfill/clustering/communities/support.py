@@ -26,7 +26,8 @@ def split_support(partition: Partition, dispersion: float, parents: np.ndarray |
         volumes = inside + partition.within(parents).links.sum(axis=1)
     expected = volumes**2 / np.maximum(np.bincount(parents, volumes)[parents], 1e-30)
     saved = _surprise(inside, expected, volumes, parents) / dispersion
-    return _net(saved, partition.totals[:, SIZE] * (volumes > 0), parents)
+    linked_sizes = np.where(volumes > 0, partition.totals[:, SIZE], 0)
+    return _net(saved, linked_sizes, parents)
 
 
 def merge_support(

@@ -161,7 +161,7 @@ def _scored_levels(cases: Cases, guess: Guess, reading: Reading, truth: Matrix, 
     hits = guess.hits(truth)
     gains = _brier(prior, prior_hits) - _brier(guess, hits)
     confidence = guess.confidence(reading)
-    second_chance = np.sum(guess.certainty * (guess.values == 1), axis=1)
+    second_chance = chance_of(guess, np.ones(len(cases.actual)))
     if reading.kind == "list":
         listed = guess.listed(reading)
         right = np.sum(hits * listed, axis=1) / listed.sum(axis=1)
@@ -184,7 +184,8 @@ def _scored_levels(cases: Cases, guess: Guess, reading: Reading, truth: Matrix, 
 
 def chance_of(guess: Guess, levels: np.ndarray) -> np.ndarray:
     """The chance of one level in each row, which a rule may have chosen over the best."""
-    return np.sum(guess.certainty * (guess.values == levels[:, None]), axis=1)
+    is_level = guess.values == levels[:, None]
+    return np.where(is_level, guess.certainty, 0).sum(axis=1)
 
 
 def level_shares(outputs: Matrix, reading: Reading) -> np.ndarray:
